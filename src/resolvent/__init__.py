@@ -1,0 +1,5 @@
+"""Learn the dynamics behind a time series, with error bars that hold."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Many series at once, locally or on Dask."""

@@ -1,0 +1,1 @@
+"""The `resolvent` command: one file a command, and no statistics."""

@@ -1,0 +1,1 @@
+"""What the slices share: results, the door for data, smoothing, bands, pages and archives."""

@@ -1,0 +1,5 @@
+"""One noisy series: its drift and its noise, however seldom it was sampled."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

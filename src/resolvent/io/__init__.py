@@ -1,0 +1,1 @@
+"""Read a table; load a saved fit."""
