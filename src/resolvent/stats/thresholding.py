@@ -1,0 +1,74 @@
+"""Soft thresholding of sparse normal means, and wavelet shrinkage built on it."""
+
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+from ..core.optional import require
+from .arguments import finite, one_of, positive
+
+Rule = Literal["sure", "universal"]
+
+NORMAL_MEDIAN_DEVIATION = float(ndtri(0.75))
+
+
+def soft_threshold(values: ArrayLike, threshold: ArrayLike) -> NDArray[np.float64]:
+    """``sign(y) max(|y| - threshold, 0)`` for each value y."""
+    y = finite(values, "values")
+    limit = finite(threshold, "threshold")
+    return y - np.clip(y, -limit, limit)
+
+
+def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> NDArray[np.float64]:
+    """The soft threshold with the least estimated risk, along the last axis.
+
+    For n values in Gaussian noise of standard deviation 1, Stein's unbiased estimate of the
+    risk at t is ``n - 2 #{|y| <= t} + sum min(y**2, t**2)``. It is too noisy to minimise when
+    the signal is very sparse, and there the universal threshold ``sqrt(2 log n)`` is returned:
+    the hybrid rule of Donoho and Johnstone (1995). `sigma` is one number, or one for each row.
+    """
+    y = np.atleast_1d(finite(values, "values"))
+    scale = finite(sigma, "sigma")[..., None]
+    n = y.shape[-1]
+    universal = np.sqrt(2 * np.log(n))
+    # A value beyond sqrt(n) universal thresholds already proves a signal; the cap stops overflow.
+    capped = np.minimum(np.abs(y), scale * np.sqrt(n) * (universal + 1))
+    size = np.sort(np.divide(capped, scale, out=np.zeros_like(capped), where=scale > 0), axis=-1)
+    candidates = np.concatenate([np.zeros_like(size[..., :1]), size], axis=-1)
+    below = np.arange(n + 1)
+    risk = np.cumsum(candidates**2, axis=-1) + (n - below) * candidates**2 - 2 * below
+    risk[candidates > universal] = np.inf
+    best = np.take_along_axis(candidates, risk.argmin(axis=-1, keepdims=True), axis=-1)[..., 0]
+    sparse = np.mean(size**2, axis=-1) - 1 <= np.log2(n) ** 1.5 / np.sqrt(n)
+    threshold: NDArray[np.float64] = scale[..., 0] * np.where(sparse, universal, best)
+    return threshold
+
+
+def wavelet_shrink(
+    data: ArrayLike, *, threshold: Rule = "sure", wavelet: str = "sym4", sigma: float | None = None
+) -> NDArray[np.float64]:
+    """Remove noise from evenly spaced values along the last axis. Needs PyWavelets.
+
+    Each level of wavelet coefficients is soft-thresholded, at `sure_threshold` or at the
+    ``"universal"`` threshold ``sigma sqrt(2 log n)``. The noise is taken as white and Gaussian.
+    Unless `sigma` is given, each row's is estimated from the median size of its finest
+    coefficients. A row too short for one level of the wavelet is returned as it is.
+    """
+    one_of(threshold, get_args(Rule), "threshold")
+    pywt = require("pywt")
+    values = np.atleast_1d(finite(data, "data"))
+    n = values.shape[-1]
+    coarse, *details = pywt.wavedec(values.copy(), wavelet, mode="symmetric", axis=-1)
+    if not details:
+        return values.copy()
+    if sigma is None:
+        noise = np.median(np.abs(details[-1]), axis=-1) / NORMAL_MEDIAN_DEVIATION
+    else:
+        noise = np.asarray(positive(sigma, "sigma"))
+    universal = noise * np.sqrt(2 * np.log(n))
+    limits = [sure_threshold(d, noise) if threshold == "sure" else universal for d in details]
+    shrunk = [soft_threshold(d, t[..., None]) for d, t in zip(details, limits, strict=True)]
+    smooth: NDArray[np.float64] = pywt.waverec([coarse, *shrunk], wavelet, "symmetric", axis=-1)
+    return smooth[..., :n]
