@@ -1,0 +1,45 @@
+"""Time and peak memory of every public feature, at three sizes, beside its floor."""
+
+import sys
+import tracemalloc
+
+from benchmarks.harness import best_time, duration, hardware, modules, print_table
+
+HEADER = ["Feature", "Sizes", "Time", "Peak MB", "Floor", "Time ÷ floor"]
+BUDGET = 0.1
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def cells(feature):
+    times, peaks, ratios = [], [], []
+    for size in feature.sizes:
+        call = feature.prepare(size)
+        seconds = best_time(call, budget=BUDGET)
+        times.append(duration(seconds))
+        peaks.append(f"{peak_megabytes(call):,.1f}")
+        ratios.append(f"{seconds / best_time(feature.floor(size), budget=BUDGET / 4):,.1f}")
+    sizes = [f"{size:,}" for size in feature.sizes]
+    return (
+        feature.name,
+        *map(" · ".join, (sizes, times, peaks)),
+        feature.floor_name,
+        " · ".join(ratios),
+    )
+
+
+def main(only=None, word=""):
+    print(hardware())
+    for name, module in modules("benchmarks.features", only).items():
+        rows = (cells(feature) for feature in module.FEATURES if word in feature.name)
+        print_table(name.replace("_", " ").capitalize(), HEADER, rows)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,102 @@
+"""What every result and every fit can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from .types import FilePath
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from .summary import Summary
+
+CHECK_LEVEL = 0.01  # several checks run at once, and a false alarm costs the user's trust
+
+
+class Result(ABC):
+    """Something that can be read, tabulated, drawn and sent.
+
+    A dataclass that derives from this needs ``repr=False``, so that its repr stays the summary.
+    """
+
+    @abstractmethod
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """The answer in plain words."""
+
+    @abstractmethod
+    def results(self, *, level: float = 0.95) -> dict[str, Any]:
+        """The main answers by name: Estimates, frames, numbers and text."""
+
+    @abstractmethod
+    def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The main answer as one flat table."""
+
+    @abstractmethod
+    def plot(self, *, level: float = 0.95) -> Figure:
+        """The answer at a glance."""
+
+    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
+        """The report's pictures, each under its caption."""
+        return {"": self.plot(level=level)}
+
+    def call(self) -> str:
+        """The Python call that makes this result again."""
+        return ""
+
+    def report(self, path: FilePath, *, level: float = 0.95, call: str | None = None) -> None:
+        """Write one HTML page that works offline. `call` replaces the Python call shown on it."""
+        from .page import section, write_page
+
+        write_page(path, [section(self, level=level, call=call)])
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+class Fit(Result):
+    """A result that holds an estimated `model`, checks its assumptions, and can be saved."""
+
+    kind: ClassVar[str]  # names the class in saved files
+
+    @abstractmethod
+    def checks(self) -> pd.DataFrame:
+        """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
+
+    @abstractmethod
+    def to_state(self) -> dict[str, Any]:
+        """All that `from_state` needs, in the types that an archive holds."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The fit that gave `state`."""
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit to one file, which `resolvent.load` opens."""
+        from .archive import write_archive
+
+        write_archive(path, self.kind, self.to_state())
+
+
+def check_table(checks: Iterable[tuple[str, float, str, str]]) -> pd.DataFrame:
+    """The frame of `Fit.checks`, from (name, p-value, meaning of a pass, meaning of a failure)."""
+    import pandas as pd
+
+    rows = [
+        (name, float(pvalue), passed := bool(pvalue >= CHECK_LEVEL), good if passed else bad)
+        for name, pvalue, good, bad in checks
+    ]
+    return pd.DataFrame(rows, columns=["check", "pvalue", "passed", "meaning"])
+
+
+def format_call(function: str, **options: object) -> str:
+    """Such as ``rv.fit_network(data, lags=2)``; options that are None are left out."""
+    given = [f"{name}={value!r}" for name, value in options.items() if value is not None]
+    return f"rv.{function}({', '.join(['data', *given])})"

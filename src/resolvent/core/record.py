@@ -1,0 +1,81 @@
+"""The one door through which data enter: labels, time, gaps and runs."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import DataError
+from .roles import assign_roles
+from .table import as_floats, as_frame
+from .timeline import Timeline, build_timeline
+from .types import FloatArray
+from .words import counted, label, listed
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """The user's data as floats, in time order within each run."""
+
+    values: FloatArray  # (rows, columns), read-only; NaN where missing
+    names: tuple[Hashable, ...]  # of the columns; 0, 1, ... for an array
+    time: Timeline
+
+    def single(self) -> FloatArray:
+        """The only column, for a job that takes one series."""
+        if len(self.names) > 1:
+            raise DataError(
+                f"This takes one series, but the data have {len(self.names):,} columns: "
+                f"{listed(self.names)}. Pick one of them."
+            )
+        return self.values[:, 0]
+
+    def require_variation(self) -> None:
+        """Refuse a column that is all missing or constant."""
+        lowest, highest = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        for name, low, high in zip(self.names, lowest, highest, strict=True):
+            if np.isnan(low):
+                raise DataError(f"Column {name!r} has only missing values. Leave it out.")
+            if low == high:
+                raise DataError(
+                    f"Column {name!r} is constant at {low:g}, so it has no dynamics to learn. "
+                    "Use a column that varies."
+                )
+
+    def describe(self) -> str:
+        """One line on what was read: rows, span, step and gaps."""
+        time, parts = self.time, [counted(len(self.values), "row")]
+        if time.timed:
+            parts[0] += f" from {label(time.labels.min())} to {label(time.labels.max())}"
+            noun, of, name = time.unit.partition(" of ")
+            parts.append(f"{counted(time.step, noun)}{of}{name} apart")
+        if runs := int(time.runs[-1]):
+            parts.append(f"in {runs + 1:,} runs")
+        gaps = np.count_nonzero(time.within_run & (np.diff(time.ticks) >= 1.5))
+        missing = np.count_nonzero(np.isnan(self.values))
+        flaws = [counted(n, what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n]
+        return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
+
+
+def as_record(
+    data: Any, *, times: Any = None, segments: Any = None, trials: Any = None, subjects: Any = None
+) -> Record:
+    """Take in an array, a list, or a pandas, Polars or other table, without changing it.
+
+    Time comes from `times`, the index, or the only column of dates; an unnamed integer index is not
+    time. `times`, `segments`, `trials` and `subjects` are each a label for every row, or the name
+    of a column, which is then not a series.
+
+    >>> as_record([4.0, 5.0, 7.0, 6.0], times=[0, 2, 4, 10]).time.ticks
+    array([0., 1., 2., 5.])
+    """
+    frame = as_frame(data)
+    roles = assign_roles(frame, times, segments=segments, trials=trials, subjects=subjects)
+    values = as_floats(roles.values)
+    time = build_timeline(roles)
+    if not isinstance(time.order, pd.RangeIndex):
+        values = values[time.order]
+        values.flags.writeable = False
+    return Record(values=values, names=tuple(roles.values.columns.tolist()), time=time)

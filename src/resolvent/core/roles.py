@@ -1,0 +1,133 @@
+"""Which of a frame's columns are time, which label runs, and which are values."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_integer_dtype, is_numeric_dtype
+
+from .dates import parse_times
+from .errors import DataError
+from .table import find_column
+
+_TIME_NAMES = frozenset({"t", "time", "times", "year", "years"})
+_TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Roles:
+    """A frame taken apart. Each index has a label for every row of `values`."""
+
+    values: pd.DataFrame
+    times: "pd.Index[Any] | None"
+    runs: "dict[str, pd.Index[Any]]"  # those given of "segments", "trials" and "subjects"
+
+
+def assign_roles(frame: pd.DataFrame, times: Any, **runs: Any) -> Roles:
+    """Each of `times` and `runs` is None, a label for every row, or a column's name."""
+    if isinstance(frame.index, pd.MultiIndex):
+        frame = frame.reset_index()
+    given = {role: one for role, one in {"times": times, **runs}.items() if one is not None}
+    taken = {role: _take(frame, role, one) for role, one in given.items()}
+    labels = {role: index for role, (index, _) in taken.items()}
+    values = frame.drop(columns=[name for _, name in taken.values() if name is not None])
+    dated = {
+        name: found
+        for name, kind in values.dtypes.items()
+        if not is_numeric_dtype(kind) and (found := as_dates(pd.Index(values[name]))) is not None
+    }
+    values = values.drop(columns=list(dated))
+    index_is_free = not any(one is frame.index for one in labels.values())
+    if "times" in labels:
+        found = _given_times(labels.pop("times"))
+    elif index_is_free and (found := _index_times(frame.index)) is not None:
+        pass
+    elif len(dated) > 1:
+        raise DataError(
+            f"Columns {' and '.join(map(repr, dated))} each hold times. Name one with times=."
+        )
+    elif dated:
+        (found,) = dated.values()
+    else:
+        found = _numeric_time_column(values)
+        values = values if found is None else values.drop(columns=[found.name])
+    for role, index in {**labels, "times": found}.items():
+        if index is not None:
+            _refuse_missing(index, role)
+    return Roles(values=values, times=found, runs=labels)
+
+
+def as_dates(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
+    """`labels` as dates, periods or durations, or None if that is not what they are."""
+    if isinstance(labels, _TIME_INDEXES):
+        return labels
+    if is_numeric_dtype(labels.dtype):
+        return None
+    kind = infer_dtype(labels)
+    if kind in ("date", "datetime", "datetime64", "categorical"):
+        labels = labels.astype(object).map(str, na_action="ignore")
+    elif kind != "string":
+        return None
+    first = labels.dropna()[:1]
+    if first.empty or pd.to_numeric(pd.Series(first), errors="coerce").notna().all():
+        return None
+    dates = parse_times(labels)
+    return None if dates is None else dates.rename(labels.name)
+
+
+def _take(frame: pd.DataFrame, role: str, given: Any) -> "tuple[pd.Index[Any], Hashable]":
+    """The labels, and the column that they use up."""
+    if np.ndim(given) == 0:
+        if given == frame.index.name and given not in frame.columns:
+            return frame.index, None
+        name = find_column(frame, given, role)
+        return pd.Index(frame[name]), name
+    if np.ndim(given) != 1 or len(given) != len(frame):
+        raise DataError(
+            f"{role} has {np.size(given):,} labels for {len(frame):,} rows. "
+            "Give one for each row, or the name of a column."
+        )
+    labels = pd.Index(given if isinstance(given, pd.Series | pd.Index) else np.asarray(given))
+    is_column = labels.name in frame.columns and labels.equals(pd.Index(frame[labels.name]))
+    return labels, labels.name if is_column else None
+
+
+def _given_times(labels: "pd.Index[Any]") -> "pd.Index[Any]":
+    times = _as_times(labels)
+    if times is None:
+        raise DataError(
+            f"The times are neither numbers nor dates: the first is {labels.tolist()[0]!r}. "
+            "Write them as numbers, or as dates such as 2020-01-31 14:30."
+        )
+    return times
+
+
+def _index_times(index: "pd.Index[Any]") -> "pd.Index[Any] | None":
+    return None if is_integer_dtype(index.dtype) and index.name is None else _as_times(index)
+
+
+def _as_times(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
+    if (dates := as_dates(labels)) is not None:
+        return dates
+    numbers = pd.Index(pd.to_numeric(labels.to_numpy(), errors="coerce"), name=labels.name)
+    return numbers if numbers.isna().sum() == labels.isna().sum() else None
+
+
+def _numeric_time_column(values: pd.DataFrame) -> "pd.Index[Any] | None":
+    """A column such as `year`, which would give a wrong answer if it were taken for a series."""
+    for name in values.columns if values.shape[1] > 1 else ():
+        if str(name).casefold() in _TIME_NAMES and is_numeric_dtype(values[name]):
+            return pd.Index(values[name])
+    return None
+
+
+def _refuse_missing(labels: "pd.Index[Any]", role: str) -> None:
+    missing = labels.isna()
+    if labels.dtype.kind == "f":
+        missing = ~np.isfinite(labels.to_numpy(dtype=float, na_value=np.nan))
+    if missing.any():
+        raise DataError(
+            f"Row {missing.argmax()} has no label in {role}. Fill it in, or drop the row."
+        )

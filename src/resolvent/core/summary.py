@@ -1,0 +1,82 @@
+"""What a result says about itself, as text or as HTML."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from .words import label, number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WIDTH = 100
+_MOST_ROWS = 24
+
+
+class Summary(str):
+    """A result in plain words. It is a string, and shows as HTML in a notebook.
+
+    Attributes:
+        findings: Sentences that answer the user's question, the main one first.
+        tables: A caption for each small frame; the index is not shown.
+        notes: What was read, what was assumed, and what to be wary of.
+    """
+
+    heading: str
+    findings: tuple[str, ...]
+    tables: dict[str, list[list[str]]]
+    notes: tuple[str, ...]
+
+    def __new__(
+        cls,
+        heading: str,
+        findings: Iterable[str] = (),
+        tables: Mapping[str, pd.DataFrame] | None = None,
+        notes: Iterable[str] = (),
+    ) -> Self:
+        findings, notes = tuple(findings), tuple(notes)
+        cells = {name: as_cells(frame) for name, frame in (tables or {}).items() if len(frame)}
+        blocks = [heading, _wrapped(findings)]
+        blocks += [f"{caption}\n{_aligned(rows)}" for caption, rows in cells.items()]
+        self = super().__new__(cls, "\n\n".join(filter(None, [*blocks, _wrapped(notes)])))
+        self.heading, self.findings, self.tables, self.notes = heading, findings, cells, notes
+        return self
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from .page import render
+
+        return render("summary.html", summary=self)
+
+
+def as_cells(frame: pd.DataFrame) -> list[list[str]]:
+    """The header and the first rows of `frame`, as text."""
+    rows = [[str(name) for name in frame.columns]]
+    rows += [[_cell(value) for value in row] for row in frame[:_MOST_ROWS].itertuples(index=False)]
+    if len(frame) > _MOST_ROWS:
+        rows.append([f"and {len(frame) - _MOST_ROWS:,} more", *[""] * (frame.shape[1] - 1)])
+    return rows
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return "" if np.isnan(value) else number(value)
+    return "" if value is None else label(value)
+
+
+def _wrapped(sentences: Iterable[str]) -> str:
+    return "\n".join(textwrap.fill(one, _WIDTH, break_on_hyphens=False) for one in sentences)
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)) for row in rows)
+    return "\n".join(f"  {line}".rstrip() for line in lines)

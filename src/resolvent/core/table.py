@@ -1,0 +1,124 @@
+"""Whatever holds the user's data, as a pandas frame; its columns, as floats."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype
+
+from .errors import DataError
+from .limits import MAX_ROWS, MAX_VALUES, check_limit
+from .types import FloatArray
+from .words import label, listed
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """`data` as a frame with time down the rows. It may share memory with `data`."""
+    frame = _convert(data)
+    check_limit(len(frame), MAX_ROWS, "rows", "Thin the series or fit it in parts.")
+    check_limit(frame.size, MAX_VALUES, "values", "Use fewer rows or columns.")
+    if frame.empty:
+        raise DataError("The data are empty. Give a series or a table with time down the rows.")
+    if frame.columns.has_duplicates:
+        twice = listed(frame.columns[frame.columns.duplicated()].unique())
+        raise DataError(f"More than one column is named {twice}. Give each its own name.")
+    return frame
+
+
+def _convert(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, pd.Series):
+        return data.to_frame()
+    if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
+        raise DataError("The data are a name, not numbers. Open a file with rv.read(path) first.")
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(float).filled(np.nan)
+    elif not isinstance(data, np.ndarray | list | tuple | Mapping):
+        other = _from_other_library(data)
+        if other is not None:
+            return other
+    try:
+        if isinstance(data, Mapping):
+            return pd.DataFrame(dict(data))
+        array = np.asarray(data)
+    except ValueError as error:
+        raise DataError(
+            "The data's rows or columns differ in length. Fill the missing values with NaN."
+        ) from error
+    if array.ndim not in (1, 2):
+        raise DataError(
+            f"The data have {array.ndim} dimensions. Give a series, or a table with time down "
+            "the rows."
+        )
+    return pd.DataFrame(array, copy=False)
+
+
+def _from_other_library(data: Any) -> pd.DataFrame | None:
+    import narwhals as nw
+
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    if isinstance(wrapped, nw.Series):
+        wrapped = wrapped.to_frame()
+    if not isinstance(wrapped, nw.DataFrame):
+        return _convert(data.to_pandas()) if hasattr(data, "to_pandas") else None
+    # Column by column, because `to_pandas` would need PyArrow.
+    columns = {}
+    for name, kind in wrapped.schema.items():
+        column = pd.Series(wrapped[name].to_numpy())
+        zone = getattr(kind, "time_zone", None)
+        columns[name] = column.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else column
+    return pd.DataFrame(columns)
+
+
+def find_column(frame: pd.DataFrame, name: Hashable, role: str) -> Hashable:
+    """The column called `name`, in any letter case. `role` is the option that named it."""
+    if name in frame.columns:
+        return name
+    alike = [column for column in frame.columns if str(column).casefold() == str(name).casefold()]
+    if len(alike) != 1:
+        raise DataError(
+            f"There is no column {name!r} to use as {role}. "
+            f"The columns are {listed(frame.columns, 12)}."
+        )
+    return alike[0]
+
+
+def as_floats(frame: pd.DataFrame) -> FloatArray:
+    """A read-only (rows, columns) array, with NaN where a value is missing."""
+    if frame.shape[1] == 0:
+        raise DataError("The data have times or labels but no values. Add a column of numbers.")
+    others = [name for name, kind in frame.dtypes.items() if not _is_real(kind)]
+    if others:
+        frame = frame.copy(deep=False)
+        for name in others:
+            frame[name] = _as_numbers(frame[name])
+    values = np.ascontiguousarray(frame.to_numpy(dtype=float, na_value=np.nan)).view()
+    values.flags.writeable = False
+    infinite = np.isinf(values)
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        raise DataError(
+            f"Column {frame.columns.tolist()[column]!r} is infinite at row "
+            f"{label(frame.index[row])}. Correct the value, or mark it as missing with NaN."
+        )
+    return values
+
+
+def _is_real(kind: Any) -> bool:
+    return bool((is_numeric_dtype(kind) or is_bool_dtype(kind)) and not is_complex_dtype(kind))
+
+
+def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    numbers = pd.to_numeric(column.astype(str), errors="coerce")
+    unread = np.flatnonzero(numbers.isna() & column.notna())
+    if unread.size:
+        raise DataError(
+            f"Column {column.name!r} holds {str(column.iloc[unread[0]])!r} at row "
+            f"{label(column.index[unread[0]])}, which is not a real number. Correct it, mark it "
+            "as missing, or leave the column out."
+        )
+    return numbers
