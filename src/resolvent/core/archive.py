@@ -11,14 +11,13 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from .errors import DataError
 from .limits import MAX_FILE_BYTES, check_limit
-from .output import whole_file
 from .types import FilePath
 
 FORMAT, VERSION = "resolvent", 1
@@ -27,13 +26,12 @@ _TAG = "$"
 Arrays = dict[str, Any]
 
 
-def write_archive(path: FilePath, kind: str, state: Mapping[str, Any]) -> None:
-    """Save `state` under exactly the name `path`."""
+def write_archive(stream: BinaryIO, kind: str, state: Mapping[str, Any]) -> None:
+    """Write `state`, which is that of a result of this `kind`."""
     arrays: Arrays = {}
     header = {"format": FORMAT, "version": VERSION, "kind": kind, "state": _encode(state, arrays)}
     arrays["header"] = np.frombuffer(json.dumps(header, allow_nan=False).encode(), dtype=np.uint8)
-    with whole_file(path) as stream:
-        np.savez(stream, **arrays)
+    np.savez(stream, **arrays)
 
 
 def read_archive(path: FilePath) -> tuple[str, dict[str, Any]]:
@@ -41,7 +39,7 @@ def read_archive(path: FilePath) -> tuple[str, dict[str, Any]]:
     name = os.fspath(path)
     try:
         with open(os.path.expanduser(name), "rb") as stream, np.lib.npyio.NpzFile(stream) as saved:
-            size = sum(member.file_size for member in saved.zip.infolist())
+            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
             check_limit(size, MAX_FILE_BYTES, f"bytes in {name}", "It is not a saved fit.")
             header = json.loads(saved["header"].tobytes())
             if header["format"] != FORMAT:

@@ -87,7 +87,7 @@ def gaussian_band(
     if not simultaneous or not np.ndim(value):
         return normal_interval(value, se, level=level, **labels)
     arm = simultaneous_multiplier(factor, level)[..., None] * se
-    ends = {"lower": value - arm, "upper": value + arm}
+    ends: dict[str, Any] = {"lower": value - arm, "upper": value + arm}
     return Estimate(value=value, **ends, se=se, level=level, simultaneous=True, **labels)
 
 

@@ -33,7 +33,7 @@ def elapsed(labels: "pd.Index[Any]", groups: IntArray) -> FloatArray:
     if not isinstance(labels, pd.DatetimeIndex | pd.TimedeltaIndex):
         numbers = labels.to_numpy()
         return np.asarray(numbers - numbers.min(), dtype=float)
-    seconds = np.asarray((labels - labels.min()).total_seconds(), dtype=float)
+    seconds = np.asarray(pd.TimedeltaIndex(labels - labels.min()).total_seconds(), dtype=float)
     if isinstance(labels, pd.DatetimeIndex) and labels.tz is None:
         return _undo_clock_changes(labels, seconds, groups)
     return seconds
@@ -92,7 +92,7 @@ def _keeps_day_of_month(local: pd.DatetimeIndex) -> bool:
 
 
 def _daily_steps(local: pd.DatetimeIndex, days: FloatArray, within: BoolArray) -> Steps:
-    weekday = np.asarray(local.dayofweek)
+    weekday = np.asarray(local.day_of_week)
     skips_weekend = (weekday[:-1] + days > 4)[within].any()
     if not (skips_weekend and weekday.max() < 5 and _usual(days[within]) == 1):
         return _in_largest_unit(days, within, (("day", 1),))
@@ -133,5 +133,5 @@ def _undo_clock_changes(
 def _is_clock_change_night(local: pd.DatetimeIndex) -> BoolArray:
     """Clocks change between 23:00 on a Saturday and 04:00 on the Sunday, in spring or autumn."""
     shifted = local + pd.Timedelta(hours=1)
-    night = (shifted.dayofweek == 6) & (shifted.hour < 5)
+    night = (shifted.day_of_week == 6) & (shifted.hour < 5)
     return np.asarray(night & shifted.month.isin(_CLOCK_CHANGE_MONTHS))

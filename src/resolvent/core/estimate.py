@@ -55,7 +55,7 @@ class Estimate:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of `value`, `lower`, `upper` and `se`."""
-        return np.shape(self.value)
+        return np.asarray(self.value).shape
 
     def __getitem__(self, key: Any) -> Estimate:
         """Part of the estimate, by positions: an integer or a slice for each leading axis."""

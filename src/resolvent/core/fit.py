@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from .output import whole_file
 from .types import FilePath
 
 if TYPE_CHECKING:
@@ -60,14 +61,10 @@ class Result(ABC):
         return self.summary()._repr_html_()
 
 
-class Fit(Result):
-    """A result that holds an estimated `model`, checks its assumptions, and can be saved."""
+class Savable(Result):
+    """A result that can be saved and opened again."""
 
     kind: ClassVar[str]  # names the class in saved files
-
-    @abstractmethod
-    def checks(self) -> pd.DataFrame:
-        """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
 
     @abstractmethod
     def to_state(self) -> dict[str, Any]:
@@ -76,13 +73,22 @@ class Fit(Result):
     @classmethod
     @abstractmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The fit that gave `state`."""
+        """The result that gave `state`."""
 
     def save(self, path: FilePath) -> None:
-        """Write the fit to one file, which `resolvent.load` opens."""
+        """Write the result to one file, which `resolvent.load` opens."""
         from .archive import write_archive
 
-        write_archive(path, self.kind, self.to_state())
+        with whole_file(path) as stream:
+            write_archive(stream, self.kind, self.to_state())
+
+
+class Fit(Savable):
+    """A result that holds an estimated `model` and checks its assumptions."""
+
+    @abstractmethod
+    def checks(self) -> pd.DataFrame:
+        """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
 
 
 def check_table(checks: Iterable[tuple[str, float, str, str]]) -> pd.DataFrame:

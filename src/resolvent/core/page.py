@@ -32,9 +32,12 @@ class Section:
     figures: Mapping[str, Figure]
     checks: Sequence[Mapping[Any, Any]] = field(default_factory=list)
     call: str = ""
+    name: str = ""  # tells apart results of one kind
 
 
-def section(result: Result, *, level: float = 0.95, call: str | None = None) -> Section:
+def section(
+    result: Result, *, level: float = 0.95, call: str | None = None, name: str = ""
+) -> Section:
     """All that a page shows of `result`."""
     from .plotting import offscreen
 
@@ -45,6 +48,7 @@ def section(result: Result, *, level: float = 0.95, call: str | None = None) -> 
         figures=figures,
         checks=result.checks().to_dict("records") if isinstance(result, Fit) else [],
         call=result.call() if call is None else call,
+        name=name,
     )
 
 

@@ -55,7 +55,7 @@ class Record:
             parts.append(f"in {runs + 1:,} runs")
         gaps = np.count_nonzero(time.within_run & (np.diff(time.ticks) >= 1.5))
         missing = np.count_nonzero(np.isnan(self.values))
-        flaws = [counted(n, what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n]
+        flaws = [counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n]
         return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
 
 

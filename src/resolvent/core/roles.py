@@ -112,14 +112,14 @@ def _as_times(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
     if (dates := as_dates(labels)) is not None:
         return dates
     numbers = pd.Index(pd.to_numeric(labels.to_numpy(), errors="coerce"), name=labels.name)
-    return numbers if numbers.isna().sum() == labels.isna().sum() else None
+    return numbers if np.array_equal(numbers.isna(), labels.isna()) else None
 
 
 def _numeric_time_column(values: pd.DataFrame) -> "pd.Index[Any] | None":
     """A column such as `year`, which would give a wrong answer if it were taken for a series."""
     for name in values.columns if values.shape[1] > 1 else ():
         if str(name).casefold() in _TIME_NAMES and is_numeric_dtype(values[name]):
-            return pd.Index(values[name])
+            return pd.Index(values[name].array, name=name)
     return None
 
 

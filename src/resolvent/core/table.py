@@ -34,7 +34,7 @@ def _convert(data: Any) -> pd.DataFrame:
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise DataError("The data are a name, not numbers. Open a file with rv.read(path) first.")
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     elif not isinstance(data, np.ndarray | list | tuple | Mapping):
         other = _from_other_library(data)
         if other is not None:
@@ -68,7 +68,7 @@ def _from_other_library(data: Any) -> pd.DataFrame | None:
     # Column by column, because `to_pandas` would need PyArrow.
     columns = {}
     for name, kind in wrapped.schema.items():
-        column = pd.Series(wrapped[name].to_numpy())
+        column: Any = pd.Series(wrapped[name].to_numpy())
         zone = getattr(kind, "time_zone", None)
         columns[name] = column.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else column
     return pd.DataFrame(columns)

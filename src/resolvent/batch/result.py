@@ -1,0 +1,119 @@
+"""The fits of many series."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.fit import Result
+from ..core.progress import progress
+from ..core.summary import Summary
+from ..core.types import FilePath
+from ..core.words import label
+from .folder import Folder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN = 12  # series in a summary or on a page; tables have them all
+
+
+class Batch(Result, Mapping[Hashable, Any]):
+    """A mapping from each series' key to its fit, in the keys' order.
+
+    Fits that were saved to a folder are opened when they are asked for.
+
+    Attributes:
+        failures: For each series that gave no fit, the reason.
+    """
+
+    def __init__(
+        self,
+        fits: Mapping[Hashable, Any],
+        failures: Mapping[Hashable, str],
+        *,
+        by: Hashable,
+        function: str,
+        folder: Folder | None,
+    ) -> None:
+        self.failures, self.by = dict(failures), by
+        self._fits, self._function, self._folder = fits, function, folder
+
+    def __getitem__(self, key: Hashable) -> Any:
+        if key in self.failures:
+            raise KeyError(f"Series {key!r} has no fit. {self.failures[key]}")
+        fit = self._fits[key]
+        if self._folder is not None and isinstance(fit, Path):
+            from ..io.loading import load
+
+            return load(fit)
+        return fit
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._fits
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """How many series were fitted, the first few findings, and the reasons for failures."""
+        total = len(self) + len(self.failures)
+        findings = [f"{len(self):,} of {total:,} series were fitted."]
+        for key, fit in islice(self.items(), _SHOWN):
+            finding = fit.summary(level=level).findings[0] if isinstance(fit, Result) else fit
+            findings.append(f"{label(key)}: {finding}")
+        notes = [
+            f"{label(key)} failed: {why}" for key, why in islice(self.failures.items(), _SHOWN)
+        ]
+        if max(len(self), len(self.failures)) > _SHOWN:
+            notes.append(
+                f"Only the first {_SHOWN} fits and failures are shown. All are in to_frame() and "
+                "failures or, from the command, in --out and --json."
+            )
+        return Summary(f"{self._function} for each {label(self.by)}", findings, notes=notes)
+
+    def results(self, *, level: float = 0.95) -> dict[str, Any]:
+        """Every fit's `results()`, and the failures."""
+        fits = {label(key): self[key].results(level=level) for key in progress(self, "results")}
+        failures = {label(key): why for key, why in self.failures.items()}
+        return {"fits": fits, "failures": failures}
+
+    def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Every fit's table, one under another, with the series' key as the first column."""
+        tables = [_table(self[key], level) for key in progress(self, "tables")]
+        if not tables:
+            return pd.DataFrame(columns=[self.by])
+        frame = pd.concat(tables, ignore_index=True)
+        keys = pd.Index(list(self)).repeat([len(table) for table in tables])
+        frame.insert(0, f"{self.by}_key" if self.by in frame else self.by, keys)
+        return frame
+
+    def plot(self, *, level: float = 0.95) -> Figure:
+        """Refuse: each series has a picture of its own."""
+        raise DataError(
+            "A batch has no single picture. Use fits[key].plot(), or fits.report(path)."
+        )
+
+    def report(self, path: FilePath, *, level: float = 0.95, call: str | None = None) -> None:
+        """Write one page with the summary and the first series in full."""
+        from ..core.page import Section, section, write_page
+
+        call = call or f"rv.fit_many(rv.{self._function}, data, by={self.by!r})"
+        sections = [Section(summary=self.summary(level=level), figures={}, call=call)]
+        for key, fit in progress(islice(self.items(), _SHOWN), "page"):
+            sections.append(section(fit, level=level, call="", name=label(key)))
+        write_page(path, sections)
+
+
+def _table(fit: Any, level: float) -> pd.DataFrame:
+    if isinstance(fit, Result):
+        return fit.to_frame(level=level)
+    return pd.DataFrame([fit if isinstance(fit, Mapping) else {"value": fit}])

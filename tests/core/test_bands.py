@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from resolvent import DataError
+from resolvent.core.bands import (
+    band_from_draws,
+    covariance_factor,
+    gaussian_band,
+    normal_interval,
+    simultaneous_multiplier,
+)
+
+
+def test_independent_points_give_sidaks_multiplier():
+    expected = stats.norm.ppf((1 + 0.95 ** (1 / 20)) / 2)
+    assert simultaneous_multiplier(np.eye(20), 0.95) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1, 1e170])
+def test_a_band_holds_a_whole_random_walk(unit):
+    factor = np.tril(np.ones((40, 40))) * unit
+    band = gaussian_band(np.zeros(40), factor, level=0.95, simultaneous=True)
+    paths = np.random.default_rng(1).normal(size=(20000, 40)) @ factor.T
+    assert np.all(np.abs(paths) <= band.upper, axis=1).mean() == pytest.approx(0.95, abs=0.01)
+
+
+def test_a_band_from_skew_draws_holds_fresh_ones():
+    draws = np.random.default_rng(2).exponential(size=(2, 4000, 3, 10)).cumsum(axis=-1)
+    band = band_from_draws(np.median(draws[0], axis=0), draws[0], level=0.9, simultaneous=True)
+    inside = (band.lower <= draws[1]) & (draws[1] <= band.upper)
+    assert_allclose(inside.all(axis=-1).mean(axis=0), 0.9, atol=0.02)
+
+
+def test_a_singular_covariance_in_mixed_units_has_a_factor():
+    root = np.random.default_rng(3).normal(size=(4, 2)) * np.array([[1e-9], [1], [1e9], [0]])
+    factor = covariance_factor(root @ root.T)
+    assert_allclose(factor @ factor.T, root @ root.T, rtol=1e-8)
+
+
+def test_few_degrees_of_freedom_give_students_interval():
+    assert normal_interval(0, 1, level=0.95, dof=5).upper == pytest.approx(2.5706, abs=1e-4)
+
+
+def test_a_level_in_per_cent_is_refused():
+    with pytest.raises(DataError, match="between 0 and 1"):
+        normal_interval(0, 1, level=95)
