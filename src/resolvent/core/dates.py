@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from resolvent.core.errors import DataError
-from resolvent.core.zones import with_offsets
+from .errors import DataError
+from .zones import with_offsets
 
 Stamps = NDArray[np.datetime64]
 

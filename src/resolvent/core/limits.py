@@ -8,7 +8,8 @@ MAX_POINTS = 20_000  # in one curve
 MAX_SERIES = 1_000  # in one network
 MAX_LAGS = 100
 MAX_RESAMPLES = 10_000_000
-MAX_FILE_BYTES = 4 * 2**30
+MAX_FILE_BYTES = 4 * 2**30  # in a saved fit
+MAX_TABLE_BYTES = 2**30  # in a file of data, which takes up to ten times its size to parse
 
 
 def check_limit(count: float, limit: int, what: str, remedy: str) -> None:

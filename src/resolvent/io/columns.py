@@ -1,0 +1,87 @@
+"""Which of a sheet's columns hold numbers, and those numbers."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..core.words import counted, listed
+from .delimited import Sheet
+from .numbers import find_decimal_mark, find_missing_codes, is_missing, is_number, parse_numbers
+
+PROBE = 50  # cells, spread down a column, that tell numbers from words
+
+
+class Columns(NamedTuple):
+    frame: pd.DataFrame
+    faults: dict[str, str]  # a column of numbers with a cell that is none, and the message
+
+
+def read_columns(
+    sheet: Sheet, *, decimal: str | None, missing: Collection[str], labels: Collection[str]
+) -> Columns:
+    """Turn the columns that mostly hold numbers into floats. `labels` stay text if in doubt."""
+    cells = sheet.cells
+    text = [str(name) for name, dtype in cells.dtypes.items() if dtype.kind == "O"]
+    numeric = [name for name in text if _mostly_numbers(cells[name], missing)]
+    decimal = decimal or find_decimal_mark((cells[name] for name in numeric), sheet.separator)
+    parsed, faults = {}, {}
+    for name in numeric:
+        values, bad = parse_numbers(cells[name], decimal, missing)
+        if name in labels and (bad.any() or len(np.unique(values)) != cells[name].nunique()):
+            continue
+        whole = name in labels and (values == np.round(values)).all()
+        parsed[name] = values.astype(np.int64) if whole else values
+        if bad.any():
+            faults[name] = _not_a_number(cells[name], cells.index[bad])
+    if parsed:
+        numbers = pd.DataFrame(parsed, index=cells.index)
+        cells = pd.concat([cells.drop(columns=list(parsed)), numbers], axis=1)[cells.columns]
+    return Columns(cells, faults)
+
+
+def spell_numbers_plainly(names: pd.Index) -> pd.Index:
+    """Names that are all numbers are a curve's grid, which 0,25 and 2.5e-01 must not change."""
+    if not all(is_number(name) and not name.isalpha() for name in names):
+        return names
+    grid = pd.Series(names, dtype=object)
+    numbers, bad = parse_numbers(grid, find_decimal_mark([grid], None), ())
+    plain = pd.Index([f"{number:.15g}" for number in numbers])
+    return names if bad.any() or plain.has_duplicates else plain
+
+
+def blank_missing_codes(
+    frame: pd.DataFrame, missing: Collection[str], labels: Collection[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Make gaps of the numbers that stand for no value, and say which they were."""
+    numbers = frame.select_dtypes("number", exclude="timedelta").drop(
+        columns=list(labels), errors="ignore"
+    )
+    given, _ = parse_numbers(pd.Series(list(missing), dtype=object), ".", ())
+    values = numbers.to_numpy(dtype=float, na_value=np.nan)
+    found = find_missing_codes(values)
+    coded = found | np.isin(values, given)
+    if not coded.any():
+        return frame, []
+    frame = frame.copy()
+    frame[numbers.columns] = np.where(coded, np.nan, values)
+    codes = listed(np.unique(values[coded]).tolist())
+    return frame, [f"{codes} was read as a missing value, in {counted(coded.sum(), 'cell')}."]
+
+
+def _mostly_numbers(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return False
+    given = column.dropna()
+    probe = map(str, given.iloc[:: len(given) // PROBE + 1])
+    verdicts = [is_number(cell) for cell in probe if not (is_missing(cell) or cell in missing)]
+    return 2 * sum(verdicts) >= len(verdicts)
+
+
+def _not_a_number(column: "pd.Series[Any]", rows: pd.Index) -> str:
+    others = f" ({counted(len(rows) - 1, 'more row')} of it too)" if len(rows) > 1 else ""
+    return (
+        f"Row {rows[0]} of column {column.name!r} has {column[rows[0]]!r}, which is not a "
+        f"number{others}. Correct it or, if it marks a missing value, name it with --missing."
+    )

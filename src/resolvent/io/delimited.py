@@ -1,0 +1,137 @@
+"""From delimited text to named columns, each row under its number in the file."""
+
+import csv
+import io
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from .layout import count_footer, find_layout, is_comment, typical
+
+HEAD_LINES = 1000  # the table must start within these
+SEPARATORS = "\t;|,"  # the comma comes last, since it may be a decimal mark
+WHITESPACE = " "
+BLANK_OR_COMMENT = re.compile(r"\n(?:[ \t,;|]*|#(?![A-Z/0]{3,}[!?]|N/A|#)[^\n]*)(?=\n|\Z)")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sheet:
+    """A table's cells, not yet understood. The index holds each row's number in the file."""
+
+    cells: pd.DataFrame
+    named: bool
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, *, named: bool) -> Self:
+        return cls(cells=frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), named=named)
+
+
+def read_delimited(text: str, *, separator: str | None, as_text: bool) -> Sheet:
+    """Cut out the table, leaving its titles, comments, blank rows and totals behind."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
+    separator = separator or _sniff(lines)
+    if len(separator := separator.replace("\\t", "\t")) != 1:
+        raise DataError(f"The separator must be one character, not {separator!r}.")
+    head, starts = _split_head(lines, separator)
+    layout = find_layout(head, separator=separator)
+    if separator == "," and layout.cut_at_decimal_commas:
+        return read_delimited(text, separator=WHITESPACE, as_text=True)
+
+    first_line = starts[layout.first_row]
+    body = "\n" + text.split("\n", first_line)[-1]
+    # Whether 1.234 is a thousand is decided on the whole table, so it must stay text till then.
+    as_text |= separator == ";" or "," in "".join(itertools.chain(*head[layout.first_row :]))
+    cells = _parse(BLANK_OR_COMMENT.sub("", body), separator, len(layout.names), as_text)
+    cells.index = _row_numbers(body, first_line)[: len(cells)]
+    footer = count_footer(cells)
+    notes = [f"Row {row} is a total or a note, and was left out." for row in cells.index[footer:]]
+    cells = cells.iloc[:footer].set_axis([*layout.names, ""], axis="columns")
+    return Sheet(
+        cells=_name_columns(cells, named=layout.named),
+        named=layout.named,
+        separator=separator,
+        notes=tuple(notes),
+    )
+
+
+def _sniff(lines: list[str]) -> str:
+    sample = typical([line for line in lines if line.strip(" \t,;|") and not is_comment(line)])
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    try:
+        return sniffer.sniff("\n".join(sample), delimiters=SEPARATORS).delimiter
+    except csv.Error:  # none of them parts the rows evenly
+        return WHITESPACE
+
+
+def _split_head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows as cells, and the line on which each starts."""
+    if separator == WHITESPACE:
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [0]
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+    except csv.Error as error:
+        raise DataError(f"Row {starts[-1] + 1} is not a row of a table: {error}.") from error
+    return rows, starts
+
+
+def _parse(body: str, separator: str, width: int, as_text: bool) -> pd.DataFrame:
+    spare = 1  # room for a separator at the end of a row
+    try:
+        return pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+" if separator == WHITESPACE else separator,
+            header=None,
+            names=range(width + spare),
+            dtype=str if as_text else None,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=["", "NA", "NaN", "nan"],
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise DataError(
+            f"The rows do not form a table ({cause}, counted from the header). Look there for a "
+            "stray separator or quotation mark."
+        ) from error
+
+
+def _row_numbers(body: str, first_line: int) -> pd.Index:
+    skipped, line, position = [], 0, 0
+    for match in BLANK_OR_COMMENT.finditer(body):
+        line += body.count("\n", position, match.start())
+        position = match.start()
+        skipped.append(line)
+    return pd.Index(np.delete(np.arange(body.count("\n")), skipped) + first_line + 1)
+
+
+def _name_columns(cells: pd.DataFrame, *, named: bool) -> pd.DataFrame:
+    """Drop the empty columns that have no name, and tell repeated names apart."""
+    filled = cells.notna().to_numpy()
+    names = list(cells.columns)
+    keep = filled.any(axis=0) | np.array([bool(name) for name in names])
+    last_named = max((i for i, name in enumerate(names) if name), default=len(names) - 2)
+    if (beyond := filled[:, last_named + 1 :].any(axis=1)).any():
+        raise DataError(
+            f"Row {cells.index[beyond.argmax()]} has more cells than the table has columns. If "
+            "its numbers hold commas, put them in quotes or part the columns by semicolons."
+        )
+    kept = pd.Series([name for name, wanted in zip(names, keep, strict=True) if wanted], dtype=str)
+    if not named:
+        return cells.loc[:, keep].set_axis([str(i) for i in range(len(kept))], axis="columns")
+    repeat = kept.groupby(kept).cumcount()
+    distinct = kept.where(repeat == 0, kept + " (" + (repeat + 1).astype(str) + ")")
+    return cells.loc[:, keep].set_axis(list(distinct), axis="columns")

@@ -1,0 +1,175 @@
+"""Where the data start and end among a file's rows, and which row names the columns."""
+
+import re
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from .names import suggests_time
+from .numbers import TRUTH_VALUES, is_missing, is_number
+
+Row = list[str]
+Item = TypeVar("Item")
+
+TYPICAL_ROWS = 20
+COLUMNS_INSPECTED = 50  # of a wide table, enough to tell a header from a row of data
+LONGEST_FOOTER = 10
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+TIME = re.compile(
+    rf"(\w+day,? )?(\d+[-/.:年]\d|\d{{4}}[-: ]?[qmw]\d|q[1-4][-/ ]\d\d|\d+[-. ]*{MONTH}\b"
+    rf"|\d+{MONTH}\d|{MONTH}[-. ]+\d)",
+    re.IGNORECASE,
+)
+HOLDS_A_NUMBER = re.compile(r"(?<![\w^/(\[-])-?\d")
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    names: list[str]  # one for each column; empty where the file gives none
+    named: bool
+    first_row: int
+    cut_at_decimal_commas: bool = False
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not line.startswith("#N/A")
+
+
+def typical(rows: list[Item]) -> list[Item]:
+    """Rows from the later middle, clear of titles above and notes below."""
+    end = len(rows) - len(rows) // 4
+    return rows[max(len(rows) // 2, end - TYPICAL_ROWS) : end]
+
+
+def find_layout(rows: list[Row], *, separator: str) -> Layout:
+    """Tell the header and the data from titles, units and comments, by what their cells hold."""
+    filled = [i for i, row in enumerate(rows) if any(row) and not is_comment(row[0])]
+    if not filled:
+        raise DataError("The file is empty. Export the data again.")
+    sample = [rows[i] for i in typical(filled)]
+    width = max(map(len, sample))
+    kinds = _column_kinds(sample, min(width, COLUMNS_INSPECTED))
+    data = [i for i in filled if _is_data(rows[i], kinds)]
+    if not data:
+        raise DataError(
+            f"The file has no rows of numbers; one of its rows is {_shown(sample[-1])}. If that "
+            "is several columns, name what parts them with --separator."
+        )
+    first = next((i for i in data if _starts_table(rows, i, data, kinds)), data[0])
+    above = [i for i in filled if i < first]
+    if _is_grid(rows[first : first + 2], named=any(_names_all(rows[i], width) for i in above)):
+        above, first = [first], first + 1
+    header = max(above, key=lambda i: (*_header_merit(rows[i], width), i), default=None)
+    if header is None or not _names_all(rows[header], width):
+        return _without_header(rows, first, width)
+
+    # A row under the header that holds a number is data, however spoilt; the others are units.
+    first = next((i for i in above if i > header and _holds_number(rows[i])), first)
+    names = rows[header]
+    if separator == " " and width == 1:
+        names = [" ".join(names)]
+    elif separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
+        names = ["", *names]  # R leaves its row labels without a name
+    return Layout(
+        names=names + [""] * (width - len(names)),
+        named=True,
+        first_row=first,
+        cut_at_decimal_commas=len(names) == 1 and all(_ends_in_decimals(row) for row in sample),
+    )
+
+
+def count_footer(cells: pd.DataFrame) -> int:
+    """The number of rows before the totals and notes that close the table."""
+    end = len(cells)
+    for row in cells.iloc[-LONGEST_FOOTER:].to_numpy(dtype=object)[::-1]:
+        given = [str(cell).strip() for cell in row if not pd.isna(cell)]
+        words = [cell for cell in given if _kind(cell) == "text"]
+        is_total = any(map(TOTAL.match, words)) and not any(_kind(c) == "time" for c in given)
+        is_note = words == given and words and not (len(row) == 2 and _holds_number(words))
+        if not (is_total or is_note):
+            break
+        end -= 1
+    return end
+
+
+def _kind(cell: str) -> str:
+    if is_missing(cell):
+        return "missing"
+    if is_number(cell) and cell.lower() not in TRUTH_VALUES:  # NO may name a column
+        return "number"
+    return "time" if TIME.match(cell) else "text"
+
+
+def _column_kinds(sample: list[Row], width: int) -> dict[int, str]:
+    """What each column of numbers or times mostly holds."""
+    kinds = {}
+    for column in range(width):
+        seen = [_kind(row[column]) for row in sample if column < len(row)]
+        commonest = max(("text", "time", "number"), key=seen.count)
+        if commonest != "text":
+            kinds[column] = commonest
+    return kinds
+
+
+def _is_data(row: Row, kinds: dict[int, str]) -> bool:
+    seen = {column: _kind(row[column]) for column in kinds if column < len(row)}
+    times = [seen.get(column) for column, kind in kinds.items() if kind == "time"]
+    if times:
+        return times[0] in ("time", "number")
+    return "text" not in seen.values() and any(kind != "missing" for kind in seen.values())
+
+
+def _starts_table(rows: list[Row], index: int, data: list[int], kinds: dict[int, str]) -> bool:
+    """A date or a number alone in a title does not start the table."""
+    return sum(map(bool, rows[index])) >= min(2, len(kinds)) or index + 1 in data
+
+
+def _is_grid(rows: list[Row], *, named: bool) -> bool:
+    """Whether the first of two rows of numbers is a header: 0, 1, 2, ... or 3, 6, 12, ..."""
+    if named or len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    try:
+        grid = np.array(rows[0][1:] if rows[0][0] == "" else rows[0], dtype=float)
+    except ValueError:
+        return False
+    steps = np.diff(grid)
+    even = len(grid) > 3 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    whole = all(map(str.isdigit, filter(None, rows[0])))
+    stands_out = whole and not any(map(str.isdigit, rows[1][1:]))
+    from_zero = np.array_equal(grid, np.arange(len(grid)))
+    return bool((steps > 0).all() and (even or (stands_out and (len(grid) > 3 or from_zero))))
+
+
+def _names_all(row: Row, width: int) -> bool:
+    """One column may go without a name, as may those that a trailing separator makes."""
+    return sum(map(bool, row)) >= min(max(width - 1, 1), 2)
+
+
+def _header_merit(row: Row, width: int) -> tuple[bool, bool, int]:
+    words = {cell for cell in row if cell and cell[0] not in "([-" and not _holds_number([cell])}
+    full = sum(map(bool, row)) >= width - 1
+    return full, len(row) <= width + 1 and any(map(suggests_time, row)), min(len(words), width)
+
+
+def _without_header(rows: list[Row], first: int, width: int) -> Layout:
+    """NumPy and gnuplot keep their column names in a comment just above the data."""
+    comment = rows[first - 1] if first else []
+    names = [name for cell in comment if (name := cell.lstrip("# "))]
+    named = len(names) == width and is_comment(comment[0]) and ":" not in names[0]
+    return Layout(names=names if named else [""] * width, named=named, first_row=first)
+
+
+def _holds_number(row: Row) -> bool:
+    return any(map(HOLDS_A_NUMBER.search, row))
+
+
+def _ends_in_decimals(row: Row) -> bool:
+    return len(row) == 1 or (len(row) == 2 and row[1].isdigit() and is_number(row[0]))
+
+
+def _shown(row: Row) -> str:
+    return repr(" ".join(row)[:60])

@@ -1,0 +1,29 @@
+"""A saved fit, opened again."""
+
+import importlib
+
+from ..core.archive import read_archive
+from ..core.errors import DataError
+from ..core.fit import Fit
+from ..core.types import FilePath
+
+# A file names its kind, never a class or a module, so loading runs no code of its choosing.
+CLASSES = {"diffusion": "DiffusionFit", "curves": "CurveFit", "network": "NetworkFit"}
+
+
+def load(path: FilePath) -> Fit:
+    """Open a fit written by `fit.save` or `--save`. It gives the same answers as when it was saved.
+
+    Raises:
+        DataError: If the file is cut short, is of another kind, or is in a newer format.
+    """
+    kind, state = read_archive(path)
+    if not isinstance(kind, str) or kind not in CLASSES:
+        raise DataError(f"{path} holds a {kind!r}, which this version cannot open. Upgrade it.")
+    fit: type[Fit] = getattr(importlib.import_module(f"resolvent.{kind}"), CLASSES[kind])
+    try:
+        return fit.from_state(state)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DataError(
+            f"{path} lacks part of a {kind} fit ({error!r}). Fit the data and save it again."
+        ) from error
