@@ -1,0 +1,71 @@
+"""One series as a diffusion sees it: values in the order they happened, and the time between."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.options import check_positive
+from ..core.record import Record
+from ..core.types import FloatArray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Series:
+    """The observed values, with missing ones left out and their time kept.
+
+    Attributes:
+        values: In the order in which they happened.
+        intervals: The time since the value before; infinite at the start of a run.
+        dt: The usual step.
+        unit: The unit of time, such as "day" or "step".
+        labels: The user's label of each value.
+        name: The column's name; 0 for an array.
+        backward: Whether time runs against the labels.
+        description: One line on what was read.
+    """
+
+    values: FloatArray
+    intervals: FloatArray
+    dt: float
+    unit: str
+    labels: "pd.Index[Any]"
+    name: Hashable
+    backward: bool
+    description: str
+
+    @classmethod
+    def from_record(cls, record: Record, dt: float | None, *, backward: bool) -> Self:
+        """The record's only column. `dt` is the length of its usual step, in the user's unit."""
+        values, time = record.single(), record.time
+        record.require_variation()
+        step = time.step if dt is None else check_positive(dt, "dt")
+        ticks, runs, labels = time.ticks, time.runs, time.labels
+        if not (seen := ~np.isnan(values)).all():
+            values, ticks, runs, labels = values[seen], ticks[seen], runs[seen], labels[seen]
+        if backward:
+            values, ticks, runs, labels = values[::-1], -ticks[::-1], runs[::-1], labels[::-1]
+        intervals = np.full(len(values), np.inf)
+        np.subtract(ticks[1:], ticks[:-1], out=intervals[1:], where=runs[1:] == runs[:-1])
+        intervals *= step
+        return cls(
+            values=np.array(values),
+            intervals=intervals,
+            dt=float(step),
+            unit=time.unit if step == time.step else "unit of time",
+            labels=labels,
+            name=record.names[0],
+            backward=bool(backward),
+            description=record.describe(),
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """The attributes by name, in the types that an archive holds."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The series that gave `state`."""
+        return cls(**state)
