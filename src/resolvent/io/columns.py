@@ -1,5 +1,6 @@
 """Which of a sheet's columns hold numbers, and those numbers."""
 
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -42,12 +43,11 @@ def read_columns(
 
 
 def spell_numbers_plainly(names: pd.Index) -> pd.Index:
-    """Names that are all numbers are a curve's grid, which 0,25 and 2.5e-01 must not change."""
-    if not all(is_number(name) and not name.isalpha() for name in names):
-        return names
-    grid = pd.Series(names, dtype=object)
+    """Names that are numbers are a curve's grid, which 0,25 or 2.5e-01 must not change."""
+    grid = pd.Series([name for name in names if re.match(r"[-+\d]", name) and is_number(name)])
     numbers, bad = parse_numbers(grid, find_decimal_mark([grid], None), ())
-    plain = pd.Index([f"{number:.15g}" for number in numbers])
+    spelling = {name: f"{number:.15g}" for name, number in zip(grid, numbers, strict=True)}
+    plain = pd.Index([spelling.get(name, name) for name in names], dtype=str)
     return names if bad.any() or plain.has_duplicates else plain
 
 

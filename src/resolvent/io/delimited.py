@@ -30,27 +30,30 @@ class Sheet:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, *, named: bool) -> Self:
-        return cls(cells=frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), named=named)
+        """A frame from a format that has no lines: its rows are counted from one."""
+        plain_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
+        cells = frame.reset_index(drop=plain_rows).rename(columns=str)
+        return cls(cells=cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), named=named)
 
 
 def read_delimited(text: str, *, separator: str | None, as_text: bool) -> Sheet:
     """Cut out the table, leaving its titles, comments, blank rows and totals behind."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
-    separator = separator or _sniff(lines)
+    separator = separator or _sniff(lines, SEPARATORS)
     if len(separator := separator.replace("\\t", "\t")) != 1:
         raise DataError(f"The separator must be one character, not {separator!r}.")
     head, starts = _split_head(lines, separator)
     layout = find_layout(head, separator=separator)
     if separator == "," and layout.cut_at_decimal_commas:
-        return read_delimited(text, separator=WHITESPACE, as_text=True)
+        return read_delimited(text, separator=_sniff(lines, SEPARATORS[:-1]), as_text=True)
 
     first_line = starts[layout.first_row]
     body = "\n" + text.split("\n", first_line)[-1]
     # Whether 1.234 is a thousand is decided on the whole table, so it must stay text till then.
     as_text |= separator == ";" or "," in "".join(itertools.chain(*head[layout.first_row :]))
-    cells = _parse(BLANK_OR_COMMENT.sub("", body), separator, len(layout.names), as_text)
-    cells.index = _row_numbers(body, first_line)[: len(cells)]
+    rows = _row_numbers(body, first_line)
+    cells = _parse(BLANK_OR_COMMENT.sub("", body)[1:], rows, separator, len(layout.names), as_text)
     footer = count_footer(cells)
     notes = [f"Row {row} is a total or a note, and was left out." for row in cells.index[footer:]]
     cells = cells.iloc[:footer].set_axis([*layout.names, ""], axis="columns")
@@ -62,14 +65,15 @@ def read_delimited(text: str, *, separator: str | None, as_text: bool) -> Sheet:
     )
 
 
-def _sniff(lines: list[str]) -> str:
+def _sniff(lines: list[str], separators: str) -> str:
     sample = typical([line for line in lines if line.strip(" \t,;|") and not is_comment(line)])
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
+    sniffer.preferred = list(separators)
     try:
-        return sniffer.sniff("\n".join(sample), delimiters=SEPARATORS).delimiter
+        return sniffer.sniff("\n".join(sample), delimiters=separators).delimiter
     except csv.Error:  # none of them parts the rows evenly
-        return WHITESPACE
+        several = 2 * sum(" " in line.strip() for line in sample) > len(sample)
+        return WHITESPACE if several else "\t"
 
 
 def _split_head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -87,10 +91,10 @@ def _split_head(lines: list[str], separator: str) -> tuple[list[list[str]], list
     return rows, starts
 
 
-def _parse(body: str, separator: str, width: int, as_text: bool) -> pd.DataFrame:
+def _parse(body: str, rows: pd.Index, separator: str, width: int, as_text: bool) -> pd.DataFrame:
     spare = 1  # room for a separator at the end of a row
     try:
-        return pd.read_csv(
+        cells = pd.read_csv(
             io.BytesIO(body.encode()),
             sep=r"\s+" if separator == WHITESPACE else separator,
             header=None,
@@ -102,11 +106,19 @@ def _parse(body: str, separator: str, width: int, as_text: bool) -> pd.DataFrame
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
-        raise DataError(
-            f"The rows do not form a table ({cause}, counted from the header). Look there for a "
-            "stray separator or quotation mark."
-        ) from error
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(rows[int(line[1]) - 1]) from error
+        raise DataError("A quotation mark is never closed. Find it and remove it.") from error
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas makes labels of a first row's excess
+        raise _too_many_cells(rows[0])
+    return cells.set_axis(rows[: len(cells)])
+
+
+def _too_many_cells(row: int) -> DataError:
+    return DataError(
+        f"Row {row} has more cells than the table has columns. If its numbers hold commas, put "
+        "them in quotes or part the columns by semicolons."
+    )
 
 
 def _row_numbers(body: str, first_line: int) -> pd.Index:
@@ -125,13 +137,11 @@ def _name_columns(cells: pd.DataFrame, *, named: bool) -> pd.DataFrame:
     keep = filled.any(axis=0) | np.array([bool(name) for name in names])
     last_named = max((i for i, name in enumerate(names) if name), default=len(names) - 2)
     if (beyond := filled[:, last_named + 1 :].any(axis=1)).any():
-        raise DataError(
-            f"Row {cells.index[beyond.argmax()]} has more cells than the table has columns. If "
-            "its numbers hold commas, put them in quotes or part the columns by semicolons."
-        )
+        raise _too_many_cells(cells.index[beyond][0])
     kept = pd.Series([name for name, wanted in zip(names, keep, strict=True) if wanted], dtype=str)
+    cells = pd.DataFrame(cells.loc[:, keep])
     if not named:
-        return cells.loc[:, keep].set_axis([str(i) for i in range(len(kept))], axis="columns")
+        return cells.set_axis([str(i) for i in range(len(kept))], axis="columns")
     repeat = kept.groupby(kept).cumcount()
     distinct = kept.where(repeat == 0, kept + " (" + (repeat + 1).astype(str) + ")")
-    return cells.loc[:, keep].set_axis(list(distinct), axis="columns")
+    return cells.set_axis(list(distinct), axis="columns")

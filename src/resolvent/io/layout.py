@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 TYPICAL_ROWS = 20
 COLUMNS_INSPECTED = 50  # of a wide table, enough to tell a header from a row of data
 LONGEST_FOOTER = 10
+FEWEST_GRID_POINTS = 4  # fewer numbers may rise evenly by chance
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 TIME = re.compile(
     rf"(\w+day,? )?(\d+[-/.:年]\d|\d{{4}}[-: ]?[qmw]\d|q[1-4][-/ ]\d\d|\d+[-. ]*{MONTH}\b"
@@ -61,7 +62,8 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
         )
     first = next((i for i in data if _starts_table(rows, i, data, kinds)), data[0])
     above = [i for i in filled if i < first]
-    if _is_grid(rows[first : first + 2], named=any(_names_all(rows[i], width) for i in above)):
+    unnamed = not any(sum(map(bool, rows[i])) >= max(width - 1, 1) for i in above)
+    if unnamed and "time" not in kinds.values() and _is_grid(rows[first : first + 2], kinds):
         above, first = [first], first + 1
     header = max(above, key=lambda i: (*_header_merit(rows[i], width), i), default=None)
     if header is None or not _names_all(rows[header], width):
@@ -70,9 +72,7 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
     # A row under the header that holds a number is data, however spoilt; the others are units.
     first = next((i for i in above if i > header and _holds_number(rows[i])), first)
     names = rows[header]
-    if separator == " " and width == 1:
-        names = [" ".join(names)]
-    elif separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
+    if separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
         names = ["", *names]  # R leaves its row labels without a name
     return Layout(
         names=names + [""] * (width - len(names)),
@@ -109,8 +109,8 @@ def _column_kinds(sample: list[Row], width: int) -> dict[int, str]:
     kinds = {}
     for column in range(width):
         seen = [_kind(row[column]) for row in sample if column < len(row)]
-        commonest = max(("text", "time", "number"), key=seen.count)
-        if commonest != "text":
+        commonest = max(("number", "time", "text"), key=seen.count)
+        if commonest != "text" and any(column < len(row) and row[column] for row in sample):
             kinds[column] = commonest
     return kinds
 
@@ -120,7 +120,7 @@ def _is_data(row: Row, kinds: dict[int, str]) -> bool:
     times = [seen.get(column) for column, kind in kinds.items() if kind == "time"]
     if times:
         return times[0] in ("time", "number")
-    return "text" not in seen.values() and any(kind != "missing" for kind in seen.values())
+    return set(seen.values()) - {"missing"} == {"number"}
 
 
 def _starts_table(rows: list[Row], index: int, data: list[int], kinds: dict[int, str]) -> bool:
@@ -128,20 +128,19 @@ def _starts_table(rows: list[Row], index: int, data: list[int], kinds: dict[int,
     return sum(map(bool, rows[index])) >= min(2, len(kinds)) or index + 1 in data
 
 
-def _is_grid(rows: list[Row], *, named: bool) -> bool:
+def _is_grid(rows: list[Row], kinds: dict[int, str]) -> bool:
     """Whether the first of two rows of numbers is a header: 0, 1, 2, ... or 3, 6, 12, ..."""
-    if named or len(rows) < 2 or len(rows[0]) < 2:
+    if len(rows) < 2:
         return False
-    try:
-        grid = np.array(rows[0][1:] if rows[0][0] == "" else rows[0], dtype=float)
-    except ValueError:
+    first, second = ([row[i] for i in kinds if i < len(row) and row[i]] for row in rows)
+    grid = pd.to_numeric(np.array(first, dtype=object), errors="coerce").astype(float)
+    if not np.isfinite(grid).all() or not ((steps := np.diff(grid)) > 0).all():
         return False
-    steps = np.diff(grid)
-    even = len(grid) > 3 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
-    whole = all(map(str.isdigit, filter(None, rows[0])))
-    stands_out = whole and not any(map(str.isdigit, rows[1][1:]))
-    from_zero = np.array_equal(grid, np.arange(len(grid)))
-    return bool((steps > 0).all() and (even or (stands_out and (len(grid) > 3 or from_zero))))
+    whole_above_fractions = all(map(str.isdigit, first)) and not any(map(str.isdigit, second[1:]))
+    if len(grid) < FEWEST_GRID_POINTS:
+        counts = np.array_equal(grid, np.arange(len(grid)))
+        return counts and whole_above_fractions and not second[-1].isdigit()
+    return whole_above_fractions or bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
 
 
 def _names_all(row: Row, width: int) -> bool:
@@ -168,7 +167,9 @@ def _holds_number(row: Row) -> bool:
 
 
 def _ends_in_decimals(row: Row) -> bool:
-    return len(row) == 1 or (len(row) == 2 and row[1].isdigit() and is_number(row[0]))
+    return len(row) == 1 or (
+        len(row) == 2 and row[1].isdigit() and is_number(row[0].split(" ")[-1])
+    )
 
 
 def _shown(row: Row) -> str:

@@ -1,17 +1,23 @@
 """A saved fit, opened again."""
 
-import importlib
+import pkgutil
+from typing import Any
 
 from ..core.archive import read_archive
 from ..core.errors import DataError
-from ..core.fit import Fit
+from ..core.fit import Savable
 from ..core.types import FilePath
 
 # A file names its kind, never a class or a module, so loading runs no code of its choosing.
-CLASSES = {"diffusion": "DiffusionFit", "curves": "CurveFit", "network": "NetworkFit"}
+CLASSES = {
+    "diffusion": "resolvent.diffusion:DiffusionFit",
+    "curves": "resolvent.curves:CurveFit",
+    "network": "resolvent.network:NetworkFit",
+    "interval": "resolvent.stats:BootstrapEstimate",
+}
 
 
-def load(path: FilePath) -> Fit:
+def load(path: FilePath) -> Any:
     """Open a fit written by `fit.save` or `--save`. It gives the same answers as when it was saved.
 
     Raises:
@@ -20,7 +26,7 @@ def load(path: FilePath) -> Fit:
     kind, state = read_archive(path)
     if not isinstance(kind, str) or kind not in CLASSES:
         raise DataError(f"{path} holds a {kind!r}, which this version cannot open. Upgrade it.")
-    fit: type[Fit] = getattr(importlib.import_module(f"resolvent.{kind}"), CLASSES[kind])
+    fit: type[Savable] = pkgutil.resolve_name(CLASSES[kind])
     try:
         return fit.from_state(state)
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -12,6 +12,8 @@ from ..core.errors import DataError
 from ..core.table import find_column
 from ..core.types import FilePath
 from .columns import blank_missing_codes, read_columns, spell_numbers_plainly
+from .delimited import Sheet
+from .orientation import with_time_down_the_rows
 from .sources import open_sheet
 from .timeline import Timeline, find_timeline, is_row_counter, read_timeline
 
@@ -35,7 +37,7 @@ class Table:
         frame = self.frame[list(names)]
         for name in self.faults.keys() & set(frame.columns):
             raise DataError(self.faults[name])
-        floats = frame.select_dtypes("floating")
+        floats = frame.select_dtypes(["float32", "float64"])
         for row, column in np.argwhere(np.isinf(floats.to_numpy(dtype=float, na_value=0)))[:1]:
             raise DataError(
                 f"Row {self.rows[row]} of column {floats.columns[column]!r} is infinite. Correct "
@@ -79,22 +81,20 @@ def read(
     {Period('1953Q1', 'Q-DEC'): 1.98, Period('1953Q2', 'Q-DEC'): 2.15}
     """
     wanted = _as_list(columns or ())
-    table = read_table(
-        path,
+    table = interpret(
+        open_sheet(path, sheet=sheet, separator=separator, as_text=decimal == ","),
         values=wanted,
         time=time,
         timezone=timezone,
         dayfirst=dayfirst,
         decimal=decimal,
-        separator=separator,
         missing=_as_list(missing),
-        sheet=sheet,
     )
     return table.take([table.find(name, "values") for name in wanted] or table.frame.columns)
 
 
-def read_table(
-    path: FilePath,
+def interpret(
+    sheet: Sheet,
     *,
     values: Collection[str] = (),
     labels: Collection[str] = (),
@@ -102,22 +102,20 @@ def read_table(
     timezone: str | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
-    separator: str | None = None,
     missing: Collection[str] = (),
-    sheet: str | None = None,
 ) -> Table:
-    """As `read`, with an account of the reading. Neither `values` nor `labels` is taken as time."""
+    """Find the numbers and the time in a sheet. Neither `values` nor `labels` is taken as time."""
     if decimal not in (None, ".", ","):
         raise DataError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    found = open_sheet(path, sheet=sheet, separator=separator, as_text=decimal == ",")
-    if found.cells.empty:
+    if sheet.cells.empty:
         raise DataError("The file has no rows of data. Export it again.")
-    values = [str(find_column(found.cells, name, "values")) for name in values]
-    labels = [str(find_column(found.cells, name, "labels")) for name in labels]
-    frame, faults = read_columns(found, decimal=decimal, missing=missing, labels=labels)
+    sheet = with_time_down_the_rows(sheet, dayfirst=dayfirst)
+    values = [str(find_column(sheet.cells, name, "values")) for name in values]
+    labels = [str(find_column(sheet.cells, name, "labels")) for name in labels]
+    frame, faults = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
     if time is None:
         others = frame.drop(columns=[*labels, *values])
-        timeline = find_timeline(others, named=found.named, dayfirst=dayfirst, alone=not values)
+        timeline = find_timeline(others, named=sheet.named, dayfirst=dayfirst, alone=not values)
     else:
         timeline = read_timeline(frame, str(find_column(frame, time, "time")), dayfirst=dayfirst)
 
@@ -137,7 +135,7 @@ def read_table(
         rows=rows,
         time_columns=used,
         faults={new: faults[old] for old, new in zip(frame, names, strict=True) if old in faults},
-        notes=(*found.notes, *notes),
+        notes=(*sheet.notes, *notes),
     )
 
 

@@ -19,8 +19,9 @@ from .delimited import Sheet, read_delimited
 
 GZIP, PARQUET, NPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# A table of numbers has too few letters to tell a hundred encodings apart; these are Windows'.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# A table of numbers has too few letters to tell a hundred encodings apart; left free, the
+# detector reads °C as Korean.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def open_sheet(path: FilePath, *, sheet: str | None, separator: str | None, as_text: bool) -> Sheet:
@@ -77,8 +78,7 @@ def _read_parquet(content: bytes) -> Sheet:
         frame = pd.read_parquet(io.BytesIO(content))
     except (OSError, pyarrow.ArrowException) as error:
         raise _damaged("Parquet file", error) from error
-    plain_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
-    return Sheet.of(frame.reset_index(drop=plain_rows).rename(columns=str), named=True)
+    return Sheet.of(frame, named=True)
 
 
 def _read_array(content: bytes) -> Sheet:
@@ -91,7 +91,7 @@ def _read_array(content: bytes) -> Sheet:
             f"The array has shape {array.shape}. Save it with time down the rows and a series "
             "in each column."
         )
-    return Sheet.of(pd.DataFrame(array).rename(columns=str), named=array.dtype.names is not None)
+    return Sheet.of(pd.DataFrame(array), named=array.dtype.names is not None)
 
 
 def _workbook_as_text(content: bytes, name: str | None) -> str:
@@ -101,7 +101,7 @@ def _workbook_as_text(content: bytes, name: str | None) -> str:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [found for found in book.sheet_names if name in (None, found)]
-        sheets = [book.get_sheet_by_name(found) for found in names]
+        sheets = [book.get_sheet_by_name(found, load_merged_cells=False) for found in names]
     except python_calamine.CalamineError as error:
         raise _damaged("workbook", error) from error
     if not sheets:

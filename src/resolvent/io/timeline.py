@@ -58,7 +58,8 @@ def find_timeline(
     if not candidates:
         return None
     # Of a time and a count of samples, the time carries the unit.
-    name = max(candidates, key=lambda name: (not _is_counter(frame[name]), frame[name].nunique()))
+    merits = {name: (not _is_counter(frame[name]), frame[name].nunique()) for name in candidates}
+    name = max(merits, key=merits.__getitem__)
     return _with_clock(read_timeline(frame, name, dayfirst=dayfirst), frame[others])
 
 
@@ -96,7 +97,7 @@ def _fineness(timeline: Timeline) -> tuple[int, bool]:
 def _as_seconds(column: "pd.Series[Any]") -> NDArray[np.float64] | None:
     """Durations, or a logger's clock times running on past each midnight."""
     if column.dtype.kind == "m":
-        return column.dt.total_seconds().to_numpy()
+        return np.asarray(column.dt.total_seconds())
     seconds = _clock_seconds(column)
     if seconds is None:
         return None
@@ -196,7 +197,7 @@ def _decode_numbers(column: "pd.Series[Any]") -> pd.Index:
     words = set(words_of(str(column.name)))
     low, high = numbers.min(), numbers.max()
     whole = (numbers == np.round(numbers)).all() and max(-low, high) < 2**63
-    times = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
+    times: pd.Index = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
     says_date = bool(words & {*DATE_WORDS, "month", "quarter"})
     is_year = words <= {*YEAR_WORDS, "ce", "ad", "0"} or says_date
     if whole and (is_year or low > SERIAL_DAYS[1]) and "age" not in words:
@@ -205,6 +206,10 @@ def _decode_numbers(column: "pd.Series[Any]") -> pd.Index:
                 return spelled
         except DataError:  # numbers that only here and there look like dates
             return times
+    months = np.round(100 * (numbers % 1), 6)
+    if is_year and set(months[:1000]) == set(range(1, 13)):  # 1871.01, as economists write it
+        spelled = parse_times(pd.Index([f"{number:.2f}".replace(".", "-") for number in numbers]))
+        return times if spelled is None else spelled
     if says_date and SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1]:
         seconds = np.round(numbers * 24 * 3600).astype("timedelta64[s]")
         return as_periods(pd.DatetimeIndex(np.datetime64(SERIAL_ORIGIN, "us") + seconds))

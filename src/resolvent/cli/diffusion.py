@@ -1,0 +1,43 @@
+"""`resolvent diffusion`"""
+
+from typing import Any
+
+import click
+
+from .options import Output, Source, option, output_options, seed_option, source_options
+
+
+def number_or_fraction(text: str) -> float:
+    """A step may be written 1/252."""
+    above, _, below = text.partition("/")
+    if float(below or 1) == 0:
+        raise ValueError(f"{text} divides by zero.")
+    return float(above) / float(below or 1)
+
+
+def number_or_auto(text: str) -> float | str:
+    return text if text == "auto" else float(text)
+
+
+@click.command()
+@option("--dt", type=number_or_fraction, metavar="STEP", help="The usual step, such as 1/252.")
+@option("--family", metavar="NAME", help="A formula to fit, such as ou, cir or ckls.")
+@click.option("--backward", is_flag=True, help="The times are ages: they rise into the past.")
+@option("--method", metavar="NAME", help="likelihood, bayes or spectral.")
+@option("--sigma", type=float, help="The size of the noise, if it is known.")
+@option("--domain", type=(float, float), metavar="LOW HIGH", help="Known reflecting walls.")
+@option("--measurement-error", type=number_or_auto, metavar="SD", help="auto, or its known size.")
+@source_options
+@output_options
+@seed_option
+def diffusion(source: Source, output: Output, seed: int, **options: Any) -> int:
+    """What force drives one noisy series? Is it bistable?
+
+    Fits dX = b(X) dt + σ(X) dW to FILE, and reports the drift, the noise, the stable states and
+    how long the series stays in each.
+    """
+    from ..diffusion import fit_diffusion
+    from .run import run
+    from .shapes import one_series
+
+    return run(fit_diffusion, one_series, source, output, rng=seed, **options)

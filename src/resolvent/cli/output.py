@@ -1,0 +1,79 @@
+"""Every way in which an answer leaves a command."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.fit import Result, Savable
+from ..core.output import check_writable, whole_file
+from ..core.plain import as_plain
+from .interrupt import stop_tidily
+from .options import Output
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+STANDARD_INPUT = 0
+
+
+def check_paths(output: Output, file: str, *, saves_folder: bool = False) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace a file."""
+    paths = [output.out, output.report, *([] if saves_folder else [output.save])]
+    targets = [check_writable(path) for path in paths if path is not None]
+    if len(set(targets)) < len(targets):
+        raise DataError("Two outputs have the same path. Give each its own.")
+    refuse_to_replace(file, *paths)
+    folder = Path(file).expanduser().resolve()
+    for path in filter(None, [*paths, output.save]):
+        if file != "-" and folder.is_dir() and Path(path).resolve().is_relative_to(folder):
+            raise DataError(f"{path} is inside the input folder. Write it somewhere else.")
+
+
+def refuse_to_replace(file: str, *paths: str | None) -> None:
+    """Links, and a file given on standard input, count as the file itself."""
+    original = STANDARD_INPUT if file == "-" else os.path.expanduser(file)
+    for path in map(os.path.expanduser, filter(None, paths)):
+        if os.path.exists(original) and os.path.exists(path) and os.path.samefile(original, path):
+            raise DataError(f"Writing {path} would replace the input. Choose another name.")
+
+
+def deliver(
+    result: Result, output: Output, *, account: Callable[[], Any], notes: Iterable[str] = ()
+) -> None:
+    """Write the files asked for, then print the summary, or the results with the `account`."""
+    if output.as_json:
+        answer = {"input": account(), "results": result.results(level=output.level)}
+        text = json.dumps(as_plain(answer), allow_nan=False)
+    else:
+        text = "\n".join([result.summary(level=output.level), *notes])
+    table = None if output.out is None else result.to_frame(level=output.level)
+    with stop_tidily():
+        if output.save is not None and isinstance(result, Savable):
+            result.save(output.save)
+        if output.out is not None and table is not None:
+            _write_table(table, output.out)
+        if output.report is not None:
+            call = shlex.join(["resolvent", *click.get_current_context().obj])
+            result.report(output.report, level=output.level, call=call)
+    click.echo(text)
+
+
+def _write_table(table: pd.DataFrame, path: str) -> None:
+    table = table.reset_index(drop=table.index.names == [None])
+    text = {
+        name: column.map(_as_text) for name, column in table.items() if column.dtype.kind == "O"
+    }
+    for name, column in text.items():
+        table[name] = column
+    with whole_file(path) as stream:
+        table.rename(columns=_as_text).to_csv(stream, index=False, lineterminator="\r\n")
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name such as =A1 as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -1,0 +1,139 @@
+"""The rows and columns of a table that a command works on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.dates import parse_times
+from ..core.errors import DataError
+from ..core.words import label, listed
+from ..io.names import words_of
+from ..io.reading import Table
+from .options import Source
+
+RUN_WORDS = {"subjects": {"subject", "participant"}, "trials": {"trial", "epoch"}}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Selection:
+    """A table, and the part that each of its columns plays."""
+
+    table: Table
+    source: Source
+    values: list[str]
+    runs: dict[str, str]  # segments, trials, subjects: the column of each
+    by: str | None
+    extras: list[str] = field(default_factory=list)  # covariates and groups
+    keywords: dict[str, Any] = field(default_factory=dict)  # how the fit function is told of those
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        return [*self.runs.values(), *filter(None, [self.by])]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """What the fit function gets."""
+        return self.table.take(dict.fromkeys([*self.values, *self.extras, *self.labels]))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the reader should know that the fit cannot tell them."""
+        used = {*self.values, *self.extras, *self.labels}
+        unused = [name for name in self.table.frame if name not in used]
+        tell = unused and not self.source.columns
+        left_out = [f"Left out, as not series: {listed(unused, 12)}."] if tell else []
+        return (*self.table.notes, *self.remarks, *left_out)
+
+    def remark(self, text: str) -> Self:
+        return replace(self, remarks=(*self.remarks, text))
+
+
+def select(table: Table, source: Source) -> Selection:
+    """The rows from --from to --to; the columns named, or else all that could be series."""
+    table = _within_span(table, source)
+    runs = {role: table.find(name, role) for role, name in source.runs.items()}
+    by = source.by and table.find(source.by, "by")
+    named = list(dict.fromkeys(table.find(name, "values") for name in source.columns))
+    selection = Selection(table=table, source=source, values=named, runs=runs, by=by)
+    selection = _with_evident_runs(selection)
+    if named:
+        return selection
+    numbers = table.frame.select_dtypes(["number", "bool"], exclude="timedelta").columns
+    values = [name for name in numbers if name not in selection.labels]
+    if not values:
+        raise DataError(_no_values(table.frame.drop(columns=selection.labels)))
+    return replace(selection, values=values)
+
+
+def repeats_times(frame: pd.DataFrame, labels: Sequence[str]) -> "np.ndarray[Any, Any]":
+    """For each row, whether an earlier one has its time and all its `labels`."""
+    return pd.MultiIndex.from_arrays([frame.index, *(frame[name] for name in labels)]).duplicated()
+
+
+def _no_values(frame: pd.DataFrame) -> str:
+    if not len(frame.columns):
+        return "The file has times or labels but no values. Add a column of numbers."
+    name = frame.columns[0]
+    return (
+        f"No column holds numbers: {name!r} starts with {frame[name].iloc[0]!r}. Check the file, "
+        "or give its --separator and --decimal."
+    )
+
+
+def _with_evident_runs(selection: Selection) -> Selection:
+    """Where times repeat, columns called subject and trial can mean only one thing."""
+    frame = selection.table.frame
+    free = [name for name in frame.columns if name not in (*selection.labels, *selection.values)]
+    found = {
+        role: name
+        for role, words in RUN_WORDS.items()
+        for name in free
+        if role not in selection.runs and set(words_of(name)) - {"id", "no"} in ({w} for w in words)
+    }
+    if not found or not repeats_times(frame, selection.labels).any():
+        return selection
+    options = " ".join(f"--{role} {name}" for role, name in found.items())
+    return replace(selection, runs=selection.runs | found).remark(f"Read as with {options}.")
+
+
+def _within_span(table: Table, source: Source) -> Table:
+    if source.start is None and source.end is None:
+        return table
+    times = table.frame.index if table.time_columns else table.frame.index + 1
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+    start, end = (_bounds(text, times, source.dayfirst) for text in (source.start, source.end))
+    if start and end and start > end:  # ages run the other way
+        start, end = end, start
+    local = times.tz_localize(None) if isinstance(times, pd.DatetimeIndex) else times
+    keep = (local >= (start or [local.min()])[0]) & (local <= (end or [local.max()])[-1])
+    if not keep.any():
+        raise DataError(
+            f"No row lies between --from and --to. The file runs from {label(times.min())} to "
+            f"{label(times.max())}."
+        )
+    return replace(table, frame=table.frame[keep], rows=table.rows[keep])
+
+
+def _bounds(text: str | None, times: pd.Index, dayfirst: bool | None) -> tuple[Any, ...]:
+    """The first and last moment that `text` names: 1989-04 is all of that April."""
+    if text is None:
+        return ()
+    if not isinstance(times, pd.DatetimeIndex):
+        try:
+            return (float(text),)
+        except ValueError:
+            raise DataError(f"The file's times are numbers, and {text!r} is not one.") from None
+    parsed = parse_times(pd.Index([text]), dayfirst=dayfirst)
+    if parsed is None:
+        raise DataError(f"{text!r} is not a time. Write it like 1989, 1989-04 or 1989-04-30.")
+    moment = parsed[0]
+    if isinstance(moment, pd.Timestamp) and ":" in text:
+        local = moment.tz_convert(times.tz) if moment.tz else moment
+        return (local.tz_localize(None),)
+    period = moment if isinstance(moment, pd.Period) else moment.to_period("D")
+    return period.start_time, period.end_time

@@ -1,0 +1,150 @@
+"""What each command needs of a table: which columns are its series, and in what layout."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.words import listed
+from ..io.layout import MONTH
+from ..io.names import suggests_time, words_of
+from .selection import Selection, repeats_times
+
+GRID_POINT = re.compile(rf"\D{{0,8}}\d[\d.:]*\D{{0,8}}|{MONTH}", re.IGNORECASE)
+FEWEST_UNNAMED_POINTS = 5  # fewer columns, with names that are no grid, are likelier to be series
+FEWEST_COUNTS = 5
+LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row gives far fewer
+
+
+def one_series(selection: Selection) -> Selection:
+    """A single column of values."""
+    selection = _only_series(selection)
+    _require_one(selection.values, "Pick one with --column.")
+    _refuse_stacked(selection)
+    if "age" in words_of(str(selection.table.frame.index.name)):
+        return selection.remark("The times look like ages. If so, they need --backward.")
+    return selection
+
+
+def many_series(selection: Selection) -> Selection:
+    """A series in each column; a long table of time, name and value is spread out first."""
+    selection = _only_series(selection)
+    if len(selection.values) == 1 and (keys := _keys(selection)):
+        return _spread(selection, keys[0])
+    _refuse_stacked(selection)
+    return selection
+
+
+def samples(selection: Selection, *, groups: str | None) -> Selection:
+    """Columns to take a statistic of, and perhaps one that parts the rows in two."""
+    if groups is not None:
+        name = selection.table.find(groups, "groups")
+        selection = replace(_with_extras(selection, [name]), keywords={"groups": name})
+    return _only_series(selection)
+
+
+def all_numbers(selection: Selection, *, exog: Sequence[str]) -> Selection:
+    """Values and covariates together, for a fit that already knows which is which."""
+    return _with_extras(selection, [selection.table.find(name, "exog") for name in exog])
+
+
+def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Selection:
+    """A curve in each row, or one series to cut into curves; either way with its covariates."""
+    selection = all_numbers(selection, exog=exog)
+    if exog:
+        selection = replace(selection, keywords={"exog": selection.extras})
+    values = selection.values
+    keys = [key for key in _keys(selection) if key in values] if len(values) == 2 else []
+    if keys and not exog:
+        point = min(keys, key=lambda key: selection.table.frame[key].nunique())
+        return _spread(replace(selection, values=[v for v in values if v != point]), point)
+    grid = [name for name in values if GRID_POINT.fullmatch(name)]
+    if not long and not selection.source.columns and len(grid) > max(2, len(values) / 2):
+        return replace(selection, values=grid)
+    selection = _only_series(selection)
+    wide = len(selection.values) >= (2 if selection.source.columns else FEWEST_UNNAMED_POINTS)
+    if long or _within_days(selection.table.frame.index) or not wide:
+        _require_one(selection.values, "Pick one with --column, and any covariates with --exog.")
+    _refuse_stacked(selection)
+    return selection
+
+
+def _with_extras(selection: Selection, names: list[str]) -> Selection:
+    values = [name for name in selection.values if name not in names]
+    return replace(selection, values=values, extras=names)
+
+
+def _only_series(selection: Selection) -> Selection:
+    """Without empty columns, clocks and counters, unless the user has named the columns."""
+    if selection.source.columns or len(selection.values) == 1:
+        return selection
+    frame = selection.table.frame
+    series = [
+        name
+        for name in selection.values
+        if name in selection.table.faults or _is_series(name, frame[name].to_numpy(dtype=float))
+    ]
+    return replace(selection, values=series or selection.values)
+
+
+def _is_series(name: str, values: "np.ndarray[tuple[int], np.dtype[np.float64]]") -> bool:
+    values = values[np.isfinite(values)]
+    steps = np.diff(values)
+    rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
+    if rises < max(FEWEST_COUNTS, 3 * falls):
+        return len(values) > 0
+    counts = (values == np.round(values)).all() and np.median(steps[steps > 0]) == 1
+    return not (counts or suggests_time(name))
+
+
+def _require_one(values: list[str], remedy: str) -> None:
+    if len(values) > 1:
+        raise DataError(f"The file has {len(values)} series: {listed(values, 12)}. {remedy}")
+
+
+def _within_days(times: pd.Index) -> bool:
+    return isinstance(times, pd.DatetimeIndex) and 2 * times.normalize().nunique() < len(times)
+
+
+def _keys(selection: Selection) -> list[str]:
+    """The columns that tell apart the rows of one time, in a table where times repeat."""
+    frame, labels = selection.table.frame, selection.labels
+    if frame.index.is_unique or repeats_times(frame, labels).mean() < LONG_SHARE:
+        return []
+    return [
+        name
+        for name in frame.columns
+        if name not in labels
+        and 2 * frame[name].nunique() <= len(frame)
+        and not repeats_times(frame, [*labels, name]).mean() > LONG_SHARE / 100
+    ]
+
+
+def _refuse_stacked(selection: Selection) -> None:
+    if keys := [key for key in _keys(selection) if key not in selection.values]:
+        raise DataError(
+            f"Each time appears once for every {keys[0]!r}. Give --by {keys[0]} to fit each on "
+            f"its own, or --trials {keys[0]} to pool them."
+        )
+
+
+def _spread(selection: Selection, key: str) -> Selection:
+    """One column for each `key`, in the order of their first rows."""
+    table, labels, (value,) = selection.table, selection.labels, selection.values
+    long = table.take([*labels, key, value])
+    doubled = repeats_times(long, [*labels, key]) | long[key].isna().to_numpy()
+    if doubled.any():
+        raise DataError(
+            f"Row {table.rows[doubled][0]} repeats a time, or has no {key!r}. Correct or remove it."
+        )
+    series = long.set_index([*labels, key], append=True)[value]
+    wide = series.unstack(key).reindex(columns=long[key].unique())
+    wide = wide.rename(columns=lambda name: str(name).removesuffix(".0")).rename_axis(columns=None)
+    values = list(wide.columns)
+    frame = wide.reset_index(level=labels) if labels else wide
+    table = replace(table, frame=frame, rows=pd.RangeIndex(len(frame)), faults={})
+    remark = f"The table is long: {value!r} was spread into a column for each {key!r}."
+    return replace(selection, table=table, values=values).remark(remark)

@@ -1,0 +1,18 @@
+"""`resolvent show`"""
+
+import click
+
+from .options import Output, output_options
+
+
+@click.command()
+@click.argument("saved_fit")
+@output_options
+def show(saved_fit: str, output: Output) -> None:
+    """Open a saved fit, and summarise or export it."""
+    from ..io.loading import load
+    from .output import check_paths, deliver
+
+    check_paths(output, saved_fit)
+    fit = load(saved_fit)
+    deliver(fit, output, account=lambda: {"file": saved_fit, "kind": fit.kind})

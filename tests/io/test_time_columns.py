@@ -1,0 +1,97 @@
+"""Which column is time, and what it means."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import resolvent as rv
+
+VALUES = np.random.default_rng(0).normal(size=48).round(3)
+HOURS = pd.date_range("2021-03-13", periods=48, freq="h")
+MONTHS = pd.period_range("1982-01", periods=48, freq="M")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(given, header=True, **options):
+        pd.DataFrame({**given, "x": VALUES}).to_csv(tmp_path / "t", index=False, header=header)
+        return rv.read(tmp_path / "t", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("columns", "truth"),
+    [
+        ({"Date": HOURS.strftime("%F"), "Time": HOURS.strftime("%I:%M %p")}, HOURS),
+        ({"date": HOURS.strftime("%F"), "hour": HOURS.hour + 1}, HOURS),
+        ({"year": 2021, "month": 3, "day": HOURS.day, "hour": HOURS.hour}, HOURS),
+        ({"timestamp": 44268 + np.arange(48) / 24}, HOURS),
+        ({"timestamp": 1615593600 + 3600 * np.arange(48)}, HOURS.tz_localize("UTC")),
+        ({"unix_time": 1615593600e3 + 3600e3 * np.arange(48)}, HOURS.tz_localize("UTC")),
+        ({"Year": MONTHS.year, "Month": MONTHS.strftime("%b")}, MONTHS),
+        ({"month": MONTHS.strftime("%Y%m")}, MONTHS),
+        ({"Date": MONTHS.strftime("%Y.%m")}, MONTHS),
+        ({"month": MONTHS.strftime("%m/01/%Y")}, MONTHS),
+        (
+            {"year": np.repeat(range(1953, 1965), 4), "quarter": [1, 2, 3, 4] * 12},
+            pd.period_range("1953Q1", periods=48, freq="Q"),
+        ),
+        ({"year": range(1950, 1998)}, pd.period_range("1950", "1997", freq="Y")),
+        ({"year": 1950 + np.arange(48) / 4}, 1950 + np.arange(48) / 4),
+        ({"Time (s)": np.arange(48) ** 2, "sample": range(48)}, np.arange(48) ** 2),
+        ({"Age_BP": range(1950, 1998)}, range(1950, 1998)),
+        ({"depth": np.arange(48) / 2}, np.arange(48) / 2),
+        ({"clock": HOURS.strftime("%H:%M")}, 3600 * np.arange(48)),
+    ],
+)
+def test_times(read, columns, truth):
+    frame = read(columns)
+    assert list(frame.index) == list(truth)
+    assert frame.index.name is not None
+    np.testing.assert_allclose(frame["x"], VALUES)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"T": VALUES[::-1]}, {"reaction time": VALUES**2}, {"gdp": np.exp(np.arange(48) / 9)}],
+)
+def test_a_series_is_not_time(read, columns):
+    frame = read(columns)
+    assert frame.shape == (48, 2)
+    assert frame.index.name is None
+
+
+def test_with_no_header_a_rising_first_column_is_time(read):
+    assert list(read({"a": np.arange(48) ** 2}, header=False).index) == list(np.arange(48) ** 2)
+
+
+def test_a_column_can_be_named_as_time_or_as_values(read):
+    columns = {"depth": np.arange(48), "when": np.arange(48) ** 2}
+    assert read(columns, time="WHEN").index[-1] == 47**2
+    assert read(columns, columns="depth")["depth"].tolist() == list(range(48))
+    with pytest.raises(rv.DataError, match="neither dates nor numbers"):
+        read({"name": "a"}, time="name")
+
+
+def test_local_times_take_a_zone_through_a_clock_change(read):
+    truth = pd.date_range("2021-10-30", periods=48, freq="h", tz="Europe/Paris")
+    for order in (truth, truth[::-1]):
+        frame = read({"time": order.tz_localize(None)}, timezone="Europe/Paris")
+        assert list(frame.index) == list(truth)
+    assert str(read({"time": truth.tz_convert("UTC")}, timezone="Europe/Paris").index.tz) == str(
+        truth.tz
+    )
+
+
+@pytest.mark.parametrize(
+    ("times", "zone", "message"),
+    [
+        (HOURS, "America/New_York", "skipped 2021-03-14 02:00"),
+        (HOURS, "Mars/Olympus", "no time zone"),
+        (MONTHS, "UTC", "needs a column of timestamps"),
+    ],
+)
+def test_a_zone_that_cannot_be_right(read, times, zone, message):
+    with pytest.raises(rv.DataError, match=message):
+        read({"time": times}, timezone=zone)
