@@ -1,12 +1,13 @@
-"""Checks on the plain numbers and arrays that the toolbox's functions take."""
+"""Checks on the arrays that the toolbox's functions take."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
+from ..core.types import FloatArray
 
 
-def numbers(values: ArrayLike, name: str) -> NDArray[np.float64]:
+def numbers(values: ArrayLike, name: str) -> FloatArray:
     """`values` as a non-empty array of floats, in which NaN may stand for a missing one."""
     try:
         array = np.asarray(values, dtype=np.float64)
@@ -19,7 +20,7 @@ def numbers(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return array
 
 
-def finite(values: ArrayLike, name: str) -> NDArray[np.float64]:
+def finite(values: ArrayLike, name: str) -> FloatArray:
     """`values` as a non-empty array of floats with none missing."""
     array = numbers(values, name)
     if np.isnan(array).any():
@@ -27,21 +28,9 @@ def finite(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return array
 
 
-def positive(value: float, name: str) -> float:
-    """`value`, which must be finite and above zero."""
-    if not 0 < value < np.inf:
-        raise DataError(f"{name} must be a positive, finite number, not {value}.")
-    return float(value)
-
-
-def fraction(value: float, name: str) -> float:
-    """`value`, which must lie strictly between 0 and 1."""
-    if not 0 < value < 1:
-        raise DataError(f"{name} must lie strictly between 0 and 1, not {value}.")
-    return float(value)
-
-
-def one_of(value: str, choices: tuple[str, ...], name: str) -> None:
-    """Refuse a `value` that is not among `choices`."""
-    if value not in choices:
-        raise DataError(f"Unknown {name} {value!r}. Choose from {', '.join(map(repr, choices))}.")
+def rising_pair(pair: ArrayLike, name: str) -> tuple[float, float]:
+    """Two finite numbers, the lower first."""
+    ends = finite(pair, name)
+    if ends.shape != (2,) or not ends[0] < ends[1]:
+        raise DataError(f"{name} must be two numbers, the lower first, not {pair!r}.")
+    return float(ends[0]), float(ends[1])

@@ -1,25 +1,30 @@
 """A test, by cumulative sums, that the mean of a sequence has not changed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
 from ..core.hypothesis import HypothesisTest
-from .whitening import whitened
+from ..core.record import as_record
+from ..core.types import FloatArray
+from .autoregression import fit_autoregression
+from .whitening import complete_rows, whitened
 
 CELLS = 64  # the variance's course through time enters the null law on this many stretches
+# The gain in deviance, over log n, from a step and a slope that persistence alone seldom gives.
+CLEAR_CHANGE = 5.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ChangeTest(HypothesisTest):
     """A test of a constant mean, with the likeliest place of a change."""
 
-    row: int  # the first row after the change
+    row: int  # the position in the data of the first row after the change
 
 
-def change_test(data: ArrayLike) -> ChangeTest:
+def change_test(data: Any) -> ChangeTest:
     """Test that the mean of `data`, (rows,) or (rows, columns), is the same throughout.
 
     Given a fit's scores, this tests that its parameters did not change (Nyblom, 1989).
@@ -28,49 +33,51 @@ def change_test(data: ArrayLike) -> ChangeTest:
     chi-squares, follows the variance through time. Rows with a NaN are left out.
 
     >>> noise = np.random.default_rng(0).normal(size=200)
-    >>> test = change_test(noise + 2 * (np.arange(200) >= 120))
+    >>> test = change_test(noise + 5 * (np.arange(200) >= 120))
     >>> test.pvalue < 0.001, test.row
     (True, 120)
     """
-    white, rows = whitened(data)
+    record = as_record(data)
+    rows = complete_rows(record.values)
+    white = whitened(record.values[rows])
     statistic, pvalue, split = 0.0, 1.0, 0
     if white.size:
         split = _best_split(white)
-        innovations, _ = whitened(_filtered(white, split))
+        innovations = whitened(np.column_stack([_filtered(column, split) for column in white.T]))
         statistic = float(np.sum(np.cumsum(innovations, axis=0) ** 2)) / len(innovations) ** 2
         pvalue = _pvalue(statistic, innovations)
     return ChangeTest(
         statistic=statistic,
         pvalue=pvalue,
         null="the mean is constant",
-        method="cumulative-sum test",
-        row=int(rows[split]),
+        method="Cumulative-sum test",
+        row=int(record.time.order[rows[split]]),
     )
 
 
-def _best_split(white: NDArray[np.float64]) -> int:
+def _best_split(white: FloatArray) -> int:
     """The length of the first of the two stretches whose means explain most."""
     before = np.arange(1.0, len(white))
     explained = np.sum(np.cumsum(white[:-1], axis=0) ** 2, axis=1) / (before * before[::-1])
     return int(explained.argmax()) + 1
 
 
-def _filtered(white: NDArray[np.float64], split: int) -> NDArray[np.float64]:
-    """Each column less its lag-one autoregression.
+def _filtered(series: FloatArray, split: int) -> FloatArray:
+    """The innovations of the series' autoregression.
 
-    The coefficient is found about the means on either side of `split`, because a change
-    would otherwise pass for persistence and hide itself.
+    A large change would pass for persistence and hide itself. So where a step and a slope
+    describe the series far better, the autoregression is fitted to what they leave.
     """
-    n = len(white)
-    rest = np.concatenate([part - part.mean(axis=0) for part in np.split(white, [split])])
-    power = np.maximum(np.sum(rest**2, axis=0), 1e-12 * n)
-    raw = np.sum(rest[1:] * rest[:-1], axis=0) / power
-    coefficient = np.minimum(raw + (3 + 6 * raw) / n, 1 - 1 / n)
-    filtered: NDArray[np.float64] = white[1:] - coefficient * white[:-1]
-    return filtered
+    n = len(series)
+    time = np.arange(n)
+    shapes = np.column_stack([np.ones(n), time >= split, time / n])
+    rest = series - shapes @ np.linalg.solve(shapes.T @ shapes, shapes.T @ series)
+    steady, changed = fit_autoregression(series, fitted=1), fit_autoregression(rest, fitted=3)
+    clear = steady.criterion - changed.criterion > CLEAR_CHANGE * np.log(n)
+    return (changed if clear else steady).innovations(series)
 
 
-def _pvalue(statistic: float, white: NDArray[np.float64]) -> float:
+def _pvalue(statistic: float, white: FloatArray) -> float:
     """The tail of the statistic's null law, from the chi-square with its first three cumulants."""
     n, columns = white.shape
     starts = np.linspace(0, n, min(CELLS, n), endpoint=False).astype(np.intp)

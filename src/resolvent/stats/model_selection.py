@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from .arguments import finite, positive
+from ..core.options import check_count
+from .arguments import finite
 
 
 def compare_models(models: Mapping[str, tuple[float, float]], n: int) -> pd.DataFrame:
@@ -28,7 +29,7 @@ def compare_models(models: Mapping[str, tuple[float, float]], n: int) -> pd.Data
     """
     loglik, parameters = finite(list(models.values()), "models").T
     aic = -2 * loglik + 2 * parameters
-    bic = -2 * loglik + np.log(positive(n, "n")) * parameters
+    bic = -2 * loglik + np.log(check_count(n, "n")) * parameters
     table = pd.DataFrame(
         {
             "model": list(models),

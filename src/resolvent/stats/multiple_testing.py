@@ -1,19 +1,17 @@
 """Adjusted p-values for many tests at once."""
 
-from typing import Literal, get_args
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
-from .arguments import fraction, one_of
+from ..core.options import check_choice, check_level
+from ..core.types import FloatArray
+from .arguments import numbers
 
-Adjustment = Literal["bh", "bonferroni", "holm", "by", "storey"]
+METHODS = ("bh", "bonferroni", "holm", "by", "storey")
 
 
-def adjust_pvalues(
-    p: ArrayLike, *, method: Adjustment = "bh", cutoff: float = 0.5
-) -> NDArray[np.float64]:
+def adjust_pvalues(p: ArrayLike, *, method: str = "bh", cutoff: float = 0.5) -> FloatArray:
     """Adjust p-values so that rejecting those at or below a level controls an error rate.
 
     With the m p-values in rising order, the i-th is multiplied by
@@ -32,9 +30,9 @@ def adjust_pvalues(
     >>> adjust_pvalues([0.01, 0.04, 0.03], method="holm")
     array([0.03, 0.06, 0.06])
     """
-    one_of(method, get_args(Adjustment), "method")
-    fraction(cutoff, "cutoff")
-    pvalues = np.asarray(p, dtype=np.float64)
+    method = check_choice(method, "method", METHODS)
+    check_level(cutoff, "cutoff")
+    pvalues = numbers(p, "p") if np.size(p) else np.empty(np.shape(p))
     if ((pvalues < 0) | (pvalues > 1)).any():
         raise DataError("A p-value lies outside [0, 1]. Pass p-values, not statistics or logs.")
     order = np.argsort(pvalues, axis=None)[: np.count_nonzero(~np.isnan(pvalues))]
@@ -43,9 +41,7 @@ def adjust_pvalues(
     return adjusted.reshape(pvalues.shape)
 
 
-def _adjust_sorted(
-    rising: NDArray[np.float64], method: Adjustment, cutoff: float
-) -> NDArray[np.float64]:
+def _adjust_sorted(rising: FloatArray, method: str, cutoff: float) -> FloatArray:
     tests = len(rising)
     rank = np.arange(1.0, tests + 1)
     match method:
@@ -57,7 +53,7 @@ def _adjust_sorted(
             scaled = tests * rising / rank
         case "by":
             scaled = np.sum(1 / rank) * tests * rising / rank
-        case "storey":
+        case _:
             nulls = (1 + np.count_nonzero(rising > cutoff)) / (1 - cutoff)
             scaled = np.where(rising > cutoff, 1.0, nulls * rising / rank)
     return np.minimum.accumulate(scaled[::-1])[::-1]

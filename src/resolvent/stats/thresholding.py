@@ -1,27 +1,25 @@
 """Soft thresholding of sparse normal means, and wavelet shrinkage built on it."""
 
-from typing import Literal, get_args
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ..core.optional import require
-from .arguments import finite, one_of, positive
-
-Rule = Literal["sure", "universal"]
+from ..core.options import check_choice, check_positive
+from ..core.types import FloatArray
+from .arguments import finite
 
 NORMAL_MEDIAN_DEVIATION = float(ndtri(0.75))
 
 
-def soft_threshold(values: ArrayLike, threshold: ArrayLike) -> NDArray[np.float64]:
+def soft_threshold(values: ArrayLike, threshold: ArrayLike) -> FloatArray:
     """``sign(y) max(|y| - threshold, 0)`` for each value y."""
     y = finite(values, "values")
     limit = finite(threshold, "threshold")
     return y - np.clip(y, -limit, limit)
 
 
-def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> NDArray[np.float64]:
+def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> FloatArray:
     """The soft threshold with the least estimated risk, along the last axis.
 
     For n values in Gaussian noise of standard deviation 1, Stein's unbiased estimate of the
@@ -42,13 +40,13 @@ def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> NDArray[np.floa
     risk[candidates > universal] = np.inf
     best = np.take_along_axis(candidates, risk.argmin(axis=-1, keepdims=True), axis=-1)[..., 0]
     sparse = np.mean(size**2, axis=-1) - 1 <= np.log2(n) ** 1.5 / np.sqrt(n)
-    threshold: NDArray[np.float64] = scale[..., 0] * np.where(sparse, universal, best)
+    threshold: FloatArray = scale[..., 0] * np.where(sparse, universal, best)
     return threshold
 
 
 def wavelet_shrink(
-    data: ArrayLike, *, threshold: Rule = "sure", wavelet: str = "sym4", sigma: float | None = None
-) -> NDArray[np.float64]:
+    data: ArrayLike, *, threshold: str = "sure", wavelet: str = "sym4", sigma: float | None = None
+) -> FloatArray:
     """Remove noise from evenly spaced values along the last axis. Needs PyWavelets.
 
     Each level of wavelet coefficients is soft-thresholded, at `sure_threshold` or at the
@@ -56,8 +54,8 @@ def wavelet_shrink(
     Unless `sigma` is given, each row's is estimated from the median size of its finest
     coefficients. A row too short for one level of the wavelet is returned as it is.
     """
-    one_of(threshold, get_args(Rule), "threshold")
-    pywt = require("pywt")
+    threshold = check_choice(threshold, "threshold", ("sure", "universal"))
+    pywt = require("pywt", extra="wavelets")
     values = np.atleast_1d(finite(data, "data"))
     n = values.shape[-1]
     coarse, *details = pywt.wavedec(values.copy(), wavelet, mode="symmetric", axis=-1)
@@ -66,9 +64,9 @@ def wavelet_shrink(
     if sigma is None:
         noise = np.median(np.abs(details[-1]), axis=-1) / NORMAL_MEDIAN_DEVIATION
     else:
-        noise = np.asarray(positive(sigma, "sigma"))
+        noise = np.asarray(check_positive(sigma, "sigma"))
     universal = noise * np.sqrt(2 * np.log(n))
     limits = [sure_threshold(d, noise) if threshold == "sure" else universal for d in details]
     shrunk = [soft_threshold(d, t[..., None]) for d, t in zip(details, limits, strict=True)]
-    smooth: NDArray[np.float64] = pywt.waverec([coarse, *shrunk], wavelet, "symmetric", axis=-1)
+    smooth: FloatArray = pywt.waverec([coarse, *shrunk], wavelet, "symmetric", axis=-1)
     return smooth[..., :n]

@@ -1,37 +1,37 @@
 """Residuals put on a common scale, for the tests that check a fit."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import DataError
-from .arguments import numbers
+from ..core.types import FloatArray, IntArray
+from .dependence import standardised
 
-LEAST_ROWS = 8  # below this no test here can reach the 5% level honestly
+LEAST_ROWS = 8  # with fewer, the tests' limit laws mean nothing
 REDUNDANT = 1e-10  # an eigenvalue of the correlations below this share of the largest is rounding
 
 
-def whitened(data: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """The complete rows of `data`, with mean zero and identity covariance, and their row numbers.
-
-    Constant and redundant columns are dropped, so there may be none left.
-    """
-    values = numbers(data, "data")
-    table = values.reshape(len(np.atleast_1d(values)), -1)
+def complete_rows(table: FloatArray) -> IntArray:
+    """The numbers of the rows with nothing missing, if there are enough for a test."""
     rows = np.flatnonzero(~np.isnan(table).any(axis=1))
     if len(rows) < LEAST_ROWS:
         raise DataError(f"The test needs {LEAST_ROWS} complete rows, and there are {len(rows)}.")
-    table = table[rows]
-    spread = np.ptp(table, axis=0)
-    table = table[:, spread > 0]
-    table = (table - table.mean(axis=0)) / spread[spread > 0]
-    table /= table.std(axis=0)
-    variances, axes = np.linalg.eigh(table.T @ table / len(table))
+    return rows
+
+
+def whitened(table: FloatArray) -> FloatArray:
+    """`table` (rows, columns) with mean zero and identity covariance.
+
+    Constant and redundant columns are dropped, so there may be none left.
+    """
+    series = standardised(np.ascontiguousarray(table.T))
+    series = series[series.any(axis=1)]
+    variances, axes = np.linalg.eigh(series @ series.T / len(table))
     kept = variances > REDUNDANT * variances.max(initial=0)
-    if 2 * np.count_nonzero(kept) > len(rows):
+    if 2 * np.count_nonzero(kept) > len(table) + 1:
         raise DataError(
-            f"{len(rows)} complete rows are too few to test {table.shape[1]} columns together. "
+            f"{len(table)} complete rows are too few to test {len(series)} columns together. "
             "Test a few principal components, at most one for every two rows."
         )
     transform = axes[:, kept] / np.sqrt(variances[kept])
     # Rotating back leaves each series' own volatility in its own column.
-    return table @ (transform @ axes.T if kept.all() else transform), rows
+    return np.asarray(series.T @ (transform @ axes.T if kept.all() else transform))

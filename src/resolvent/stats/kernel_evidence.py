@@ -1,0 +1,120 @@
+"""The length scale and noise of a kernel regression, by marginal likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
+from ..core.types import FloatArray
+from .kernel_features import Kernel, KernelFeatures, kernel_features
+
+CLEARLY_WORSE = 5.0  # a fall in log marginal likelihood that ends the search for shorter scales
+LEAST_VARIANCE = 1e-10  # of the noise, in a standardised response: sums of squares hold no less
+MOST_ROUNDS = 30
+SETTLED = 0.01  # the relative change in the noise at which its estimate is final
+BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Candidate:
+    """A fit to standardised data at one length scale. Its first coefficient is the intercept."""
+
+    features: KernelFeatures
+    posterior: PenalisedFit
+    variance: float  # of the noise's innovations
+    autocorrelation: float
+    log_evidence: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Products:
+    """Sums of products of the rows ``[1, features, response]``."""
+
+    rows: int
+    same: FloatArray  # of each row with itself
+    inner: FloatArray  # the same, without the first and last rows
+    lagged: FloatArray  # of each row with the next, made symmetric
+
+    def filtered(self, autocorrelation: float) -> FloatArray:
+        """The products after the filter that makes such noise white."""
+        return self.same - 2 * autocorrelation * self.lagged + autocorrelation**2 * self.inner
+
+
+def best_candidate(
+    table: FloatArray, kernel: Kernel, scales: FloatArray, ridge: float | None
+) -> Candidate:
+    """The likeliest fit of the last column of `table` on the others, over falling `scales`.
+
+    `ridge` fixes the ratio of the noise's variance to the function's, and makes the noise white.
+    """
+    candidates: list[Candidate] = []
+    for scale in scales:
+        features = kernel_features(table[:, :-1], kernel, float(scale))
+        products = _products(features, table)
+        noises = (False, True) if ridge is None else (False,)
+        fits = [_fit(features, products, ridge, dependent) for dependent in noises]
+        candidates.append(max(fits, key=lambda fit: fit.log_evidence))
+        best = max(candidates, key=lambda fit: fit.log_evidence)
+        if candidates[-1].log_evidence < best.log_evidence - CLEARLY_WORSE:
+            break
+    return best
+
+
+def _products(features: KernelFeatures, table: FloatArray) -> _Products:
+    def design(rows: FloatArray) -> FloatArray:
+        return np.column_stack([np.ones(len(rows)), features(rows[:, :-1]), rows[:, -1]])
+
+    first, last = design(table[[0, -1]])
+    same = np.outer(first, first)
+    lagged = np.zeros_like(same)
+    for start in range(0, len(table) - 1, BLOCK_ROWS):
+        block = design(table[start : start + BLOCK_ROWS + 1])
+        same += block[1:].T @ block[1:]
+        lagged += block[1:].T @ block[:-1]
+    inner = same - np.outer(first, first) - np.outer(last, last)
+    return _Products(rows=len(table), same=same, inner=inner, lagged=(lagged + lagged.T) / 2)
+
+
+def _fit(
+    features: KernelFeatures, products: _Products, ridge: float | None, dependent: bool
+) -> Candidate:
+    """Alternate between the function, given the noise, and the noise, given the function."""
+    n = products.rows
+    penalties = np.append(0.0, np.ones(len(features.centres)))[None]
+    update, smoothing = (0.5, 0.0), None
+    for _ in range(MOST_ROUNDS):
+        variance, memory = update
+        weighted = products.filtered(memory) / variance
+        information, right = weighted[:-1, :-1], weighted[:-1, -1]
+        if ridge is None:
+            posterior = choose_smoothing(information, right, penalties, start=smoothing)
+        else:
+            posterior = solve_penalised(information, right, penalties, np.array([ridge / variance]))
+        smoothing = posterior.smoothing
+        update = _noise(products, posterior, dependent)
+        if np.allclose([update[0], 1 - update[1]], [variance, 1 - memory], rtol=SETTLED, atol=0):
+            break
+    at_zero = (np.log1p(-(memory**2)) - n * np.log(variance) - weighted[-1, -1]) / 2
+    price = dependent * np.log(n) / 2  # Schwarz's, for the one more parameter
+    return Candidate(
+        features=features,
+        posterior=posterior,
+        variance=variance,
+        autocorrelation=memory,
+        log_evidence=float(at_zero + posterior.log_evidence(right) - price),
+    )
+
+
+def _noise(products: _Products, posterior: PenalisedFit, dependent: bool) -> tuple[float, float]:
+    """The innovations' variance and the autocorrelation, allowing for the fit's uncertainty."""
+    n, residual = products.rows, np.append(-posterior.coefficients, 1)
+
+    def expected(sums: FloatArray) -> float:
+        return float(residual @ sums @ residual + np.vdot(posterior.covariance, sums[:-1, :-1]))
+
+    memory = 0.0
+    if dependent:
+        memory = expected(products.lagged) / max(expected(products.same), n * LEAST_VARIANCE)
+        memory = float(np.clip(memory * n / (n - 1), 1 / n - 1, 1 - 1 / n))
+    squares = residual @ products.filtered(memory) @ residual
+    return max(float(squares / max(n - posterior.freedom.sum(), 1)), LEAST_VARIANCE), memory

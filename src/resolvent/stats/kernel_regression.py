@@ -1,0 +1,117 @@
+"""Kernel ridge regression, with its penalty and bands from the marginal likelihood."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..core.bands import covariance_factor, gaussian_band
+from ..core.errors import DataError
+from ..core.estimate import Estimate
+from ..core.options import check_choice, check_positive
+from ..core.table import as_floats, as_frame
+from ..core.threads import one_blas_thread
+from ..core.types import FloatArray
+from .arguments import finite
+from .dependence import spread
+from .kernel_evidence import Candidate, best_candidate
+from .kernel_features import KERNELS
+from .regression_data import regression_data
+
+LEAST_ROWS = 20
+LENGTH_SCALES = 4 * 2 ** -np.arange(0, 8, 0.5)  # for one predictor, in its standard deviations
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class KernelRidgeFit:
+    """A smooth function fitted by `kernel_ridge`.
+
+    Attributes:
+        length_scale: The kernel's, in standard deviations of each predictor.
+        penalty: The lambda of `kernel_ridge`.
+        freedom: The effective number of parameters.
+        noise: The noise's standard deviation.
+        autocorrelation: The noise's, from one row to the next; 0 if it seems independent.
+    """
+
+    length_scale: float
+    penalty: float
+    freedom: float
+    noise: float
+    autocorrelation: float
+    _best: Candidate = field(repr=False)
+    _centres: FloatArray = field(repr=False)  # of the predictors, then the response
+    _units: FloatArray = field(repr=False)
+
+    def predict(self, x: Any, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
+        """The function at the rows of `x`, with a band for the function, not for new values."""
+        points = finite(as_floats(as_frame(x if np.ndim(x) else [x])), "x")
+        if points.shape[1] != len(self._units) - 1:
+            raise DataError(
+                f"x has {points.shape[1]} columns, but the fit has {len(self._units) - 1}. "
+                "Give a row for each point."
+            )
+        posterior, unit = self._best.posterior, self._units[-1]
+        features = self._best.features((points - self._centres[:-1]) / self._units[:-1])
+        design = np.column_stack([np.ones(len(points)), features])
+        # Away from the data the features miss part of the prior's variance.
+        missed = np.maximum(1 - np.sum(features**2, axis=1), 0) / posterior.smoothing[0]
+        factor = np.column_stack([design @ covariance_factor(posterior.covariance), missed**0.5])
+        return gaussian_band(
+            self._centres[-1] + unit * (design @ posterior.coefficients),
+            unit * factor,
+            level=level,
+            simultaneous=simultaneous,
+            name="fitted function",
+            axes={"x": points[:, 0]} if points.shape[1] == 1 else {"row": np.arange(len(points))},
+        )
+
+
+def kernel_ridge(
+    x: Any,
+    y: Any,
+    *,
+    kernel: str = "gaussian",
+    length_scale: float | None = None,
+    penalty: float | None = None,
+) -> KernelRidgeFit:
+    """Fit ``y = c + f(x) + noise`` by minimising ``mean(noise**2) + penalty |f|**2``.
+
+    The norm is that of the `kernel`, ``"gaussian"`` or ``"matern"`` (of order 5/2), on predictors
+    scaled to unit variance. scikit-learn's `alpha` is n times `penalty`. Unless given, `penalty`
+    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's: they
+    hold on average along the curve. At most 300 features stand for the kernel.
+
+    Where the data favour it, and `penalty` is not given, the noise is a first-order autoregression
+    in row order, so that slow noise is not taken for signal. Rows with a NaN are left out.
+
+    >>> x = np.linspace(0, 6, 300)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(scale=0.2, size=300)
+    >>> kernel_ridge(x, y).predict([1.57, 4.71]).value.round(1)
+    array([ 1., -1.])
+    """
+    predictors, response, _ = regression_data(x, y, least=LEAST_ROWS)
+    profile = KERNELS[check_choice(kernel, "kernel", KERNELS)]
+    table = np.column_stack([predictors, response])
+    centres, units = table.mean(axis=0), spread(table.T)
+    if not units.all():
+        raise DataError("The response or a predictor is constant. Use columns that vary.")
+    table = (table - centres) / units
+    ridge = None if penalty is None else len(table) * check_positive(penalty, "penalty")
+    if length_scale is None:
+        scales = np.sqrt(predictors.shape[1]) * LENGTH_SCALES
+    else:
+        scales = np.array([check_positive(length_scale, "length_scale")])
+
+    with one_blas_thread():
+        best = best_candidate(table, profile, scales, ridge)
+    return KernelRidgeFit(
+        length_scale=best.features.length_scale,
+        penalty=float(best.posterior.smoothing[0] * best.variance / len(table)),
+        freedom=float(best.posterior.freedom.sum()),
+        noise=float(units[-1] * np.sqrt(best.variance / (1 - best.autocorrelation**2))),
+        autocorrelation=best.autocorrelation,
+        _best=best,
+        _centres=centres,
+        _units=units,
+    )
