@@ -64,14 +64,13 @@ def parse_times(labels: pd.Index, *, dayfirst: bool | None = None) -> pd.Index |
     >>> parse_times(pd.Index(["1953Q1", "1953Q2"]))
     PeriodIndex(['1953Q1', '1953Q2'], dtype='period[Q-DEC]')
     """
-    probe = labels.dropna()
-    probe = probe[:: len(probe) // PROBE + 1]
-    probe_days, _ = _split_clocks([str(label).strip() for label in probe])
-    spellings = _likely_spellings(_simplify(probe_days), dayfirst)
-    if not spellings:
-        return None
     times = _parse_iso(labels)
     if times is None:
+        probe = labels.dropna()
+        days, _ = _split_clocks([str(label).strip() for label in probe[:: len(probe) // PROBE + 1]])
+        spellings = _likely_spellings(_simplify(days), dayfirst)
+        if not spellings:
+            return None
         times = _parse_spelled(labels, spellings)
     return as_periods(times).rename(labels.name)
 
@@ -120,7 +119,7 @@ def _marks_months(times: pd.DatetimeIndex) -> bool:
 
 def _parse_iso(labels: pd.Index) -> pd.Index | None:
     """The common case, at the speed of pandas' own parser: one ISO layout with no offset."""
-    if not ISO_STAMP.fullmatch(str(labels[0])) or labels.hasnans:
+    if labels.empty or not ISO_STAMP.fullmatch(str(labels[0])) or labels.hasnans:
         return None
     text = labels.astype(str)
     if (text.str.len() != len(text[0])).any():

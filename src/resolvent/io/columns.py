@@ -11,7 +11,7 @@ from ..core.words import counted, listed
 from .delimited import Sheet
 from .numbers import find_decimal_mark, find_missing_codes, is_missing, is_number, parse_numbers
 
-PROBE = 50  # cells, spread down a column, that tell numbers from words
+PROBE = 25  # cells, spread down a column, that tell numbers from words
 
 
 class Columns(NamedTuple):
@@ -73,8 +73,9 @@ def blank_missing_codes(
 def _mostly_numbers(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
     if isinstance(column.dtype, pd.PeriodDtype):
         return False
-    given = column.dropna()
-    probe = map(str, given.iloc[:: len(given) // PROBE + 1])
+    cells = column.to_numpy(dtype=object)
+    given = cells[~pd.isna(cells)]
+    probe = map(str, given[:: len(given) // PROBE + 1])
     verdicts = [is_number(cell) for cell in probe if not (is_missing(cell) or cell in missing)]
     return 2 * sum(verdicts) >= len(verdicts)
 

@@ -99,7 +99,7 @@ def _parse(body: str, rows: pd.Index, separator: str, width: int, as_text: bool)
             sep=r"\s+" if separator == WHITESPACE else separator,
             header=None,
             names=range(width + spare),
-            dtype=str if as_text else None,
+            dtype=object if as_text else None,
             skipinitialspace=True,
             keep_default_na=False,
             na_values=["", "NA", "NaN", "nan"],

@@ -54,13 +54,12 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
     sample = [rows[i] for i in typical(filled)]
     width = max(map(len, sample))
     kinds = _column_kinds(sample, min(width, COLUMNS_INSPECTED))
-    data = [i for i in filled if _is_data(rows[i], kinds)]
-    if not data:
+    first = next((i for i in filled if _starts_table(rows[i : i + 2], kinds)), None)
+    if first is None:
         raise DataError(
-            f"The file has no rows of numbers; one of its rows is {_shown(sample[-1])}. If that "
-            "is several columns, name what parts them with --separator."
+            f"The file has no rows of numbers; one of its rows is {' '.join(sample[-1])[:60]!r}. "
+            "If that is several columns, name what parts them with --separator."
         )
-    first = next((i for i in data if _starts_table(rows, i, data, kinds)), data[0])
     above = [i for i in filled if i < first]
     unnamed = not any(sum(map(bool, rows[i])) >= max(width - 1, 1) for i in above)
     if unnamed and "time" not in kinds.values() and _is_grid(rows[first : first + 2], kinds):
@@ -123,9 +122,10 @@ def _is_data(row: Row, kinds: dict[int, str]) -> bool:
     return set(seen.values()) - {"missing"} == {"number"}
 
 
-def _starts_table(rows: list[Row], index: int, data: list[int], kinds: dict[int, str]) -> bool:
-    """A date or a number alone in a title does not start the table."""
-    return sum(map(bool, rows[index])) >= min(2, len(kinds)) or index + 1 in data
+def _starts_table(rows: list[Row], kinds: dict[int, str]) -> bool:
+    """Whether the first of two rows is data, and not a date or a number alone in a title."""
+    alone = sum(map(bool, rows[0])) < min(2, len(kinds))
+    return _is_data(rows[0], kinds) and (not alone or _is_data(rows[-1], kinds))
 
 
 def _is_grid(rows: list[Row], kinds: dict[int, str]) -> bool:
@@ -170,7 +170,3 @@ def _ends_in_decimals(row: Row) -> bool:
     return len(row) == 1 or (
         len(row) == 2 and row[1].isdigit() and is_number(row[0].split(" ")[-1])
     )
-
-
-def _shown(row: Row) -> str:
-    return repr(" ".join(row)[:60])

@@ -26,6 +26,7 @@ NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+EITHER_WAY = re.compile("|".join(pattern.pattern for pattern in NUMBERS.values()))
 PLAIN = {
     ".": str.maketrans(dict.fromkeys(", '")),
     ",": str.maketrans({",": ".", **dict.fromkeys(". '")}),
@@ -38,8 +39,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    cell = _tidy(cell)
-    return any(pattern.fullmatch(cell) for pattern in NUMBERS.values())
+    return bool(EITHER_WAY.fullmatch(cell) or EITHER_WAY.fullmatch(_tidy(cell)))
 
 
 def find_decimal_mark(columns: Iterable["pd.Series[str]"], separator: str | None) -> str:

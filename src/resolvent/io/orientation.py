@@ -10,7 +10,7 @@ LATEST_YEAR = 2100  # a header of higher numbers is a grid, such as wavelengths
 
 
 def with_time_down_the_rows(sheet: Sheet, *, dayfirst: bool | None) -> Sheet:
-    """Turn a sheet that has a date over each column, and a series or a curve's point in each row."""
+    """Turn a sheet with a date over each column, and a series or a curve's point in each row."""
     cells = sheet.cells
     names = cells.columns[cells.columns.str.contains(r"\d")]
     if len(names) < FEWEST_TIMES or not _are_times(names, dayfirst):
