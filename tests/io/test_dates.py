@@ -29,7 +29,15 @@ def test_spellings_of_a_day(spelling):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%dT%H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%d %b %Y %H:%M:%S.%f"],
+    [
+        "%Y-%m-%dT%H:%M",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d %b %Y %H:%M:%S.%f",
+        "%Y%m%dT%H%M%S",
+        "%a %b %d %H:%M:%S CEST %Y",
+        "%d.%m.%Y %H:%M - later",
+    ],
 )
 def test_spellings_of_a_time(spelling):
     assert list(parse(HALF_HOURS.strftime(spelling))) == list(HALF_HOURS)

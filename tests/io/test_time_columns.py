@@ -30,6 +30,12 @@ def read(tmp_path):
         ({"timestamp": 1615593600 + 3600 * np.arange(48)}, HOURS.tz_localize("UTC")),
         ({"unix_time": 1615593600e3 + 3600e3 * np.arange(48)}, HOURS.tz_localize("UTC")),
         ({"Year": MONTHS.year, "Month": MONTHS.strftime("%b")}, MONTHS),
+        ({"timestamp": HOURS.strftime("%Y%m%d%H")}, HOURS),
+        ({"timestamp": HOURS.strftime("%Y%m%d%H%M")}, HOURS),
+        (
+            {"quarter": [f"{1990 + i // 4}.{i % 4 + 1}" for i in range(48)]},
+            pd.period_range("1990Q1", periods=48, freq="Q"),
+        ),
         ({"month": MONTHS.strftime("%Y%m")}, MONTHS),
         ({"Date": MONTHS.strftime("%Y.%m")}, MONTHS),
         ({"month": MONTHS.strftime("%m/01/%Y")}, MONTHS),
@@ -72,6 +78,13 @@ def test_a_column_can_be_named_as_time_or_as_values(read):
     assert read(columns, columns="depth")["depth"].tolist() == list(range(48))
     with pytest.raises(rv.DataError, match="neither dates nor numbers"):
         read({"name": "a"}, time="name")
+
+
+def test_times_that_cannot_be_read_are_not_passed_over(read):
+    laps = {"lap time": [f"{minute}m30s" for minute in range(48)]}
+    with pytest.raises(rv.DataError, match="--time none"):
+        read(laps)
+    assert read(laps, time="none").index.name is None
 
 
 def test_local_times_take_a_zone_through_a_clock_change(read):

@@ -83,7 +83,7 @@ source_options = _gathered(
     click.option(
         "--column", "columns", metavar="NAME", multiple=True, help="A column of values; repeatable."
     ),
-    option("--time", metavar="NAME", help="The column that tells the time."),
+    option("--time", metavar="NAME", help="The column that tells the time, or none."),
     option("--segments", metavar="NAME", help="A column that labels runs; no lag crosses two."),
     option("--trials", metavar="NAME", help="A column that labels trials; time restarts in each."),
     option("--subjects", metavar="NAME", help="A column that labels subjects."),

@@ -21,8 +21,7 @@ LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row
 
 def one_series(selection: Selection) -> Selection:
     """A single column of values."""
-    selection = _only_series(selection)
-    _require_one(selection.values, "Pick one with --column.")
+    selection = _single(_only_series(selection), "Pick one with --column.")
     _refuse_stacked(selection)
     if "age" in words_of(str(selection.table.frame.index.name)):
         return selection.remark("The times look like ages. If so, they need --backward.")
@@ -67,7 +66,7 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     selection = _only_series(selection)
     wide = len(selection.values) >= (2 if selection.source.columns else FEWEST_UNNAMED_POINTS)
     if long or _within_days(selection.table.frame.index) or not wide:
-        _require_one(selection.values, "Pick one with --column, and any covariates with --exog.")
+        selection = _single(selection, "Pick one with --column, and any covariates with --exog.")
     _refuse_stacked(selection)
     return selection
 
@@ -100,9 +99,15 @@ def _is_series(name: str, values: "np.ndarray[tuple[int], np.dtype[np.float64]]"
     return not (counts or suggests_time(name))
 
 
-def _require_one(values: list[str], remedy: str) -> None:
-    if len(values) > 1:
-        raise DataError(f"The file has {len(values)} series: {listed(values, 12)}. {remedy}")
+def _single(selection: Selection, remedy: str) -> Selection:
+    """The one column that varies; a constant beside it is a station's number, or the like."""
+    frame = selection.table.frame
+    if len(selection.values) == 1:
+        return selection
+    varying = [name for name in selection.values if frame[name].nunique() > 1]
+    if len(varying) > 1:
+        raise DataError(f"The file has {len(varying)} series: {listed(varying, 12)}. {remedy}")
+    return replace(selection, values=varying or selection.values[:1])
 
 
 def _within_days(times: pd.Index) -> bool:

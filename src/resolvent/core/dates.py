@@ -1,6 +1,7 @@
 """What text labels mean as times: dates, clock times, months, quarters and years."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,15 @@ SIMPLIFICATIONS = (
     (r"(?m)w(\d\d)$", r"w\1 1"),  # a week stands for its Monday
     (r"(?<![a-z])([qmw])(?![a-z])", r" \1 "),
     (r"[-/.,:_ 年月日]+", " "),
+)
+# Stamps that are rewritten as a day, a space and a clock time before they are cut in two.
+REARRANGEMENTS = (
+    (r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),  # 20240131T143000
+    (r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(?=Z?$)", r"\1 \2:\3"),
+    (r"^((?:19|20)\d{6})[T _]?(\d\d)$", r"\1 \2:00"),
+    (r"^(.+:\d\d) - .+$", r"\1"),  # an interval stands for its start
+    (r"(?<=:\d\d) \(?(?!GMT)[A-Z]{2,3}T\b\)?", ""),  # CET, EDT: the local clock
+    (r"^(.+) (\d+:\d\d:\d\d) (\d{4})$", r"\1 \3 \2"),  # Wed Jan 31 14:30:00 2024
 )
 ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 CLOCK = re.compile(
@@ -167,6 +177,9 @@ def _refuse_first(bad: NDArray[np.bool_], text: list[str], fault: str) -> None:
 
 def _split_clocks(text: list[str]) -> tuple[list[str], list[str]]:
     """Cut each label before the hour that precedes its first colon."""
+    for pattern, replacement in REARRANGEMENTS:
+        if re.search(pattern, next(filter(None, text), "")):
+            text = list(map(partial(re.compile(pattern).sub, replacement), text))
     cuts = [max(label.rfind(" ", 0, colon), label.rfind("T", colon - 3, colon))
             if (colon := label.find(":")) > 0 else -1 for label in text]  # fmt: skip
     days = [label[:cut] if cut > 0 else label for label, cut in zip(text, cuts, strict=True)]

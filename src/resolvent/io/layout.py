@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 
 TYPICAL_ROWS = 20
 COLUMNS_INSPECTED = 50  # of a wide table, enough to tell a header from a row of data
+LONGEST_DETAILS, MOST_DETAIL_ROWS = 30, 2  # above the header: rows in all, and rows of numbers
 LONGEST_FOOTER = 10
 FEWEST_GRID_POINTS = 4  # fewer numbers may rise evenly by chance
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -25,6 +26,7 @@ TIME = re.compile(
     re.IGNORECASE,
 )
 HOLDS_A_NUMBER = re.compile(r"(?<![\w^/(\[-])-?\d")
+COMMENT = re.compile(r"#(?!N/A)|@( |$|TYPE)")  # the second kind is in GROMACS files
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
 
 
@@ -37,7 +39,7 @@ class Layout:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith("#") and not line.startswith("#N/A")
+    return COMMENT.match(line) is not None
 
 
 def typical(rows: list[Item]) -> list[Item]:
@@ -48,12 +50,13 @@ def typical(rows: list[Item]) -> list[Item]:
 
 def find_layout(rows: list[Row], *, separator: str) -> Layout:
     """Tell the header and the data from titles, units and comments, by what their cells hold."""
-    filled = [i for i, row in enumerate(rows) if any(row) and not is_comment(row[0])]
+    filled = [i for i, row in enumerate(rows) if any(row) and not _is_remark(row, separator)]
     if not filled:
         raise DataError("The file is empty. Export the data again.")
     sample = [rows[i] for i in typical(filled)]
     width = max(map(len, sample))
     kinds = _column_kinds(sample, min(width, COLUMNS_INSPECTED))
+    filled = _after_details(rows, filled, kinds)
     first = next((i for i in filled if _starts_table(rows[i : i + 2], kinds)), None)
     if first is None:
         raise DataError(
@@ -69,7 +72,11 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
         return _without_header(rows, first, width)
 
     # A row under the header that holds a number is data, however spoilt; the others are units.
-    first = next((i for i in above if i > header and _holds_number(rows[i])), first)
+    dated = "time" in kinds.values()
+    spoilt = (
+        i for i in above if (any(map(is_number, rows[i])) if dated else _holds_number(rows[i]))
+    )
+    first = next((i for i in spoilt if i > header), first)
     names = rows[header]
     if separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
         names = ["", *names]  # R leaves its row labels without a name
@@ -93,6 +100,22 @@ def count_footer(cells: pd.DataFrame) -> int:
             break
         end -= 1
     return end
+
+
+def _is_remark(row: Row, separator: str) -> bool:
+    """A lone # is the name that loggers give their column of row numbers."""
+    return is_comment(row[0]) and (row[0] != "#" or separator == " " or not all(row[1:2] or [""]))
+
+
+def _after_details(rows: list[Row], filled: list[int], kinds: dict[int, str]) -> list[int]:
+    """Without a small table of details that a blank row parts from the real one's header."""
+    for count, i in enumerate(filled[: min(LONGEST_DETAILS, len(filled) // 2)]):
+        names = [cell for cell in rows[i] if cell]
+        is_header = len(names) >= max(len(kinds), 2) and not _holds_number(names)
+        if count and is_header and not any(rows[i - 1]):
+            data = sum(_is_data(rows[j], kinds) for j in filled[:count])
+            return filled[count:] if data <= MOST_DETAIL_ROWS else filled
+    return filled
 
 
 def _kind(cell: str) -> str:

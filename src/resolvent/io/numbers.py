@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..core.errors import DataError
 
 MISSING_MARKS = {
-    *("", ".", "..", "...", ":", "-", "--", "---", "–", "—", "?", "*"),
+    *("", ".", "..", "...", ":", "-", "--", "---", "–", "—", "?", "*", "***", "****"),
     *("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "nd", "n.d."),
     *("null", "none", "nil", "missing", "\\n"),
 }
@@ -22,14 +22,14 @@ ORNAMENTS = str.maketrans({"−": "-", "–": "-", "’": "'"} | dict.fromkeys("
 NUMBERS = {
     mark: re.compile(
         rf"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|inf|infinity)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:(?:e[-+]?|d[-+])\d+)?|inf|infinity)"
     )
     for mark, other in (".,", ",.")
 }
 EITHER_WAY = re.compile("|".join(pattern.pattern for pattern in NUMBERS.values()))
-PLAIN = {
-    ".": str.maketrans(dict.fromkeys(", '")),
-    ",": str.maketrans({",": ".", **dict.fromkeys(". '")}),
+PLAIN = {  # Fortran's exponent is d
+    ".": str.maketrans({"d": "e", **dict.fromkeys(", '")}),
+    ",": str.maketrans({"d": "e", ",": ".", **dict.fromkeys(". '")}),
 }
 
 

@@ -17,6 +17,8 @@ from .orientation import with_time_down_the_rows
 from .sources import open_sheet
 from .timeline import Timeline, find_timeline, is_row_counter, read_timeline
 
+NO_TIME = "none"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
@@ -67,7 +69,7 @@ def read(
     Args:
         path: The file.
         columns: The columns to keep, beside time.
-        time: The column that tells the time.
+        time: The column that tells the time, or "none" if the rows are simply one step apart.
         timezone: The zone to show the times in, or the one they were written in if they name none.
         dayfirst: Whether 01/02/2024 is in February.
         decimal: The decimal mark, "." or ",".
@@ -113,7 +115,9 @@ def interpret(
     values = [str(find_column(sheet.cells, name, "values")) for name in values]
     labels = [str(find_column(sheet.cells, name, "labels")) for name in labels]
     frame, faults = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
-    if time is None:
+    if time == NO_TIME:
+        timeline = None
+    elif time is None:
         others = frame.drop(columns=[*labels, *values])
         timeline = find_timeline(others, named=sheet.named, dayfirst=dayfirst, alone=not values)
     else:

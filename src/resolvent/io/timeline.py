@@ -1,5 +1,6 @@
 """Which columns tell the time, and what numbers mean when they stand for dates."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,11 @@ from numpy.typing import NDArray
 
 from ..core.dates import as_periods, parse_clock, parse_times
 from ..core.errors import DataError
+from .coded_times import decode_times
 from .names import DATE_WORDS, YEAR_WORDS, suggests_time, words_of
 
 MOSTLY = 0.9  # the share of steps that must agree; runs and gaps account for the rest
 FEWEST_EVEN_ROWS = 8  # a shorter column may rise evenly by chance
-SERIAL_DAYS = (2_200, 80_000)  # a spreadsheet's day numbers from 1906 to 2119, above any year
-SERIAL_ORIGIN = "1899-12-30"
-EPOCH_SECONDS = (1e8, 4e9)  # 1973 to 2096
 CALENDAR_PARTS = {
     "year": YEAR_WORDS,
     "quarter": {"quarter", "qtr"},
@@ -50,6 +49,11 @@ def find_timeline(
         return _with_clock(calendar, frame[others])
     if name := next((name for name in others if _as_seconds(frame[name]) is not None), None):
         return read_timeline(frame, name, dayfirst=dayfirst)
+    for name in others:  # to go on without it would change the step unseen
+        if {*DATE_WORDS, "time"} & set(words_of(name)) and re.search(
+            r"\d", str(frame[name].iloc[0])
+        ):
+            raise _not_times(frame[name])
     if not numeric or (alone and len(numeric) == 1):
         return None
     candidates = [name for name in numeric if suggests_time(name) and _may_be_time(frame[name])]
@@ -67,14 +71,19 @@ def read_timeline(frame: pd.DataFrame, name: str, *, dayfirst: bool | None) -> T
     """The times in the column that the user, or the search above, has picked."""
     column = frame[name]
     if column.dtype.kind in "iuf":
-        return Timeline(_decode_numbers(column).rename(name or "row"), (name,))
+        return Timeline(decode_times(column).rename(name or "row"), (name,))
     if (dates := _as_dates(column, dayfirst)) is not None:
         return _with_clock(Timeline(dates, (name,)), frame)
     if (seconds := _as_seconds(column)) is not None:
         return Timeline(pd.Index(seconds, name=f"{name} (seconds)"), (name,))
-    raise DataError(
-        f"Column {name!r} holds neither dates nor numbers: row {column.index[0]} has "
-        f"{column.iloc[0]!r}. Write dates as 2024-01-31, or name another column with --time."
+    raise _not_times(column)
+
+
+def _not_times(column: "pd.Series[Any]") -> DataError:
+    return DataError(
+        f"Column {column.name!r} holds neither dates nor numbers: row {column.index[0]} has "
+        f"{column.iloc[0]!r}. Write times as 2024-01-31 14:30, name another column with --time, or "
+        "give --time none if the rows are evenly spaced."
     )
 
 
@@ -187,35 +196,3 @@ def _is_counter(column: "pd.Series[Any]") -> bool:
     if column.dtype.kind not in "iuf":
         return False
     return bool(column.iloc[0] in (0, 1) and (np.diff(column.to_numpy(dtype=float)) == 1).all())
-
-
-def _decode_numbers(column: "pd.Series[Any]") -> pd.Index:
-    """Dates, if the numbers spell them and the column's name agrees; else the numbers."""
-    numbers = column.to_numpy(dtype=float)
-    if not np.isfinite(numbers).all():
-        return pd.Index(numbers)
-    words = set(words_of(str(column.name)))
-    low, high = numbers.min(), numbers.max()
-    whole = (numbers == np.round(numbers)).all() and max(-low, high) < 2**63
-    times: pd.Index = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
-    says_date = bool(words & {*DATE_WORDS, "month", "quarter"})
-    is_year = words <= {*YEAR_WORDS, "ce", "ad", "0"} or says_date
-    if whole and (is_year or low > SERIAL_DAYS[1]) and "age" not in words:
-        try:
-            if (spelled := parse_times(times.astype(str))) is not None:
-                return spelled
-        except DataError:  # numbers that only here and there look like dates
-            return times
-    months = np.round(100 * (numbers % 1), 6)
-    if is_year and set(months[:1000]) == set(range(1, 13)):  # 1871.01, as economists write it
-        spelled = parse_times(pd.Index([f"{number:.2f}".replace(".", "-") for number in numbers]))
-        return times if spelled is None else spelled
-    if says_date and SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1]:
-        seconds = np.round(numbers * 24 * 3600).astype("timedelta64[s]")
-        return as_periods(pd.DatetimeIndex(np.datetime64(SERIAL_ORIGIN, "us") + seconds))
-    for per_second in (1, 1e3, 1e6, 1e9):
-        in_range = EPOCH_SECONDS[0] < low / per_second <= high / per_second < EPOCH_SECONDS[1]
-        if in_range and (says_date or words & {"epoch", "unix"}):
-            micro = np.round(numbers * (1e6 / per_second)).astype("datetime64[us]")
-            return pd.DatetimeIndex(micro).tz_localize("UTC")
-    return times

@@ -1,0 +1,64 @@
+"""Numbers that stand for dates: 20240131, 1871.01, a spreadsheet's 45322, seconds since 1970."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.dates import as_periods, parse_times
+from ..core.errors import DataError
+from ..core.types import FloatArray
+from .names import DATE_WORDS, YEAR_WORDS, words_of
+
+SERIAL_DAYS = (2_200, 80_000)  # a spreadsheet's day numbers from 1906 to 2119, above any year
+SERIAL_ORIGIN = "1899-12-30"
+EPOCH_SECONDS = (1e8, 4e9)  # 1973 to 2096
+
+
+def decode_times(column: "pd.Series[Any]") -> pd.Index:
+    """Dates, if the numbers spell them and the column's name agrees; else the numbers."""
+    numbers = column.to_numpy(dtype=float)
+    words = set(words_of(str(column.name)))
+    if not np.isfinite(numbers).all() or "age" in words:
+        return pd.Index(numbers)
+    whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**63
+    plain: pd.Index = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
+    says_date = bool(words & {*DATE_WORDS, "month", "quarter", "epoch", "unix"})
+    says_year = says_date or words <= {*YEAR_WORDS, "ce", "ad", "0"}  # "0" is a first column
+    dates = None
+    if whole and (says_year or numbers.min() > SERIAL_DAYS[1]):
+        dates = _from_digits(plain)
+    elif says_year:
+        dates = _from_fractions(numbers)
+    if dates is None and says_date:
+        dates = _from_origin(numbers)
+    return plain if dates is None else dates
+
+
+def _from_digits(numbers: pd.Index) -> pd.Index | None:
+    try:
+        return parse_times(numbers.astype(str))
+    except DataError:  # a count, which only here and there looks like a date
+        return None
+
+
+def _from_fractions(years: FloatArray) -> pd.Index | None:
+    """Economists write January as 1871.01, and a first quarter as 1990.1."""
+    hundredths = set(np.unique(np.round(100 * (years % 1), 6)))
+    if hundredths == set(range(1, 13)):
+        return parse_times(pd.Index([f"{year:.2f}".replace(".", "-") for year in years]))
+    if hundredths == {10, 20, 30, 40}:
+        return parse_times(pd.Index([f"{year:.1f}".replace(".", "Q") for year in years]))
+    return None
+
+
+def _from_origin(counts: FloatArray) -> pd.Index | None:
+    low, high = counts.min(), counts.max()
+    if SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1]:
+        seconds = np.round(counts * 24 * 3600).astype("timedelta64[s]")
+        return as_periods(pd.DatetimeIndex(np.datetime64(SERIAL_ORIGIN, "us") + seconds))
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if EPOCH_SECONDS[0] < low / per_second <= high / per_second < EPOCH_SECONDS[1]:
+            microseconds = np.round(counts * (1e6 / per_second)).astype("datetime64[us]")
+            return pd.DatetimeIndex(microseconds).tz_localize("UTC")
+    return None
