@@ -1,14 +1,17 @@
 """The length scale and noise of a kernel regression, by marginal likelihood."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.bands import covariance_factor
 from ..core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ..core.types import FloatArray
 from .kernel_features import Kernel, KernelFeatures, kernel_features
 
 CLEARLY_WORSE = 5.0  # a fall in log marginal likelihood that ends the search for shorter scales
+PLAUSIBLE = 0.5  # a fall that the data cannot tell from none
 LEAST_VARIANCE = 1e-10  # of the noise, in a standardised response: sums of squares hold no less
 MOST_ROUNDS = 30
 SETTLED = 0.01  # the relative change in the noise at which its estimate is final
@@ -40,12 +43,13 @@ class _Products:
         return self.same - 2 * autocorrelation * self.lagged + autocorrelation**2 * self.inner
 
 
-def best_candidate(
+def likely_candidates(
     table: FloatArray, kernel: Kernel, scales: FloatArray, ridge: float | None
-) -> Candidate:
-    """The likeliest fit of the last column of `table` on the others, over falling `scales`.
+) -> tuple[Candidate, Candidate]:
+    """Fit the last column of `table` on the others: the likeliest, and the roughest plausible fit.
 
-    `ridge` fixes the ratio of the noise's variance to the function's, and makes the noise white.
+    The `scales` are tried in falling order. `ridge` fixes the ratio of the noise's variance to
+    the function's, and makes the noise white.
     """
     candidates: list[Candidate] = []
     for scale in scales:
@@ -57,18 +61,40 @@ def best_candidate(
         best = max(candidates, key=lambda fit: fit.log_evidence)
         if candidates[-1].log_evidence < best.log_evidence - CLEARLY_WORSE:
             break
-    return best
+    plausible = [fit for fit in candidates if fit.log_evidence >= best.log_evidence - PLAUSIBLE]
+    return best, plausible[-1]
+
+
+def error_factor(fit: Candidate, table: FloatArray) -> FloatArray:
+    """A factor of the coefficients' posterior covariance, widened where the noise is larger.
+
+    In each direction it takes the greater of the model's variance and the sandwich estimate from
+    leave-one-out residuals.
+    """
+    root = covariance_factor(fit.posterior.covariance)
+    residual = np.append(-fit.posterior.coefficients, 1)
+    excess = np.zeros_like(root)
+    for block in _blocks(fit.features, table):
+        white = (block[1:] - fit.autocorrelation * block[:-1]) / np.sqrt(fit.variance)
+        pulls = white[:, :-1] @ root
+        left_out = white @ residual / np.maximum(1 - np.sum(pulls**2, axis=1), 1 / len(table))
+        excess += (pulls.T * (left_out**2 - 1)) @ pulls
+    sizes, directions = np.linalg.eigh(excess)
+    return np.asarray(root @ (directions * np.sqrt(1 + np.maximum(sizes, 0))) @ directions.T)
+
+
+def _blocks(features: KernelFeatures, table: FloatArray) -> Iterator[FloatArray]:
+    """The rows ``[1, features, response]``; each block starts with the last row before it."""
+    for start in range(0, len(table) - 1, BLOCK_ROWS):
+        rows = table[start : start + BLOCK_ROWS + 1]
+        yield np.column_stack([features(rows[:, :-1]), rows[:, -1]])
 
 
 def _products(features: KernelFeatures, table: FloatArray) -> _Products:
-    def design(rows: FloatArray) -> FloatArray:
-        return np.column_stack([np.ones(len(rows)), features(rows[:, :-1]), rows[:, -1]])
-
-    first, last = design(table[[0, -1]])
+    first, last = next(_blocks(features, table[[0, -1]]))
     same = np.outer(first, first)
     lagged = np.zeros_like(same)
-    for start in range(0, len(table) - 1, BLOCK_ROWS):
-        block = design(table[start : start + BLOCK_ROWS + 1])
+    for block in _blocks(features, table):
         same += block[1:].T @ block[1:]
         lagged += block[1:].T @ block[:-1]
     inner = same - np.outer(first, first) - np.outer(last, last)

@@ -35,8 +35,9 @@ class KernelFeatures:
     mixing: FloatArray  # the inverse Cholesky factor of the centres' kernel matrix, transposed
 
     def __call__(self, x: FloatArray) -> FloatArray:
+        """A column of ones, for the intercept, and then the features of each row."""
         distances = _squared_distances(x, self.centres) / self.length_scale**2
-        return np.asarray(self.kernel(distances) @ self.mixing)
+        return np.column_stack([np.ones(len(x)), self.kernel(distances) @ self.mixing])
 
 
 def kernel_features(x: FloatArray, kernel: Kernel, length_scale: float) -> KernelFeatures:

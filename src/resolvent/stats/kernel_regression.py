@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.bands import covariance_factor, gaussian_band
+from ..core.bands import gaussian_band
 from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.options import check_choice, check_positive
@@ -14,7 +14,7 @@ from ..core.threads import one_blas_thread
 from ..core.types import FloatArray
 from .arguments import finite
 from .dependence import spread
-from .kernel_evidence import Candidate, best_candidate
+from .kernel_evidence import Candidate, error_factor, likely_candidates
 from .kernel_features import KERNELS
 from .regression_data import regression_data
 
@@ -40,6 +40,8 @@ class KernelRidgeFit:
     noise: float
     autocorrelation: float
     _best: Candidate = field(repr=False)
+    _rough: Candidate = field(repr=False)  # gives the band, as the length scale is uncertain too
+    _factor: FloatArray = field(repr=False)
     _centres: FloatArray = field(repr=False)  # of the predictors, then the response
     _units: FloatArray = field(repr=False)
 
@@ -51,15 +53,15 @@ class KernelRidgeFit:
                 f"x has {points.shape[1]} columns, but the fit has {len(self._units) - 1}. "
                 "Give a row for each point."
             )
-        posterior, unit = self._best.posterior, self._units[-1]
-        features = self._best.features((points - self._centres[:-1]) / self._units[:-1])
-        design = np.column_stack([np.ones(len(points)), features])
+        scaled, unit = (points - self._centres[:-1]) / self._units[:-1], self._units[-1]
+        value = self._best.features(scaled) @ self._best.posterior.coefficients
+        design, posterior = self._rough.features(scaled), self._rough.posterior
         # Away from the data the features miss part of the prior's variance.
-        missed = np.maximum(1 - np.sum(features**2, axis=1), 0) / posterior.smoothing[0]
-        factor = np.column_stack([design @ covariance_factor(posterior.covariance), missed**0.5])
+        missed = np.maximum(1 - np.sum(design[:, 1:] ** 2, axis=1), 0) / posterior.smoothing[0]
+        disagreement = design @ posterior.coefficients - value
         return gaussian_band(
-            self._centres[-1] + unit * (design @ posterior.coefficients),
-            unit * factor,
+            self._centres[-1] + unit * value,
+            unit * np.column_stack([design @ self._factor, disagreement, np.sqrt(missed)]),
             level=level,
             simultaneous=simultaneous,
             name="fitted function",
@@ -79,8 +81,9 @@ def kernel_ridge(
 
     The norm is that of the `kernel`, ``"gaussian"`` or ``"matern"`` (of order 5/2), on predictors
     scaled to unit variance. scikit-learn's `alpha` is n times `penalty`. Unless given, `penalty`
-    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's: they
-    hold on average along the curve. At most 300 features stand for the kernel.
+    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's at the
+    shortest plausible scale, widened where the noise is larger. Pointwise bands hold on average
+    along the curve. At most 300 features stand for the kernel.
 
     Where the data favour it, and `penalty` is not given, the noise is a first-order autoregression
     in row order, so that slow noise is not taken for signal. Rows with a NaN are left out.
@@ -104,7 +107,8 @@ def kernel_ridge(
         scales = np.array([check_positive(length_scale, "length_scale")])
 
     with one_blas_thread():
-        best = best_candidate(table, profile, scales, ridge)
+        best, rough = likely_candidates(table, profile, scales, ridge)
+        factor = error_factor(rough, table)
     return KernelRidgeFit(
         length_scale=best.features.length_scale,
         penalty=float(best.posterior.smoothing[0] * best.variance / len(table)),
@@ -112,6 +116,8 @@ def kernel_ridge(
         noise=float(units[-1] * np.sqrt(best.variance / (1 - best.autocorrelation**2))),
         autocorrelation=best.autocorrelation,
         _best=best,
+        _rough=rough,
+        _factor=factor,
         _centres=centres,
         _units=units,
     )

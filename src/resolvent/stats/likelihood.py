@@ -75,7 +75,7 @@ def fisher_information(
     if not abs(mass.sum() - 1) < ACCURACY:
         raise DataError(
             f"The density's total is {mass.sum():.5g}, not 1. Include its constant, and give "
-            "an interval or outcomes that fit closely around where it lies."
+            "an interval or outcomes that match its support and fit closely around its mass."
         )
     scores = score(log_density, theta, x)
     if (np.abs(mass @ scores) > np.sqrt(ACCURACY * (mass @ scores**2))).any():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from ..core.errors import DataError
 from ..core.options import check_count
 from .arguments import finite
 
@@ -27,7 +28,10 @@ def compare_models(models: Mapping[str, tuple[float, float]], n: int) -> pd.Data
     0      line  212.0         0.86
     1  parabola  213.0         0.14
     """
-    loglik, parameters = finite(list(models.values()), "models").T
+    pairs = finite(list(models.values()), "models")
+    if pairs.shape != (len(models), 2) or (pairs[:, 1] < 0).any():
+        raise DataError("Give each model as a pair: its log-likelihood and its parameter count.")
+    loglik, parameters = pairs.T
     aic = -2 * loglik + 2 * parameters
     bic = -2 * loglik + np.log(check_count(n, "n")) * parameters
     table = pd.DataFrame(

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from ..core.errors import DataError
 from ..core.optional import require
 from ..core.options import check_choice, check_positive
 from ..core.types import FloatArray
@@ -16,6 +17,8 @@ def soft_threshold(values: ArrayLike, threshold: ArrayLike) -> FloatArray:
     """``sign(y) max(|y| - threshold, 0)`` for each value y."""
     y = finite(values, "values")
     limit = finite(threshold, "threshold")
+    if (limit < 0).any():
+        raise DataError("threshold must not be negative.")
     return y - np.clip(y, -limit, limit)
 
 
@@ -29,6 +32,8 @@ def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> FloatArray:
     """
     y = np.atleast_1d(finite(values, "values"))
     scale = finite(sigma, "sigma")[..., None]
+    if (scale < 0).any():
+        raise DataError("sigma must not be negative.")
     n = y.shape[-1]
     universal = np.sqrt(2 * np.log(n))
     # A value beyond sqrt(n) universal thresholds already proves a signal; the cap stops overflow.
@@ -56,6 +61,7 @@ def wavelet_shrink(
     """
     threshold = check_choice(threshold, "threshold", ("sure", "universal"))
     pywt = require("pywt", extra="wavelets")
+    wavelet = check_choice(wavelet, "wavelet", pywt.wavelist(kind="discrete"))
     values = np.atleast_1d(finite(data, "data"))
     n = values.shape[-1]
     coarse, *details = pywt.wavedec(values.copy(), wavelet, mode="symmetric", axis=-1)

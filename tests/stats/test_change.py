@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from resolvent.stats import change_test
+from resolvent.stats.autoregression import fit_autoregression
+from resolvent.stats.change import _pvalue
+
+
+@pytest.mark.parametrize(("critical", "tail"), [(0.347, 0.10), (0.461, 0.05), (0.743, 0.01)])
+def test_null_law_is_cramer_von_mises(critical, tail):
+    """The critical values are those of Anderson and Darling (1952)."""
+    assert _pvalue(critical, np.ones((640, 1))) == pytest.approx(tail, rel=0.08)
+
+
+@pytest.mark.parametrize(("memory", "growth"), [(0, 1), (0, 3), (0.8, 1)])
+def test_size(memory, growth):
+    shocks = np.random.default_rng(0).normal(size=(300, 300, 2))
+    shocks[:, 240:] *= growth
+    series = lfilter([1], [1, -memory], shocks, axis=1)
+    assert 0.01 < np.mean([change_test(x).pvalue < 0.05 for x in series]) < 0.08
+
+
+@pytest.mark.parametrize("shift", [1.5, 10, 1e6])
+def test_a_larger_change_does_not_hide_itself(shift):
+    x = np.random.default_rng(1).normal(size=200) + shift * (np.arange(200) >= 70)
+    x[:10] = np.nan
+    test = change_test(x)
+    assert test.pvalue < 0.01
+    assert abs(test.row - 70) <= 5
+
+
+def test_series_without_noise():
+    assert change_test(np.full(40, 0.1)).pvalue == 1
+    assert change_test(np.arange(40.0)).pvalue < 0.01
+    assert change_test(np.arange(40) >= 15).pvalue < 0.01
+    assert change_test(np.arange(40) % 2).pvalue > 0.05
+
+
+def test_the_filter_is_the_series_autoregression():
+    noise = lfilter([1], [1, -0.9, 0.4], np.random.default_rng(2).normal(size=20_000))
+    fit = fit_autoregression(noise, fitted=0)
+    np.testing.assert_allclose(fit.polynomial[:3], [1, -0.9, 0.4], atol=0.03)
+    assert fit.innovation_share == pytest.approx(1 / noise.var(), rel=0.03)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from sklearn.gaussian_process.kernels import RBF, Matern
+from sklearn.kernel_ridge import KernelRidge
+
+from resolvent import DataError
+from resolvent.stats import kernel_ridge
+
+X = np.linspace(0, 1, 150)
+TRUTH = np.sin(6 * X)
+Y = TRUTH + np.random.default_rng(0).normal(scale=0.3, size=150)
+
+
+@pytest.mark.parametrize(("name", "kernel"), [("gaussian", RBF(1)), ("matern", Matern(1, nu=2.5))])
+def test_agrees_with_scikit_learn(name, kernel):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(60, 2))
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    y = np.sin(x[:, 0]) + rng.normal(size=60)
+    gram = kernel(x) + 1e6  # a huge constant leaves the intercept unpenalised
+    expected = KernelRidge(alpha=60 * 0.01, kernel="precomputed").fit(gram, y).predict(gram)
+    fit = kernel_ridge(x, y, kernel=name, length_scale=1, penalty=0.01)
+    np.testing.assert_allclose(fit.predict(x).value, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("memory", [0, 0.7])
+def test_bands_cover_and_the_noise_is_found(memory):
+    noise = lfilter([0.2], [1, -memory], np.random.default_rng(2).normal(size=(30, 150)))
+    fits = [kernel_ridge(X, TRUTH + row) for row in noise]
+    for simultaneous, judge in [(False, np.mean), (True, np.all)]:
+        bands = [fit.predict(X, simultaneous=simultaneous) for fit in fits]
+        assert np.mean([judge(np.abs(b.value - TRUTH) < b.upper - b.value) for b in bands]) > 0.88
+    errors = np.array([band.value - TRUTH for band in bands])
+    assert np.mean([band.se for band in bands]) < 1.6 * errors.std()
+    assert np.mean([fit.autocorrelation for fit in fits]) == pytest.approx(memory, abs=0.07)
+    assert np.mean([fit.noise for fit in fits]) == pytest.approx(noise.std(), rel=0.1)
+
+
+def test_units_do_not_matter():
+    band = kernel_ridge(X, Y).predict(X)
+    moved = kernel_ridge(1e-150 * X, 1e150 * (Y + 3)).predict(1e-150 * X)
+    np.testing.assert_allclose(moved.upper / 1e150 - 3, band.upper, atol=1e-3)
+
+
+def test_the_band_widens_away_from_the_data():
+    fit = kernel_ridge(X, Y)
+    assert fit.predict(5.0).se[0] > 10 * fit.predict(0.5).se[0]
+
+
+def test_a_noiseless_curve_is_reproduced():
+    np.testing.assert_allclose(kernel_ridge(X, TRUTH).predict(X).value, TRUTH, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: kernel_ridge(X[:5], Y[:5]), "20 complete rows"),
+        (lambda: kernel_ridge(X, np.full(150, 0.1)), "constant"),
+        (lambda: kernel_ridge(X, Y).predict(np.ones((3, 2))), "2 columns"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(DataError, match=message):
+        call()
