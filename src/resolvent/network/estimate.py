@@ -1,0 +1,60 @@
+"""From a record to an estimated path."""
+
+from dataclasses import replace
+
+from ..core.limits import MAX_LAGS, MAX_SERIES, check_limit
+from ..core.record import Record
+from ..core.threads import one_blas_thread
+from ..core.types import FloatArray
+from ..core.words import counted, listed
+from .estimation.columns import refuse_dependent, without_counters
+from .estimation.design import Panel
+from .estimation.lags import choose_lags
+from .estimation.methods import Options, fit_curves_of, make_designs, method_for
+from .estimation.realtime import MOST_AUTOMATIC_LAGS, Replay
+from .path import Path
+
+
+@one_blas_thread()
+def estimate_path(
+    record: Record, lags: int | None, options: Options, *, realtime: bool = False
+) -> Path:
+    """Check the series, choose the lags if they are not given, and fit."""
+    check_limit(len(record.names), MAX_SERIES, "series", "Fit a subset, or averages of groups.")
+    record.require_variation()
+    record, counters = without_counters(record)
+    panel = Panel.of(record)
+    designs = make_designs(panel, lags or 1, options)
+    refuse_dependent(designs, record.names)
+    order = lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)
+    if order != designs[0].lags:
+        designs = make_designs(panel, order, options)
+        refuse_dependent(designs, record.names)
+
+    method, notes = method_for(designs, options.method), []
+    if counters:
+        notes.append(f"Left out, as they only count rows, runs or time: {listed(counters)}.")
+    if method != options.method:
+        notes.append(
+            f"The lasso was used: each equation has {counted(designs[0].width, 'coefficient')} "
+            f"for {counted(min(map(len, designs)), 'usable row')}."
+        )
+    if realtime and not lags:
+        notes.append(f"Each time chooses its own lags, up to {MOST_AUTOMATIC_LAGS}.")
+    return Path(
+        record=record,
+        panel=panel,
+        curves=fit_curves_of(panel, designs, options),
+        method=method,
+        options=options,
+        lags=lags or (MOST_AUTOMATIC_LAGS if realtime else order),
+        replay=Replay(record, panel, options, lags) if realtime else None,
+        notes=tuple(notes),
+    )
+
+
+def refit(path: Path, values: FloatArray) -> Path:
+    """The same fit, at the same lags, of other values in the same rows."""
+    record = replace(path.record, values=values)
+    lags = path.replay.lags if path.replay else path.lags
+    return estimate_path(record, lags, path.options, realtime=path.realtime)

@@ -1,0 +1,1 @@
+"""Estimators of a time-varying autoregression, on standardised series."""

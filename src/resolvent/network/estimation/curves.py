@@ -1,0 +1,74 @@
+"""What every estimator returns, in standardised units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from ...core.types import FloatArray
+
+# One time to deviations of the regression (draw, regressor, target) and the noise (draw, p, p).
+Sampler: TypeAlias = Callable[[float], tuple[FloatArray, FloatArray]]
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The best guess, and the less biased estimate with its standard error that the band uses."""
+
+    value: FloatArray
+    centre: FloatArray
+    se: FloatArray
+
+
+class Curves(Protocol):
+    """A regression (time, regressor, target) and its noise (time, p, p), as functions of time."""
+
+    def value(self, u: FloatArray) -> FloatArray: ...
+
+    def centre(self, u: FloatArray) -> FloatArray: ...
+
+    def band(self, u: FloatArray) -> Band: ...
+
+    def noise(self, u: FloatArray) -> Band: ...
+
+    def sampler(self, count: int, rng: np.random.Generator) -> Sampler: ...
+
+    def row_residuals(self, rows: int) -> FloatArray:
+        """(rows, p), in the record's order; NaN where a row was not fitted."""
+
+    @property
+    def lags(self) -> int: ...
+
+    @property
+    def parameters(self) -> float:
+        """The effective number of parameters in all the equations."""
+
+    def state(self) -> dict[str, Any]: ...
+
+
+def smooth_normals(
+    shape: tuple[int, ...], reach: float, rng: np.random.Generator
+) -> Callable[[float], FloatArray]:
+    """Standard normals at any time, correlated as a kernel smoother's errors are.
+
+    They blend independent normals at knots 1.5 `reach` apart, with Gaussian weights of standard
+    deviation `reach`. Knots are drawn when needed, so memory does not grow with their number.
+    """
+    seed = int(rng.integers(2**63))
+
+    @lru_cache(maxsize=4)
+    def at_knot(knot: int) -> FloatArray:
+        return np.random.default_rng([seed, knot]).standard_normal(shape, dtype=np.float32)
+
+    def at(u: float) -> FloatArray:
+        if np.isinf(reach):
+            return at_knot(0)
+        position = 1 + u / (1.5 * reach)
+        knots = int(position) + np.arange(-1, 3)
+        weights = np.exp(-((1.5 * (knots - position)) ** 2) / 2)
+        weights /= np.linalg.norm(weights)
+        return np.asarray(sum(w * at_knot(int(k)) for w, k in zip(weights, knots, strict=True)))
+
+    return at

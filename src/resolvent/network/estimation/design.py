@@ -1,0 +1,161 @@
+"""A record as a regression of each row on the rows before it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.limits import MAX_VALUES, check_limit
+from ...core.record import Record
+from ...core.types import BoolArray, FloatArray, IntArray
+from .basis import Bins, make_bins, usual_terms
+
+# Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
+_BINS_A_TERM = 4
+_LEAST_ROWS_A_BIN = 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Design:
+    """The rows that have all their lags, in time order, with trials interleaved.
+
+    Regressor 0 is the constant, and regressor ``1 + (lag - 1) * p + source`` a lagged series.
+    """
+
+    rows: IntArray  # (n,) positions in the record
+    times: FloatArray  # (n,) the record's rescaled time
+    regressors: FloatArray  # (n, 1 + lags * p)
+    targets: FloatArray  # (n, p)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def series(self) -> int:
+        return int(self.targets.shape[1])
+
+    @property
+    def width(self) -> int:
+        return int(self.regressors.shape[1])
+
+    @property
+    def lags(self) -> int:
+        return (self.width - 1) // self.series
+
+    def place(self, u: FloatArray) -> FloatArray:
+        """The record's times on the scale where these rows span [0, 1]; beyond them, the ends."""
+        first, last = self.times[0], self.times[-1]
+        return np.clip((u - first) / (last - first or 1), 0, 1)
+
+    @cached_property
+    def places(self) -> FloatArray:
+        return self.place(self.times)
+
+    @cached_property
+    def distinct_times(self) -> int:
+        return 1 + int(np.count_nonzero(np.diff(self.times)))
+
+    @cached_property
+    def bins(self) -> Bins:
+        count = min(_BINS_A_TERM * usual_terms(len(self)), len(self) // _LEAST_ROWS_A_BIN)
+        return make_bins(self.places, count)
+
+    def in_record(self, values: FloatArray, rows: int) -> FloatArray:
+        """A value for each of these rows, put among the record's `rows` rows; NaN elsewhere."""
+        placed = np.full((rows, values.shape[1]), np.nan)
+        placed[self.rows] = values
+        return placed
+
+    def lags_of(self, source: int) -> IntArray:
+        """The regressors that are lags of one series."""
+        return np.arange(1 + source, self.width, self.series)
+
+    def own_lags(self) -> BoolArray:
+        """(regressor, target): whether the regressor is the constant or the target's own past."""
+        own = np.tile(np.eye(self.series, dtype=bool), (self.lags, 1))
+        return np.vstack([np.ones(self.series, dtype=bool), own])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Panel:
+    """A record's series at mean 0 and variance 1, with how far back each row may look."""
+
+    values: FloatArray  # (rows, p)
+    mean: FloatArray
+    scale: FloatArray
+    times: FloatArray  # (rows,) in [0, 1]
+    history: IntArray  # (rows,) complete rows directly before it; -1 if it is not complete itself
+    subjects: IntArray
+
+    @classmethod
+    def of(cls, record: Record) -> "Panel":
+        values, mean, scale = standardise(record.values)
+        complete = ~np.isnan(values).any(axis=1)
+        follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
+        position = np.arange(len(values))
+        history = position - np.maximum.accumulate(np.where(follows, 0, position))
+        ticks = record.time.ticks
+        return cls(
+            values=values,
+            mean=mean,
+            scale=scale,
+            times=ticks / (ticks.max() or 1),
+            history=np.where(complete, history, -1),
+            subjects=record.time.subjects,
+        )
+
+    @property
+    def series(self) -> int:
+        return int(self.values.shape[1])
+
+    def by_subject(self) -> list["Panel"]:
+        """Each subject's rows, on the common scales of value and time."""
+        if not self.subjects[-1]:
+            return [self]
+        ends = np.searchsorted(self.subjects, np.arange(self.subjects[-1] + 2))
+        return [
+            Panel(
+                values=self.values[rows],
+                mean=self.mean,
+                scale=self.scale,
+                times=self.times[rows],
+                history=self.history[rows],
+                subjects=np.zeros_like(self.subjects[rows]),
+            )
+            for rows in map(slice, ends[:-1], ends[1:])
+        ]
+
+    def usable(self, lags: int) -> int:
+        """How many rows have that many lags."""
+        return int(np.count_nonzero(self.history >= lags))
+
+    def design(self, lags: int) -> Design:
+        rows, p = np.flatnonzero(self.history >= lags), self.series
+        remedy = "Use fewer lags, series or rows."
+        check_limit(len(rows) * (1 + lags * p), MAX_VALUES // 8, "lagged values", remedy)
+        rows = rows[np.argsort(self.times[rows], kind="stable")]
+        regressors = np.ones((len(rows), 1 + lags * p))
+        for lag in range(lags):
+            regressors[:, 1 + lag * p : 1 + (lag + 1) * p] = self.values[rows - lag - 1]
+        return Design(
+            rows=rows, times=self.times[rows], regressors=regressors, targets=self.values[rows]
+        )
+
+
+def standardise(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The columns at mean 0 and variance 1, with their means and standard deviations."""
+    columns = values.T.copy()
+    # Dividing by the largest size first keeps the squares finite in any units.
+    size = np.fmax.reduce(np.abs(columns), axis=1, keepdims=True)
+    columns /= size
+    average = np.nanmean if np.isnan(columns).any() else np.mean
+    mean = average(columns, axis=1, keepdims=True)
+    columns -= mean
+    spread = np.sqrt(average(columns**2, axis=1, keepdims=True))
+    return (columns / spread).T.copy(), (mean * size)[:, 0], (spread * size)[:, 0]
+
+
+def as_links(table: FloatArray) -> FloatArray:
+    """(..., regressor, target) as (..., lag, target, source), without the constant."""
+    *batch, _, p = table.shape
+    return table[..., 1:, :].reshape(*batch, -1, p, p).mT

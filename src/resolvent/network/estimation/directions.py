@@ -1,0 +1,50 @@
+"""Linear estimates of the terms of each coefficient, from which bands and tests are made."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from ...core.types import FloatArray
+from .basis import expand
+
+# Keeps a solve finite where a series stands still for a stretch; far below any sampling error.
+_JITTER = 1e-12
+
+
+def solve_gram(gram: FloatArray, right: FloatArray) -> FloatArray:
+    """``gram^-1 @ right`` for a Gram matrix that may be singular to rounding."""
+    steady = gram.copy()
+    steady.flat[:: len(gram) + 1] += _JITTER * (np.diag(gram) + 1e-6 * np.diag(gram).mean())
+    factor = cho_factor(steady, overwrite_a=True, check_finite=False)
+    return np.asarray(cho_solve(factor, right, check_finite=False))
+
+
+def affordable_share(rows: int, width: int, terms: int) -> float:
+    """How freely the varying terms can be fitted, from 0 to 1, on a third of the rows."""
+    return min(1, rows / (3 * width * max(terms - 1, 1)))
+
+
+def directions(
+    regressors: FloatArray, basis: FloatArray, weights: FloatArray, share: float
+) -> FloatArray:
+    """H, (rows, terms, regressors), such that ``H' y`` estimates the terms of the regression.
+
+    With ``share = 1`` this is weighted least squares. Otherwise the varying terms have a prior
+    shaped like the data's own information, which keeps about that share of each. With under two
+    rows a regressor the constants need a ridge too, and are rescaled so that each still responds
+    one for one to its own coefficient (Bühlmann 2013, Bernoulli 19, 1212-1242).
+    """
+    (rows, width), terms = regressors.shape, basis.shape[1]
+    root = np.sqrt(weights)[:, None]
+    columns = expand(regressors * root, basis)
+    gram = columns.T @ columns
+    level = gram[:width, :width].copy()
+    crowded = 2 * width > rows
+    ridge = np.diag(np.diag(level)) * (0.1 * width / rows if crowded else 0)
+    gram[:width, :width] += ridge
+    for start in range(width, terms * width, width):
+        gram[start : start + width, start : start + width] += (level + ridge) * (1 / share - 1)
+    found = columns @ solve_gram(gram, np.eye(len(gram)))
+    if crowded:
+        found /= np.tile(np.einsum("tj,tj->j", found[:, :width], columns[:, :width]), terms)
+    found *= root
+    return found.reshape(rows, terms, width)

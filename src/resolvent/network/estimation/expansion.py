@@ -1,0 +1,226 @@
+"""Coefficients as sums of basis terms: the form of the sieve, the lasso and least squares.
+
+The value may be shrunk in any way. The band is not built on it but on a correction of it,
+``centre = value + H' residuals``, for the fixed linear estimator H of `directions`. That undoes
+the shrinkage of small links, and has a sandwich variance.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.types import FloatArray, IntArray
+from .basis import FEW_TERMS, combine, expand, time_basis
+from .curves import Band, Sampler, smooth_normals
+from .design import Design
+from .directions import affordable_share, directions, solve_gram
+from .noise import ConstantNoise, Smoother, SmoothNoise, common_weights
+
+# The band lets every coefficient vary by about one standard error in each of a few terms, which
+# is the variation that a fit is likely to miss. Such a prior keeps this share of each term.
+_BAND_SHARE = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Movement:
+    """The posterior error in the varying terms of one target's moving coefficients."""
+
+    target: int
+    regressors: IntArray
+    factor: FloatArray  # (term after the constant, regressor, r): errors are factor @ normals
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Expansion:
+    """``value(u) = sum_k time_basis(u)[k] * terms[k]``."""
+
+    design: Design
+    terms: FloatArray  # (term, regressor, target)
+    freedom: FloatArray  # (target,) effective parameters
+    shrunk: bool  # if not, the terms are those of ordinary least squares
+    movements: list[Movement] = field(default_factory=list)
+
+    @cached_property
+    def bin_values(self) -> FloatArray:
+        return combine(time_basis(self.design.bins.times, len(self.terms)), self.terms)
+
+    @cached_property
+    def residuals(self) -> FloatArray:
+        return self.design.targets - self.design.bins.apply(self.design.regressors, self.bin_values)
+
+    @cached_property
+    def inflation(self) -> FloatArray:
+        """(target,): what brings the residuals up to the size of the noise."""
+        return np.sqrt(len(self.design) / (len(self.design) - self.freedom))
+
+    @cached_property
+    def variances(self) -> FloatArray:
+        """(bin, target): the local variance of the residuals."""
+        return Smoother(self.design.bins).variances(self.residuals)
+
+    @cached_property
+    def weights(self) -> FloatArray:
+        """(row,): the same for every equation, so that all share one Gram matrix."""
+        if not self.shrunk:
+            return np.ones(len(self.design))
+        return self.design.bins.spread(common_weights(self.variances))
+
+    @cached_property
+    def _band_terms(self) -> int:
+        return min(FEW_TERMS, len(self.terms)) if self.shrunk else len(self.terms)
+
+    @cached_property
+    def _share(self) -> float:
+        affordable = affordable_share(len(self.design), self.design.width, self._band_terms)
+        return min(_BAND_SHARE, affordable) if self.shrunk else 1.0
+
+    def _directions(self) -> FloatArray:
+        bins = self.design.bins
+        basis = bins.spread(time_basis(bins.times, self._band_terms))
+        return directions(self.design.regressors, basis, self.weights, self._share)
+
+    @cached_property
+    def level_directions(self) -> FloatArray:
+        """(row, regressor): each row's pull on the estimates of constant coefficients."""
+        constant = np.ones((len(self.design), 1))
+        return directions(self.design.regressors, constant, self.weights, 1)[:, 0]
+
+    def _allowance(self, terms: int) -> FloatArray:
+        """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
+        return np.where(np.arange(terms) > 0, self._share**-0.5, 1)
+
+    @cached_property
+    def _correction(self) -> tuple[FloatArray, FloatArray]:
+        """The step from value to centre, and its covariances (term, term, regressor, target)."""
+        found, residuals = self._directions(), self.residuals
+        rows, terms, width = found.shape
+        step = (found.reshape(rows, -1).T @ residuals).reshape(terms, width, -1)
+        squares, allowance = (residuals * self.inflation) ** 2, self._allowance(terms)
+        covariance = np.empty((terms, *step.shape))
+        for one, other in zip(*np.triu_indices(terms), strict=True):
+            meat = (found[:, one] * found[:, other]).T @ squares
+            covariance[one, other] = meat * allowance[one] * allowance[other]
+            covariance[other, one] = covariance[one, other]
+        return step, covariance
+
+    @cached_property
+    def centre_terms(self) -> FloatArray:
+        terms = self.terms.copy()
+        if self.shrunk:
+            terms[: self._band_terms] += self._correction[0]
+        return terms
+
+    def _movement_loadings(self, basis: FloatArray) -> FloatArray:
+        """The correction already carries its share of the error in the first few terms."""
+        first = np.arange(1, len(self.terms)) < self._band_terms
+        return np.asarray(basis[:, 1:] * np.where(first, np.sqrt(1 - self._share), 1))
+
+    def _basis(self, u: FloatArray) -> FloatArray:
+        return time_basis(self.design.place(u), len(self.terms))
+
+    def value(self, u: FloatArray) -> FloatArray:
+        return combine(self._basis(u), self.terms)
+
+    def centre(self, u: FloatArray) -> FloatArray:
+        return combine(self._basis(u), self.centre_terms)
+
+    def band(self, u: FloatArray) -> Band:
+        basis, covariance = self._basis(u), self._correction[1]
+        few = basis[:, : len(covariance)]
+        variance = combine(expand(few, few), covariance.reshape(-1, *covariance.shape[2:]))
+        loadings = self._movement_loadings(basis)
+        for moving in self.movements:
+            errors = combine(loadings, moving.factor)
+            variance[:, moving.regressors, moving.target] += (errors**2).sum(axis=-1)
+        value, centre = combine(basis, self.terms), combine(basis, self.centre_terms)
+        return Band(value, centre, np.sqrt(np.maximum(variance, 0)))
+
+    @cached_property
+    def noise_path(self) -> SmoothNoise | ConstantNoise:
+        noise = self.residuals * self.inflation
+        if len(self.terms) == 1 and not self.shrunk:
+            return ConstantNoise(noise)
+        return SmoothNoise(noise, self.design.bins, float(self.freedom.mean()))
+
+    def noise(self, u: FloatArray) -> Band:
+        return self.noise_path.at(self.design.place(u)).band()
+
+    def sampler(self, count: int, rng: np.random.Generator) -> Sampler:
+        """A wild bootstrap: each row's residuals, in all equations, times one standard normal."""
+        found, p = self._directions(), self.design.series
+        rows, terms, width = found.shape
+        found = (found * self._allowance(terms)[:, None]).reshape(rows, -1).astype(np.float32)
+        noise = (self.residuals * self.inflation).astype(np.float32)
+        errors = np.zeros((p, count, terms * width), dtype=np.float32)
+        for block in np.array_split(np.arange(rows), 1 + rows // 4096):
+            multipliers = rng.standard_normal((len(block), count), dtype=np.float32).T
+            part = found[block]
+            for target in range(p):
+                errors[target] += (multipliers * noise[block, target]) @ part
+        moved = [
+            one.factor @ rng.standard_normal((one.factor.shape[-1], count))
+            for one in self.movements
+        ]
+        normals = smooth_normals((count, p, p), self.noise_path.reach, rng)
+
+        def draw(u: float) -> tuple[FloatArray, FloatArray]:
+            place = self.design.place(np.array([u]))
+            basis = time_basis(place, len(self.terms))
+            regression = basis[0, :terms].astype(np.float32) @ errors.reshape(
+                p, count, terms, width
+            )
+            regression = regression.transpose(1, 2, 0).astype(float)
+            loadings = self._movement_loadings(basis)
+            for moving, paths in zip(self.movements, moved, strict=True):
+                regression[:, moving.regressors, moving.target] += combine(loadings, paths)[0].T
+            return regression, self.noise_path.at(place).deviations(normals(place[0]))
+
+        return draw
+
+    def row_residuals(self, rows: int) -> FloatArray:
+        return self.design.in_record(self.residuals, rows)
+
+    @property
+    def lags(self) -> int:
+        return self.design.lags
+
+    @property
+    def parameters(self) -> float:
+        return float(self.freedom.sum())
+
+    def state(self) -> dict[str, Any]:
+        movements = [
+            {"target": one.target, "regressors": one.regressors, "factor": one.factor}
+            for one in self.movements
+        ]
+        return {
+            "form": "basis",
+            "terms": self.terms,
+            "freedom": self.freedom,
+            "shrunk": self.shrunk,
+            "movements": movements,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], design: Design) -> "Expansion":
+        return cls(
+            design=design,
+            terms=state["terms"],
+            freedom=state["freedom"],
+            shrunk=state["shrunk"],
+            movements=[Movement(**one) for one in state["movements"]],
+        )
+
+
+def least_squares(design: Design, terms: int) -> Expansion:
+    """The unpenalised fit of that many terms; one term is the usual constant VAR."""
+    columns = expand(design.regressors, design.bins.spread(time_basis(design.bins.times, terms)))
+    fitted = solve_gram(columns.T @ columns, columns.T @ design.targets)
+    return Expansion(
+        design=design,
+        terms=fitted.reshape(terms, design.width, -1),
+        freedom=np.full(design.series, float(len(fitted))),
+        shrunk=False,
+    )

@@ -1,0 +1,111 @@
+"""From a panel and the user's options to fitted curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.errors import DataError
+from ...core.words import counted
+from .basis import usual_terms
+from .curves import Curves
+from .design import Design, Panel
+from .expansion import Expansion, least_squares
+from .group import Group
+from .kernel import ROWS_A_PARAMETER, LocalRegression, fit_kernel
+from .lasso import fit_lasso
+from .sieve import fit_sieve
+
+METHODS = ("sieve", "kernel", "lasso", "constant")
+LEAST_ROWS = 30
+LEAST_SUBJECTS = 3
+# With fewer rows for each regressor, or more entries in all the equations' information matrices,
+# the default turns from the sieve to the lasso.
+_SIEVE_ROWS_A_REGRESSOR, _SIEVE_ENTRIES = 4, 1.5e7
+_SUBJECT_ROWS_A_PARAMETER, _MOST_SUBJECT_TERMS = 3, 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to fit. `degree` and `bandwidth` belong to the kernel."""
+
+    method: str = "sieve"
+    degree: int = 1
+    bandwidth: float | None = None
+
+    def least_rows(self, series: int, lags: int) -> int:
+        """The fewest usable rows for which this method's bands mean anything."""
+        width = 1 + lags * series
+        needed = {
+            "constant": width + series + 10,
+            "kernel": 2 * ROWS_A_PARAMETER * (1 + self.degree) * width,
+        }
+        return max(LEAST_ROWS, needed.get(self.method, 5 * (1 + lags)))
+
+
+def method_for(designs: Sequence[Design], method: str) -> str:
+    """The method that is used when `method` is asked for."""
+    rows, width, p = min(map(len, designs)), designs[0].width, designs[0].series
+    # A subject's fit is not shrunk, so it is of use as soon as least squares is.
+    least = width * (_SIEVE_ROWS_A_REGRESSOR if len(designs) == 1 else 2)
+    crowded = rows < least or p * width**2 > _SIEVE_ENTRIES
+    return "lasso" if method == "sieve" and crowded else method
+
+
+def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
+    """One design for each subject, or one in all."""
+    panels = panel.by_subject()
+    if 1 < len(panels) < LEAST_SUBJECTS:
+        raise DataError(
+            f"Two subjects are too few to be a sample; it takes {LEAST_SUBJECTS}. Fit each alone, "
+            "or pool them with trials=."
+        )
+    least = options.least_rows(panel.series, lags)
+    rows = min(one.usable(lags) for one in panels)
+    if rows < least:
+        whose = "The shortest subject has" if len(panels) > 1 else "The data have"
+        raise DataError(
+            f"{whose} {counted(rows, 'usable row')}, and the {options.method} fit of "
+            f"{panel.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable row is "
+            "complete, and so are the rows before it in its run. Give more rows or fewer lags, "
+            "or leave out series that have many gaps."
+        )
+    return [one.design(lags) for one in panels]
+
+
+def fit_curves_of(panel: Panel, designs: Sequence[Design], options: Options) -> Curves:
+    """Fit by `options.method`, or by the lasso where that is the sieve and cannot be afforded."""
+    method = method_for(designs, options.method)
+
+    def fit(design: Design) -> Curves:
+        if method == "kernel":
+            return fit_kernel(design, options.degree, options.bandwidth)
+        if method == "lasso":
+            return fit_lasso(design)
+        if method == "constant":
+            return least_squares(design, 1)
+        return fit_sieve(design) if len(designs) == 1 else least_squares(design, _terms(design))
+
+    return _together(panel, [fit(design) for design in designs])
+
+
+def _terms(design: Design) -> int:
+    affordable = len(design) // (_SUBJECT_ROWS_A_PARAMETER * design.width)
+    return max(1, min(affordable, usual_terms(len(design)), _MOST_SUBJECT_TERMS, len(design.bins)))
+
+
+def _together(panel: Panel, members: list[Curves]) -> Curves:
+    if len(members) == 1:
+        return members[0]
+    return Group(members, [len(one.values) for one in panel.by_subject()])
+
+
+def restore_curves(state: dict[str, Any], panel: Panel, lags: int) -> Curves:
+    """The curves whose `state()` this is."""
+    states = state["members"] if state["form"] == "subjects" else [state]
+    members: list[Curves] = [
+        (LocalRegression if one["form"] == "kernel" else Expansion).from_state(
+            one, part.design(lags)
+        )
+        for one, part in zip(states, panel.by_subject(), strict=True)
+    ]
+    return _together(panel, members)

@@ -1,0 +1,71 @@
+"""Estimates without hindsight: at each time, the whole fit is repeated on the rows so far.
+
+Nothing is shared with the fit to all the rows, not even the scales, the lags or the smoothing.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.errors import DataError
+from ...core.record import Record
+from ...core.words import label
+from .columns import refuse_dependent
+from .curves import Curves
+from .design import Panel, standardise
+from .lags import choose_lags
+from .methods import Options, fit_curves_of, make_designs
+
+# The lag axis cannot depend on later rows, so with automatic lags it has this fixed length.
+MOST_AUTOMATIC_LAGS = 4
+# A series must have changed this often before it is fitted.
+_LEAST_CHANGES = 10
+
+
+class Replay:
+    """Fits to the rows up to a time. With `lags` None, each fit chooses its own."""
+
+    def __init__(self, record: Record, panel: Panel, options: Options, lags: int | None) -> None:
+        self._record, self._panel, self._options, self.lags = record, panel, options, lags
+        self.start = max(map(self._first_time, panel.by_subject()))
+        self._latest: tuple[float, tuple[Panel, Curves]] | None = None
+
+    def _first_time(self, panel: Panel) -> float:
+        design = panel.design(self.lags or 1)
+        changes = np.cumsum(np.diff(design.targets, axis=0) != 0, axis=0).min(axis=1)
+        least = self._options.least_rows(design.series, design.lags)
+        row = max(least, int(np.searchsorted(changes, _LEAST_CHANGES)) + 1)
+        # Trials reach that many rows at once, but a curve needs several times too.
+        times = np.unique(design.times)
+        return float(max(design.times[min(row, len(design) - 1)], times[:8][-1]))
+
+    def until(self, u: float) -> tuple[Panel, Curves]:
+        """The rows up to time u, and their fit."""
+        if u < self.start - 1e-12:
+            first = self._record.time.labels[np.abs(self._panel.times - self.start).argmin()]
+            raise DataError(
+                f"With realtime=True, there are too few rows for an estimate before {label(first)}. "
+                "Ask about a later time."
+            )
+        if self._latest is None or self._latest[0] != u:
+            self._latest = u, self._fit(u)
+        return self._latest[1]
+
+    def _fit(self, u: float) -> tuple[Panel, Curves]:
+        whole, options = self._panel, self._options
+        rows = whole.times <= u + 1e-12
+        values, mean, scale = standardise(self._record.values[rows])
+        panel = Panel(
+            values=values,
+            mean=mean,
+            scale=scale,
+            times=whole.times[rows],
+            history=whole.history[rows],
+            subjects=whole.subjects[rows],
+        )
+        if options.bandwidth:
+            options = replace(options, bandwidth=options.bandwidth / u)
+        lags = self.lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS)
+        designs = make_designs(panel, lags, options)
+        refuse_dependent(designs, self._record.names)
+        return panel, fit_curves_of(panel, designs, options)

@@ -1,0 +1,1 @@
+"""Tests of which links exist and which of them change."""

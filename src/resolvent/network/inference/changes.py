@@ -1,0 +1,110 @@
+"""When a link, or a same-time correlation, changed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ...core.types import FloatArray, IntArray
+from ..estimation.basis import Bins, make_bins
+from ..estimation.expansion import Expansion
+from .scan import Findings, Scan, Sums
+
+_MOST_BINS, _ROWS_A_BIN = 200, 5
+
+
+class _Member:
+    """One fit's rows, in the bins that all subjects share."""
+
+    def __init__(self, fit: Expansion, edges: FloatArray) -> None:
+        self.fit = fit
+        self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
+        self.white = fit.residuals / fit.design.bins.spread(np.sqrt(fit.variances))
+
+    def sums(self, values: FloatArray) -> FloatArray:
+        """Within each bin; a subject may have no rows in some."""
+        filled = np.diff(self._bounds) > 0
+        sums = np.zeros((len(filled), values.shape[1]))
+        sums[filled] = np.add.reduceat(values, self._bounds[:-1][filled])
+        return sums
+
+    def link(self, regressor: int) -> Sums:
+        """The slope of every target on one regressor, given the other regressors' fitted curves."""
+        fit, design = self.fit, self.fit.design
+        direction = fit.level_directions[:, [regressor]]
+        free = direction / fit.weights[:, None]
+        free /= (free * direction).sum()  # the part of the regressor that the others lack
+        curve = design.bins.spread(fit.bin_values[:, regressor])
+        # Its own fitted change goes back in as the regressor would have carried it.
+        level = fit.terms[0, regressor]
+        restricted = fit.residuals + design.regressors[:, [regressor]] * (curve - level)
+        information = np.broadcast_to(direction * free, restricted.shape)
+        scores = direction * restricted
+        return Sums(
+            total=self.sums(scores + information * level),
+            information=self.sums(information),
+            variance=self.sums(scores**2) * fit.inflation**2,
+        )
+
+    def correlation(self, series: int) -> Sums:
+        """``2 sum(a b) / sum(a**2 + b**2)`` for the shocks a of one series and b of each later one."""
+        one, later = self.white[:, [series]], self.white[:, series + 1 :]
+        products, information = one * later, (one**2 + later**2) / 2
+        overall = products.sum(axis=0) / information.sum(axis=0)
+        return Sums(
+            total=self.sums(products),
+            information=self.sums(information),
+            variance=self.sums((products - overall * information) ** 2),
+        )
+
+
+def find_changes(fits: list[Expansion]) -> pd.DataFrame:
+    """The likeliest change in each link and each correlation, with times in [0, 1].
+
+    A link has one row, for the lag that changed most surely; its p-value allows for that choice.
+    """
+    times = np.sort(np.concatenate([fit.design.times for fit in fits]))
+    count = min(_MOST_BINS, len(times) // len(fits) // _ROWS_A_BIN)
+    bins = make_bins((times - times[0]) / np.ptp(times), count)
+    members = [_Member(fit, times[bins.starts]) for fit in fits]
+    scan = Scan(bins.counts / len(fits))
+    frames = [
+        pd.DataFrame(labels | _describe(findings, bins, times))
+        for labels, findings in _scans(scan, members)
+    ]
+    frame = pd.concat(frames, ignore_index=True).sort_values("pvalue", kind="stable")
+    frame = frame.drop_duplicates(["source", "target", "kind"])
+    tries = np.where(frame["kind"] == "link", fits[0].lags, 1)
+    return frame.assign(pvalue=np.minimum(frame["pvalue"] * tries, 1))
+
+
+def _scans(scan: Scan, members: list[_Member]) -> Iterator[tuple[dict[str, object], Findings]]:
+    design = members[0].fit.design
+    everyone = np.arange(design.series)
+    for regressor in range(1, design.width):
+        lag, source = divmod(regressor - 1, design.series)
+        labels = {"source": source, "target": everyone, "kind": "link", "lag": lag + 1}
+        yield labels, scan.run([member.link(regressor) for member in members])
+    for source in range(design.series - 1):
+        labels = {
+            "source": source,
+            "target": everyone[source + 1 :],
+            "kind": "correlation",
+            "lag": 0,
+        }
+        yield labels, scan.run([member.correlation(source) for member in members])
+
+
+def _describe(found: Findings, bins: Bins, times: FloatArray) -> dict[str, object]:
+    def first_row(index: IntArray) -> IntArray:
+        return np.append(bins.starts, len(times))[index]
+
+    shift = found.start == 0
+    return {
+        "shape": np.where(shift, "shift", "episode"),
+        "time": times[first_row(np.where(shift, found.stop, found.start))],
+        "end": times[first_row(np.where(shift, len(bins), found.stop)) - 1],
+        "before": np.where(shift, found.inside, found.outside),
+        "after": np.where(shift, found.outside, found.inside),
+        "pvalue": found.pvalue,
+    }

@@ -1,0 +1,109 @@
+"""Score tests of the directed links.
+
+Each test uses a fixed basis, never the smoothing that the fit chose, and the variance of its score
+is taken from the residuals of the model without the link. That is what keeps the level when the
+noise changes, has heavy tails, or leaves few rows for each parameter.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ...core.types import FloatArray
+from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
+from ..estimation.design import as_links
+from ..estimation.directions import affordable_share, directions
+from ..estimation.expansion import Expansion
+from ..estimation.kernel import epanechnikov, window
+from .pvalues import PairTests, across_subjects, either, from_terms, simes, strongest
+
+_GRID = (np.arange(24) + 0.5) / 24
+_WINDOW_ROWS_A_REGRESSOR = 6
+
+
+def score_test(
+    columns: FloatArray, residuals: FloatArray, effect: FloatArray, inflation: FloatArray
+) -> FloatArray:
+    """(target,): p-values that `columns` (row, q), free of the other regressors, have no effect.
+
+    `effect` (row, target) is what the fit ascribed to them, and is put back into the `residuals`.
+    The statistic is ``s' (sum x x' r**2)^-1 s`` with ``s = sum x r``, against chi-squared on q.
+    """
+    basis = np.linalg.qr(columns)[0]
+    size = basis.shape[1]
+    restricted = (residuals + basis @ (basis.T @ effect)).T
+    scores = restricted @ basis / inflation[:, None]
+    if size < len(restricted):
+        meat = (restricted**2 @ expand(basis, basis)).reshape(-1, size, size)
+    else:
+        meat = np.array([(basis.T * row**2) @ basis for row in restricted])
+    solved = np.linalg.solve(meat + 1e-12 * np.eye(size), scores[..., None])[..., 0]
+    return np.asarray(chdtrc(size, (scores * solved).sum(axis=1)))
+
+
+def link_tests(fit: Expansion) -> PairTests:
+    """A link is there if its mean is not zero, or if its few terms together are not."""
+    design, p = fit.design, fit.design.series
+    terms = min(FEW_TERMS, design.distinct_times)
+    found = directions(
+        design.regressors,
+        time_basis(rank_times(design.times), terms),
+        fit.weights,
+        affordable_share(len(design), design.width, terms),
+    )
+    root = np.sqrt(fit.weights)[:, None]
+    residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
+
+    def test(columns: FloatArray, effect: FloatArray) -> FloatArray:
+        columns = columns.reshape(len(design), -1) / root
+        return score_test(columns, residuals, effect * root, fit.inflation)
+
+    for source in range(p):
+        lags = design.lags_of(source)
+        columns, values = found[:, :, lags], fit.bin_values[:, lags]
+        effect = design.bins.apply(design.regressors[:, lags], values)
+        absent[:, source] = either(test(columns[:, 0], effect), test(columns, effect))
+        level = design.regressors[:, lags] @ fit.terms[0, lags]
+        constant[:, source] = test(columns[:, 1:], effect - level)
+    return _with_sizes(absent, constant, fit.value(design.times[0] + _GRID * np.ptp(design.times)))
+
+
+def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) -> PairTests:
+    weight, lag = strongest(as_links(values))
+    return PairTests(absent=absent, constant=constant, weight=weight, lag=lag + 1)
+
+
+def group_link_tests(members: list[Expansion]) -> PairTests:
+    """Student's t across subjects on each of the first few terms, joined by Simes' rule."""
+    curves = np.array([member.centre(_GRID) for member in members])
+    terms = min(FEW_TERMS, max(len(member.terms) for member in members))
+    projection = np.linalg.pinv(time_basis(_GRID, terms))
+    estimates = np.array([as_links(combine(projection, curve)) for curve in curves])
+    return _with_sizes(*from_terms(across_subjects(estimates)), curves.mean(axis=0))
+
+
+def local_bandwidth(rows: int) -> float:
+    """The half-width of the window in which a link is tested at one time."""
+    return float(0.15 * (1000 / rows) ** 0.2)
+
+
+def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
+    """(target, source): the test that a link is zero at time u, by a local linear fit."""
+    design, pvalues = fit.design, np.ones((fit.design.series,) * 2)
+    place = float(design.place(np.array([u]))[0])
+    least = min(max(_WINDOW_ROWS_A_REGRESSOR * design.width, 60), len(design))
+    rows, distances = window(design, place, bandwidth, least)
+    regressors, weights = design.regressors[rows], epanechnikov(distances) * fit.weights[rows]
+    share = affordable_share(len(regressors), design.width, 2)
+    found = directions(regressors, np.vander(distances * 2, 2, True), weights, share)[:, 0]
+    bin_of_row = design.bins.spread(np.arange(len(design.bins)))[rows]
+    for source in range(design.series):
+        lags = design.lags_of(source)
+        values = fit.bin_values[:, lags][bin_of_row]
+        effect = np.einsum("tl,tli->ti", regressors[:, lags], values)
+        pvalues[:, source] = score_test(found[:, lags], fit.residuals[rows], effect, fit.inflation)
+    return pvalues
+
+
+def group_local_pvalues(members: list[Expansion], u: float) -> FloatArray:
+    estimates = np.array([as_links(member.centre(np.array([u]))[0]) for member in members])
+    return simes(across_subjects(estimates))

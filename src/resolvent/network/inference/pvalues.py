@@ -1,0 +1,86 @@
+"""P-values of many statistics at once, and of their union."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri, stdtr
+
+from ...core.types import FloatArray
+from ..estimation.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
+
+_SMALLEST = 1e-300
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PairTests:
+    """P-values (target, source) of two hypotheses, and each link's size."""
+
+    absent: FloatArray
+    constant: FloatArray
+    weight: FloatArray  # signed, at the lag where the link is strongest
+    lag: FloatArray
+
+
+def simes(pvalues: FloatArray) -> FloatArray:
+    """The p-value of all the hypotheses along the first axis being true (Simes 1986).
+
+    It holds for independent or positively dependent tests. With no hypotheses it is 1.
+    """
+    count = len(pvalues)
+    ranked = np.moveaxis(np.sort(pvalues, axis=0), 0, -1) * (count / np.arange(1, count + 1))
+    return np.asarray(ranked.min(axis=-1, initial=1))
+
+
+def either(one: FloatArray, other: FloatArray) -> FloatArray:
+    """Simes' p-value of two hypotheses."""
+    return simes(np.stack([one, other]))
+
+
+def student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
+    """Two-sided p-values."""
+    return np.asarray(2 * stdtr(dof, -np.abs(estimates) / np.maximum(se, 1e-12)))
+
+
+def across_subjects(estimates: FloatArray) -> FloatArray:
+    """P-values of a zero mean along the first axis."""
+    count = len(estimates)
+    return student(
+        estimates.mean(axis=0), estimates.std(axis=0, ddof=1) / np.sqrt(count), count - 1
+    )
+
+
+def batch_terms(
+    bins: Bins, times: FloatArray, values: FloatArray
+) -> tuple[FloatArray, FloatArray, int]:
+    """Regress values (bin, ...) on a few terms of time: estimates, their errors, and the freedom.
+
+    Each error is the larger of the usual one and the sandwich.
+    """
+    terms = max(1, min(FEW_TERMS, len(bins) // 3))
+    basis = time_basis(bins.sums(rank_times(times)) / bins.counts, terms)
+    weighted = basis.T * bins.counts
+    projection = np.linalg.solve(weighted @ basis, weighted)
+    estimates = combine(projection, values)
+    squares, dof = (values - combine(basis, estimates)) ** 2, len(bins) - terms
+    pooled = np.outer(projection**2 @ (1 / bins.counts), bins.counts / dof)
+    sandwich = projection**2 / (1 - np.einsum("bk,kb->b", basis, projection))
+    return estimates, np.sqrt(np.maximum(combine(pooled, squares), combine(sandwich, squares))), dof
+
+
+def from_terms(pvalues: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """From p-values (term, lag, ...), those of a link being absent and of it being constant."""
+    constant = simes(pvalues[1:].reshape(-1, *pvalues.shape[2:]))
+    return either(simes(pvalues[0]), constant) if len(pvalues) > 1 else simes(pvalues[0]), constant
+
+
+def equivalent_chi_square(pvalues: FloatArray) -> FloatArray:
+    """The squared normal deviate that has each p-value: one scale for tests of any kind."""
+    return np.asarray(chdtri(1, np.clip(pvalues, _SMALLEST, 1)))
+
+
+def strongest(curves: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """From curves (time, lag, ...), the signed root mean square at the strongest lag, and its index."""
+    size = np.sqrt(np.mean(curves**2, axis=0))
+    lag = size.argmax(axis=0)
+    signed = np.copysign(size, curves.mean(axis=0))
+    return np.take_along_axis(signed, lag[None], axis=0)[0], lag

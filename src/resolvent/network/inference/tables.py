@@ -1,0 +1,151 @@
+"""The tests of a fitted network, as tables with the series' names."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from ...core.hypothesis import HypothesisTest
+from ...core.options import check_level
+from ...core.threads import one_blas_thread
+from ...core.types import BoolArray, FloatArray
+from ...stats.multiple_testing import adjust_pvalues
+from ..estimation.curves import Curves
+from ..estimation.design import Panel
+from ..estimation.expansion import Expansion
+from ..estimation.group import Group
+from ..estimation.methods import Options, fit_curves_of
+from ..path import Path
+from .changes import find_changes
+from .conditional import conditional_tests
+from .granger import (
+    group_link_tests,
+    group_local_pvalues,
+    link_tests,
+    local_bandwidth,
+    local_pvalues,
+)
+from .pvalues import PairTests, equivalent_chi_square, simes
+from .stationarity import level_pvalues, noise_pvalues
+
+
+class LinkTests:
+    """Every test starts from the default fit at the path's lags, whatever its method was.
+
+    A `statistic` is the squared normal deviate with the test's p-value, and a `qvalue` is the
+    Benjamini-Hochberg adjustment over the table's rows.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._names = pd.Index(path.record.names, tupleize_cols=False)
+        self._others = ~np.eye(len(self._names), dtype=bool)
+
+    def _pilots(self, panel: Panel, curves: Curves) -> list[Expansion]:
+        if self._path.options.method in ("kernel", "constant"):
+            designs = [one.design(curves.lags) for one in panel.by_subject()]
+            curves = fit_curves_of(panel, designs, Options())
+        return cast(list[Expansion], curves.members if isinstance(curves, Group) else [curves])
+
+    @cached_property
+    def _fits(self) -> list[Expansion]:
+        return self._pilots(self._path.panel, self._path.curves)
+
+    @cached_property
+    @one_blas_thread()
+    def _directed(self) -> PairTests:
+        return link_tests(self._fits[0]) if len(self._fits) == 1 else group_link_tests(self._fits)
+
+    @cached_property
+    @one_blas_thread()
+    def _conditional(self) -> PairTests:
+        return conditional_tests(self._fits)
+
+    @cached_property
+    @one_blas_thread()
+    def _changes(self) -> pd.DataFrame:
+        return find_changes(self._fits)
+
+    def _table(self, pairs: BoolArray, **columns: Any) -> pd.DataFrame:
+        """A row for each of the `pairs` (target, source), from arrays of that shape."""
+        sources, targets = np.nonzero(pairs.T)
+        values = {name: column[targets, sources] for name, column in columns.items()}
+        ends = {"source": self._names[sources], "target": self._names[targets]}
+        return pd.DataFrame(ends | values | {"qvalue": adjust_pvalues(values["pvalue"])})
+
+    def _test_table(self, pairs: BoolArray, pvalues: FloatArray) -> pd.DataFrame:
+        return self._table(pairs, statistic=equivalent_chi_square(pvalues), pvalue=pvalues)
+
+    def granger(self) -> pd.DataFrame:
+        """For each ordered pair, the test that the source never helps to predict the target."""
+        return self._test_table(self._others, self._directed.absent)
+
+    @one_blas_thread()
+    def granger_at(self, u: FloatArray, labels: Sequence[Any] | pd.Index) -> pd.DataFrame:
+        """The same at each of the times u. The q-values are for one time at a time."""
+        tables = [self._test_table(self._others, self._local_pvalues(time)) for time in u]
+        table = pd.concat(tables, ignore_index=True)
+        table.insert(0, "time", pd.Index(labels).repeat(len(tables[0])))
+        return table
+
+    def _local_pvalues(self, u: float) -> FloatArray:
+        path = self._path
+        fits = self._pilots(*path.replay.until(u)) if path.replay else self._fits
+        if len(fits) > 1:
+            return group_local_pvalues(fits, u)
+        design, given = fits[0].design, path.options.bandwidth
+        bandwidth = given / design.times[-1] if given else local_bandwidth(len(design))
+        return local_pvalues(fits[0], u, bandwidth)
+
+    def constancy(self) -> pd.DataFrame:
+        """For each ordered pair, a series with itself included, the test that it does not vary."""
+        return self._test_table(np.ones_like(self._others), self._directed.constant)
+
+    @one_blas_thread()
+    def stationarity(self, noise: bool = True) -> HypothesisTest:
+        """The test that no intercept or link varies, nor with `noise` any variance or correlation."""
+        parts = [self._directed.constant, level_pvalues(self._fits)]
+        parts += [noise_pvalues(self._fits)] if noise else []
+        pvalue = simes(np.array([simes(part.ravel()) for part in parts]))
+        subject = "the intercepts, the links and the noise" if noise else "the intercepts and links"
+        return HypothesisTest(
+            statistic=float(equivalent_chi_square(pvalue)),
+            pvalue=float(pvalue),
+            null=f"{subject} are constant over time",
+            method="Simes' combined test",
+        )
+
+    def edges(self, *, fdr: float = 0.05, directed: bool = True) -> pd.DataFrame:
+        """The links found at this false discovery rate; among them, those that vary, at the same."""
+        fdr = check_level(fdr, "fdr")
+        tests = self._directed if directed else self._conditional
+        table = self._table(
+            self._others if directed else np.tril(self._others),
+            kind=tests.constant,
+            weight=tests.weight,
+            lag=tests.lag,
+            pvalue=tests.absent,
+        )
+        table = table[table["qvalue"] <= fdr].reset_index(drop=True)
+        varying = adjust_pvalues(table["kind"]) <= fdr
+        return table.assign(kind=np.where(varying, "varying", "constant"))
+
+    def changes(self, *, fdr: float = 0.05) -> pd.DataFrame:
+        """The links and same-time correlations that changed, the surest first."""
+        fdr, path, table = check_level(fdr, "fdr"), self._path, self._changes
+        table = table.assign(qvalue=adjust_pvalues(table["pvalue"]))
+        table = table[table["qvalue"] <= fdr].reset_index(drop=True)
+        sources, targets = table["source"].to_numpy(), table["target"].to_numpy()
+        units = np.where(table["kind"] == "link", path.scale[targets] / path.scale[sources], 1)
+        table[["before", "after"]] *= units[:, None]
+        table.insert(table.shape[1] - 2, "change", table["after"] - table["before"])
+        times, rows = np.unique(path.times, return_index=True)
+        labels = path.record.time.labels[rows]
+        return table.assign(
+            source=self._names[sources],
+            target=self._names[targets],
+            time=labels[np.searchsorted(times, table["time"])],
+            end=labels[np.searchsorted(times, table["end"])],
+        )

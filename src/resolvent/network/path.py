@@ -1,0 +1,205 @@
+"""An estimated path: the autoregression at every rescaled time, and how uncertain it is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.progress import progress
+from ..core.record import Record
+from ..core.threads import one_blas_thread
+from ..core.types import FloatArray, Seed
+from .estimation.curves import Band, Curves
+from .estimation.design import Panel, as_links
+from .estimation.kernel import LocalRegression
+from .estimation.methods import Options, restore_curves
+from .estimation.realtime import Replay
+
+__all__ = ["Band", "Local", "Path"]
+
+
+@dataclass(frozen=True, eq=False)
+class Local:
+    """Frozen autoregressions, or deviations of them. The leading axis is time or draw."""
+
+    intercept: FloatArray  # (..., p)
+    coefficients: FloatArray  # (..., lag, target, source)
+    noise: FloatArray  # (..., p, p)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Path:
+    """What every method estimates, in the data's units, at times u (T,) in [0, 1].
+
+    Attributes:
+        record: The series that were fitted.
+        panel: The same, standardised.
+        curves: The fit to all the rows.
+        method: The method that made `curves`.
+        options: What the user asked for.
+        lags: The length of the coefficients' lag axis.
+        replay: With ``realtime=True``, what refits the rows up to each time.
+        notes: Sentences on choices that were made for the user.
+    """
+
+    record: Record
+    panel: Panel
+    curves: Curves
+    method: str
+    options: Options
+    lags: int
+    replay: Replay | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def realtime(self) -> bool:
+        return self.replay is not None
+
+    @property
+    def bandwidth(self) -> float | None:
+        """The kernel's half-width, as a share of the span."""
+        chosen = self.curves.bandwidth if isinstance(self.curves, LocalRegression) else None
+        return self.options.bandwidth or chosen
+
+    @property
+    def dof(self) -> int | None:
+        """With subjects, the degrees of freedom of Student's t for a band."""
+        return int(self.panel.subjects[-1]) or None
+
+    @property
+    def mean(self) -> FloatArray:
+        return self.panel.mean
+
+    @property
+    def scale(self) -> FloatArray:
+        return self.panel.scale
+
+    @property
+    def times(self) -> FloatArray:
+        """The rescaled time of each row of the record."""
+        return self.panel.times
+
+    @property
+    def start(self) -> float:
+        """The earliest time that has an estimate."""
+        return 0.0 if self.replay is None else self.replay.start
+
+    @property
+    def freedom(self) -> float:
+        """The effective number of parameters in all the equations."""
+        return self.curves.parameters
+
+    @cached_property
+    def residuals(self) -> FloatArray:
+        """(row, p), of the fit to all the rows; NaN where a row was not fitted."""
+        return self.curves.row_residuals(len(self.times)) * self.scale
+
+    def _fits(self, u: FloatArray) -> Iterator[tuple[Panel, Curves, FloatArray]]:
+        """Each fit that is needed, with the times to ask it about."""
+        if self.replay is None:
+            yield self.panel, self.curves, u
+        else:
+            for time in progress(u, "Refitting"):
+                yield *self.replay.until(time), np.array([time])
+
+    def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
+        links = as_links(table) * (panel.scale[:, None] / panel.scale)
+        unused = self.lags - links.shape[1]
+        return np.pad(links, [(0, 0), (0, unused), (0, 0), (0, 0)]) if unused else links
+
+    def _local(self, table: FloatArray, noise: FloatArray, panel: Panel, level: float) -> Local:
+        """`level` is 1 for an estimate and 0 for a deviation."""
+        offsets = np.resize(panel.mean / panel.scale, table.shape[1] - 1)
+        intercept = level * panel.mean + panel.scale * (table[:, 0] - offsets @ table[:, 1:])
+        return Local(
+            intercept, self._links(table, panel), noise * np.outer(panel.scale, panel.scale)
+        )
+
+    @one_blas_thread()
+    def coefficients(self, u: FloatArray) -> Band:
+        """Each part is (time, lag, target, source)."""
+        parts = [
+            [self._links(part, panel) for part in vars(curves.band(times)).values()]
+            for panel, curves, times in self._fits(u)
+        ]
+        return Band(*_joined(parts))
+
+    @one_blas_thread()
+    def noise(self, u: FloatArray) -> Band:
+        """Each part is (time, p, p). The value and the centre are positive definite."""
+        parts = [
+            [
+                part * np.outer(panel.scale, panel.scale)
+                for part in vars(curves.noise(times)).values()
+            ]
+            for panel, curves, times in self._fits(u)
+        ]
+        return Band(*_joined(parts))
+
+    @one_blas_thread()
+    def local(self, u: FloatArray, *, centre: bool = False) -> Local:
+        """The estimates, or the centres of their bands."""
+        parts = []
+        for panel, curves, times in self._fits(u):
+            noise = curves.noise(times)
+            table = curves.centre(times) if centre else curves.value(times)
+            local = self._local(table, noise.centre if centre else noise.value, panel, 1)
+            parts.append(list(vars(local).values()))
+        return Local(*_joined(parts))
+
+    def sampler(self, count: int, rng: Seed) -> Callable[[float], Local]:
+        """A function from a time to `count` draws of the centre's error there.
+
+        The draws at different times belong together, so they also give simultaneous bands.
+        """
+        seed, replay = np.random.default_rng(rng).integers(2**63), self.replay
+        whole = None if replay else self.curves.sampler(count, np.random.default_rng(seed))
+
+        def draw(u: float) -> Local:
+            panel, curves = replay.until(u) if replay else (self.panel, self.curves)
+            sample = whole or curves.sampler(count, np.random.default_rng(seed))
+            return self._local(*sample(u), panel, 0)
+
+        return draw
+
+    def state(self) -> dict[str, Any]:
+        """Plain arrays and JSON. The record is not included."""
+        return {
+            "method": self.method,
+            "asked_method": self.options.method,
+            "degree": self.options.degree,
+            "bandwidth": self.options.bandwidth,
+            "lags": self.lags,
+            "fitted_lags": self.curves.lags,
+            "realtime": self.realtime,
+            "realtime_lags": self.replay.lags if self.replay else None,
+            "notes": list(self.notes),
+            "curves": self.curves.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
+        panel = Panel.of(record)
+        options = Options(
+            method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
+        )
+        return cls(
+            record=record,
+            panel=panel,
+            curves=restore_curves(state["curves"], panel, state["fitted_lags"]),
+            method=state["method"],
+            options=options,
+            lags=state["lags"],
+            replay=Replay(record, panel, options, state["realtime_lags"])
+            if state["realtime"]
+            else None,
+            notes=tuple(state["notes"]),
+        )
+
+
+def _joined(parts: list[list[FloatArray]]) -> list[FloatArray]:
+    return (
+        parts[0] if len(parts) == 1 else [np.concatenate(one) for one in zip(*parts, strict=True)]
+    )
