@@ -1,0 +1,150 @@
+"""How much the dependence between rows inflates the variance of their mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.fft import dct
+from scipy.special import chdtr, ndtr, stdtr
+
+from ..core.errors import DataError
+from ..core.types import FloatArray, IntArray
+from .arguments import finite
+
+LEAST_ROWS = 16  # with fewer, dependence can be neither seen nor measured
+
+_LEAST_COSINES = 8  # Student's t is then 18% wider than the normal; fewer cost too much
+_MOST_COSINES = 1000  # the estimate is then within 5%
+_MOST_BINS = 2**15  # long series are summed in bins first, which leaves slow cosines as they are
+_LAG_WEIGHTS = 0.85 ** np.arange(20)  # the slow, faint decay that clustered volatility leaves
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inflation:
+    """The variance of a series' mean, over what it would be with independent rows.
+
+    Attributes:
+        factor: That ratio; the rows are worth ``n / factor`` independent ones.
+        dof: The degrees of freedom of Student's t to use with it.
+        lag_one: The correlation of each row with the next.
+        pvalue: Of the hypothesis that the rows are uncorrelated.
+    """
+
+    factor: float = 1.0
+    dof: float = np.inf
+    lag_one: float = 0.0
+    pvalue: float = 1.0
+
+
+def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Inflation:
+    """Estimate ``sum of the autocorrelations over all lags`` for a stationary series.
+
+    The series is filtered by its lag-one autocorrelation r. The mean square of the first
+    ``dof = max(8, 0.15 n**(2/3))`` coefficients of its cosine transform, over ``(1 - r)**2``
+    times the variance, is the factor. No lag spans a change in `runs`, a number for each row.
+
+    >>> rows = np.repeat(np.random.default_rng(0).normal(size=20_000), 4)
+    >>> 3 < variance_inflation(rows).factor < 5
+    True
+    """
+    values = standardised(_one_series(series))
+    count = len(values)
+    if count < LEAST_ROWS or not values.any():
+        return Inflation()
+    correlations = autocorrelations(values, min(len(_LAG_WEIGHTS), count // 4), runs)
+    cosines = slow_cosines(values, correlations[0])
+    factor = float(np.clip(np.mean(cosines**2), 1 / count, count))
+    return Inflation(
+        factor=factor,
+        dof=len(cosines),
+        lag_one=float(correlations[0]),
+        pvalue=_independence_pvalue(correlations, factor, len(cosines), count),
+    )
+
+
+def long_run_variance(series: ArrayLike, runs: IntArray | None = None) -> float:
+    """``n`` times the variance of the series' mean: its variance times `variance_inflation`."""
+    values = _one_series(series)
+    return float(spread(values) ** 2 * variance_inflation(values, runs).factor)
+
+
+def drift_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
+    """Of the hypothesis that a series has no linear trend, allowing for its dependence."""
+    values, time = standardised(values), standardised(np.arange(len(values), dtype=float))
+    if len(values) < LEAST_ROWS or not values.any():
+        return 1.0
+    slope = np.mean(values * time)
+    rest = variance_inflation(values - slope * time, runs)
+    variance = max(1 - slope**2, np.finfo(float).eps) * rest.factor / len(values)
+    # Taking out the line takes out the first cosine too.
+    dof = min(rest.dof, len(values)) - 1
+    return float(2 * stdtr(dof, -abs(slope) / np.sqrt(variance * (dof + 1) / dof)))
+
+
+def slow_cosines(values: FloatArray, lag_one: float) -> FloatArray:
+    """Nearly independent normals, each with the long-run variance of the centred `values`."""
+    count = len(values)
+    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
+    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
+    filtered = values[1:] - memory * values[:-1]
+    filtered -= filtered.mean()
+    if count > _MOST_BINS:
+        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
+    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
+    return np.asarray(dct(filtered)[1 : kept + 1] / np.sqrt(2 * (count - 1)) / (1 - memory))
+
+
+def autocorrelations(values: FloatArray, lags: int, runs: IntArray | None = None) -> FloatArray:
+    """At lags 1 to `lags`, for `values` with mean 0 and variance 1."""
+    sums = np.empty(lags)
+    for lag in range(1, lags + 1):
+        later = values[lag:] if runs is None else values[lag:] * (runs[lag:] == runs[:-lag])
+        sums[lag - 1] = np.einsum("i,i", later, values[:-lag])  # BLAS rounds by its thread count
+    return sums / len(values)
+
+
+def spread(values: FloatArray, ddof: int = 0) -> FloatArray:
+    """The standard deviation along the last axis, with no overflow in extreme units."""
+    shifted = values - values[..., :1]
+    unit = np.abs(shifted).max(axis=-1, keepdims=True)
+    shifted /= np.where(unit > 0, unit, 1)
+    return np.asarray(shifted.std(axis=-1, ddof=ddof) * unit[..., 0])
+
+
+def standardised(values: FloatArray) -> FloatArray:
+    """`values` with mean 0 and variance 1 along the last axis; zeros where they are constant."""
+    scale = spread(values)[..., None]
+    return np.asarray(
+        (values - values.mean(axis=-1, keepdims=True)) / np.where(scale, scale, np.inf)
+    )
+
+
+def polynomial_part(values: FloatArray, position: FloatArray, degree: int) -> FloatArray:
+    """The least-squares polynomial in `position` through each row of `values`."""
+    centred = standardised(position)
+    basis = np.polynomial.legendre.legvander(centred / (np.abs(centred).max() or 1), degree)
+    inverse = np.linalg.pinv(np.einsum("ni,nj->ij", basis, basis), hermitian=True)
+    return np.asarray(
+        np.einsum("ki,ni->kn", np.einsum("kn,ni->ki", values, basis) @ inverse, basis)
+    )
+
+
+def _one_series(series: ArrayLike) -> FloatArray:
+    values = finite(series, "The series")
+    if values.ndim != 1:
+        raise DataError(f"The series has {values.ndim} dimensions. Give one column at a time.")
+    return values
+
+
+def _independence_pvalue(correlations: FloatArray, factor: float, dof: int, count: int) -> float:
+    """Bonferroni's bound over tests for short, middling and long memory.
+
+    Positive dependence makes intervals too narrow, so it gets most of the level.
+    """
+    weights = _LAG_WEIGHTS[: len(correlations)]
+    scores = np.sqrt(count) * (correlations + 1 / count)
+    pooled = weights @ scores / np.linalg.norm(weights)
+    slow = chdtr(dof, dof * factor)
+    tails = np.array([ndtr(-scores[0]), ndtr(-pooled), 1 - slow, ndtr(scores[0]), slow])
+    shares = np.array([0.45, 0.35, 0.1, 0.08, 0.02])
+    return float(min(np.min(tails / shares), 1))

@@ -1,0 +1,144 @@
+"""The empirical distribution function: its band, and the Kolmogorov-Smirnov test."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri, ndtr
+
+from ..core.bands import DRAWS, fixed_normals, largest_deviation
+from ..core.errors import DataError
+from ..core.estimate import Estimate
+from ..core.hypothesis import HypothesisTest
+from ..core.options import check_level
+from ..core.record import as_record
+from ..core.types import FloatArray
+from .dependence import LEAST_ROWS, autocorrelations, slow_cosines, standardised
+from .resampling.diagnosis import STRICT, diagnose, false_alarm_rate
+from .resampling.samples import Order, Samples, one_sample, separate_samples
+
+_LEVELS = 32  # quantiles at which a series' empirical process is followed
+_OVERSHOOT = 0.583  # Siegmund's: a Brownian path peaks this many steps' spreads above its grid
+
+
+@np.errstate(divide="ignore")
+def ecdf_band(
+    data: Any, *, dependence: str = "auto", level: float = 0.95, **roles: Any
+) -> Estimate:
+    """The distribution function at each distinct value, with a band that holds everywhere at once.
+
+    For independent rows the band is Dvoretzky, Kiefer and Wolfowitz's,
+    ``± sqrt(log(2 / (1 - level)) / (2 n))``, which holds for any law and any n. For a stationary
+    series it is widened to a quantile of the largest error, given the indicators' long-run
+    covariance. The values are in ``axes["x"]``; each step runs up to the next.
+
+    `dependence` is "auto", "none" or "rescaled". `roles` are `times`, `segments`, `trials` and
+    `subjects`.
+
+    >>> ecdf_band([3.0, 1.0, 2.0, 2.0]).value
+    array([0.25, 0.75, 1.  ])
+    """
+    record = as_record(data, **roles)
+    record.single()
+    samples = one_sample(record, by_column=False)
+    values, counts = np.unique(samples.tables[0], return_counts=True)
+    rows = counts.sum()
+    shares = np.cumsum(counts) / rows
+    radius = independent = np.sqrt(np.log(2 / (1 - check_level(level))) / (2 * rows))
+    if (largest := _largest_errors(samples, dependence)) is not None:
+        radius = max(radius, float(largest_deviation(largest[:, None], level)))
+    return Estimate(
+        value=shares,
+        lower=np.maximum(shares - radius, 0),
+        upper=np.minimum(shares + radius, 1),
+        se=np.sqrt(shares * (1 - shares) / rows) * (radius / independent),
+        level=level,
+        simultaneous=True,
+        name="distribution function",
+        axes={"x": values},
+    )
+
+
+@np.errstate(divide="ignore")
+def ks_test(data: Any, other: Any, *, dependence: str = "auto", **roles: Any) -> HypothesisTest:
+    """Kolmogorov and Smirnov's test, which here also holds for stationary series.
+
+    `other` is a second, separate sample, or a continuous distribution function fixed in advance:
+    a vectorised function, or an object with a `cdf`. With ties, or a law fitted to the same data,
+    the p-value is too large. For independent rows it is SciPy's; for a series it comes from the
+    errors behind `ecdf_band`, and is at least 1/4,001.
+
+    >>> ks_test(np.random.default_rng(0).uniform(size=200), lambda x: x**2).pvalue < 0.001
+    True
+    """
+    from scipy.stats import kstest
+
+    law = getattr(other, "cdf", other)
+    records = [as_record(one, **roles) for one in ([data] if callable(law) else [data, other])]
+    for record in records:
+        record.single()
+    samples = (
+        one_sample(records[0], by_column=False) if callable(law) else separate_samples(records)
+    )
+    first = samples.tables[0][0]
+    usual = kstest(first, _checked(law) if callable(law) else samples.tables[1][0])
+    pvalue, largest = float(usual.pvalue), _largest_errors(samples, dependence)
+    if largest is not None:
+        pvalue = max(pvalue, float(1 + np.sum(largest >= usual.statistic)) / (1 + DRAWS))
+    return HypothesisTest(
+        statistic=float(usual.statistic),
+        pvalue=pvalue,
+        null="the data have this distribution" if callable(law) else "the distributions are equal",
+        method="Kolmogorov-Smirnov test" + ("" if largest is None else " for series"),
+    )
+
+
+def _checked(law: Callable[[FloatArray], Any]) -> Callable[[FloatArray], FloatArray]:
+    def shares(ordered: FloatArray) -> FloatArray:
+        found = np.asarray(law(ordered), dtype=float)
+        if found.shape != ordered.shape or not (np.diff([0, *found, 1]) >= -1e-12).all():
+            raise DataError("A distribution function must rise from 0 to 1. Is this a density?")
+        return found
+
+    return shares
+
+
+def _largest_errors(samples: Samples, dependence: str) -> FloatArray | None:
+    """Draws of the largest error of one distribution function, or of the difference of two.
+
+    None if the rows are independent in both their ranks and their distances from the median.
+    """
+    series = [table[0] for table in samples.tables]
+    ranks = [np.sort(one).searchsorted(one) / len(one) - 0.5 for one in series]
+    signals = [np.stack([one, np.abs(one)]) / len(one) for one in ranks]
+    if not diagnose(samples, signals, false_alarm_rate(dependence, STRICT)).dependent:
+        return None
+    grid = np.quantile(np.concatenate(series), np.arange(1, _LEVELS) / _LEVELS)
+    parts = [
+        _error_sample(one, order, grid) for one, order in zip(series, samples.orders, strict=True)
+    ]
+    weights = np.array([np.mean(part**2) for part in parts]) + np.finfo(float).tiny
+    dof = 1 / np.sum((weights / weights.sum()) ** 2 / [len(part) for part in parts])
+    factor = np.concatenate([part / np.sqrt(len(part)) for part in parts])
+    if len(factor) > len(grid):
+        factor = np.linalg.qr(factor, mode="r")
+    normals = fixed_normals(DRAWS, len(factor) + 1)
+    peaks = np.abs(np.einsum("dk,kg->dg", normals[:, 1:], factor)).max(axis=1)
+    between = _OVERSHOOT * np.sqrt(sum(1 / len(one) for one in series) / _LEVELS)
+    return np.asarray(peaks / np.sqrt(chdtri(dof, ndtr(normals[:, 0])) / dof) + between)
+
+
+def _error_sample(values: FloatArray, order: Order, grid: FloatArray) -> FloatArray:
+    """Nearly independent vectors, each with the covariance of the errors at the `grid`."""
+    rows, columns = len(values), []
+    for point in grid:
+        indicator = (values <= point) - np.mean(values <= point)
+        if order.subjects is not None:
+            totals = np.bincount(order.subjects, indicator)[np.bincount(order.subjects) > 0]
+            columns.append(totals * len(totals) / (rows * np.sqrt(max(len(totals) - 1, 1))))
+        elif rows < LEAST_ROWS:
+            columns.append(indicator / np.sqrt(rows))
+        else:
+            lag_one = autocorrelations(standardised(indicator), 1, order.runs)[0]
+            columns.append(slow_cosines(indicator, lag_one) / np.sqrt(rows))
+    return np.transpose(columns)

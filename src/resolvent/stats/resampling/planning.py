@@ -1,0 +1,157 @@
+"""Choose a resampling scheme from the data, and tune it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.errors import DataError
+from ...core.types import FloatArray
+from ..blocks import block_length, memory
+from ..dependence import LEAST_ROWS, Inflation, drift_pvalue, standardised, variance_inflation
+from .diagnosis import ALWAYS, NEVER, STRICT, WARY, Diagnosis, diagnose, in_time_order, or_stand_ins
+from .problem import Problem
+from .samples import Order, Samples, Tables
+from .schemes import Blocks, Independent, LocalBlocks, Scheme, slow_trend
+from .sieve import MOST_COLUMNS, Sieve, fit_autoregression
+
+SCHEMES = ("none", "rescaled", "block", "sieve", "local")
+
+_LEAST_KEPT = 0.4  # a scheme that loses more of the variance is past mending by a formula
+_LOCAL_SHARE = 0.1  # of the series, over which its law is taken as steady
+_CLEAR_DRIFT = 0.001
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Plan:
+    """How to resample each table.
+
+    Attributes:
+        name: One of `SCHEMES`.
+        influences: The statistic's, for each table; zero where they cannot be had.
+        drift: The p-value of the hypothesis that they have no trend.
+    """
+
+    name: str
+    schemes: list[Scheme]
+    influences: Tables
+    diagnosis: Diagnosis
+    drift: float
+
+
+def make_plan(problem: Problem, dependence: str, length: int | None) -> Plan:
+    """`dependence` is one of `SCHEMES` or "auto", and `length` that of the blocks if given."""
+    samples = problem.samples
+    influences = problem.statistic.rough_influence(samples.tables)
+    signals = or_stand_ins(influences, samples.tables)
+    blind = signals is not influences
+    false_alarm = {"none": NEVER, "rescaled": ALWAYS}.get(dependence, WARY)
+    diagnosis = diagnose(samples, signals, false_alarm)
+    drift = 1.0 if diagnosis.is_sorted else _drift(samples, signals)
+    name = dependence
+    if dependence == "auto":
+        name = _choose(problem, diagnosis, drift, blind=blind, length=length)
+    if name not in ("none", "rescaled"):
+        _check_series(samples, name, length)
+    each = zip(samples.tables, samples.orders, signals, strict=True)
+    schemes = [_tune(name, table, order, signal, length) for table, order, signal in each]
+    return Plan(name=name, schemes=schemes, influences=influences, diagnosis=diagnosis, drift=drift)
+
+
+def _choose(
+    problem: Problem, diagnosis: Diagnosis, drift: float, *, blind: bool, length: int | None
+) -> str:
+    samples = problem.samples
+    if length is not None:
+        return "block"
+    if not blind or _obstacle(samples):
+        return "rescaled" if diagnosis.dependent else "none"
+    if not problem.statistic.follows_order:
+        return "block" if diagnosis.dependent else "none"
+    if drift < _CLEAR_DRIFT or diagnosis.is_sorted:
+        return "local"
+    return "sieve" if all(map(_is_linear, samples.tables, samples.orders)) else "block"
+
+
+def _is_linear(table: FloatArray, order: Order) -> bool:
+    """Whether an autoregression leaves shocks whose sizes are independent too."""
+    if len(table) > MOST_COLUMNS:
+        return False
+    sizes = np.abs(fit_autoregression(table, order.runs)[1])
+    return min(variance_inflation(column).pvalue for column in sizes) > STRICT / len(sizes)
+
+
+def _obstacle(samples: Samples) -> str | None:
+    """Why the tables cannot be resampled as series."""
+    if min(table.shape[1] for table in samples.tables) < LEAST_ROWS:
+        return f"fewer than {LEAST_ROWS} rows"
+    if any(order.subjects is not None for order in samples.orders):
+        return "subjects"
+    return None if samples.woven is None else "groups"
+
+
+def _check_series(samples: Samples, name: str, length: int | None) -> None:
+    if obstacle := _obstacle(samples):
+        raise DataError(f'The {name} scheme cannot take {obstacle}. Use dependence="auto".')
+    longest = min(table.shape[1] for table in samples.tables) // 2
+    if length is not None and length > longest:
+        raise DataError(f"Blocks of {length:,} rows are too long. Use at most {longest:,}.")
+
+
+def _tune(
+    name: str, table: FloatArray, order: Order, signal: FloatArray, length: int | None
+) -> Scheme:
+    if name in ("none", "rescaled"):
+        return Independent()
+    rows = table.shape[1]
+    if name == "local":
+        signal = signal - slow_trend(signal)
+    inflation = max((variance_inflation(entry, order.runs) for entry in signal), key=memory)
+    if name == "sieve":
+        return _sieve(table, order, inflation)
+    length = length or _length(inflation, table, order, detrend=name == "local")
+    kept = _kept_within_blocks(memory(inflation), length)
+    dof = 1.5 * rows / length  # that of Bartlett's window
+    if name == "block":
+        return Blocks(length=length, kept=max(kept * (1 - length / rows), _LEAST_KEPT), dof=dof)
+    reach = max(round(_LOCAL_SHARE * rows), length)
+    kept = max(kept * (1 - length / (2 * reach)), _LEAST_KEPT)
+    return LocalBlocks(length=length, reach=reach, kept=kept, dof=dof)
+
+
+def _length(inflation: Inflation, table: FloatArray, order: Order, *, detrend: bool) -> int:
+    """Long enough for the influences, and for the data's clusters of volatility."""
+    rest = table - slow_trend(table) if detrend else table
+    sizes = [variance_inflation(column, order.runs) for column in np.abs(standardised(rest))]
+    clustered = [one for one in sizes if one.pvalue < STRICT and not detrend]
+    return block_length(max([inflation, *clustered], key=memory), table.shape[1])
+
+
+def _sieve(table: FloatArray, order: Order, inflation: Inflation) -> Sieve:
+    """For a first-order autoregression, the estimated long-run variance is too small by a share
+    ``4 factor / n``, and has ``n / (2 factor)`` degrees of freedom."""
+    coefficients, residuals = fit_autoregression(table, order.runs)
+    share = (
+        max((1 + memory(inflation)) / (1 - memory(inflation)), len(coefficients)) / table.shape[1]
+    )
+    return Sieve(
+        coefficients=coefficients,
+        residuals=residuals,
+        kept=max(1 - 4 * share, _LEAST_KEPT),
+        dof=max(1 / (2 * share), 4),
+    )
+
+
+def _kept_within_blocks(coefficient: float, length: int) -> float:
+    """The share of a first-order autoregression's long-run variance that lies within a block."""
+    return 1 - 2 * coefficient * (1 - coefficient**length) / ((1 - coefficient**2) * length)
+
+
+def _drift(samples: Samples, signals: Tables) -> float:
+    pvalues = [
+        drift_pvalue(entry, order.runs)
+        for values, order, keys in in_time_order(samples, signals)
+        if keys is None and order.subjects is None
+        for entry in values
+        if entry.any()
+    ]
+    return min(min(pvalues, default=1) * max(len(pvalues), 1), 1.0)

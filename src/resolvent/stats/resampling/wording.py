@@ -1,0 +1,65 @@
+"""A bootstrap's result in plain words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core.summary import Summary
+from ...core.words import counted, interval, number, percent
+from .result import BootstrapEstimate
+
+_METHODS = {"percentile": "Percentile", "basic": "Basic", "t": "Bootstrap-t", "bca": "BCa"}
+_FEW_ROWS = 15  # below this many independent rows, intervals cover less than they should
+
+
+def summarise(estimate: BootstrapEstimate) -> Summary:
+    """The interval first, then what dependence did to it, then what to be wary of."""
+    account = estimate.account
+    title = f"{estimate.name} of {account.subject}" if account.subject else estimate.name
+    kind = f"{percent(estimate.level)} {'simultaneous ' * estimate.simultaneous}interval"
+    findings, tables = [_dependence(estimate)], {}
+    if estimate.shape:
+        tables[f"With {kind}s"] = estimate.to_frame()
+    else:
+        shown = interval(estimate.value, estimate.lower, estimate.upper)
+        findings.insert(
+            0, f"The {title} is {shown}, {kind}; its standard error is {number(estimate.se, 2)}."
+        )
+    method = (
+        f"{_METHODS[estimate.method]} method on {counted(len(estimate.replicates), 'resample')} "
+        f'of {account.resampled} (dependence="{estimate.scheme}").'
+    )
+    return Summary(
+        f"Bootstrap: {title}", findings, tables, [account.data, method, *_cautions(estimate)]
+    )
+
+
+def _dependence(estimate: BootstrapEstimate) -> str:
+    account, factor = estimate.account, float(np.max(estimate.inflation))
+    if estimate.scheme == "none":
+        why = "are sorted and have no times, so they " if account.is_sorted else ""
+        return f"The rows {why}were taken as independent."
+    if estimate.scheme != "rescaled":
+        return "The rows were resampled as a series, which keeps their dependence."
+    if estimate.shape:
+        return (
+            "The rows depend on each other, which multiplies the standard errors by "
+            f"{number(np.min(estimate.inflation) ** 0.5, 2)} to {number(factor**0.5, 2)}."
+        )
+    return (
+        f"The rows depend on each other: these {account.rows:,} are worth about "
+        f"{max(account.rows / factor, 1):,.0f} independent, which multiplies the standard error by "
+        f"{number(factor**0.5, 2)}."
+    )
+
+
+def _cautions(estimate: BootstrapEstimate) -> Iterator[str]:
+    account, checks = estimate.account, estimate.checks()
+    yield from checks["meaning"][~checks["passed"]]
+    if estimate.scheme != "local" and account.rows / np.max(estimate.inflation) < _FEW_ROWS:
+        yield (
+            f"The data are worth fewer than {_FEW_ROWS} independent rows, so the interval may be "
+            "too narrow."
+        )
+    if account.undefined:
+        yield f"The statistic was undefined on {counted(account.undefined, 'more resample')}."
