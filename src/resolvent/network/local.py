@@ -92,6 +92,18 @@ def spectrum(coefficients: FloatArray, noise: FloatArray, frequencies: FloatArra
     return gram(np.linalg.inv(fourier(whitened_polynomial(coefficients, noise), frequencies)))
 
 
+def power(coefficients: FloatArray, noise: FloatArray, frequencies: FloatArray) -> FloatArray:
+    """The spectrum's diagonal, of shape (..., frequency, p)."""
+    return diagonal(spectrum(coefficients, noise, frequencies))
+
+
+def coherence(spectra: ComplexArray) -> FloatArray:
+    """``|f_ab|^2 / (f_aa f_bb)``: of an inverse spectrum, this is the partial coherence."""
+    scaled = correlation(spectra)
+    squares = np.minimum(scaled.real**2 + scaled.imag**2, 1)
+    return np.asarray(np.maximum(squares, np.eye(spectra.shape[-1])))
+
+
 def inverse_autocovariance(coefficients: FloatArray, noise: FloatArray) -> FloatArray:
     """Blocks ``D[t+r, t] = sum_j A_j' Sigma^-1 A_(j+r)`` for r = 0..L; the others are zero."""
     terms = whitened_polynomial(coefficients, noise)
@@ -156,15 +168,15 @@ def variance_shares(coefficients: FloatArray, noise: FloatArray, horizon: int) -
 def state_covariance(coefficients: FloatArray, noise: FloatArray) -> FloatArray:
     """The covariance of ``(X[t], ..., X[t-L+1])`` in a stable VAR, by Smith's doubling."""
     p = noise.shape[-1]
-    power = companion(coefficients)
-    total = np.zeros_like(power)
+    step = companion(coefficients)
+    total = np.zeros_like(step)
     total[..., :p, :p] = noise
     for _ in range(MOST_DOUBLINGS):
-        later = power @ total @ power.mT
+        later = step @ total @ step.mT
         total += later
         if np.all(diagonal(later) <= np.finfo(float).eps * diagonal(total)):
             break
-        power = power @ power
+        step = step @ step
     return total
 
 

@@ -30,12 +30,15 @@ def run(
     paths = np.concatenate([past, inputs], axis=1)
     for rows in chunks(inputs.shape[1], (lags + 1) * p * p):
         stretch = paths[:, rows.start : rows.stop + lags]
-        stretch[:] = _solve(coefficients_of(rows), stretch)
+        stretch[:] = solve(coefficients_of(rows), stretch)
     return paths[:, lags:]
 
 
-def _solve(coefficients: FloatArray, known: FloatArray) -> FloatArray:
-    """The recursion is a banded triangular system, whose first L rows are the identity."""
+def solve(coefficients: FloatArray, known: FloatArray) -> FloatArray:
+    """Paths (path, L + row, p) from `known`, which holds the L rows before and then the inputs.
+
+    The recursion is a banded triangular system, whose first L rows are the identity.
+    """
     rows, lags, p, _ = coefficients.shape
     width = (lags + 1) * p
     band = np.zeros((lags + rows, p, width))

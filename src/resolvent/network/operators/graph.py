@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.errors import DataError
-from ..core.options import check_count
+from ...core.errors import DataError
+from ...core.options import check_count
 from .banded import Storage, significant_diagonals
-from .local import diagonal
+from ..local import diagonal
 
 if TYPE_CHECKING:
     import pandas as pd

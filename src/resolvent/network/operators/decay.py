@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..core.options import check_count
-from ..core.types import FloatArray, IntArray
+from ...core.options import check_count
+from ...core.types import FloatArray, IntArray
 from .banded import Bands, Storage, eigenvalue_bounds, significant_diagonals
 
 USUAL_LAGS = 200

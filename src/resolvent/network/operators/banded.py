@@ -13,9 +13,9 @@ from itertools import count, islice
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cho_solve_banded, cholesky_banded
 
-from ..core.errors import DataError
-from ..core.types import FloatArray
-from .local import diagonal, side_by_side, whitened_polynomial
+from ...core.errors import DataError
+from ...core.types import FloatArray
+from ..local import diagonal, side_by_side, whitened_polynomial
 
 # 1 GiB of numbers: past it, a full or widely banded matrix is refused before it is allocated.
 MOST_ENTRIES = 2**27

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve
 
-from ..core.errors import DataError
-from ..core.options import check_count
-from ..core.types import FloatArray
+from ...core.errors import DataError
+from ...core.options import check_count
+from ...core.types import FloatArray
 from .banded import Bands, Recursion, Storage, as_blocks, eigenvalue_bounds, window
 from .decay import Decay, decay
 from .graph import block_graph
-from .parameters import as_index, is_symmetric
+from ..parameters import as_index, is_symmetric
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.bands import normal_interval
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.limits import check_limit
-from ..core.options import check_count
-from ..core.types import FloatArray, Seed
-from .parameters import as_times
+from ...core.bands import normal_interval
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.limits import check_limit
+from ...core.options import check_count
+from ...core.types import FloatArray, Seed
+from ..parameters import as_times
 
 MOST_SHOCKS = 2**25  # with their coupled copies and the rows, about 2 GB
 _FEWER = "Use fewer paths or a smaller n."

@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.options import check_count
-from ..core.types import FloatArray, Seed
-from . import local
-from .banded import Bands, refuse_if_large
+from ...core.errors import DataError
+from ...core.options import check_count
+from ...core.types import FloatArray, Seed
+from .. import local
+from ..operators.banded import Bands, refuse_if_large
 from .causal import as_shocks
-from .covariance import CovarianceOperator
+from ..operators.covariance import CovarianceOperator
 from .linear import LinearModel
-from .local import ComplexArray
-from .parameters import Parameter, as_curve
-from .recursion import chunks
+from ..local import ComplexArray
+from ..parameters import Parameter, as_curve
+from ..recursion import chunks
 
 
 class TVVMA(LinearModel):

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.types import FloatArray
-from . import local
-from .covariance import CovarianceOperator, pair
-from .local import ComplexArray
-from .parameters import as_frequencies, as_lags
+from ...core.errors import DataError
+from ...core.types import FloatArray
+from .. import local
+from ..operators.covariance import CovarianceOperator, pair
+from ..local import ComplexArray
+from ..parameters import as_frequencies, as_lags
 
 # A root of modulus 0.999 needs about 2**16 frequencies before aliasing falls to rounding error.
 FEWEST_FREQUENCIES, MOST_FREQUENCIES = 32, 2**17
@@ -25,10 +25,10 @@ def fourier_blocks(density: Callable[[FloatArray], ComplexArray], size: int) -> 
     return np.fft.irfft(density(np.fft.rfftfreq(size)), axis=-3)[..., : size // 2, :, :]
 
 
-def enough_frequencies(density: Callable[[FloatArray], ComplexArray], aliasing: float) -> int:
+def enough_frequencies(density: Callable[[FloatArray], ComplexArray], aliasing: float, most: int = MOST_FREQUENCIES) -> int:
     """A grid on which `fourier_blocks` has died out, to the share `aliasing`, before it wraps."""
     size = FEWEST_FREQUENCIES
-    while size < MOST_FREQUENCIES:
+    while size < most:
         variances = np.abs(local.diagonal(fourier_blocks(density, size)))
         if np.all(variances[..., size // 4 :, :] <= aliasing * variances[..., :1, :]):
             break
@@ -73,7 +73,7 @@ class LinearModel(ABC):
 
     def coherence(self, u: ArrayLike, frequencies: ArrayLike) -> FloatArray:
         """The squared coherence (frequency, p, p)."""
-        return np.asarray(np.abs(local.correlation(self.spectrum(u, frequencies))) ** 2)
+        return local.coherence(self.spectrum(u, frequencies))
 
     def partial_coherency(self, u: ArrayLike, frequencies: ArrayLike) -> ComplexArray:
         """The complex coherency (frequency, p, p) of each pair, given all the other series."""
@@ -81,7 +81,7 @@ class LinearModel(ABC):
 
     def partial_coherence(self, u: ArrayLike, frequencies: ArrayLike) -> FloatArray:
         """The squared modulus of `partial_coherency`."""
-        return np.asarray(np.abs(self.partial_coherency(u, frequencies)) ** 2)
+        return local.coherence(self._inverse_spectrum(u, as_frequencies(frequencies)))
 
     def autocovariance(self, u: ArrayLike, lags: ArrayLike) -> FloatArray:
         """``Cov(X[t+lag], X[t])``, as (lag, p, p)."""

@@ -1,0 +1,1 @@
+"""Known laws: they simulate and compute, and hold no data."""

@@ -1,0 +1,1 @@
+"""The covariance of a whole record as one operator."""
