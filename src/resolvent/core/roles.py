@@ -32,13 +32,14 @@ def assign_roles(frame: pd.DataFrame, times: Any, **runs: Any) -> Roles:
     given = {role: one for role, one in {"times": times, **runs}.items() if one is not None}
     taken = {role: _take(frame, role, one) for role, one in given.items()}
     labels = {role: index for role, (index, _) in taken.items()}
-    values = frame.drop(columns=[name for _, name in taken.values() if name is not None])
+    used = [name for _, name in taken.values() if name is not None]
+    values = frame.drop(columns=used) if used else frame
     dated = {
         name: found
         for name, kind in values.dtypes.items()
         if not is_numeric_dtype(kind) and (found := as_dates(pd.Index(values[name]))) is not None
     }
-    values = values.drop(columns=list(dated))
+    values = values.drop(columns=list(dated)) if dated else values
     index_is_free = not any(one is frame.index for one in labels.values())
     if "times" in labels:
         found = _given_times(labels.pop("times"))
