@@ -9,12 +9,12 @@ from ...core.types import FloatArray, IntArray
 
 # A constant, a line and two waves: enough for a trend, a hump or one full cycle.
 FEW_TERMS = 4
-_MOST_TERMS = 24
+_MOST_TERMS = 40
 
 
 def usual_terms(rows: int) -> int:
-    """The size of the sieve: 8 terms at 250 rows, 11 at 1,000 and 20 at 10,000."""
-    return min(round(2 * rows**0.25), _MOST_TERMS)
+    """The size of the sieve: 12 terms at 250 rows, 17 at 1,000 and 30 at 10,000."""
+    return min(round(3 * rows**0.25), _MOST_TERMS)
 
 
 def wave_numbers(terms: int) -> FloatArray:

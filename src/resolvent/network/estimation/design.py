@@ -9,9 +9,10 @@ from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
 from .basis import Bins, make_bins, usual_terms
+from .noise import Smoother
 
 # Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
-_BINS_A_TERM = 4
+_BINS_A_TERM = 2.5
 _LEAST_ROWS_A_BIN = 4
 
 
@@ -57,8 +58,12 @@ class Design:
 
     @cached_property
     def bins(self) -> Bins:
-        count = min(_BINS_A_TERM * usual_terms(len(self)), len(self) // _LEAST_ROWS_A_BIN)
+        count = min(int(_BINS_A_TERM * usual_terms(len(self))), len(self) // _LEAST_ROWS_A_BIN)
         return make_bins(self.places, count)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother(self.bins)
 
     def in_record(self, values: FloatArray, rows: int) -> FloatArray:
         """A value for each of these rows, put among the record's `rows` rows; NaN elsewhere."""
@@ -134,11 +139,12 @@ class Panel:
         remedy = "Use fewer lags, series or rows."
         check_limit(len(rows) * (1 + lags * p), MAX_VALUES // 8, "lagged values", remedy)
         rows = rows[np.argsort(self.times[rows], kind="stable")]
-        regressors = np.ones((len(rows), 1 + lags * p))
-        for lag in range(lags):
-            regressors[:, 1 + lag * p : 1 + (lag + 1) * p] = self.values[rows - lag - 1]
+        past = self.values.take(rows[:, None] - np.arange(1, lags + 1), axis=0)
         return Design(
-            rows=rows, times=self.times[rows], regressors=regressors, targets=self.values[rows]
+            rows=rows,
+            times=self.times[rows],
+            regressors=np.hstack([np.ones((len(rows), 1)), past.reshape(len(rows), lags * p)]),
+            targets=self.values.take(rows, axis=0),
         )
 
 

@@ -1,21 +1,26 @@
 """Linear estimates of the terms of each coefficient, from which bands and tests are made."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dtrtri
 
 from ...core.types import FloatArray
 from .basis import expand
 
 # Keeps a solve finite where a series stands still for a stretch; far below any sampling error.
-_JITTER = 1e-12
+_JITTER = 1e-13
 
 
-def solve_gram(gram: FloatArray, right: FloatArray) -> FloatArray:
-    """``gram^-1 @ right`` for a Gram matrix that may be singular to rounding."""
-    steady = gram.copy()
-    steady.flat[:: len(gram) + 1] += _JITTER * (np.diag(gram) + 1e-6 * np.diag(gram).mean())
-    factor = cho_factor(steady, overwrite_a=True, check_finite=False)
-    return np.asarray(cho_solve(factor, right, check_finite=False))
+def inverse_factor(gram: FloatArray) -> FloatArray:
+    """Lower triangular W with ``W' W = gram^-1``, for a Gram matrix that may be singular."""
+    steady, sizes = gram.copy(), gram.diagonal()
+    steady.flat[:: len(gram) + 1] += _JITTER * (sizes + sizes.sum() / len(sizes))
+    return np.asarray(dtrtri(np.linalg.cholesky(steady).T, overwrite_c=True)[0].T)
+
+
+def solve_gram(gram: FloatArray, right: FloatArray | None = None) -> FloatArray:
+    """``gram^-1 @ right``, or the inverse itself."""
+    factor = inverse_factor(gram)
+    return factor.T @ (factor if right is None else factor @ right)
 
 
 def affordable_share(rows: int, width: int, terms: int) -> float:
@@ -43,7 +48,7 @@ def directions(
     gram[:width, :width] += ridge
     for start in range(width, terms * width, width):
         gram[start : start + width, start : start + width] += (level + ridge) * (1 / share - 1)
-    found = columns @ solve_gram(gram, np.eye(len(gram)))
+    found = columns @ solve_gram(gram)
     if crowded:
         found /= np.tile(np.einsum("tj,tj->j", found[:, :width], columns[:, :width]), terms)
     found *= root

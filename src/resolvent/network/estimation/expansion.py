@@ -7,20 +7,22 @@ the shrinkage of small links, and has a sandwich variance.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
 from .basis import FEW_TERMS, combine, expand, time_basis
+from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
-from .design import Design
+from .design import Design, as_links
 from .directions import affordable_share, directions, solve_gram
-from .noise import ConstantNoise, Smoother, SmoothNoise, common_weights
+from .noise import ConstantNoise, SmoothNoise, common_weights
 
 # The band lets every coefficient vary by about one standard error in each of a few terms, which
 # is the variation that a fit is likely to miss. Such a prior keeps this share of each term.
-_BAND_SHARE = 0.55
+_BAND_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Expansion:
     @cached_property
     def variances(self) -> FloatArray:
         """(bin, target): the local variance of the residuals."""
-        return Smoother(self.design.bins).variances(self.residuals)
+        return self.design.smoother.variances(self.residuals)
 
     @cached_property
     def weights(self) -> FloatArray:
@@ -94,22 +96,30 @@ class Expansion:
     @cached_property
     def _correction(self) -> tuple[FloatArray, FloatArray]:
         """The step from value to centre, and its covariances (term, term, regressor, target)."""
-        found, residuals = self._directions(), self.residuals
+        found, noise = self._directions(), self.residuals * self.inflation
         rows, terms, width = found.shape
-        step = (found.reshape(rows, -1).T @ residuals).reshape(terms, width, -1)
-        squares, allowance = (residuals * self.inflation) ** 2, self._allowance(terms)
+        step = (found.reshape(rows, -1).T @ self.residuals).reshape(terms, width, -1)
+        step[0] -= self.bias(found[:, 0], 1 + (terms - 1) * self._share)
+        squares, allowance = noise**2, self._allowance(terms)
         covariance = np.empty((terms, *step.shape))
-        for one, other in zip(*np.triu_indices(terms), strict=True):
+        for one, other in combinations_with_replacement(range(terms), 2):
             meat = (found[:, one] * found[:, other]).T @ squares
-            covariance[one, other] = meat * allowance[one] * allowance[other]
+            covariance[one, other] = meat * (allowance[one] * allowance[other])
             covariance[other, one] = covariance[one, other]
         return step, covariance
+
+    def bias(self, level: FloatArray, terms: float) -> FloatArray:
+        """(regressor, target): of the constants `level' y`, when that many terms are fitted."""
+        rows, root = len(level), np.sqrt(self.weights)[:, None]
+        noise, free = self.residuals * root, level / root
+        covariance = noise.T @ noise / rows * np.outer(self.inflation, self.inflation)
+        pull = score_bias(as_links(self.terms[0]), covariance, rows / terms)
+        return np.asarray(-terms * (free.T @ free[:, 1:]) @ pull)
 
     @cached_property
     def centre_terms(self) -> FloatArray:
         terms = self.terms.copy()
-        if self.shrunk:
-            terms[: self._band_terms] += self._correction[0]
+        terms[: self._band_terms] += self._correction[0]
         return terms
 
     def _movement_loadings(self, basis: FloatArray) -> FloatArray:
@@ -142,7 +152,7 @@ class Expansion:
         noise = self.residuals * self.inflation
         if len(self.terms) == 1 and not self.shrunk:
             return ConstantNoise(noise)
-        return SmoothNoise(noise, self.design.bins, float(self.freedom.mean()))
+        return SmoothNoise(noise, self.design.smoother, float(self.freedom.mean()))
 
     def noise(self, u: FloatArray) -> Band:
         return self.noise_path.at(self.design.place(u)).band()

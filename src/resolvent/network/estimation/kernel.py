@@ -68,7 +68,7 @@ class LocalRegression:
         )
         columns = expand(design.regressors[rows], np.vander(distances, 1 + self.degree, True))
         weighted = columns * epanechnikov(distances)[:, None]
-        influence = weighted @ solve_gram(weighted.T @ columns, np.eye(columns.shape[1]))
+        influence = weighted @ solve_gram(weighted.T @ columns)
         fitted = influence.T @ design.targets[rows]
         spare = np.maximum(1 - np.einsum("tj,tj->t", influence, columns), 0.05)
         noise = (design.targets[rows] - columns @ fitted) / np.sqrt(spare)[:, None]
@@ -110,7 +110,7 @@ class LocalRegression:
     def _noise_path(self) -> SmoothNoise:
         rows, freedom = len(self.design), self.parameters / self.design.series
         noise = self._residuals * np.sqrt(rows / (rows - freedom))
-        return SmoothNoise(noise, self.design.bins, freedom)
+        return SmoothNoise(noise, self.design.smoother, freedom)
 
     def noise(self, u: FloatArray) -> Band:
         return self._noise_path.at(self.design.place(u)).band()

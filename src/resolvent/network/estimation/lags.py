@@ -1,15 +1,15 @@
 """How many lags the series need."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import chdtrc
 
 from ...core.types import FloatArray
 from ..local import diagonal
-from .basis import FEW_TERMS, expand, rank_times, time_basis
+from .basis import FEW_TERMS, expand, time_basis
 from .design import Panel
+from .directions import inverse_factor, solve_gram
 from .methods import Options
-from .noise import Smoother, common_weights
+from .noise import common_weights
 
 _MOST_LAGS = 12
 _ROWS_A_REGRESSOR = 4
@@ -17,6 +17,8 @@ _ROWS_A_REGRESSOR = 4
 _MOST_COLUMNS = 320
 # Lag l enters by chance at most this often, over l**2.
 _FALSE_LAG_RATE = 0.04
+# A residual variance this small is rounding.
+_EXACT = 1e-12
 
 
 def choose_lags(panel: Panel, options: Options, most: int) -> int:
@@ -35,73 +37,79 @@ def choose_lags(panel: Panel, options: Options, most: int) -> int:
 
 
 def _choose(panel: Panel, most: int) -> int:
-    lags = _last_needed(panel, _affordable(panel, 1, most), 1)
+    most = _affordable(panel, 1, most)
+    if most == 1:
+        return 1
+    design, p = panel.design(most), panel.series
+    # The first lag's residuals are enough to show how the noise changes.
+    first = design.regressors[:, : 1 + p]
+    rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
+    root = np.sqrt(design.bins.spread(common_weights(design.smoother.variances(rough))))[:, None]
+    basis, targets = time_basis(design.places, FEW_TERMS) * root, design.targets * root
+    past = design.regressors[:, 1:]
+
+    lags = _last_needed(np.hstack([basis, past * root]), targets, 1)
     most = _affordable(panel, FEW_TERMS, min(max(lags, 3), most))
-    return lags if most < max(lags, 2) else _last_needed(panel, most, FEW_TERMS)
+    if most < max(lags, 2):
+        return lags
+    varying = expand(basis, past[:, : most * p])
+    return _last_needed(np.hstack([basis, varying]), targets, FEW_TERMS)
 
 
 def _affordable(panel: Panel, terms: int, most: int) -> int:
     """The most lags that leave rows enough for each regressor, and lose few of them to gaps."""
+    least = panel.usable(1) / 2
     for lags in range(most, 1, -1):
-        rows, columns = panel.usable(lags), terms * (1 + lags * panel.series)
+        columns = terms * (1 + lags * panel.series)
         cheap = columns <= _MOST_COLUMNS or (terms == 1 and lags <= 3)
-        if cheap and rows >= max(_ROWS_A_REGRESSOR * columns, panel.usable(1) / 2):
+        if cheap and panel.usable(lags) >= max(_ROWS_A_REGRESSOR * columns, least):
             return lags
     return 1
 
 
-def _last_needed(panel: Panel, most: int, terms: int) -> int:
-    if most == 1:
-        return 1
-    design = panel.design(most)
-    rows, p = design.targets.shape
-    # The first lag's residuals are enough to show how the noise changes.
-    first = design.regressors[:, : 1 + p]
-    rough = design.targets - first @ np.linalg.lstsq(first.T @ first, first.T @ design.targets)[0]
-    root = np.sqrt(design.bins.spread(common_weights(Smoother(design.bins).variances(rough))))
-    basis = time_basis(rank_times(design.times), FEW_TERMS) * root[:, None]
-    columns = np.hstack([basis, expand(basis[:, :terms], design.regressors[:, 1:])])
-    targets = design.targets * root[:, None]
+def _last_needed(columns: FloatArray, targets: FloatArray, terms: int) -> int:
+    """The columns are the intercept's terms, then (lag, source, term).
 
-    gram = columns.T @ columns
-    factor = np.linalg.cholesky(gram + np.diag(1e-10 * np.diag(gram) + 1e-12))
-    whitener = solve_triangular(factor, np.eye(len(gram)), lower=True, check_finite=False)
-    orthonormal = columns @ whitener.T
-    effects, end = orthonormal.T @ targets, FEW_TERMS + terms * p
-    residuals = targets - orthonormal[:, :end] @ effects[:end]
-    needed = 1
-    for lag in range(2, most + 1):
-        block = slice(end, end := end + terms * p)
-        squares = residuals**2 * (rows / (rows - block.start))
-        rare = _least_pvalue(
-            orthonormal[:, block], whitener[block, block], effects[block], squares, terms
-        )
-        before = residuals.T @ residuals
-        residuals -= orthonormal[:, block] @ effects[block]
-        gain = np.linalg.slogdet(before)[1] - np.linalg.slogdet(residuals.T @ residuals)[1]
-        # With varying terms, a lag is charged for its constants by the BIC and the rest by the AIC.
-        if rare < _FALSE_LAG_RATE / lag**2 or (rows - end) * gain > p**2 * (
-            np.log(rows) + 2 * (terms - 1)
-        ):
-            needed = lag
-    return needed
+    One Cholesky factor of their Gram matrix gives the fit of every order.
+    """
+    (rows, p), size = targets.shape, targets.shape[1] * terms
+    lags = np.arange(1, (columns.shape[1] - FEW_TERMS) // size + 1)
+    whitener = inverse_factor(columns.T @ columns)
+    effects = whitener @ (columns.T @ targets)
+    residuals = targets - columns @ (whitener.T @ effects)
+    effects = effects[FEW_TERMS:].reshape(len(lags), size, p)
+    gains = effects.mT @ effects
+    # The residual sums of squares and products without each lag and those after it, then with all.
+    left = np.concatenate([np.cumsum(gains[::-1], axis=0)[::-1], np.zeros((1, p, p))])
+    left += residuals.T @ residuals + _EXACT * rows * np.eye(p)
+    spare = rows - FEW_TERMS - size * lags
+    # Each lag pays the BIC's price for its constants, and the AIC's for its varying terms.
+    price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
+    improves = -spare * np.diff(np.linalg.slogdet(left)[1]) > price
+
+    squares, pulls = columns[:, FEW_TERMS::terms] ** 2, residuals**2
+    excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
+    variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
+    blocks = whitener[FEW_TERMS:, FEW_TERMS:].reshape(len(lags), size, -1, size)[
+        lags - 1, :, lags - 1
+    ]
+    stands_out = _least_pvalues(blocks, effects, variances) < _FALSE_LAG_RATE / lags**2
+    return int(lags[improves | stands_out].max(initial=1))
 
 
-def _least_pvalue(
-    orthonormal: FloatArray,
-    whitener: FloatArray,
-    effects: FloatArray,
-    squares: FloatArray,
-    terms: int,
-) -> float:
-    """Bonferroni's p-value for the links of one lag, each tested in its constant and as a whole."""
-    p = effects.shape[1]
-    estimates = (whitener.T @ effects).reshape(p, terms, p)
-    loadings = whitener.T.reshape(p, terms, -1)
-    covariance = loadings @ loadings.mT
-    variances = (((orthonormal @ whitener) ** 2).T @ squares).reshape(p, terms, p)
-    constant = estimates[:, 0] ** 2 / variances[:, 0]
-    scaled = estimates * np.sqrt(diagonal(covariance)[..., None] / variances)
-    whole = (scaled * np.linalg.solve(covariance, scaled)).sum(axis=1)
-    least = min(chdtrc(1, constant.max()), chdtrc(terms, whole.max()))
-    return float(least * p**2 * min(terms, 2))
+def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatArray) -> FloatArray:
+    """Bonferroni's p-value for the links of each lag, in the fit that ends at that lag.
+
+    A link is tested in its constant and as a whole. `variances` (lag, source, target) are those
+    of the noise, enlarged where the sandwich says so.
+    """
+    lags, size, p = effects.shape
+    estimates = (whiteners.mT @ effects).reshape(lags, p, -1, p)
+    loadings = whiteners.mT.reshape(lags, p, -1, size)
+    covariance, terms = loadings @ loadings.mT, size // p
+    constant = estimates[:, :, 0] ** 2 / covariance[:, :, :1, 0] / variances
+    least = chdtrc(1, constant.max(axis=(1, 2)))
+    if terms > 1:
+        whole = (estimates * np.linalg.solve(covariance, estimates)).sum(axis=2) / variances
+        least = 2 * np.minimum(least, chdtrc(terms, whole.max(axis=(1, 2))))
+    return np.asarray(least * p**2)

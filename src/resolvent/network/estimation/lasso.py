@@ -7,7 +7,7 @@ from .basis import FEW_TERMS, expand, time_basis
 from .design import Design
 from .directions import solve_gram
 from .expansion import Expansion
-from .noise import Smoother, common_weights
+from .noise import common_weights
 
 # Only the choice of terms is kept, and that settles long before their values do.
 _STEPS, _STEPS_A_SCALE = 60, 10
@@ -23,7 +23,7 @@ def fit_lasso(design: Design) -> Expansion:
     is cross-validated (Sun and Zhang 2012, Biometrika 99, 879-898).
     """
     bins, count = design.bins, min(FEW_TERMS, len(design.bins))
-    root = np.sqrt(bins.spread(common_weights(Smoother(bins).variances(_own_residuals(design)))))
+    root = np.sqrt(bins.spread(common_weights(design.smoother.variances(_own_residuals(design)))))
     basis = bins.spread(time_basis(bins.times, count))
     columns = expand(design.regressors * root[:, None], basis)
     targets = design.targets * root[:, None]
@@ -60,7 +60,7 @@ def _select(
     constant_penalty = np.where(free, 0, np.sqrt(2 * rarity / rows))
     # The chi-squared bound of Laurent and Massart (2000).
     varying_penalty = np.sqrt((waves + 2 * np.sqrt(waves * rarity) + 2 * rarity) / rows)
-    inverse = solve_gram(gram + _TIE * np.eye(size), np.eye(size))
+    inverse = solve_gram(gram + _TIE * np.eye(size))
     sparse, dual = np.zeros_like(right), np.zeros_like(right)
     for step in range(_STEPS):
         if step % _STEPS_A_SCALE == 0:

@@ -22,7 +22,7 @@ def _kernel(at: FloatArray, bins: Bins, reaches: FloatArray) -> FloatArray:
     """(reach, time, bin): the weight of each row of a bin. The rows' weights sum to 1."""
     squares = (at[:, None] - bins.times) ** 2
     squares -= squares.min(axis=1, keepdims=True)
-    weights = np.exp(-np.minimum(squares / (2 * reaches[:, None, None] ** 2), 200))
+    weights = np.exp(-np.minimum(squares * (0.5 / reaches[:, None, None] ** 2), 200))
     return np.asarray(weights / (weights @ bins.counts)[..., None])
 
 
@@ -45,6 +45,10 @@ class Smoother:
         weights = self._at_bins * (1 - np.eye(len(self.bins)))
         return np.asarray(weights / (weights @ self.bins.counts)[..., None])
 
+    @cached_property
+    def _wiggliness(self) -> FloatArray:
+        return np.sqrt(np.maximum(diagonal(self._at_bins) @ self.bins.counts - 1, 0))
+
     def smooth(self, sums: FloatArray, choice: IntArray, at: FloatArray | None) -> FloatArray:
         """(time, curve), at the bins unless other times are given."""
         weights = self._at_bins if at is None else _kernel(at, self.bins, self.reaches)
@@ -56,7 +60,7 @@ class Smoother:
     def choose_for_variances(self, sums: FloatArray) -> IntArray:
         """By the deviance of each bin, predicted from the others."""
         means = _floored(sums / self.bins.counts[:, None])
-        ratio = means / _floored(self._leave_one_out @ sums)
+        ratio = means / (self._leave_one_out @ (means * self.bins.counts[:, None]))
         return self._choose(ratio - 1 - np.log(ratio))
 
     def choose_for_means(self, sums: FloatArray) -> IntArray:
@@ -66,8 +70,7 @@ class Smoother:
     def _choose(self, errors: FloatArray) -> IntArray:
         """A curve's error, in units of its least, pays extra for wiggles when curves are many."""
         loss = self.bins.counts @ errors + np.finfo(float).tiny
-        freedom = diagonal(self._at_bins) @ self.bins.counts
-        toll = np.log(2 * loss.shape[1]) * np.sqrt(freedom - 1 + 1e-9)
+        toll = np.log(2 * loss.shape[1]) * self._wiggliness
         return np.asarray((len(self.bins) * np.log(loss) + toll[:, None]).argmin(axis=0))
 
     def variances(self, residuals: FloatArray) -> FloatArray:
@@ -77,7 +80,7 @@ class Smoother:
 
 
 def _floored(variances: FloatArray) -> FloatArray:
-    return np.maximum(variances, _LEAST_VARIANCE * variances.mean(axis=-2, keepdims=True))
+    return np.maximum(variances, _LEAST_VARIANCE * variances.sum(axis=0) / len(variances))
 
 
 def common_weights(variances: FloatArray) -> FloatArray:
@@ -139,9 +142,9 @@ class SmoothNoise:
     a reach short enough for the least smooth of those curves.
     """
 
-    def __init__(self, residuals: FloatArray, bins: Bins, freedom: float) -> None:
+    def __init__(self, residuals: FloatArray, smoother: Smoother, freedom: float) -> None:
         rows, p = residuals.shape
-        self._smoother = smoother = Smoother(bins)
+        self._smoother, bins = smoother, smoother.bins
         self._sums = bins.products(residuals, residuals)
         mean = self._sums.sum(axis=0) / rows
         spread = np.sqrt(diagonal(mean))

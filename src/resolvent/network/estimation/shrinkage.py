@@ -17,8 +17,12 @@ _SHARES = np.array([0.001, 0.004, 0.015, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.
 # The slab's variances that are weighed, in squared standard errors.
 _STRENGTHS = 4.0 ** np.arange(1, 6)
 # The wave numbers past which a curve's prior falls off: a trend, a cycle or two, a jump.
-_CORNERS = np.array([2.5, 8.0, 20.0])
-_SWEEPS = 5
+_CORNERS = np.array([2.5, 8.0, 16.0, 40.0])
+# Among few curves, the share that move is too uncertain to go by alone.
+_LEAST_ODDS = 4
+# A few links say little of how sparse a network is, so a full one starts as this much likelier.
+_DENSE_ODDS = 50
+_SWEEPS = 4
 # A link whose estimate is within this many standard errors of zero, and which is shrunk to less
 # than this share of that estimate, is set to zero.
 _NEGLIGIBLE_ERRORS, _NEGLIGIBLE_SHARE = 1.3, 0.1
@@ -30,8 +34,8 @@ def profiles(terms: int) -> FloatArray:
     return np.asarray(1 / (1 + (wave_numbers(terms) / _CORNERS[:, None]) ** 4))
 
 
-def chance_of_moving(scores: FloatArray) -> tuple[FloatArray, IntArray, FloatArray]:
-    """For each curve, the chance that it moves, its likeliest profile and that profile's strength.
+def find_moving(scores: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
+    """For each curve, whether it moves, its likeliest profile and that profile's strength.
 
     `scores` (curve, varying term) are standard normal where a curve is constant.
     """
@@ -41,18 +45,21 @@ def chance_of_moving(scores: FloatArray) -> tuple[FloatArray, IntArray, FloatArr
     evidence = (scores**2 @ (prior / (1 + prior)).T - np.log1p(prior).sum(axis=1)) / 2
     profile, strength = np.divmod(evidence.argmax(axis=1), len(_STRENGTHS))
     odds = np.exp(np.minimum(evidence, 100)).mean(axis=1)
-    return _slab_chances(odds[None, None, :])[0, 0], profile, _STRENGTHS[strength]
+    chance = _slab_chances(odds[None, None, :])[0, 0]
+    return (chance > 0.5) & (odds > _LEAST_ODDS), profile, _STRENGTHS[strength]
 
 
-def _slab_chances(odds: FloatArray) -> FloatArray:
+def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
     """The chance of each slab, from its Bayes factors against the spike (group, slab, member).
 
-    The members of a group share one slab and one share, and both are averaged over.
+    The members of a group share one slab and one share, and both are averaged over. `dense` is
+    the prior weight of the largest share, relative to each other.
     """
     shares = _SHARES[:, None, None, None]
     slab = shares * odds
     mixture = slab + (1 - shares)
     evidence = np.log(mixture).sum(axis=-1, keepdims=True)
+    evidence[-1] += np.log(dense)
     weights = np.exp(evidence - evidence.max(axis=(0, 2), keepdims=True))
     return np.asarray((weights * slab / mixture).sum(axis=0) / weights.sum(axis=(0, 2))[:, None])
 
@@ -86,9 +93,9 @@ def shrink_constants(
         squares = estimate**2 / (variance * excess[links])
         kept = slabs / (slabs + variance[:, None])
         odds = np.sqrt(1 - kept) * np.exp(np.minimum(squares[:, None] * kept / 2, 100))
-        share = np.clip((_slab_chances(odds) * kept).sum(axis=1), 1e-4, 1)
+        share = np.clip((_slab_chances(odds, _DENSE_ODDS) * kept).sum(axis=1), 1e-4, 1)
         # Links that stand in for each other each look needless alone, so priors tighten by steps.
-        wanted = np.minimum((1 / share - 1) / variance, 8.0**sweep / variance)
+        wanted = np.minimum((1 / share - 1) / variance, 12.0**sweep / variance)
         precision[links] = np.where(spared[links], 0, wanted)
         negligible[links] = (squares < _NEGLIGIBLE_ERRORS**2) & (share < _NEGLIGIBLE_SHARE)
         if sweep == _SWEEPS - 1:

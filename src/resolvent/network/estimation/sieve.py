@@ -9,19 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.bands import covariance_factor
 from ...core.smoothing import choose_smoothing
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..local import diagonal
 from .basis import combine, expand, time_basis, usual_terms
 from .design import Design
 from .expansion import Expansion, Movement
-from .noise import Smoother
-from .shrinkage import chance_of_moving, profiles, shrink_constants
+from .shrinkage import find_moving, profiles, shrink_constants
 
 _MOST_ROUNDS = 4
 # The cost of an equation is cubic in its varying terms. Past this many, the likeliest are kept.
 _MOST_VARYING_TERMS = 400
 _JITTER = 1e-11
+# Smoothing the fit again shows about a third of the bias near a jump.
+_BIAS_ALLOWANCE = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -64,13 +66,13 @@ def fit_sieve(design: Design) -> Expansion:
     )
     terms = np.zeros((count, design.width, design.series))
     terms[0] = np.linalg.solve(squares.sum(axis=0), moments.products.sum(axis=0))
-    smoother, freedom = Smoother(bins), np.full(design.series, float(design.width))
+    freedom = np.full(design.series, float(design.width))
     moved = np.zeros(terms.shape[1:], dtype=bool)
     for _ in range(_MOST_ROUNDS):
         values = combine(moments.basis, terms)
         residuals = design.targets - bins.apply(design.regressors, values)
         residuals *= np.sqrt(len(design) / (len(design) - freedom))
-        weights = 1 / smoother.variances(residuals)
+        weights = 1 / design.smoother.variances(residuals)
         candidates = _screen(design, moments, terms, weights, residuals)
         information, right, varying = _integrate_varying(moments, weights, candidates)
         terms = _assemble(np.linalg.solve(information, right[..., None])[..., 0], varying, count)
@@ -104,14 +106,14 @@ def _screen(
     excess = np.maximum((design.regressors**2).T @ pulls**2 / first[0], 1)
 
     standardised = (scores + information * terms[1:]) / np.sqrt(information * excess)
-    chance, profile, strength = (
-        one.reshape(excess.shape) for one in chance_of_moving(standardised.reshape(count - 1, -1).T)
+    moving, profile, strength = (
+        one.reshape(excess.shape) for one in find_moving(standardised.reshape(count - 1, -1).T)
     )
     most = max(1, min(_MOST_VARYING_TERMS, (len(design) - design.width) // 2) // (count - 1))
-    energy = (standardised**2).sum(axis=0) * (chance > 0.5)
+    energy = (standardised**2).sum(axis=0) * moving
     least = np.sort(energy, axis=0)[-most:][0]
     return _Candidates(
-        moving=(chance > 0.5) & (energy >= least),
+        moving=moving & (energy >= least),
         profile=profile,
         smoothing=first[0] / strength,
         excess=excess,
@@ -167,7 +169,10 @@ def _smooth(
     solved = np.linalg.solve(
         information + np.diag(fit.precision), np.column_stack([right, coupling])
     )
-    factor = np.linalg.cholesky((fit.covariance + fit.covariance.T) / 2).reshape(
+    # The posterior spreads its allowance for smoothing bias evenly, but that bias gathers where the
+    # curve turns sharply. One more column, the bias that the fit itself would suffer, says where.
+    bias = _BIAS_ALLOWANCE * fit.covariance @ (fit.precision * fit.coefficients)
+    factor = np.column_stack([covariance_factor(fit.covariance), bias]).reshape(
         count, len(moving), -1
     )
     return _Varying(
