@@ -1,6 +1,8 @@
 from . import bounds as bounds
 from . import privacy as privacy
+from .change import ChangeTest as ChangeTest
 from .change import change_test as change_test
+from .decisions import DecisionRule as DecisionRule
 from .decisions import bayes_rule as bayes_rule
 from .decisions import minimax_rule as minimax_rule
 from .decisions import simulate_risk as simulate_risk
@@ -11,7 +13,9 @@ from .ecdf import ecdf_band as ecdf_band
 from .ecdf import ks_test as ks_test
 from .expansions import cornish_fisher as cornish_fisher
 from .expansions import edgeworth_cdf as edgeworth_cdf
+from .kernel_regression import KernelRidgeFit as KernelRidgeFit
 from .kernel_regression import kernel_ridge as kernel_ridge
+from .laplace import LaplaceApproximation as LaplaceApproximation
 from .laplace import laplace_approximation as laplace_approximation
 from .likelihood import cramer_rao as cramer_rao
 from .likelihood import fisher_information as fisher_information
