@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from ...core.errors import DataError
 from ...core.types import FloatArray
 from .. import local
-from ..operators.covariance import CovarianceOperator, pair
 from ..local import ComplexArray
+from ..operators.covariance import CovarianceOperator, pair
 from ..parameters import as_frequencies, as_lags
 
 # A root of modulus 0.999 needs about 2**16 frequencies before aliasing falls to rounding error.
@@ -25,7 +25,9 @@ def fourier_blocks(density: Callable[[FloatArray], ComplexArray], size: int) -> 
     return np.fft.irfft(density(np.fft.rfftfreq(size)), axis=-3)[..., : size // 2, :, :]
 
 
-def enough_frequencies(density: Callable[[FloatArray], ComplexArray], aliasing: float, most: int = MOST_FREQUENCIES) -> int:
+def enough_frequencies(
+    density: Callable[[FloatArray], ComplexArray], aliasing: float, most: int = MOST_FREQUENCIES
+) -> int:
     """A grid on which `fourier_blocks` has died out, to the share `aliasing`, before it wraps."""
     size = FEWEST_FREQUENCIES
     while size < most:

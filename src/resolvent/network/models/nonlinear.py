@@ -9,8 +9,8 @@ from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray, Seed
 from .. import local, recursion
-from .causal import as_shocks, finite_paths
 from ..parameters import Curve, Parameter, as_curve
+from .causal import as_shocks, finite_paths
 from .tvvar import TVVAR
 
 # Steps taken at u = 0 before row 0: a memory of 0.97 a step has fallen below 1e-6 by then.

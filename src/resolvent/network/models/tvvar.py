@@ -7,12 +7,12 @@ from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray, Seed
 from .. import local, recursion
-from ..operators.banded import Recursion, refuse_if_large
-from .causal import as_shocks, finite_paths
-from ..operators.covariance import CovarianceOperator, project_last
-from .linear import LinearModel
 from ..local import ComplexArray
+from ..operators.banded import Recursion, refuse_if_large
+from ..operators.covariance import CovarianceOperator, project_last
 from ..parameters import Parameter, as_curve, as_lags, noise_root
+from .causal import as_shocks, finite_paths
+from .linear import LinearModel
 
 # A computed root this near 1 is a unit root, and the law has no stationary state.
 STABLE_BELOW = 1 - 1e-7

@@ -7,13 +7,13 @@ from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray, Seed
 from .. import local
-from ..operators.banded import Bands, refuse_if_large
-from .causal import as_shocks
-from ..operators.covariance import CovarianceOperator
-from .linear import LinearModel
 from ..local import ComplexArray
+from ..operators.banded import Bands, refuse_if_large
+from ..operators.covariance import CovarianceOperator
 from ..parameters import Parameter, as_curve
 from ..recursion import chunks
+from .causal import as_shocks
+from .linear import LinearModel
 
 
 class TVVMA(LinearModel):

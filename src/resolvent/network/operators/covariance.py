@@ -12,10 +12,10 @@ from scipy.linalg import cho_factor, cho_solve
 from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray
+from ..parameters import as_index, is_symmetric
 from .banded import Bands, Recursion, Storage, as_blocks, eigenvalue_bounds, window
 from .decay import Decay, decay
 from .graph import block_graph
-from ..parameters import as_index, is_symmetric
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.options import check_count
-from .banded import Storage, significant_diagonals
 from ..local import diagonal
+from .banded import Storage, significant_diagonals
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,75 @@
+"""Answers by time and lag: the local covariance operator, its inverse, and partial covariances."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...core.estimate import Estimate
+from ...core.types import FloatArray, IntArray
+from .. import local
+from ..local import ComplexArray
+from ..models.linear import enough_frequencies, fourier_blocks
+from .laws import Law, Question
+from .uncertainty import SignedBand, covariance_sizes
+
+# With this many frequencies, only a memory of over a thousand steps is aliased.
+MOST_FREQUENCIES = 2**13
+ALIASING = 1e-5  # at a quarter of the grid, so its cube or less at the lags that are kept
+
+
+def _by_lag(
+    question: Question,
+    lags: IntArray,
+    blocks_of: Callable[[Law], FloatArray],
+    *,
+    name: str,
+    series: Sequence[int],
+    scale: FloatArray,
+) -> Estimate:
+    """The band of the blocks, which `blocks_of` gives from lag 0 on."""
+    names = question.names[list(series)]
+    axes, band = question.axes(lag=lags, target=names, source=names), question.band(SignedBand)
+    for law in question.laws():
+        blocks = blocks_of(law)
+        sizes = covariance_sizes(blocks[1, 0], logarithmic=(lags == 0)[:, None, None])
+        band.add(local.at_lags(blocks, lags), sizes)
+    return band.estimate(name, axes, np.outer(scale, scale))
+
+
+def autocovariance(question: Question, lags: IntArray) -> Estimate:
+    """``Cov(X[t+lag], X[t])`` of the VAR frozen at each time."""
+
+    def blocks(law: Law) -> FloatArray:
+        stable = law.damped(every_draw=True)
+        return local.autocovariance(stable.coefficients, stable.noise, int(np.abs(lags).max()))
+
+    scale = question.path.scale
+    series = range(len(scale))
+    return _by_lag(question, lags, blocks, name="autocovariance", series=series, scale=scale)
+
+
+def inverse_autocovariance(question: Question, lags: IntArray) -> Estimate:
+    """``D[t+lag, t]``, which is zero past the order."""
+
+    def blocks(law: Law) -> FloatArray:
+        return local.inverse_autocovariance(law.damped().coefficients, law.noise)
+
+    scale, name = 1 / question.path.scale, "inverse autocovariance"
+    return _by_lag(question, lags, blocks, name=name, series=range(len(scale)), scale=scale)
+
+
+def partial_covariance(question: Question, series: Sequence[int], lags: IntArray) -> Estimate:
+    """The transform of the inverse of the `series`' part of the inverse spectrum."""
+
+    def density(part: FloatArray, frequencies: FloatArray) -> ComplexArray:
+        return np.asarray(np.linalg.inv(local.two_sided_fourier(part, frequencies)), dtype=complex)
+
+    def blocks(law: Law) -> FloatArray:
+        inverse = local.inverse_autocovariance(law.damped().coefficients, law.noise)
+        part = inverse[..., series, :][..., series]
+        size = enough_frequencies(partial(density, part[:2]), ALIASING, MOST_FREQUENCIES)
+        return fourier_blocks(partial(density, part), size + 2 * int(np.abs(lags).max()))
+
+    scale = question.path.scale[list(series)]
+    return _by_lag(question, lags, blocks, name="partial covariance", series=series, scale=scale)

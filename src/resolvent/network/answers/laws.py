@@ -1,0 +1,135 @@
+"""The fitted VAR at one time, together with its draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ...core.bands import pointwise_multiplier
+from ...core.errors import DataError
+from ...core.limits import check_limit
+from ...core.options import check_level
+from ...core.progress import progress
+from ...core.types import FloatArray
+from ...core.words import listed
+from .. import local
+from ..path import Local, Path
+from ..times import Times
+from .uncertainty import Band
+
+SomeBand = TypeVar("SomeBand", bound=Band)
+
+# Pairs of draws. The first measures a band's width to 7%; work grows with the cube of the series,
+# so many series get the second, and Student's quantile pays for the difference.
+MANY_PAIRS, FEW_PAIRS = 100, 24
+MANY_SERIES = 16
+MOST_ENTRIES = 30_000_000  # in one answer, which takes about 2 GB to make
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """Outcomes along the first axis: the estimate, the band's centre, plus and minus each draw.
+
+    Each series is in units of its own standard deviation, so that no product overflows.
+    """
+
+    intercept: FloatArray
+    coefficients: FloatArray
+    noise: FloatArray
+    ceiling: float
+
+    def damped(self, *, every_draw: bool = False) -> "Law":
+        """The law with no root above the ceiling; draws share the centre's damping by default."""
+        measured = self.coefficients if every_draw else self.coefficients[:2]
+        factor = damping(measured, self.ceiling)
+        factor = np.pad(factor, (0, len(self.noise) - len(factor)), mode="edge")
+        return replace(self, coefficients=local.damped(self.coefficients, factor))
+
+
+def root_ceiling(path: Path) -> float:
+    """A root above this is a memory longer than the record, which no data can show."""
+    return 1 - 1 / max(float(np.ptp(path.record.time.ticks)), len(path.times) ** 0.5)
+
+
+def damping(coefficients: FloatArray, ceiling: float) -> FloatArray:
+    """The factor, at most 1, that brings each VAR's largest root down to `ceiling`."""
+    return np.asarray(ceiling / np.maximum(local.largest_root(coefficients), ceiling))
+
+
+def position(path: Path, name: object) -> int:
+    """Where the series called `name` stands."""
+    names = path.record.names
+    if name not in names:
+        raise DataError(f"No series is called {name!r}. Choose from {listed(map(repr, names))}.")
+    return names.index(name)
+
+
+def standardised(parameters: Local, scale: FloatArray) -> Local:
+    """The parameters of the series divided by `scale`."""
+    return Local(
+        intercept=parameters.intercept / scale,
+        coefficients=parameters.coefficients * (scale / scale[:, None]),
+        noise=parameters.noise / scale / scale[:, None],
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Question:
+    """The times at which an answer is wanted, and the kind of band."""
+
+    path: Path
+    times: Times
+    level: float
+    simultaneous: bool
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+
+    @property
+    def names(self) -> "pd.Index[Any]":
+        """The series' names."""
+        return pd.Index(self.path.record.names, tupleize_cols=False)
+
+    @property
+    def multiplier(self) -> float:
+        """The quantile of a pointwise interval."""
+        return pointwise_multiplier(self.level, self.path.dof)
+
+    def axes(self, **others: Any) -> dict[str, Any]:
+        """Time and then the `others`, unless the answer would be too large."""
+        axes = {"time": self.times.labels, **others}
+        entries = np.prod([float(len(labels)) for labels in axes.values()])
+        check_limit(entries, MOST_ENTRIES, "entries", "Ask for fewer times, frequencies or lags.")
+        return axes
+
+    def band(self, kind: type[SomeBand], **options: Any) -> SomeBand:
+        """An empty band of the level asked for."""
+        return kind(level=self.level, simultaneous=self.simultaneous, dof=self.path.dof, **options)
+
+    def laws(self) -> Iterator[Law]:
+        """The law at each time. The draws are the same at every call, and coherent across times."""
+        path = self.path
+        few = len(path.scale) > MANY_SERIES and not self.simultaneous
+        draw = path.sampler(FEW_PAIRS if few else MANY_PAIRS, np.random.default_rng(0))
+        values = standardised(path.local(self.times.u), path.scale)
+        centres = standardised(path.local(self.times.u, centre=True), path.scale)
+        ceiling = root_ceiling(path)
+        for index in progress(range(len(self.times.u)), "times"):
+            step = standardised(draw(float(self.times.u[index])), path.scale)
+            noise = centres.noise[index]
+            # Adding a deviation's square keeps each drawn covariance positive definite.
+            square = step.noise @ np.linalg.inv(noise) @ step.noise / 4
+            outcomes = _paired(values.noise[index], noise, step.noise)
+            outcomes[2:] += np.tile(square, (2, 1, 1))
+            yield Law(
+                _paired(values.intercept[index], centres.intercept[index], step.intercept),
+                _paired(values.coefficients[index], centres.coefficients[index], step.coefficients),
+                outcomes,
+                ceiling,
+            )
+
+
+def _paired(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
+    return np.concatenate([[value, centre], centre + steps, centre - steps])

@@ -1,0 +1,268 @@
+"""The questions whose answers follow from the fitted autoregression, each with its band."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ...core.estimate import Estimate
+from ...core.threads import one_blas_thread
+from ...core.types import FloatArray, Seed
+from ..operators.covariance import pair
+from ..parameters import as_lags
+from ..path import Path
+from ..times import Times
+from . import covariances, forecast, parameters, resampling, responses, spectral
+from .laws import Question, position
+from .responses import Connectedness
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Answers:
+    """Each answer is that of the VAR frozen at the time asked about.
+
+    Where that VAR is explosive, its roots are first scaled down to just below 1, so that spectra,
+    covariances and responses exist. Frequencies are in cycles a step, or in hertz with a `rate`;
+    left out, they are an even grid. `lags` is the last lag, or a list of lags of either sign.
+    """
+
+    path: Path
+    rate: float | None = None
+
+    @cached_property
+    def _rows(self) -> Times:
+        return Times.of(self.path)
+
+    def _times(self, at: Any) -> Times:
+        if at is None:
+            return self._rows.grid(self.path.start)
+        return self._rows.find(at, timed=self.path.record.time.timed)
+
+    def _ask(self, at: Any, level: float, simultaneous: bool) -> Question:
+        times = self._times(at)
+        return Question(path=self.path, times=times, level=level, simultaneous=bool(simultaneous))
+
+    def _frequencies(self, frequencies: ArrayLike | None) -> spectral.Frequencies:
+        return spectral.Frequencies.of(frequencies, self.rate)
+
+    def coefficients(
+        self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """``Phi_j``, as (time, lag, target, source). A value shrunk to zero keeps its band."""
+        return parameters.coefficients(self._ask(at, level, simultaneous))
+
+    def noise(self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
+        """The covariance of ``e[t]``, as (time, p, p)."""
+        return parameters.noise(self._ask(at, level, simultaneous))
+
+    @one_blas_thread()
+    def autocovariance(
+        self,
+        at: Any = None,
+        lags: ArrayLike = 5,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """``Cov(X[t+lag], X[t])``, as (time, lag, p, p)."""
+        return covariances.autocovariance(self._ask(at, level, simultaneous), as_lags(lags))
+
+    @one_blas_thread()
+    def inverse_autocovariance(
+        self,
+        at: Any = None,
+        lags: ArrayLike = 5,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The blocks of the inverse covariance operator, as (time, lag, p, p).
+
+        A pair whose entries are zero at every lag is uncorrelated given all the other series.
+        """
+        return covariances.inverse_autocovariance(self._ask(at, level, simultaneous), as_lags(lags))
+
+    @one_blas_thread()
+    def partial_covariance(
+        self,
+        a: Hashable,
+        b: Hashable | None = None,
+        at: Any = None,
+        lags: ArrayLike = 5,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The autocovariance of `a` and `b` given every other series, as (time, lag, 2, 2)."""
+        question = self._ask(at, level, simultaneous)
+        second = None if b is None else position(self.path, b)
+        series = pair(position(self.path, a), second, len(question.names))
+        return covariances.partial_covariance(question, series, as_lags(lags))
+
+    @one_blas_thread()
+    def spectrum(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The complex spectral matrix, as (time, frequency, p, p).
+
+        It is a two-sided density, whose integral over frequency is the covariance. The real parts
+        of `lower`, `upper` and `se` belong to the real part, and likewise the imaginary ones.
+        """
+        question = self._ask(at, level, simultaneous)
+        return spectral.spectrum(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def power(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """Each series' own spectrum, which is real, as (time, frequency, series)."""
+        question = self._ask(at, level, simultaneous)
+        return spectral.power(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def coherence(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The squared coherence, as (time, frequency, p, p)."""
+        question = self._ask(at, level, simultaneous)
+        return spectral.coherence(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def partial_coherence(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The squared coherence of each pair given all the others, as (time, frequency, p, p).
+
+        It is ``|G_ab|^2 / (G_aa G_bb)``, with G the inverse spectrum. The band starts at zero
+        unless the data show a link. `partial_phase` gives the phase.
+        """
+        question = self._ask(at, level, simultaneous)
+        return spectral.partial_coherence(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def partial_phase(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The phase of the partial coherency, in radians, as (time, frequency, target, source).
+
+        It is ``-2 pi f d`` where the target follows the source by d. The band may pass ±pi, and is
+        the whole circle where the partial coherence could be zero.
+        """
+        question = self._ask(at, level, simultaneous)
+        return spectral.partial_phase(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def partial_directed_coherence(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The share of a source's direct outflow that each target takes, by time and frequency.
+
+        It is the squared, generalised form, which is free of units, as (time, frequency, target,
+        source): ``|A_ij|^2 / Sigma_ii`` over its sum across targets.
+        """
+        question = self._ask(at, level, simultaneous)
+        return spectral.partial_directed_coherence(question, self._frequencies(frequencies))
+
+    @one_blas_thread()
+    def impulse_response(
+        self,
+        horizon: int = 10,
+        at: Any = None,
+        *,
+        shock: str = "generalised",
+        order: Sequence[Hashable] | None = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """The response 0 to `horizon` steps after a shock, as (time, horizon, target, source).
+
+        A "generalised" shock is one standard deviation of the source's noise, with what usually
+        comes with it in the others (Pesaran and Shin, 1998). A "cholesky" shock moves only the
+        series that come later in `order`, which is by default that of the columns. A "unit" shock
+        adds 1 to the source alone.
+        """
+        question = self._ask(at, level, simultaneous)
+        return responses.impulse_response(question, horizon, shock, order)
+
+    @one_blas_thread()
+    def connectedness(
+        self, horizon: int = 10, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Connectedness:
+        """How much of each series' forecast error comes from the others, in per cent, by time.
+
+        This is the generalised variance decomposition of Diebold and Yilmaz (2012), over the
+        responses 0 to ``horizon - 1``.
+        """
+        return responses.connectedness(self._ask(at, level, simultaneous), horizon)
+
+    @one_blas_thread()
+    def forecast(
+        self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """Where the next rows will fall, as (step, series), if the law stays as it last was.
+
+        The band allows for future noise, taken as Gaussian, and for the error in the parameters.
+        With several trials or subjects, it continues the last.
+        """
+        last = Times(self.path.record.time.labels[-1:], self.path.times[-1:])
+        question = Question(path=self.path, times=last, level=level, simultaneous=simultaneous)
+        return forecast.forecast(question, steps)
+
+    @one_blas_thread()
+    def resample(self, count: int, *, rng: Seed = None) -> FloatArray:
+        """New records (count, rows, p), by the local autoregressive-sieve bootstrap.
+
+        The residuals, each divided by its time's noise, are drawn with replacement and passed
+        through the fitted model. Gaps, runs and the order of the rows stay as in the data.
+        """
+        return resampling.resample(self.path, count, rng)
+
+    def bootstrap(
+        self,
+        statistic: Callable[[FloatArray], ArrayLike],
+        *,
+        n_resamples: int = 999,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        rng: Seed = None,
+    ) -> Estimate:
+        """An interval for any `statistic` of an array (rows, p), from `resample`'s records.
+
+        It suits statistics whose spread is set by means and covariances: the records copy how
+        those move, but not the clustering of large shocks.
+        """
+        return resampling.bootstrap(
+            self.path, statistic, n_resamples, level=level, simultaneous=simultaneous, rng=rng
+        )

@@ -1,0 +1,69 @@
+"""The coefficients and the noise, whose standard errors the estimator gives."""
+
+import numpy as np
+
+from ...core.bands import largest_deviation, pointwise_multiplier
+from ...core.estimate import Estimate
+from ...core.types import FloatArray
+from .laws import Question
+
+# Draws behind a simultaneous band: fewer where they would fill over 32 MB at each time.
+MOST_DRAWS, FEWEST_DRAWS, DRAWN_ENTRIES = 1000, 100, 2**22
+
+
+def coefficients(question: Question) -> Estimate:
+    """``centre ± c se``, widened where needed to hold the shrunk value."""
+    lags = np.arange(1, question.path.lags + 1)
+    axes = question.axes(lag=lags, target=question.names, source=question.names)
+    band = question.path.coefficients(question.times.u)
+    arm = _multiplier(question, "coefficients", band.se) * band.se
+    ends = band.centre - arm, band.centre + arm
+    return _estimate(question, band.value, ends, band.se, name="coefficient", axes=axes)
+
+
+def noise(question: Question) -> Estimate:
+    """The same, but on the log scale for variances, whose lower ends so stay above zero."""
+    axes = question.axes(target=question.names, source=question.names)
+    band = question.path.noise(question.times.u)
+    arm = _multiplier(question, "noise", band.se) * band.se
+    lower, upper = band.centre - arm, band.centre + arm
+    own = (..., *np.diag_indices(len(question.names)))
+    factor = np.exp(arm[own] / band.centre[own])
+    lower[own], upper[own] = band.centre[own] / factor, band.centre[own] * factor
+    return _estimate(question, band.value, (lower, upper), band.se, name="noise", axes=axes)
+
+
+def _multiplier(question: Question, part: str, se: FloatArray) -> FloatArray:
+    """For a simultaneous band, each entry's quantile of its largest deviation over time."""
+    if not question.simultaneous:
+        return np.asarray(question.multiplier)
+    count = int(np.clip(DRAWN_ENTRIES // se[0].size, FEWEST_DRAWS, MOST_DRAWS))
+    draw = question.path.sampler(count, np.random.default_rng(0))
+    peaks = np.zeros((count, *se.shape[1:]))
+    for u, spread in zip(question.times.u, se, strict=True):
+        deviations = getattr(draw(float(u)), part)
+        peaks = np.maximum(peaks, np.abs(deviations) / np.where(spread > 0, spread, np.inf))
+    widening = largest_deviation(peaks[..., None], question.level)
+    widening /= pointwise_multiplier(question.level)
+    return question.multiplier * np.maximum(widening, 1)
+
+
+def _estimate(
+    question: Question,
+    value: FloatArray,
+    ends: tuple[FloatArray, FloatArray],
+    se: FloatArray,
+    *,
+    name: str,
+    axes: dict[str, object],
+) -> Estimate:
+    return Estimate(
+        value=value,
+        lower=np.minimum(ends[0], value),
+        upper=np.maximum(ends[1], value),
+        se=se,
+        level=question.level,
+        simultaneous=question.simultaneous,
+        name=name,
+        axes=axes,
+    )

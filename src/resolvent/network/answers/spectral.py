@@ -1,0 +1,123 @@
+"""Answers by time and frequency."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.errors import DataError
+from ...core.estimate import PARTS, Estimate
+from ...core.types import FloatArray
+from .. import local
+from ..parameters import as_frequencies
+from ..recursion import chunks
+from .laws import Question
+from .uncertainty import PhaseBand, ShareBand, SignedBand, covariance_sizes
+
+Kernel = Callable[[FloatArray, FloatArray, FloatArray], Any]
+
+GRID_FREQUENCIES = 33
+# The highest frequency, computed in another way, may pass half the rate by a rounding error.
+NYQUIST = 0.5 * (1 + 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """Frequencies as the user gave them, and the rate that turns them into cycles a step."""
+
+    given: FloatArray
+    rate: float
+
+    @classmethod
+    def of(cls, frequencies: ArrayLike | None, rate: float | None) -> "Frequencies":
+        """The frequencies, or an even grid up to the highest that the rows can show."""
+        steps = rate or 1.0
+        if frequencies is None:
+            return cls(np.linspace(0, steps / 2, GRID_FREQUENCIES), steps)
+        given = as_frequencies(frequencies)
+        if np.abs(given).max() > NYQUIST * steps:
+            unit = "hertz" if rate else "cycles a step (for hertz, fit with rate=)"
+            raise DataError(
+                f"The rows cannot show the frequency {np.abs(given).max():g}. "
+                f"Ask for at most {steps / 2:g} {unit}."
+            )
+        return cls(given, steps)
+
+
+def _axes(question: Question, frequencies: Frequencies) -> dict[str, Any]:
+    return question.axes(frequency=frequencies.given, target=question.names, source=question.names)
+
+
+def _pieces(question: Question, frequencies: Frequencies, kernel: Kernel) -> Iterator[Any]:
+    """The kernel's outcomes at each time, a few frequencies at once."""
+    cycles = frequencies.given / frequencies.rate
+    for law in question.laws():
+        stable = law.damped()
+        # A piece that stays in the processor's cache is the quickest.
+        for some in chunks(len(cycles), 8 * stable.noise.size):
+            yield kernel(stable.coefficients, stable.noise, cycles[some])
+
+
+def spectrum(question: Question, frequencies: Frequencies) -> Estimate:
+    """Complex, with a band for the real parts and one for the imaginary parts."""
+    axes, scale = _axes(question, frequencies), question.path.scale
+    real, imaginary = question.band(SignedBand), question.band(SignedBand)
+    for piece in _pieces(question, frequencies, local.spectrum):
+        sizes = covariance_sizes(piece[1])
+        real.add(piece.real, sizes)
+        imaginary.add(piece.imag * (1 - np.eye(len(scale))), sizes)
+    unit = np.outer(scale / frequencies.rate, scale)
+    first, second = (band.estimate("spectrum", axes, unit) for band in (real, imaginary))
+    parts = {part: getattr(first, part) + 1j * getattr(second, part) for part in PARTS}
+    return replace(first, **parts)
+
+
+def power(question: Question, frequencies: Frequencies) -> Estimate:
+    """The spectrum's diagonal."""
+    axes = question.axes(frequency=frequencies.given, series=question.names)
+    band = question.band(SignedBand)
+    for piece in _pieces(question, frequencies, local.power):
+        band.add(piece, SignedBand.LOGARITHMIC * piece[1])
+    return band.estimate("power", axes, question.path.scale**2 / frequencies.rate)
+
+
+def _shares(question: Question, frequencies: Frequencies, kernel: Kernel, name: str) -> Estimate:
+    axes = _axes(question, frequencies)
+    band = question.band(ShareBand, remainders=np.eye(len(question.names), dtype=bool))
+    for piece in _pieces(question, frequencies, kernel):
+        band.add(piece)
+    return band.estimate(name, axes)
+
+
+def coherence(question: Question, frequencies: Frequencies) -> Estimate:
+    """``|f_ab|^2 / (f_aa f_bb)``."""
+
+    def kernel(*law: FloatArray) -> FloatArray:
+        return local.coherence(local.spectrum(*law))
+
+    return _shares(question, frequencies, kernel, "coherence")
+
+
+def partial_coherence(question: Question, frequencies: Frequencies) -> Estimate:
+    """The same of the inverse spectrum."""
+
+    def kernel(*law: FloatArray) -> FloatArray:
+        return local.coherence(local.inverse_spectrum(*law))
+
+    return _shares(question, frequencies, kernel, "partial coherence")
+
+
+def partial_directed_coherence(question: Question, frequencies: Frequencies) -> Estimate:
+    """Each source's outflow, shared among its targets."""
+    kernel = local.partial_directed_coherence
+    return _shares(question, frequencies, kernel, "partial directed coherence")
+
+
+def partial_phase(question: Question, frequencies: Frequencies) -> Estimate:
+    """The angle of the partial coherency."""
+    axes, band = _axes(question, frequencies), question.band(PhaseBand)
+    for piece in _pieces(question, frequencies, local.inverse_spectrum):
+        band.add(local.partial_coherency(piece))
+    return band.estimate("partial phase", axes)

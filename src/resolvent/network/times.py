@@ -1,0 +1,88 @@
+"""From the labels of the data's rows to rescaled time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.types import FloatArray, IntArray
+from ..core.words import label
+from .path import Path
+
+GRID_POINTS = 50
+# Times that were computed, as by `np.linspace`, miss a row's label by about this share of a step.
+ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """Labels of rows, each with its rescaled time."""
+
+    labels: "pd.Index[Any]"
+    u: FloatArray
+
+    @classmethod
+    def of(cls, path: Path) -> "Times":
+        """Each distinct label, at the time of the first row that carries it."""
+        labels = path.record.time.labels
+        first = ~labels.duplicated()
+        return cls(labels[first], path.times[first])
+
+    def take(self, positions: IntArray) -> "Times":
+        """Some of the times."""
+        return Times(self.labels[positions], self.u[positions])
+
+    def grid(self, start: float, points: int = GRID_POINTS) -> "Times":
+        """The rows nearest to an even grid from `start` to the end, each once."""
+        distinct, first = np.unique(self.u, return_index=True)
+        first, distinct = first[distinct >= start], distinct[distinct >= start]
+        even = np.linspace(distinct[0], distinct[-1], points)
+        nearest = np.interp(even, distinct, np.arange(len(distinct))).round().astype(np.intp)
+        return self.take(first[np.unique(nearest)])
+
+    def find(self, at: Any, *, timed: bool) -> "Times":
+        """The rows labelled `at`. A time between rows, such as a holiday, means the row before."""
+        given = at if pd.api.types.is_list_like(at) and getattr(at, "ndim", 1) else [at]
+        try:
+            wanted = self._like_labels(given)
+            positions = self.labels.get_indexer(wanted)
+            if timed and (positions < 0).any():
+                positions = np.where(positions < 0, self._rows_before(wanted), positions)
+        except (TypeError, ValueError):
+            raise self._unknown(at) from None
+        if not len(positions) or (positions < 0).any():
+            raise self._unknown(wanted[positions.argmin()] if len(positions) else at)
+        return self.take(positions)
+
+    def _like_labels(self, given: Any) -> "pd.Index[Any]":
+        wanted: pd.Index[Any] = pd.Index(list(given))
+        if not isinstance(self.labels, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
+            return wanted
+        if wanted.dtype.kind in "biuf":
+            raise TypeError
+        if isinstance(self.labels, pd.PeriodIndex):
+            return pd.PeriodIndex([pd.Period(one, self.labels.freq) for one in wanted])
+        if isinstance(self.labels, pd.TimedeltaIndex):
+            return pd.TimedeltaIndex(wanted)
+        dates = wanted.to_timestamp() if isinstance(wanted, pd.PeriodIndex) else wanted
+        dates = pd.DatetimeIndex(dates)
+        return dates.tz_localize(self.labels.tz) if dates.tz is None else dates
+
+    def _rows_before(self, wanted: "pd.Index[Any]") -> IntArray:
+        """The last row at or before each time; -1 outside the record."""
+        order = self.labels.argsort()
+        ordered, slack = self.labels[order], None
+        if ordered.dtype.kind in "iuf":
+            slack = ROUNDING * np.diff(ordered).min()
+        before = ordered.searchsorted(wanted + slack if slack else wanted, side="right") - 1
+        inside = (before >= 0) & ((wanted - slack if slack else wanted) <= ordered[-1])
+        return np.where(inside, order[before], -1)
+
+    def _unknown(self, at: object) -> DataError:
+        first, last = self.labels[self.u.argmin()], self.labels[self.u.argmax()]
+        return DataError(
+            f"No row is labelled {label(at)}. `at` takes labels of the data's rows, "
+            f"which run from {label(first)} to {label(last)}."
+        )
