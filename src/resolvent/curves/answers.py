@@ -1,0 +1,133 @@
+"""Forecasts with their labels: curves, peaks and totals, and the ball around a mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.estimate import PARTS, Estimate
+from ..core.limits import MAX_VALUES, check_limit
+from ..core.options import check_count
+from ..core.types import FloatArray, IntArray
+from ..core.words import label, number, percent
+from ..stats.arguments import numbers
+from .forecaster import Forecaster
+from .outlook import Interval, Outlook, missing_before
+from .reading import add_future
+from .table import Table
+
+_MOST_STEPS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CurveEstimate(Estimate):
+    """An Estimate (curves, points) of a long series, whose `to_frame` has a row for each time.
+
+    Attributes:
+        times: Every time in those curves: 46 or 50 half-hours on a day when the clocks change.
+        cells: Each time's place among the flattened points.
+    """
+
+    times: "pd.Index[Any]"
+    cells: IntArray
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each time, with `value`, `lower`, `upper` and `se`."""
+        parts = {part: np.ravel(getattr(self, part))[self.cells] for part in PARTS}
+        return pd.DataFrame(parts, index=self.times.rename("time"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Ball:
+    """The curves within `radius` of `centre`, in the fit's norm on the unit interval."""
+
+    centre: FloatArray
+    radius: float
+    level: float
+
+    def __repr__(self) -> str:
+        return f"{percent(self.level)} confidence ball of radius {number(self.radius)}"
+
+
+def curve_estimate(
+    parts: Interval, table: Table, rows: IntArray, *, level: float, simultaneous: bool
+) -> Estimate:
+    """The band `parts`, (rows, points), with the table's labels."""
+    axes = {"curve": table.names(rows), "point": table.grid.labels}
+    shared: dict[str, Any] = {"level": level, "simultaneous": simultaneous, "axes": axes}
+    if not table.clock.cuts or table.clock.kind == "row":
+        return Estimate(**parts._asdict(), **shared, name=table.name)
+    times, cells = table.clock.stamps(table.ordinals[rows])
+    return CurveEstimate(**parts._asdict(), **shared, name=table.name, times=times, cells=cells)
+
+
+def times_at_points(table: Table, rows: IntArray) -> IntArray:
+    """How often each point of these rows happens: once, unless the clocks change or a year leaps."""
+    shape = len(rows), len(table.grid)
+    if not table.clock.cuts or table.clock.kind not in ("date", "year"):
+        return np.ones(shape, dtype=int)
+    cells = table.clock.stamps(table.ordinals[rows])[1]
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen: Any) -> Outlook:
+    """The outlook from the end of `table`, after checking the arguments of a forecast."""
+    check_limit(check_count(steps, "steps"), _MOST_STEPS, "steps", "Forecast fewer curves.")
+    check_limit(steps * len(table.grid), MAX_VALUES // 8, "points", "Forecast fewer curves.")
+    table = add_future(table, exog, steps)
+    origin = np.array([table.stop])
+    _require_covariates(forecaster, table, origin + np.arange(steps))
+    return Outlook(
+        forecaster=forecaster,
+        table=table,
+        origins=origin,
+        steps=steps,
+        seen=(table.seen if seen is None else _read_seen(table, seen))[None],
+        lead=int(missing_before(table, origin)[0]),
+        current=True,
+    )
+
+
+def _require_covariates(forecaster: Forecaster, table: Table, rows: IntArray) -> None:
+    for covariate in forecaster.design.covariates:
+        unknown = rows[~covariate.is_known(table, rows)]
+        if unknown.size:
+            raise DataError(
+                f"The covariate {covariate.name!r} is not known for the whole of "
+                f"{curve_name(table, unknown[0])}, which is to be forecast. Give its future values "
+                "as exog, or as rows at the end of the data that have no value."
+            )
+
+
+def curve_name(table: Table, row: int) -> str:
+    """Such as `2015-01-01`, or `curve 300`."""
+    name = label(table.names([row])[0])
+    return f"curve {name}" if table.clock.kind == "row" else name
+
+
+def _read_seen(table: Table, seen: Any) -> FloatArray:
+    """The first values of the next curve, by point. A dated series is placed by its times."""
+    if not np.size(seen):
+        return np.zeros(0)
+    values, width = numbers(seen, "seen").squeeze(), len(table.grid)
+    if values.ndim > 1:
+        raise DataError(f"seen has shape {values.shape}. Give the first values of one curve.")
+    values = np.atleast_1d(values)
+    dated = isinstance(getattr(seen, "index", None), pd.DatetimeIndex | pd.PeriodIndex)
+    if dated and table.clock.cuts and table.clock.kind != "row":
+        curves, points = table.clock.split(table.clock.ticks(seen.index))
+        if np.any(curves != table.ordinals[table.stop]):
+            raise DataError(
+                f"seen has times outside {curve_name(table, table.stop)}, the first curve to be "
+                "forecast. Add earlier rows with fit.update."
+            )
+        values = pd.Series(values).groupby(points).mean().reindex(range(width)).to_numpy()
+    known = np.flatnonzero(~np.isnan(values))
+    if known.size and known[-1] >= width - 1:
+        raise DataError(
+            f"seen reaches the end of a curve of {width} points. Give only its first values, or "
+            "add the whole curve with fit.update."
+        )
+    return values[: known[-1] + 1] if known.size else np.zeros(0)

@@ -1,0 +1,216 @@
+"""How well the last curves would have been forecast."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.estimate import Estimate
+from ..core.fit import Result
+from ..core.options import check_count, check_level
+from ..core.types import FloatArray, IntArray
+from . import scores
+from .answers import curve_estimate
+from .cutting import Period
+from .estimation import prepare
+from .outlook import Interval, Outlook
+from .rolling import outlooks, points_before
+from .settings import LEAST_CURVES, Settings
+from .table import Table
+from .threads import threads_for
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ..core.summary import Summary
+
+
+def backtest_curves(
+    data: Any,
+    period: Period = None,
+    *,
+    last: int,
+    steps: int = 1,
+    issued: Any = None,
+    exog: Any = None,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    **options: Any,
+) -> Backtest:
+    """Forecast each of the `last` curves as `fit_curves` would have at the time.
+
+    Nothing looks ahead: not the penalties, the lags, the rebuilding of gaps or the bands.
+    Covariates are taken as known in advance, so give their forecasts if they were not.
+
+    Args:
+        steps: How many curves ahead each forecast looks.
+        issued: When, within the curve `steps` before, each forecast is made: "09:00", a point's
+            label, or a count of points. By default, at its end. With ``steps=0`` the rest of the
+            same curve is forecast, and only that is scored.
+        simultaneous: Whether `forecasts` carries the whole-curve band.
+        options: Those of `fit_curves`.
+
+    >>> import resolvent as rv
+    >>> test = rv.backtest_curves(rv.datasets.sea_temperatures(), last=20)
+    >>> test.forecasts.shape, test.rmse < test.baselines["last curve"]
+    ((20, 12), True)
+    """
+    last, steps = check_count(last, "last"), check_count(steps, "steps", least=int(issued is None))
+    check_level(level)
+    table, settings = prepare(data, period, exog=exog, **options)
+    seen = None if issued is None else points_before(table, issued)
+    targets = np.arange(table.stop - last, table.stop)
+    before = np.count_nonzero(table.present[: max(targets[0] - steps + (seen is None), 0)])
+    if before < LEAST_CURVES:
+        raise DataError(
+            f"With last={last}, the first forecast has {before} whole curves to learn from, and it "
+            f"needs {LEAST_CURVES}. Use a smaller last, or a longer record."
+        )
+    with threads_for(table):
+        parts = tuple(outlooks(table, settings, targets, steps, seen))
+        band = _bands(parts, targets, level, simultaneous=simultaneous)
+    return Backtest(
+        forecasts=curve_estimate(band, table, targets, level=level, simultaneous=simultaneous),
+        steps=steps,
+        issued=issued,
+        _table=table,
+        _settings=settings,
+        _outlooks=parts,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Backtest(Result):
+    """Forecasts of past curves, beside what happened. Missing values are not scored.
+
+    Attributes:
+        forecasts: (last, points).
+    """
+
+    forecasts: Estimate
+    steps: int
+    issued: Any
+    _table: Table
+    _settings: Settings
+    _outlooks: tuple[Outlook, ...]
+
+    @cached_property
+    def actual(self) -> FloatArray:
+        """What happened, as (last, points); NaN where it is missing or was already seen."""
+        actual = self._table.values[self._targets]
+        if not self.steps:
+            actual[:, : points_before(self._table, self.issued)] = np.nan
+        return actual
+
+    @property
+    def rmse(self) -> float:
+        """The root mean squared error, with every point weighing the same."""
+        return float(scores.rmse(self.actual, self.forecasts.value))
+
+    @property
+    def coverage(self) -> float:
+        """The share of points inside the pointwise band."""
+        return float(scores.coverage(self.actual, self.band(level=self.forecasts.level)))
+
+    @cached_property
+    def baselines(self) -> dict[str, float]:
+        """The RMSE of each naive forecast, such as the last whole curve."""
+        return {name: float(scores.rmse(self.actual, one)) for name, one in self._naive.items()}
+
+    def band(self, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
+        """The same forecasts with another band."""
+        if (level, simultaneous) == (self.forecasts.level, self.forecasts.simultaneous):
+            return self.forecasts
+        parts = _bands(self._outlooks, self._targets, check_level(level), simultaneous=simultaneous)
+        return curve_estimate(
+            parts, self._table, self._targets, level=level, simultaneous=simultaneous
+        )
+
+    def peaks(self, *, level: float = 0.95) -> Estimate:
+        """The forecast of each curve's highest value, with its range."""
+        parts = np.empty((4, len(self._targets)))
+        for one in self._outlooks:
+            found = one.statistic(
+                lambda curves, _: curves.max(axis=1), check_level(level), one.steps - 1
+            )
+            parts[:, one.origins + one.steps - 1 - self._targets[0]] = np.array(found)[:, 0]
+        axes = {"curve": self.forecasts.axes["curve"]}
+        return Estimate(**Interval(*parts)._asdict(), level=level, name="peak", axes=axes)
+
+    def scores(self, *, level: float = 0.95) -> pd.DataFrame:
+        """`rmse`, `coverage` and `interval_score` for each point, the whole curve, and the peak."""
+        whole = self._table.values[self._targets]
+        peaks = np.where(self._table.present[self._targets], np.fmax.reduce(whole, axis=1), np.nan)
+        bands = self.band(level=level), self.band(level=level, simultaneous=True)
+        return scores.overall(self.actual, *bands, peaks, self.peaks(level=level))
+
+    def by_point(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The same scores by time of day, with each baseline's RMSE."""
+        return scores.by_point(self.actual, self.band(level=level), self._naive)
+
+    def comparison(self) -> pd.DataFrame:
+        """Each `baseline`, its `rmse`, and the `pvalue` of its being as good as the forecast."""
+        return scores.comparison(self.actual, self.forecasts.value, self._naive)
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """The error beside the baselines', and whether the bands held."""
+        from .summary import summarise_backtest
+
+        return summarise_backtest(self, self._table, level)
+
+    def results(self, *, level: float = 0.95) -> dict[str, Any]:
+        """The scores, overall and by point, the baselines and the forecasts."""
+        band = self.band(level=level)
+        return {
+            "rmse": self.rmse,
+            "coverage": float(scores.coverage(self.actual, band)),
+            "scores": self.scores(level=level),
+            "baselines": self.comparison(),
+            "by_point": self.by_point(level=level),
+            "forecasts": band,
+        }
+
+    def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
+        """A row for each point forecast, with its band and what happened."""
+        band = self.band(level=level)
+        cells = getattr(band, "cells", slice(None))
+        return band.to_frame().assign(actual=self.actual.ravel()[cells]).reset_index()
+
+    def plot(self, *, level: float = 0.95) -> Figure:
+        """The latest forecasts over what happened, and the error and coverage by time of day."""
+        from .plots import plot_backtest
+
+        return plot_backtest(self, self._table, level)
+
+    def call(self) -> str:
+        """The Python call that makes this backtest again."""
+        from .summary import python_call
+
+        steps = None if self.steps == 1 else self.steps
+        given = {"last": len(self.actual), "steps": steps, "issued": self.issued}
+        return python_call("backtest_curves", self._settings, self._table, **given)
+
+    @property
+    def _targets(self) -> IntArray:
+        return np.arange(self._table.stop - self.forecasts.shape[0], self._table.stop)
+
+    @cached_property
+    def _naive(self) -> dict[str, FloatArray]:
+        ahead = self.steps + (self.issued is not None)
+        cycle = self._outlooks[0].forecaster.design.cycle
+        return scores.naive_forecasts(self._table, self._targets, ahead, cycle)
+
+
+def _bands(
+    parts: tuple[Outlook, ...], targets: IntArray, level: float, *, simultaneous: bool
+) -> Interval:
+    whole = np.empty((4, len(targets), len(parts[0].table.grid)))
+    for one in parts:
+        found = one.bands(level, simultaneous=simultaneous, first=one.steps - 1)
+        whole[:, one.origins + one.steps - 1 - targets[0]] = np.array(found)[:, 0]
+    return Interval(*whole)

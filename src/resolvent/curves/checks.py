@@ -1,0 +1,120 @@
+"""Whether a fit's errors look as the model says: white, steady, and with no wild curve."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc, stdtr
+
+from ..core.fit import CHECK_LEVEL, check_table
+from ..core.types import FloatArray
+from ..core.words import counted, listed
+from ..stats.change import change_test
+from ..stats.white_noise import white_noise_test
+from .answers import curve_name
+from .components import principal_components
+from .forecaster import Forecaster
+from .table import Table
+
+_COMPONENTS = 3  # of the errors; more would dilute the tests
+_CURVES_PER_COMPONENT = 20
+_PASSES = 3  # each leaves out the outliers found so far, which would hide the others
+_SAMPLE = 400  # curves from which the law of an error's length is taken
+
+
+def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
+    """The frame of `CurveFit.checks`."""
+    rows, lags = forecaster.rows, forecaster.design.lags
+    rank = int(np.clip(len(rows) // _CURVES_PER_COMPONENT, 1, _COMPONENTS))
+    errors = _scores(forecaster.errors, rank)
+    past = _scores(forecaster.curves[rows - lags[0]], min(rank, 2))
+    in_time = np.full((rows[-1] + 1 - rows[0], errors.shape[1]), np.nan)
+    in_time[rows - rows[0]] = errors
+    runs = table.runs[rows[0] : rows[-1] + 1]
+    white = white_noise_test(in_time, segments=runs, fitted=errors.shape[1])
+    mean = change_test(errors)
+    operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
+    pvalues = _outlier_pvalues(forecaster.errors)
+    order = np.argsort(pvalues, kind="stable")
+    wild = rows[order[pvalues[order] < CHECK_LEVEL]]
+    return check_table(
+        [
+            (
+                "white noise",
+                white.pvalue,
+                "Past errors say nothing about the next one.",
+                "Errors are correlated from curve to curve. Try more lags, or a covariate.",
+            ),
+            (
+                "constant mean",
+                mean.pvalue,
+                "The mean curve has not shifted, beyond the terms in the fit.",
+                f"The mean shifts near {curve_name(table, rows[mean.row])}. Fit from there on.",
+            ),
+            (
+                "constant operator",
+                operator.pvalue,
+                "Each curve has led to the next in the same way throughout.",
+                f"The way one curve leads to the next changes near "
+                f"{curve_name(table, rows[operator.row])}. Fit from there on.",
+            ),
+            (
+                "no outliers",
+                pvalues.min(),
+                "No curve is further from its forecast than Gaussian errors would be.",
+                f"Far from the forecast: {counted(len(wild), 'curve')}, the worst first: "
+                f"{listed(table.names(wild), 4)}. The bands allow for them; correct any mistakes.",
+            ),
+        ]
+    )
+
+
+def outliers(forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame:
+    """The frame of `CurveFit.outliers`; `size` is the error's length over the median length."""
+    pvalues, lengths = (
+        _outlier_pvalues(forecaster.errors),
+        np.linalg.norm(forecaster.errors, axis=1),
+    )
+    order = np.lexsort((-lengths, pvalues))
+    wild = order[pvalues[order] < 1 - level]
+    sizes = lengths[wild] / (np.median(lengths) or lengths.mean() or 1)
+    curves = table.names(forecaster.rows[wild])
+    return pd.DataFrame({"curve": curves, "size": sizes, "pvalue": pvalues[wild]})
+
+
+def _scores(curves: FloatArray, rank: int) -> FloatArray:
+    centred = curves - curves.mean(axis=0)
+    basis = principal_components(centred, rank)
+    return centred @ basis.loadings if len(basis) else centred[:, :1]
+
+
+def _outlier_pvalues(errors: FloatArray) -> FloatArray:
+    """For each error's length and its furthest point, adjusted for the number of curves."""
+    usual = np.ones(len(errors), dtype=bool)
+    for _ in range(_PASSES):
+        smaller = np.minimum(
+            _length_pvalues(errors, errors[usual]), _point_pvalues(errors, errors[usual])
+        )
+        pvalues = np.minimum(2 * len(errors) * smaller, 1)
+        if np.array_equal(usual, still := pvalues >= CHECK_LEVEL) or still.mean() < 0.5:
+            break
+        usual = still
+    return np.asarray(pvalues)
+
+
+def _length_pvalues(errors: FloatArray, usual: FloatArray) -> FloatArray:
+    """A squared length is a weighted sum of chi-squares, matched here in its kurtosis."""
+    sample = usual[:: len(usual) // _SAMPLE + 1]
+    variances = principal_components(sample, _SAMPLE).variances
+    if not variances.size:
+        return np.where(errors.any(axis=1), 0.0, 1.0)
+    shares = variances / variances.sum()
+    second, fourth = np.sum(shares**2), np.sum(shares**4)
+    freedom = second**2 / fourth
+    relative = np.square(errors).sum(axis=1) / np.square(usual).sum(axis=1).mean()
+    ratio = 1 + (relative - 1) / np.sqrt(second * freedom)
+    return np.asarray(fdtrc(freedom, freedom * len(usual), ratio.clip(0)))
+
+
+def _point_pvalues(errors: FloatArray, usual: FloatArray) -> FloatArray:
+    spread = np.sqrt(np.square(usual).mean(axis=0))
+    furthest = (np.abs(errors) / np.where(spread > 0, spread, np.inf)).max(axis=1)
+    return np.asarray(2 * errors.shape[1] * stdtr(len(usual) - 1, -furthest))

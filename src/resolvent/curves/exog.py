@@ -1,0 +1,91 @@
+"""Covariates as the user gives them: a frame, a series, an array, or a dict of arrays."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import DataError
+from ..core.roles import as_dates
+from ..core.table import as_floats, as_frame
+from ..core.types import FloatArray
+from ..core.words import listed
+from ..stats.arguments import numbers
+from .table import Table
+
+_LEAST_POINTS = 4  # in a narrower table, as many columns as points are separate covariates
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Exog:
+    """Each column is (rows,), or (rows, points) beside a table of curves."""
+
+    columns: Mapping[Hashable, FloatArray]
+    times: "pd.Index[Any] | None" = None
+
+    def by_point(self, table: Table) -> Self:
+        """A frame shaped like the curves is one covariate, with a value at each point."""
+        names, points = list(self.columns), table.grid.labels
+        like_curves = len(names) == len(points) >= _LEAST_POINTS and (
+            names == points.tolist() or names == list(range(len(points)))
+        )
+        if like_curves and all(one.ndim == 1 for one in self.columns.values()):
+            return replace(self, columns={0: np.column_stack(list(self.columns.values()))})
+        return self
+
+    def named_like(self, table: Table, *, required: bool, future: bool = False) -> Self:
+        """The covariates that `table` has, found by name or, in an array, by position."""
+        wanted = list(table.covariates)
+        if not self.columns and not required:
+            return self
+        columns = self.columns
+        if len(wanted) == 1 and (future or not table.clock.cuts):
+            columns = self.by_point(table).columns
+        if future and list(columns) == [0] and columns[0].shape == (len(wanted),):
+            columns = dict(enumerate(columns[0][:, None]))
+        if wanted and all(name in columns for name in wanted):
+            return replace(self, columns={name: columns[name] for name in wanted})
+        unnamed = list(range(len(wanted)))
+        if len(columns) == len(wanted) and unnamed in (list(columns), wanted):
+            return replace(self, columns=dict(zip(wanted, columns.values(), strict=True)))
+        raise DataError(
+            f"The fit's covariates are {listed(wanted) or 'none'}, but exog has "
+            f"{listed(columns)}. Give the same ones."
+        )
+
+    def in_order(self, order: "pd.Index[Any]", table: Table) -> dict[Hashable, FloatArray]:
+        """Columns that have the same rows as the data, put in the data's time order."""
+        shapes = [(len(order),), (len(order), 1)]
+        if not table.clock.cuts:
+            shapes.append((len(order), len(table.grid)))
+        for name, column in self.columns.items():
+            if column.shape not in shapes:
+                raise DataError(
+                    f"Covariate {name!r} has shape {column.shape}, but the data have "
+                    f"{len(order):,} rows. Give exog the same rows as the data."
+                )
+        rows = order.to_numpy()
+        return {name: column[rows] for name, column in self.columns.items()}
+
+
+def read_exog(exog: Any) -> Exog:
+    """The columns of `exog`, with its own times if it has any."""
+    if exog is None:
+        return Exog(columns={})
+    if isinstance(exog, Mapping):
+        columns = {name: numbers(one, f"Covariate {name!r}") for name, one in exog.items()}
+        return Exog(columns={name: np.atleast_1d(one) for name, one in columns.items()})
+    if isinstance(exog, np.ndarray) and exog.ndim == 3:
+        return Exog(columns=dict(enumerate(np.moveaxis(numbers(exog, "exog"), 2, 0))))
+    frame = as_frame([exog] if isinstance(exog, int | float) else exog)
+    times = as_dates(frame.index)
+    if times is None and frame.index.name is not None and frame.index.dtype.kind in "iuf":
+        times = frame.index
+    for name in [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf"]:
+        if (dates := as_dates(pd.Index(frame[name]))) is not None:
+            times, frame = dates, frame.drop(columns=[name])
+    if times is not None and times.hasnans:
+        raise DataError("A row of exog has no time. Fill it in, or drop the row.")
+    return Exog(columns=dict(zip(frame.columns, as_floats(frame).T, strict=True)), times=times)

@@ -1,0 +1,306 @@
+"""A fitted series of curves, and the questions that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from ..core.estimate import Estimate
+from ..core.fit import Fit
+from ..core.limits import MAX_VALUES, check_limit
+from ..core.options import check_choice, check_count, check_level
+from ..core.types import FloatArray, Seed
+from . import confidence
+from .answers import Ball, curve_estimate, outlook_of, times_at_points
+from .forecaster import Forecaster, train
+from .operators import Operators
+from .outlook import Interval, Outlook
+from .reading import add_rows
+from .settings import Settings
+from .table import Table
+from .threads import threads_for
+from .tuning import sobolev_metric
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from ..core.summary import Summary
+    from .far import FAR
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CurveFit(Fit):
+    """``X[n+1] - m = ρ(X[n] - m) + ε``, with any further lags, calendar terms and covariates.
+
+    Made by `fit_curves`. In every forecast, `exog` holds the covariates' future values, unless the
+    data already end with them, and `seen` the first values of the first curve, unless the data
+    end with those.
+    """
+
+    kind: ClassVar[str] = "curves"
+
+    _table: Table
+    _forecaster: Forecaster
+
+    def forecast(
+        self,
+        steps: int = 1,
+        *,
+        exog: Any = None,
+        seen: Any = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """Where the next curves will fall, as (steps, points).
+
+        With `simultaneous`, each step's band holds its whole curve with probability `level`.
+
+        >>> import resolvent as rv
+        >>> fit = rv.fit_curves(rv.datasets.sea_temperatures())
+        >>> fit.forecast(2).shape, fit.forecast(seen=[24.0, 25.5]).value[0, :2]
+        ((2, 12), array([24. , 25.5]))
+        """
+        outlook = self._outlook(steps, exog, seen)
+        parts = outlook.bands(check_level(level), simultaneous=simultaneous)
+        rows = outlook.origins[0] + np.arange(steps)
+        band = Interval(*(part[:, 0] for part in parts))
+        return curve_estimate(band, outlook.table, rows, level=level, simultaneous=simultaneous)
+
+    def peak(
+        self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
+    ) -> Estimate:
+        """Each coming curve's highest value: its median, which is above the forecast's peak."""
+        outlook = self._outlook(steps, exog, seen)
+        return self._statistic("peak", outlook, lambda curves, _: curves.max(axis=1), level)
+
+    def total(
+        self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
+    ) -> Estimate:
+        """The sum of each coming curve's values; multiply by the step for an integral."""
+        outlook = self._outlook(steps, exog, seen)
+        times = times_at_points(outlook.table, outlook.origins[0] + np.arange(steps))
+        return self._statistic("total", outlook, lambda curves, step: curves @ times[step], level)
+
+    def scenarios(
+        self, count: int, steps: int = 1, *, exog: Any = None, seen: Any = None, rng: Seed = None
+    ) -> FloatArray:
+        """Random futures that keep the errors' shapes and tails, as (count, steps, points)."""
+        outlook = self._outlook(steps, exog, seen)
+        size = check_count(count, "count") * steps * len(self._table.grid)
+        check_limit(size, MAX_VALUES, "values", "Ask for fewer scenarios at a time.")
+        return outlook.scenarios(count, np.random.default_rng(rng))
+
+    def expected(
+        self,
+        *,
+        exog: Any = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        method: str = "auto",
+        rng: Seed = None,
+    ) -> Estimate:
+        """The next curve's conditional mean given the finished curves, as (points,).
+
+        The default band covers the true mean. For a cut-off fit on k components, `method` may be
+        "limit", with variance ``(k / n) Γ_ε`` (Mas, 2007), or "bootstrap"; these two cover only
+        the part of the mean that the k components predict.
+        """
+        error = self._mean_error(exog, method, rng)
+        parts = error.band(self._forecaster, check_level(level), simultaneous=simultaneous)
+        return Estimate(
+            **parts._asdict(),
+            level=level,
+            simultaneous=simultaneous,
+            name=f"expected {self._table.name}",
+            axes={"point": self._table.grid.labels},
+        )
+
+    def expected_ball(
+        self, *, exog: Any = None, level: float = 0.95, method: str = "auto", rng: Seed = None
+    ) -> Ball:
+        """A confidence ball for the same mean as `expected`, in the fit's L² or Sobolev norm."""
+        error, grid = self._mean_error(exog, method, rng), self._table.grid
+        scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
+        radius = error.radius(check_level(level), sobolev_metric(grid, order))
+        unit = scaling.unit[0] * np.sqrt(grid.weights[0])
+        return Ball(centre=scaling.restore(error.value), radius=float(unit * radius), level=level)
+
+    def update(self, data: Any, *, exog: Any = None, times: Any = None) -> Self:
+        """The fit that `fit_curves` would give with these rows too; this one stays as it is.
+
+        Rows with times may overlap or revise the old ones. Rows with none follow the last.
+        Covariates are in `exog`, or are columns of `data` under their old names.
+        """
+        table = add_rows(self._table, data, exog=exog, times=times)
+        self._forecaster.settings.require_within_bounds(table.values)
+        with threads_for(table):
+            return type(self)(
+                _table=table, _forecaster=self._forecaster.updated(self._table, table)
+            )
+
+    @property
+    def model(self) -> FAR:
+        """The estimated law, with the calendar's and the covariates' effects as its `terms`."""
+        return self._operators.model
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        """The lags in use."""
+        return self._forecaster.design.lags
+
+    @property
+    def components(self) -> int:
+        """How many components of the last curve are used; for a ridge fit, the effective number."""
+        settings, tuned = self._forecaster.settings, self._forecaster.tuned
+        if settings.components or settings.method == "cutoff":
+            return len(tuned.design.basis)
+        first = [
+            term.kind in ("lag", "last point") and term.which == self.lags[0]
+            for term in tuned.design.terms
+        ]
+        return max(round(tuned.solution.freedom[np.array(first)[tuned.groups]].sum()), 1)
+
+    @property
+    def mean(self) -> FloatArray:
+        """The mean curve."""
+        return self._operators.mean
+
+    @property
+    def operator(self) -> FloatArray:
+        """ρ as (lag, point, point): ``operator[0] @ (x - m)`` is the last curve's effect."""
+        return self._operators.autoregression
+
+    @property
+    def kernel(self) -> FloatArray:
+        """ρ as integral kernels on the unit interval: `operator` over the grid's weights."""
+        return self.operator / self._table.grid.weights
+
+    @property
+    def covariance(self) -> FloatArray:
+        """Γ: the covariance of each point with each other, with divisor n."""
+        return self._operators.covariance
+
+    @property
+    def cross_covariance(self) -> FloatArray:
+        """Δ: the covariance of each point (row) with each point of the curve before (column)."""
+        return self._operators.cross_covariance
+
+    @property
+    def noise(self) -> FloatArray:
+        """Γ_ε: the covariance of the errors."""
+        return self._operators.noise
+
+    @property
+    def eigenvalues(self) -> FloatArray:
+        """Γ's leading eigenvalues, in the fit's inner product on the unit interval."""
+        return self._operators.eigenvalues
+
+    @property
+    def eigenfunctions(self) -> FloatArray:
+        """Their eigenfunctions, as (component, point)."""
+        return self._operators.eigenfunctions
+
+    @property
+    def projector(self) -> FloatArray:
+        """The matrix that projects a curve on the first `components` eigenfunctions."""
+        return self._operators.projector(self.components)
+
+    def smoothness(self) -> pd.DataFrame:
+        """``‖Γ^(-1/2) ρ‖`` on more and more components. The Gaussian limit needs it to level off."""
+        return self._operators.smoothness()
+
+    def outliers(self, *, level: float = 0.99) -> pd.DataFrame:
+        """The curves that were far from their forecasts: `curve`, `size` and `pvalue`.
+
+        With Gaussian errors, none is listed with probability `level`.
+        """
+        from .checks import outliers
+
+        return outliers(self._forecaster, self._table, check_level(level))
+
+    def checks(self) -> pd.DataFrame:
+        """Whether the errors are white noise, the mean and ρ have held, and no curve is wild."""
+        from .checks import run_checks
+
+        return run_checks(self._forecaster, self._table)
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """The next curve's peak and total with their ranges, and what the forecast rests on."""
+        from .summary import summarise_fit
+
+        return summarise_fit(self, self._forecaster, self._table, level)
+
+    def results(self, *, level: float = 0.95) -> dict[str, Any]:
+        """The coming curves with their bands, peaks and totals, the terms in use and the checks."""
+        from .summary import fit_results
+
+        return fit_results(self, self._forecaster, self._table, level)
+
+    def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
+        """A row for each point of the coming curves, with its pointwise and whole-curve bands."""
+        from .summary import fit_frame
+
+        return fit_frame(self, self._forecaster, self._table, level)
+
+    def plot(self, *, level: float = 0.95) -> Figure:
+        """The latest curves, and the coming ones with their bands."""
+        from .plots import plot_forecast
+
+        return plot_forecast(self, self._forecaster, self._table, level)
+
+    def plot_operator(self) -> Figure:
+        """The kernel of ρ at the first lag, beside the leading eigenfunctions."""
+        from .plots import plot_operator
+
+        return plot_operator(self._forecaster, self._table, self.eigenfunctions, self.eigenvalues)
+
+    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
+        """The forecast, and how each curve bears on the next."""
+        return {"The forecast": self.plot(level=level), "What carries over": self.plot_operator()}
+
+    def call(self) -> str:
+        """The Python call that makes this fit again."""
+        from .summary import python_call
+
+        return python_call("fit_curves", self._forecaster.settings, self._table)
+
+    def to_state(self) -> dict[str, Any]:
+        """The curves, their covariates and the options. The fit follows from these alone."""
+        return {"table": self._table.to_state(), "settings": asdict(self._forecaster.settings)}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The fit that gave `state`."""
+        options = {k: tuple(v) if isinstance(v, list) else v for k, v in state["settings"].items()}
+        return cls.of(Table.from_state(state["table"]), Settings(**options))
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings) -> Self:
+        """The fit to all the finished curves of `table`."""
+        with threads_for(table):
+            return cls(_table=table, _forecaster=train(table, settings, table.stop))
+
+    @cached_property
+    def _operators(self) -> Operators:
+        return Operators(forecaster=self._forecaster, table=self._table)
+
+    def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook:
+        return outlook_of(self._forecaster, self._table, steps, exog, seen)
+
+    def _mean_error(self, exog: Any, method: str, rng: Seed) -> confidence.MeanError:
+        method = check_choice(method, "method", confidence.METHODS)
+        return confidence.mean_error(
+            self._forecaster, self._outlook(1, exog, None).table, method, rng
+        )
+
+    def _statistic(
+        self, name: str, outlook: Outlook, of: Callable[[FloatArray, int], FloatArray], level: float
+    ) -> Estimate:
+        parts = Interval(*(part[:, 0] for part in outlook.statistic(of, check_level(level))))
+        axes = {"curve": outlook.table.names(outlook.origins[0] + np.arange(outlook.steps))}
+        return Estimate(**parts._asdict(), level=level, name=name, axes=axes)

@@ -1,0 +1,235 @@
+"""A fit that learns curve by curve, and never from a later one.
+
+Its settings are tuned on the curves up to the last of a fixed series of checkpoints, and later
+curves are absorbed exactly. A fresh fit, an updated fit and a backtest's fit at the same curve are
+therefore one and the same.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..core.bands import fixed_normals
+from ..core.errors import DataError
+from ..core.types import FloatArray, IntArray
+from ..core.words import counted
+from .design import LAST_POINT, Design
+from .kernel import MOST_ANALOGUES, Analogues
+from .ridge import Ridge, leave_one_out
+from .scaling import Scaling
+from .settings import LEAST_CURVES, LEAST_PAIRS, Settings
+from .spread import HISTORY, Spread
+from .table import Table, as_slice
+from .terms import Term
+from .tuning import Tuned, blocks, tune
+
+_GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
+_CHECKPOINTS = np.array([math.ceil(LEAST_CURVES * _GROWTH**k) for k in range(80)])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Forecaster:
+    """What has been learnt from a table's first `len(curves)` rows, in standard units.
+
+    Attributes:
+        initial: The learner as it was at the checkpoint.
+        curves: With missing points rebuilt, and each missing curve replaced by its forecast.
+        rows: Those that were learnt from.
+        errors: Their errors, each from a fit without that row, over ``sqrt(1 + leverage)``.
+    """
+
+    settings: Settings
+    scaling: Scaling
+    tuned: Tuned
+    initial: Ridge | Analogues
+    learner: Ridge | Analogues
+    spread: Spread
+    curves: FloatArray
+    rows: IntArray
+    errors: FloatArray
+
+    @property
+    def design(self) -> Design:
+        """The terms in use."""
+        return self.tuned.design
+
+    def advance(self, table: Table, stop: int) -> Self:
+        """The forecaster that has also learnt from the rows up to `stop`."""
+        start, design = len(self.curves), self.design
+        if stop == start:
+            return self
+        curves = np.concatenate(
+            [self.curves, _standard_curves(table, self.scaling, start, stop)[0]]
+        )
+        rows = design.has_covariates(table, table.follows(design.lags, start, stop))
+        inputs, targets = regression(self.tuned, table, curves, rows)
+        learner, errors, leverages = self.learner.absorb(inputs, targets, rows)
+        errors /= np.sqrt(1 + leverages)[:, None]
+        later = replace(
+            self,
+            learner=learner,
+            curves=curves,
+            rows=np.concatenate([self.rows, rows]),
+            errors=np.concatenate([self.errors, errors]),
+        )
+        later._fill_missing(table, start)
+        return later
+
+    def updated(self, old: Table, new: Table) -> "Forecaster":
+        """The forecaster of `new`, reusing what it shares with `old`, from which this one learnt."""
+        count, agreed = self.design.count, new.agrees_until(old, len(self.curves))
+        if agreed < count or checkpoints(new, self.settings, np.array([new.stop]))[0] != count:
+            return train(new, self.settings, new.stop)
+        if agreed == len(self.curves):
+            return self.advance(new, new.stop)
+        kept = self.rows < count
+        rewound = {
+            "curves": self.curves[:count],
+            "rows": self.rows[kept],
+            "errors": self.errors[kept],
+        }
+        return replace(self, learner=self.initial, **rewound).advance(new, new.stop)
+
+    def predict(
+        self, table: Table, rows: IntArray, lagged: Sequence[FloatArray], known: IntArray | None
+    ) -> tuple[FloatArray, FloatArray]:
+        """The means and leverages of `rows`, each by the fit to the rows before its `known`."""
+        inputs = self.design.inputs(table, rows, lagged)
+        means, leverages = self.learner.predict(inputs.columns, known)
+        return means + inputs.offset(self.tuned.solution.shared), leverages
+
+    def past(self, table: Table, origins: IntArray, back: int) -> FloatArray:
+        """The curves `back` rows before `origins`; the mean for one that is in an earlier run."""
+        rows = origins - back
+        within = (rows >= 0) & (table.runs[rows.clip(0)] == table.runs[origins - 1])
+        return np.asarray(self.curves[rows.clip(0)] * within[:, None])
+
+    def respond(self, lag: int, changes: FloatArray) -> FloatArray:
+        """How a forecast moves when the curve at `lag` moves by each of `changes`."""
+        loadings, coefficients, own = self._responses[lag]
+        return changes @ loadings @ coefficients + own * changes
+
+    @cached_property
+    def _responses(self) -> dict[int, tuple[FloatArray, FloatArray, float]]:
+        design, responses = self.design, {}
+        for index, lag in enumerate(design.lags):
+            terms, loadings = [Term("lag", lag)], design.loadings(lag)
+            if lag == 1 and LAST_POINT in design.terms:
+                last = np.arange(len(loadings)) == design.last_point
+                terms, loadings = [LAST_POINT, *terms], np.column_stack([last, loadings])
+            columns = np.isin(self.tuned.groups, [design.terms.index(term) for term in terms])
+            own = self.tuned.solution.shared[index] if design.own_point else 0.0
+            responses[lag] = loadings, self.learner.coefficients[columns], own
+        return responses
+
+    def _fill_missing(self, table: Table, start: int) -> None:
+        """Forecast each missing curve in turn, so that later forecasts have all their lags."""
+        first = max(start, int(table.present.argmax()))
+        for missing in first + np.flatnonzero(~table.present[first : len(self.curves)]):
+            row = np.array([missing])
+            lagged = [self.past(table, row, lag) for lag in self.design.lags]
+            known = np.maximum(row, self.design.count)
+            self.curves[missing] = self.predict(table, row, lagged, known)[0]
+
+
+def train(table: Table, settings: Settings, stop: int) -> Forecaster:
+    """The forecaster of the rows up to `stop`."""
+    count = int(checkpoints(table, settings, np.array([stop]))[0])
+    return start_at(table, settings, count).advance(table, stop)
+
+
+def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
+    """For the fit to the rows up to each stop, the number of rows on which it is tuned."""
+    rows = np.flatnonzero(table.present)
+    counts = np.searchsorted(rows, stops)
+    if counts.min() < LEAST_CURVES:
+        raise DataError(
+            f"There {'is' if counts.min() == 1 else 'are'} {counted(counts.min(), 'whole curve')} "
+            f"to learn from, and bands need at least {LEAST_CURVES}. Give a longer record."
+        )
+    if settings.method == "cutoff":
+        return stops
+    chosen = rows[_CHECKPOINTS[np.searchsorted(_CHECKPOINTS, counts, side="right") - 1] - 1] + 1
+    for count in np.unique(chosen):
+        if not _can_tune(table, settings, count):
+            chosen = np.where(chosen == count, stops, chosen)
+    return np.asarray(chosen)
+
+
+def _can_tune(table: Table, settings: Settings, count: int) -> bool:
+    """False if the rows before a checkpoint are too broken, or alike, to stand for the rest."""
+    rows = table.follows(settings.lags or (1,), 0, count)
+    for values in table.covariates.values():
+        rows = rows[~np.isnan(values[rows, 0])]
+    if len(rows) < LEAST_PAIRS:
+        return False
+    recent = table.values[rows[-LEAST_PAIRS:]]
+    return bool(np.any(np.fmax.reduce(recent) > np.fmin.reduce(recent)))
+
+
+def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
+    """The forecaster that is tuned on, and has learnt from, the first `count` rows."""
+    present = as_slice(np.flatnonzero(table.present[:count]))
+    scaling = Scaling.of(table.values[present], table.grid)
+    curves, doubt = _standard_curves(table, scaling, 0, count)
+    tuned = tune(table, curves, scaling, settings)
+    rows = tuned.rows[-MOST_ANALOGUES:] if settings.method == "kernel" else tuned.rows
+    inputs, targets = regression(tuned, table, curves, rows)
+    root, coefficients = tuned.solution.root, tuned.solution.coefficients
+    learner: Ridge | Analogues = Ridge(root=root, coefficients=coefficients)
+    if settings.method == "kernel":
+        learner, errors, leverages = Analogues.tuned(
+            inputs, targets, rows, tuned.columns_of("lag"), (root, coefficients)
+        )
+    else:
+        errors, leverages = leave_one_out(inputs, targets, root, coefficients)
+    means = curves[rows[-HISTORY:]] - errors[-HISTORY:]
+    errors /= np.sqrt(1 + leverages)[:, None]
+    recent = errors[-HISTORY:]
+    if doubt is not None:
+        # A rebuilt point is smoother than a real one, and its error would understate the truth.
+        recent = recent + doubt[rows[-HISTORY:]] * fixed_normals(*recent.shape)
+    forecaster = Forecaster(
+        settings=settings,
+        scaling=scaling,
+        tuned=tuned,
+        initial=learner,
+        learner=learner,
+        spread=Spread.of(recent, means, leverages[-HISTORY:], scaling.spread, tuned.choices),
+        curves=curves,
+        rows=rows,
+        errors=errors,
+    )
+    forecaster._fill_missing(table, 0)
+    return forecaster
+
+
+def _standard_curves(
+    table: Table, scaling: Scaling, start: int, stop: int
+) -> tuple[FloatArray, FloatArray | None]:
+    """Rows with missing curves at zero and missing points rebuilt; and those points' doubt."""
+    curves, present = scaling.standardise(table.values[start:stop]), table.present[start:stop]
+    curves[~present] = 0
+    holed = present & (table.counts[start:stop] < len(table.grid))
+    if not holed.any():
+        return curves, None
+    doubt = np.zeros(curves.shape)
+    curves[holed], doubt[holed] = scaling.factors.rebuild(curves[holed])
+    return curves, doubt
+
+
+def regression(
+    tuned: Tuned, table: Table, curves: FloatArray, rows: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The design matrix of `rows`, and their curves less what acts point by point."""
+    inputs, targets = np.empty((len(rows), len(tuned.groups))), curves[rows]
+    done = 0
+    for some, block in blocks(tuned.design, table, curves, rows):
+        inputs[done : done + len(some)] = block.columns
+        targets[done : done + len(some)] -= block.offset(tuned.solution.shared)
+        done += len(some)
+    return inputs, targets

@@ -1,0 +1,106 @@
+"""The kernel predictor: an average of what followed the past curves that were most alike.
+
+It is Nadaraya and Watson's estimate with a Gaussian kernel on the distance between curves
+(Besse, Cardot and Stephenson, 2000).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..core.types import BoolArray, FloatArray, IntArray
+
+MOST_ANALOGUES = 2000  # the latest curves among which the bandwidth is chosen
+_BANDWIDTHS = 2.0 ** np.arange(-9, 4)  # squared, beside the mean squared distance
+_BLOCK = 256
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Analogues:
+    """Past inputs with what followed them, less the calendar's and covariates' effects.
+
+    `root` and `coefficients` are those of the linear fit to the same inputs. It supplies those
+    effects, and carries errors from one step to the next.
+    """
+
+    root: FloatArray
+    coefficients: FloatArray
+    compared: BoolArray  # the columns that describe past curves
+    rows: IntArray
+    keys: FloatArray
+    outcomes: FloatArray
+    bandwidth: float
+
+    @classmethod
+    def tuned(
+        cls,
+        inputs: FloatArray,
+        targets: FloatArray,
+        rows: IntArray,
+        compared: BoolArray,
+        linear: tuple[FloatArray, FloatArray],
+    ) -> tuple[Self, FloatArray, FloatArray]:
+        """The predictor with the least leave-one-out error, with those errors and leverages."""
+        root, coefficients = linear
+        keys = inputs[:, compared]
+        outcomes = targets - inputs[:, ~compared] @ coefficients[~compared]
+        distances = _squared_distances(keys, keys)
+        typical = distances.mean() or 1.0
+        np.fill_diagonal(distances, np.inf)
+        bandwidth = min(
+            typical * _BANDWIDTHS,
+            key=lambda one: np.square(outcomes - _weights(distances, one) @ outcomes).sum(),
+        )
+        weights = _weights(distances, bandwidth)
+        analogues = cls(
+            root=root,
+            coefficients=coefficients,
+            compared=compared,
+            rows=rows,
+            keys=keys,
+            outcomes=outcomes,
+            bandwidth=bandwidth,
+        )
+        return analogues, outcomes - weights @ outcomes, np.square(weights).sum(axis=1)
+
+    def absorb(
+        self, inputs: FloatArray, targets: FloatArray, rows: IntArray
+    ) -> tuple[Self, FloatArray, FloatArray]:
+        """The predictor with these rows too, and their errors and leverages from earlier ones."""
+        later = replace(
+            self,
+            rows=np.concatenate([self.rows, rows]),
+            keys=np.concatenate([self.keys, inputs[:, self.compared]]),
+            outcomes=np.concatenate([self.outcomes, targets - self._effects(inputs)]),
+        )
+        means, leverages = later.predict(inputs, rows)
+        return later, targets - means, leverages
+
+    def predict(
+        self, inputs: FloatArray, known: IntArray | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Predictions and sums of squared weights; each uses only rows before its `known`."""
+        means, leverages = self._effects(inputs), np.empty(len(inputs))
+        for start in range(0, len(inputs), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            distances = _squared_distances(inputs[block][:, self.compared], self.keys)
+            if known is not None:
+                distances[self.rows >= known[block, None]] = np.inf
+            weights = _weights(distances, self.bandwidth)
+            means[block] += weights @ self.outcomes
+            leverages[block] = np.square(weights).sum(axis=1)
+        return means, leverages
+
+    def _effects(self, inputs: FloatArray) -> FloatArray:
+        return inputs[:, ~self.compared] @ self.coefficients[~self.compared]
+
+
+def _squared_distances(first: FloatArray, second: FloatArray) -> FloatArray:
+    lengths = np.add.outer(np.square(first).sum(axis=1), np.square(second).sum(axis=1))
+    return np.asarray((lengths - 2 * first @ second.T).clip(0))
+
+
+def _weights(distances: FloatArray, bandwidth: float) -> FloatArray:
+    weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / (2 * bandwidth))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -1,0 +1,206 @@
+"""Forecasts from some origins, with the errors that they may have.
+
+Past shocks are sent through the fitted operator to give a deviation for each step ahead. The
+same deviations, scaled to each forecast, give its bands, its peak and total, and its scenarios.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..core.types import FloatArray, IntArray
+from .components import principal_components
+from .forecaster import Forecaster
+from .grid import interpolate
+from .quantiles import band_multiplier, upper_quantile
+from .ridge import Moments, choose_penalties, leave_one_out
+from .table import Table
+
+_SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
+_LONGEST_LEAD = 30  # missing curves before an origin that still widen its bands
+_BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
+
+Shocks = Callable[[], FloatArray]
+
+
+class Interval(NamedTuple):
+    """The parts of an Estimate, in the user's units."""
+
+    value: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+    se: FloatArray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Completion:
+    """The best linear prediction of the rest of an error curve from its first points."""
+
+    matrix: FloatArray  # (seen, rest)
+    inflation: float  # of its residuals, to their size out of sample
+
+    @classmethod
+    def of(cls, errors: FloatArray, seen: int) -> Self:
+        """By ridge regression on the last point, its last change, and the components so far."""
+        first, rest = errors[:, :seen], errors[:, seen:]
+        basis = principal_components(first, _SEEN_COMPONENTS)
+        latest = np.eye(seen, 2, 2 - seen)
+        latest[:, 0] = latest[:, 1] - latest[:, 0]
+        loadings = np.hstack([latest, basis.loadings])
+        inputs, groups = first @ loadings, np.arange(loadings.shape[1]).clip(max=2)
+        moments = Moments.of([(inputs, rest[None])])
+        fit = choose_penalties(moments, groups, groups < 0, _SEEN_ROUNDS, None)
+        honest = leave_one_out(inputs, rest, fit.root, fit.coefficients)[0]
+        fitted = np.linalg.norm(rest - inputs @ fit.coefficients)
+        inflation = np.linalg.norm(honest) / fitted * np.sqrt(1 + 3 / len(rest)) if fitted else 1.0
+        return cls(matrix=loadings @ fit.coefficients, inflation=float(inflation))
+
+    def residuals(self, errors: FloatArray) -> FloatArray:
+        """What is left of `errors` once their first points are known."""
+        seen, left = len(self.matrix), np.zeros(errors.shape)
+        left[:, seen:] = self.inflation * (errors[:, seen:] - errors[:, :seen] @ self.matrix)
+        return left
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outlook:
+    """The next `steps` curves from each of `origins`, which are the rows of the first of them.
+
+    Attributes:
+        seen: (origins, points so far) of that first curve, in the user's units.
+        lead: How many missing curves come just before each origin.
+        current: Whether the one origin follows all that the forecaster has learnt.
+    """
+
+    forecaster: Forecaster
+    table: Table
+    origins: IntArray
+    steps: int
+    seen: FloatArray
+    lead: int
+    current: bool
+
+    def bands(self, level: float, *, simultaneous: bool, first: int = 0) -> Interval:
+        """Each step's band from the `first` on, as (steps, origins, points)."""
+        means, scales = self.paths
+        roots, multipliers = [], []
+        for deviations in islice(self._deviations(self._replayed()), first, self.steps):
+            roots.append(np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(deviations)))
+            multipliers.append(band_multiplier(deviations, level, simultaneous=simultaneous))
+        se = scales[first:] * np.array(roots)[:, None]
+        arms, centre = se * np.array(multipliers)[:, None, None], means[first:]
+        return Interval(*map(self._bounded, (centre, centre - arms, centre + arms)), se)
+
+    def statistic(
+        self, of: Callable[[FloatArray, int], FloatArray], level: float, first: int = 0
+    ) -> Interval:
+        """The median and range of ``of(curves, step)``, such as the peak, as (steps, origins)."""
+        means, scales = self.paths
+        # A missing bound is made finite, so that it can be summed with weights of zero.
+        bounds = np.nan_to_num(self.forecaster.settings.bounds, posinf=1e300, neginf=-1e300)
+        parts = np.empty((4, self.steps - first, len(self.origins)))
+        ensembles = islice(enumerate(self._deviations(self._replayed())), first, self.steps)
+        for step, deviations in ensembles:
+            pairs = zip(means[step], scales[step], strict=True)
+            draws = np.column_stack([of(self._bounded(m + s * deviations), step) for m, s in pairs])
+            median = np.median(draws, axis=0)
+            offsets, tail = draws - median, (1 + level) / 2
+            below, above = (upper_quantile(x, tail, two_sided=False) for x in (-offsets, offsets))
+            unit = np.abs(offsets).max() or 1.0
+            se = unit * (offsets / unit).std(axis=0)
+            extremes = [of(np.full((1, means.shape[2]), bound), step) for bound in bounds]
+            lower, upper = np.clip([median - below, median + above], *extremes)
+            parts[:, step - first] = median, lower, upper, se
+        return Interval(*parts)
+
+    def scenarios(self, size: int, rng: np.random.Generator) -> FloatArray:
+        """Random paths from the first origin, as (size, steps, points)."""
+        pool, (means, scales) = self.forecaster.spread.pool, self.paths
+
+        def shocks() -> FloatArray:
+            main, second = rng.integers(len(pool), size=(2, size))
+            return np.asarray(np.sqrt(1 - _BLEND**2) * pool[main] + _BLEND * pool[second])
+
+        paths = np.empty((size, self.steps, pool.shape[1]))
+        for step, deviations in zip(range(self.steps), self._deviations(shocks), strict=False):
+            paths[:, step] = self._bounded(means[step, 0] + scales[step, 0] * deviations)
+        return paths
+
+    @cached_property
+    def paths(self) -> tuple[FloatArray, FloatArray]:
+        """The means, and the factors on the deviations: (steps, origins, points), user's units."""
+        forecaster, origins, table = self.forecaster, self.origins, self.table
+        spread, scaling = forecaster.spread, forecaster.scaling
+        recent = spread.recent(forecaster.errors, np.searchsorted(forecaster.rows, origins))
+        means = np.empty((self.steps, len(origins), len(table.grid)))
+        scales = np.empty(means.shape)
+        for step in range(self.steps):
+            lagged = [
+                means[step - lag] if lag <= step else forecaster.past(table, origins, lag - step)
+                for lag in forecaster.design.lags
+            ]
+            known = None if self.current else origins
+            means[step], leverages = forecaster.predict(table, origins + step, lagged, known)
+            if step == 0 and self._completion is not None:
+                seen = self.seen.shape[1]
+                errors = interpolate(scaling.standardise(self.seen) - means[0, :, :seen])[0]
+                means[0] += np.hstack([errors, errors @ self._completion.matrix])
+            scales[step] = spread.scale(recent, means[step], leverages)
+        means = scaling.restore(means)
+        np.copyto(means[0, :, : self.seen.shape[1]], self.seen, where=~np.isnan(self.seen))
+        return means, scales * scaling.unit
+
+    @cached_property
+    def _completion(self) -> Completion | None:
+        if not self.seen.shape[1]:
+            return None
+        errors = next(self._propagated(self._replayed(), None))
+        return Completion.of(errors, self.seen.shape[1])
+
+    def _replayed(self) -> Shocks:
+        """The whole pool at each step, in a fixed order that differs from step to step."""
+        pool, steps = self.forecaster.spread.pool, count()
+
+        def shocks() -> FloatArray:
+            step = next(steps)
+            return pool[np.random.default_rng(step).permutation(len(pool))] if step else pool
+
+        return shocks
+
+    def _deviations(self, shocks: Shocks) -> Iterator[FloatArray]:
+        return self._propagated(shocks, self._completion)
+
+    def _propagated(self, shocks: Shocks, completion: Completion | None) -> Iterator[FloatArray]:
+        """The deviations at the origin and after it."""
+        forecaster, lead = self.forecaster, min(self.lead, _LONGEST_LEAD)
+        lags = forecaster.design.lags
+        window: deque[FloatArray] = deque(maxlen=lags[-1])
+        drift: FloatArray | float = 0.0
+        for step in count():
+            deviations = shocks()
+            if step == 1:
+                # The intercept's error returns at every step, and so adds up.
+                drift = shocks() * np.sqrt(2 / len(forecaster.tuned.rows))
+            if step:
+                carried = (forecaster.respond(lag, window[-lag]) for lag in lags if lag <= step)
+                deviations = sum(carried, deviations + drift)
+            if step == lead and completion is not None:
+                deviations = completion.residuals(deviations)
+            window.append(deviations)
+            if step >= lead:
+                yield deviations
+
+    def _bounded(self, values: FloatArray) -> FloatArray:
+        low, high = self.forecaster.settings.bounds
+        return values if low == -np.inf and high == np.inf else values.clip(low, high)
+
+
+def missing_before(table: Table, origins: IntArray) -> IntArray:
+    """How many missing curves come just before each origin."""
+    rows = np.flatnonzero(table.present)
+    return np.asarray(origins - 1 - rows[np.searchsorted(rows, origins) - 1])

@@ -1,0 +1,238 @@
+"""The user's data and covariates, laid out as a table of curves."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..core.errors import DataError
+from ..core.limits import MAX_POINTS, check_limit
+from ..core.record import Record, as_record
+from ..core.table import as_floats, as_frame, find_column
+from ..core.types import FloatArray, IntArray
+from ..core.words import counted, label, listed
+from .clock import Clock
+from .cutting import Period, point_names, row_ticks, series_clock, table_clock
+from .exog import Exog, read_exog
+from .grid import Grid, grid_of
+from .table import Sheet, Table
+
+Columns = Mapping[Hashable, FloatArray]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Input:
+    record: Record
+    exog: Exog
+
+
+def read_curves(
+    data: Any, period: Period, *, exog: Any, grid: ArrayLike | None, **time: Any
+) -> Table:
+    """A table from curves in rows, or from one long series."""
+    given = _take(data, exog, time)
+    record = given.record
+    if period is None and len(record.names) > 1:
+        check_limit(len(record.names), MAX_POINTS, "points in a curve", "Average neighbours.")
+        clock = table_clock(record.time)
+        _refuse_separate_series(record, clock)
+        ticks = (
+            row_ticks(record.time, 1) if clock.kind == "row" else clock.ticks(record.time.labels)
+        )
+        table = Table.empty("value", grid_of(record.names, grid), clock)
+    else:
+        if len(record.names) > 1:
+            raise _several_series(record)
+        clock, ticks = series_clock(record.time, period)
+        points = grid_of(point_names(clock), np.arange(len(clock.slots)) if grid is None else grid)
+        name = record.names[0]
+        table = Table.empty(name if isinstance(name, str) else "value", points, clock)
+    runs = record.time.runs if record.time.runs[-1] else None
+    return _add(table, given, ticks, record.values, runs)
+
+
+def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
+    """`table` with new rows. Those with times go where they belong; others follow the last."""
+    clock = table.clock
+    if not clock.cuts and np.ndim(data) == 1 and len(data) == len(table.grid):
+        data = data.to_frame().T if isinstance(data, pd.Series) else [np.asarray(data)]
+    if exog is None and table.covariates:
+        frame = as_frame(data)
+        exog = [
+            name for name in table.covariates if isinstance(name, str) and name in frame
+        ] or None
+    given = _take(data, exog, {"times": times})
+    given = replace(given, exog=given.exog.named_like(table, required=False))
+    record = given.record
+    values = _in_column_order(record, table)
+    if clock.kind != "row" and record.time.timed:
+        ticks = clock.ticks(record.time.labels)
+    else:
+        ticks = _ticks_that_follow(table, values)
+    return _add(table, given, ticks, values, None)
+
+
+def add_future(table: Table, exog: Any, steps: int) -> Table:
+    """`table` with rows for the next `steps` curves, and with their covariates."""
+    table = table.extended(table.stop + steps)
+    if exog is None:
+        return table
+    if not table.covariates:
+        raise DataError("This fit has no covariates, so it cannot use exog. Fit it with exog=.")
+    given = read_exog(exog).named_like(table, required=True, future=True)
+    if given.times is not None and table.clock.kind != "row":
+        ticks = table.clock.ticks(given.times)
+        return table.merged(_sheet(table, ticks, None, given.columns))
+    return table.merged(_future_sheet(table, given, steps))
+
+
+def _take(data: Any, exog: Any, time: Mapping[str, Any]) -> _Input:
+    names = [exog] if isinstance(exog, str) else exog
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        frame = as_frame(data)
+        names = [find_column(frame, name, "a covariate") for name in names]
+        columns = as_floats(frame[names]).T if names else ()
+        found = Exog(columns=dict(zip(names, columns, strict=True)))
+        return _Input(record=as_record(frame.drop(columns=names), **time), exog=found)
+    return _Input(record=as_record(data, **time), exog=read_exog(exog))
+
+
+def _add(
+    table: Table, given: _Input, ticks: IntArray, values: FloatArray, runs: IntArray | None
+) -> Table:
+    time, exog = given.record.time, given.exog
+    if not table.clock.cuts:
+        _refuse_collisions(ticks, time.labels)
+        exog = exog.by_point(table)
+    by_time = exog.times is not None and time.timed and table.clock.kind != "row"
+    columns = {} if by_time else exog.in_order(time.order, table)
+    sheet = _sheet(table, ticks, values, columns, runs)
+    if not table.clock.cuts and (time.timed or time.labels.dtype.kind not in "iu"):
+        sheet = replace(sheet, labels=time.labels)
+    table = table.merged(sheet)
+    if by_time and exog.times is not None:
+        extra = _sheet(table, table.clock.ticks(exog.times), None, exog.columns)
+        table = table.merged(_from(extra, table.ordinals[0]))
+    return table
+
+
+def _sheet(
+    table: Table,
+    ticks: IntArray,
+    values: FloatArray | None,
+    covariates: Columns,
+    runs: IntArray | None = None,
+) -> Sheet:
+    """Rows at `ticks` as curves. Two values at one point, as in autumn, are averaged."""
+    if not table.clock.cuts:
+        order: Any = slice(None) if np.all(ticks[1:] > ticks[:-1]) else np.argsort(ticks)
+        return Sheet(
+            ordinals=ticks[order],
+            values=None if values is None else values[order],
+            covariates={name: one.reshape(len(one), -1)[order] for name, one in covariates.items()},
+            runs=runs,
+        )
+    curves, points = table.clock.split(ticks)
+    first, width = curves.min(), len(table.grid)
+    has_row = np.bincount(curves - first) > 0
+    rows, count = (np.cumsum(has_row) - 1)[curves - first], int(has_row.sum())
+    cells = rows * width + points
+
+    def gather(column: FloatArray) -> FloatArray:
+        known = (points >= 0) & ~np.isnan(column)
+        sums = np.bincount(cells[known], column[known], count * width)
+        hits = np.bincount(cells[known], minlength=count * width)
+        return np.where(hits > 0, sums / hits.clip(1), np.nan).reshape(count, width)
+
+    return Sheet(
+        ordinals=first + np.flatnonzero(has_row),
+        values=None if values is None else gather(values[:, 0]),
+        covariates={name: gather(one.ravel()) for name, one in covariates.items()},
+        runs=None if runs is None else runs[np.searchsorted(rows, np.arange(count))],
+    )
+
+
+def _from(sheet: Sheet, ordinal: int) -> Sheet:
+    later = sheet.ordinals >= ordinal
+    covariates = {name: one[later] for name, one in sheet.covariates.items()}
+    return Sheet(ordinals=sheet.ordinals[later], covariates=covariates)
+
+
+def _future_sheet(table: Table, exog: Exog, steps: int) -> Sheet:
+    """Covariates with no times: a row for each curve, each point or each time still to come."""
+    ordinals, width = table.ordinals[table.stop : table.stop + steps], len(table.grid)
+    cells = np.arange(steps * width)
+    stamped = table.clock.stamps(ordinals)[1] if table.clock.cuts else cells
+    layouts = [cells, stamped, stamped[stamped >= len(table.seen)]]
+    covariates = {}
+    for name, column in exog.columns.items():
+        places = [one for one in layouts if len(one) == column.size]
+        if column.shape == (steps,) or column.shape == (steps, 1):
+            covariates[name] = column.reshape(steps, 1)
+        elif places and table.covariates[name].shape[1] == width:
+            covariates[name] = np.full((steps, width), np.nan)
+            covariates[name].flat[places[0]] = column.ravel()
+        else:
+            raise DataError(
+                f"Covariate {name!r} has {counted(column.size, 'value')} for "
+                f"{counted(steps, 'curve')} of {width} points. Give one for each curve, or one "
+                "for each point if the fit had that."
+            )
+    return Sheet(ordinals=ordinals, covariates=covariates)
+
+
+def _ticks_that_follow(table: Table, values: FloatArray) -> IntArray:
+    """Rows with no times finish an unfinished curve, unless they are a different whole curve."""
+    clock, seen = table.clock, table.seen
+    if not clock.cuts:
+        finishes = np.all(np.isnan(seen) | (values[0, : len(seen)] == seen))
+        first = table.stop + (not finishes)
+        return table.extended(first + len(values)).ordinals[first : first + len(values)]
+    curves, points = np.divmod(len(seen) + np.arange(len(values)), len(table.grid))
+    ordinals = table.extended(table.stop + curves[-1] + 1).ordinals[table.stop + curves]
+    return np.asarray(ordinals * clock.size + clock.slots[points])
+
+
+def _in_column_order(record: Record, table: Table) -> FloatArray:
+    if table.clock.cuts:
+        return record.single()[:, None]
+    grid: Grid = table.grid
+    names, wanted = [str(name) for name in record.names], [str(n) for n in grid.labels.tolist()]
+    unnamed = [str(number) for number in range(len(wanted))]
+    if names == wanted:
+        return record.values
+    if sorted(names) == sorted(wanted):
+        return record.values[:, pd.Index(names).get_indexer(pd.Index(wanted))]
+    if len(names) == len(wanted) and unnamed in (names, wanted):
+        return record.values
+    raise DataError(
+        f"The fit's curves have the points {listed(wanted)}, but the new rows have "
+        f"{listed(names)}. Give the same columns."
+    )
+
+
+def _refuse_collisions(ticks: IntArray, labels: "pd.Index[Any]") -> None:
+    same = np.flatnonzero(ticks[1:] <= ticks[:-1])
+    if same.size:
+        raise DataError(
+            f"The curves at {label(labels[same[0]])} and {label(labels[same[0] + 1])} are less "
+            "than a usual step apart. Curves must be evenly spaced in time, gaps aside."
+        )
+
+
+def _refuse_separate_series(record: Record, clock: Clock) -> None:
+    """Half-hourly rows of `demand` and `temperature` are not curves of two points."""
+    worded = not any(re.search(r"\d", str(name)) for name in record.names)
+    if worded and 0 < clock.days_apart < 1:
+        raise _several_series(record)
+
+
+def _several_series(record: Record) -> DataError:
+    return DataError(
+        f"The columns {listed(record.names)} are separate series, and only one can be cut into "
+        "curves. Pick that one, and name any that help to predict it as exog."
+    )

@@ -1,0 +1,109 @@
+"""Scores of forecasts against what happened, which may have NaN, and naive forecasts to beat."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ..core.estimate import Estimate
+from ..core.types import FloatArray, IntArray
+from ..stats.dependence import variance_inflation
+from .table import Table
+
+
+def rmse(actual: FloatArray, forecast: FloatArray, axis: int | None = None) -> FloatArray:
+    """The root mean squared error."""
+    errors = actual - forecast
+    unit = np.fmax.reduce(np.abs(errors), axis=None, initial=0) or 1.0
+    return np.asarray(unit * np.sqrt(_mean(np.square(errors / unit), actual, axis)))
+
+
+def coverage(actual: FloatArray, band: Estimate, axis: int | None = None) -> FloatArray:
+    """The share of values inside the band."""
+    return _mean((band.lower <= actual) & (actual <= band.upper), actual, axis)
+
+
+def interval_score(actual: FloatArray, band: Estimate, axis: int | None = None) -> FloatArray:
+    """``width + 2 / (1 - level) * distance outside`` (Gneiting and Raftery, 2007); less is better."""
+    outside = np.maximum(np.maximum(band.lower - actual, actual - band.upper), 0)
+    return _mean(band.upper - band.lower + 2 / (1 - band.level) * outside, actual, axis)
+
+
+def overall(
+    actual: FloatArray, band: Estimate, whole: Estimate, peaks: FloatArray, peak_band: Estimate
+) -> pd.DataFrame:
+    """A row of scores for the points, for whole curves, and for their peaks."""
+    held = coverage(actual, whole, axis=1)
+    rows = [
+        {"of": "each point", **_scores(actual, band)},
+        {"of": "whole curve", "coverage": float(_mean(held == 1, held, None))},
+        {"of": "peak", **_scores(peaks, peak_band)},
+    ]
+    return pd.DataFrame(rows).astype(dict.fromkeys(("rmse", "coverage", "interval_score"), float))
+
+
+def by_point(actual: FloatArray, band: Estimate, naive: Mapping[str, FloatArray]) -> pd.DataFrame:
+    """A row of scores for each point that was forecast."""
+    baselines = {name: rmse(actual, one, axis=0) for name, one in naive.items()}
+    frame = pd.DataFrame({"point": band.axes["point"], **_scores(actual, band, 0), **baselines})
+    return frame.dropna(subset="rmse").reset_index(drop=True)
+
+
+def comparison(
+    actual: FloatArray, forecast: FloatArray, naive: Mapping[str, FloatArray]
+) -> pd.DataFrame:
+    """Diebold and Mariano's test that each baseline's squared error, curve by curve, is ours."""
+    ours, rows = rmse(actual, forecast, axis=1), []
+    for name, baseline in naive.items():
+        theirs = rmse(actual, baseline, axis=1)
+        unit = np.fmax.reduce(theirs + ours, initial=0) or 1.0
+        gains = np.square(theirs / unit) - np.square(ours / unit)
+        pvalue = _zero_mean_pvalue(gains[~np.isnan(gains)])
+        rows.append((name, float(rmse(actual, baseline)), pvalue))
+    return pd.DataFrame(rows, columns=["baseline", "rmse", "pvalue"])
+
+
+def naive_forecasts(
+    table: Table, targets: IntArray, ahead: int, cycle: int
+) -> dict[str, FloatArray]:
+    """Forecasts of `targets` from the curves at least `ahead` before; each point's latest value."""
+    values = table.values[: table.stop]
+    known, newest = ~np.isnan(values), targets - ahead
+    latest = np.maximum.accumulate(known * np.arange(len(values))[:, None])
+    totals = np.cumsum(np.where(known, values, 0), axis=0)[newest]
+    mean = totals / np.cumsum(known, axis=0)[newest].clip(1)
+
+    def at(rows: IntArray) -> FloatArray:
+        found = np.take_along_axis(values, latest[rows.clip(0)], axis=0)
+        return np.where(np.isnan(found), mean, found)
+
+    naive = {"last curve": at(newest)}
+    if cycle:
+        name = "a week before" if table.clock.days_apart == 1 else f"{cycle} curves before"
+        naive[name] = at(targets - cycle * -(-ahead // cycle))
+    return naive | {"mean curve": mean}
+
+
+def _scores(actual: FloatArray, band: Estimate, axis: int | None = None) -> dict[str, FloatArray]:
+    return {
+        "rmse": rmse(actual, band.value, axis),
+        "coverage": coverage(actual, band, axis),
+        "interval_score": interval_score(actual, band, axis),
+    }
+
+
+def _mean(values: FloatArray, actual: FloatArray, axis: int | None) -> FloatArray:
+    """Over the places where `actual` is known; NaN if there are none."""
+    known = ~np.isnan(actual)
+    counts = known.sum(axis=axis)
+    totals = np.where(known, values, 0).sum(axis=axis)
+    return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
+
+
+def _zero_mean_pvalue(series: FloatArray) -> float:
+    if len(series) < 2 or not series.std():
+        return float(len(series) < 2 or not series.any())
+    inflation = variance_inflation(series)
+    se = series.std(ddof=1) * np.sqrt(inflation.factor / len(series))
+    return float(2 * stdtr(min(inflation.dof, len(series) - 1), -abs(series.mean()) / se))

@@ -1,0 +1,149 @@
+"""How large the next error will be, and the shapes that past errors took.
+
+An error is ``scale * shock``. The scale follows the recent errors, the forecast's leverage and
+its level. Past errors over their own scales are the pool from which shocks are drawn.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..core.types import BoolArray, FloatArray, IntArray
+
+HISTORY = 730  # curves whose errors make the pool: two of each season, if they are daily
+_SLOW, _FAST, _LATEST = 40, 8, 2  # lengths of the windows of recent errors, in curves
+_FAST_SHARE = 0.2
+_SMALLEST = 0.05  # relative size that a quieter curve counts as, so that its log is finite
+_LARGEST = 6.0  # relative size that a wilder error counts as when the scale is learnt
+_PRIOR_CURVES = 40  # that the drivers have no effect counts as much as this many curves
+_LEAST_SCALE = 0.35
+_MOST_POINTS = 24  # of each curve, from which the scale is learnt
+_OPTIMISM = 0.5  # leave-one-out errors miss this share of one column's cost for each tuned number
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Recent:
+    """The relative size of the errors just before some origins."""
+
+    level: FloatArray  # (origins, 1): a geometric mean, which one wild curve barely moves
+    fast: FloatArray  # (origins, 1), over `level`
+    latest: FloatArray  # (origins, 1), over `level`
+    by_point: FloatArray  # (origins, points), over `level`
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Spread:
+    """The law of the errors.
+
+    Attributes:
+        size: The mean absolute error at each point.
+        variation: The standard deviation of the curves at each point.
+        leverage: The typical one.
+        weights: Of the drivers in the scale, the constant first.
+        pool: Past shocks, (curves, points).
+    """
+
+    size: FloatArray
+    variation: FloatArray
+    leverage: float
+    weights: FloatArray
+    pool: FloatArray
+
+    @classmethod
+    def of(
+        cls,
+        errors: FloatArray,
+        means: FloatArray,
+        leverages: FloatArray,
+        variation: FloatArray,
+        choices: int,
+    ) -> Self:
+        """From past `errors` of the forecasts `means`, by a fit with `choices` tuned numbers."""
+        sizes = np.abs(errors)
+        size = sizes.sum(axis=0) / len(errors)
+        spread = cls(
+            size=size,
+            variation=np.where(variation > 0, variation, 1),
+            leverage=float(leverages.sum() / len(leverages)),
+            weights=np.ones(1),
+            pool=errors,
+        )
+        if not size.any():
+            return spread
+        recent = spread.recent(errors, np.arange(len(errors)))
+        drivers = spread._drivers(recent, means, leverages)
+        points = np.flatnonzero(size)
+        points = points[:: len(points) // _MOST_POINTS + 1]
+        relative = np.minimum(sizes[:, points] / (size[points] * recent.level), _LARGEST)
+        weights = _positive_regression(drivers, relative, points)
+        shocks = errors / (recent.level * _combine(weights, drivers))
+        shocks -= shocks.sum(axis=0) / len(shocks)
+        shocks *= np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks))
+        return replace(spread, weights=weights, pool=shocks)
+
+    def recent(self, errors: FloatArray, ends: IntArray) -> Recent:
+        """The size of the `errors` before each of `ends`, which rise; typical before the first."""
+        start = max(ends[0] - _SLOW, 0)
+        active = self.size > 0
+        relative = np.ones((_SLOW + ends[-1] - start, len(self.size)))
+        np.divide(np.abs(errors[start : ends[-1]]), self.size, out=relative[_SLOW:], where=active)
+        sizes = (relative @ active / max(active.sum(), 1)).clip(_SMALLEST)
+        ends = ends - start + _SLOW
+        logs = np.concatenate([[0], np.cumsum(np.log(sizes))])
+        slow, fast, latest = ((logs[ends] - logs[ends - w]) / w for w in (_SLOW, _FAST, _LATEST))
+        level = (1 - _FAST_SHARE) * slow + _FAST_SHARE * fast
+        shares = np.zeros((len(relative) + 1, len(self.size)))
+        np.cumsum(relative / sizes[:, None], axis=0, out=shares[1:])
+        return Recent(
+            level=np.exp(level)[:, None],
+            fast=np.exp(fast - level)[:, None],
+            latest=np.exp(latest - level).clip(max=_LARGEST)[:, None],
+            by_point=(shares[ends] - shares[ends - _SLOW]) / _SLOW,
+        )
+
+    def scale(self, recent: Recent, means: FloatArray, leverages: FloatArray) -> FloatArray:
+        """The factor on the pool's shocks for the forecasts `means`, at each of their points."""
+        relative = _combine(self.weights, self._drivers(recent, means, leverages))
+        return np.asarray(np.sqrt(1 + leverages)[:, None] * recent.level * relative)
+
+    def _drivers(
+        self, recent: Recent, means: FloatArray, leverages: FloatArray
+    ) -> list[FloatArray]:
+        """What may make an error large; each is (forecasts, 1) or (forecasts, points)."""
+        height = (means / self.variation).clip(-4, 4)
+        unusual = np.sqrt(leverages / (self.leverage or 1)).clip(max=_LARGEST)[:, None]
+        high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
+        low = np.maximum(-height, 0)
+        return [recent.fast, recent.latest, unusual, recent.by_point, high, very_high, low]
+
+
+def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:
+    total = np.full(drivers[-1].shape, weights[0])
+    for weight, driver in zip(weights[1:], drivers, strict=False):
+        if weight:
+            total += weight * driver
+    return np.maximum(total, _LEAST_SCALE, out=total)
+
+
+def _positive_regression(
+    drivers: list[FloatArray], sizes: FloatArray, points: IntArray
+) -> FloatArray:
+    """Shrunk least squares of `sizes` on the drivers at `points`, dropping negative slopes."""
+    stacked = np.empty((len(drivers) + 1, *sizes.shape))
+    for index, driver in enumerate(drivers):
+        stacked[index] = driver[:, points] if driver.shape[1] > 1 else driver
+    stacked[-1] = sizes
+    flat = stacked.reshape(len(stacked), -1)
+    means = flat.sum(axis=1) / sizes.size
+    moments = flat @ flat.T / sizes.size - np.outer(means, means)
+    prior = moments.diagonal()[:-1] * _PRIOR_CURVES / len(sizes) + 1e-9
+    system, right = moments[:-1, :-1] + np.diag(prior), moments[:-1, -1]
+    slopes = np.zeros(len(drivers))
+    kept: BoolArray = right > 0
+    while kept.any():
+        slopes[kept] = np.linalg.solve(system[kept][:, kept], right[kept])
+        if slopes.min() >= 0:
+            break
+        kept, slopes = slopes > 0, np.zeros(len(drivers))
+    return np.concatenate([[means[-1] - slopes @ means[:-1]], slopes]) / (means[-1] or 1)

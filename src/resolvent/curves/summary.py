@@ -1,0 +1,209 @@
+"""A fit and a backtest in words and in tables."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.estimate import Estimate
+from ..core.fit import format_call
+from ..core.summary import Summary
+from ..core.words import counted, interval, label, listed, number, percent
+from .answers import curve_name
+from .clock import DAY
+from .forecaster import Forecaster
+from .settings import Settings, check_settings
+from .table import Table
+from .terms import CYCLE, SEASON, TREND
+
+if TYPE_CHECKING:
+    from .backtest import Backtest
+    from .fit import CurveFit
+
+_MOST_POINTS_SHOWN = 12
+_METHODS = {
+    "auto": "Ridge regression",
+    "tikhonov": "Tikhonov's inverse",
+    "wavelet": "Tikhonov's inverse of denoised curves",
+    "cutoff": "A spectral cut-off",
+    "kernel": "A kernel average of similar curves",
+}
+
+
+def steps_ahead(forecaster: Forecaster, table: Table) -> int:
+    """The curves that the data ask for: all that have covariates, or else the next whole one."""
+    if not table.covariates:
+        return 1 + bool(table.seen.size)
+    rows = np.arange(table.stop, len(table))
+    known = forecaster.design.has_covariates(table, rows)
+    return int(np.count_nonzero(known == rows[: len(known)]))
+
+
+def summarise_fit(fit: CurveFit, forecaster: Forecaster, table: Table, level: float) -> Summary:
+    """The summary of `CurveFit`."""
+    steps, tables = steps_ahead(forecaster, table), {}
+    if steps:
+        forecast = fit.forecast(steps, level=level)
+        peak, total = fit.peak(steps, level=level), fit.total(steps, level=level)
+        findings = [_outlook(table, forecast, peak, total, step) for step in range(min(steps, 2))]
+        findings.append(f"Each range holds with probability {percent(level)}.")
+        if steps > 2:
+            tables["Each curve ahead"] = pd.DataFrame(
+                {"curve": peak.axes["curve"], "peak": _ranges(peak), "total": _ranges(total)}
+            )
+        tables |= _some_points(table, forecast)
+    else:
+        findings = [
+            f"No forecast yet: it needs the future values of {listed(table.covariates)}. Give them "
+            "as exog, or as rows at the end of the data that have no value."
+        ]
+    failed = fit.checks().query("not passed")
+    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
+    notes += [f"Check failed, {row.check}: {row.meaning}" for row in failed.itertuples()]
+    return Summary(f"Forecast of {_subject(table)}", findings, tables, notes)
+
+
+def fit_results(
+    fit: CurveFit, forecaster: Forecaster, table: Table, level: float
+) -> dict[str, Any]:
+    """The results of `CurveFit`."""
+    results: dict[str, Any] = dict.fromkeys(("forecast", "whole_curve", "peak", "total"))
+    if steps := steps_ahead(forecaster, table):
+        results = {
+            "forecast": fit.forecast(steps, level=level),
+            "whole_curve": fit.forecast(steps, level=level, simultaneous=True),
+            "peak": fit.peak(steps, level=level),
+            "total": fit.total(steps, level=level),
+        }
+    return results | {
+        "curves": int(np.count_nonzero(table.present)),
+        "points": len(table.grid),
+        "seen": len(table.seen),
+        "method": forecaster.settings.method,
+        "lags": list(fit.lags),
+        "components": fit.components,
+        "terms": _terms(forecaster, table),
+        "checks": fit.checks(),
+    }
+
+
+def fit_frame(fit: CurveFit, forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame:
+    """The table of `CurveFit`."""
+    steps = max(steps_ahead(forecaster, table), 1)
+    whole = fit.forecast(steps, level=level, simultaneous=True).to_frame()
+    ends = {f"whole_{end}": whole[end].to_numpy() for end in ("lower", "upper")}
+    return fit.forecast(steps, level=level).to_frame().assign(**ends).reset_index()
+
+
+def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
+    """The summary of `Backtest`."""
+    scores, baselines, noun = test.scores(level=level), test.comparison(), table.clock.noun
+    best = baselines.loc[baselines["rmse"].idxmin()].to_dict()
+    change = test.rmse / best["rmse"] - 1 if best["rmse"] else 0.0
+    points, whole, peak = (f"{share:.1%}" for share in scores["coverage"])
+    findings = [
+        f"The RMSE is {number(test.rmse)}: {abs(change):.0%} {'above' if change > 0 else 'below'} "
+        f"that of the best naive forecast ({best['baseline']}, {number(best['rmse'])}), "
+        f"{'more than' if best['pvalue'] < 0.05 else 'which could be'} chance "
+        f"(p = {best['pvalue']:.2g}).",
+        f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
+        f"and {peak} of the peaks.",
+    ]
+    by_point = test.by_point(level=level)
+    tables = {
+        "Scores": scores,
+        "Naive forecasts": baselines,
+        "By point": by_point[:: -(-len(by_point) // _MOST_POINTS_SHOWN)],
+    }
+    when = f"at the end of the {noun}" if test.issued is None else f"at {test.issued} of the {noun}"
+    before = {0: "itself", 1: "before"}.get(test.steps, f"{test.steps} before")
+    notes = [
+        _what_was_read(table),
+        f"Each forecast was made {when} {before}, from what was known then.",
+        *[f"It was given the recorded {listed(table.covariates)}."] * bool(table.covariates),
+    ]
+    heading = f"Backtest of {_subject(table)}: the last {counted(len(test.actual), noun)}"
+    return Summary(heading, findings, tables, notes)
+
+
+def python_call(function: str, settings: Settings, table: Table, **given: Any) -> str:
+    """The call with the options that differ from the defaults."""
+    usual = asdict(check_settings(method=settings.method)) | {"method": "auto"}
+    options = {name: one for name, one in asdict(settings).items() if one != usual[name]}
+    if "bounds" in options:
+        options["bounds"] = tuple(end if np.isfinite(end) else None for end in settings.bounds)
+    clock, period = table.clock, None
+    if clock.cuts:
+        midnight = clock.kind == "date" and clock.days(table.ordinals[:1])[0] % 1 < clock.step / DAY
+        spans = {"year": "1Y", **({"day": "1D", "week": "1W"} if midnight else {})}
+        period = spans.get(clock.noun, clock.size)
+    exog = list(table.covariates) or None
+    return format_call(function, period=period, **given, exog=exog, **options)
+
+
+def _subject(table: Table) -> str:
+    return "the curves" if table.name == "value" else table.name
+
+
+def _outlook(table: Table, forecast: Estimate, peak: Estimate, total: Estimate, step: int) -> str:
+    name = label(forecast.axes["curve"][step])
+    name = f"Curve {name}" if table.clock.kind == "row" else name
+    highest = label(table.grid.labels[forecast.value[step].argmax()])
+    where = highest if table.grid.labels.dtype.kind not in "iuf" else f"point {highest}"
+    return (
+        f"{name}: the peak will be {_ranges(peak)[step]}, most likely near {where}, and the total "
+        f"{_ranges(total)[step]}."
+    )
+
+
+def _ranges(estimate: Estimate) -> list[str]:
+    return list(map(interval, estimate.value, estimate.lower, estimate.upper))
+
+
+def _some_points(table: Table, forecast: Estimate) -> dict[str, pd.DataFrame]:
+    """A dozen points of the first curve that is still wholly to come, or of the only one."""
+    step = int(bool(table.seen.size) and forecast.shape[0] > 1)
+    frame = forecast[step].to_frame().drop(columns="se").reset_index()
+    frame = frame[0 if step else len(table.seen) :]
+    caption = f"Forecast for {label(forecast.axes['curve'][step])}"
+    return {caption: frame[:: -(-len(frame) // _MOST_POINTS_SHOWN)]}
+
+
+def _what_was_read(table: Table) -> str:
+    rows, noun, width = np.flatnonzero(table.present), table.clock.noun, len(table.grid)
+    text = f"Read {counted(len(rows), noun)} of {width:,} points"
+    if table.clock.kind != "row":
+        text += f", from {curve_name(table, rows[0])} to {curve_name(table, rows[-1])}"
+    missing, rebuilt = table.stop - rows[0] - len(rows), int(np.sum(width - table.counts[rows]))
+    flaws = [
+        *[f"{counted(missing, f'missing {noun}')}, which no lag crosses"] * bool(missing),
+        *[f"{counted(rebuilt, 'missing point')} rebuilt"] * bool(rebuilt),
+    ]
+    text += f", with {' and '.join(flaws)}." if flaws else "."
+    if table.starts_late:
+        text += f" The first {noun} starts late, and is left out."
+    if table.seen.size:
+        text += f" The last is unfinished: its first {counted(len(table.seen), 'point')} are seen."
+    return text
+
+
+def _what_was_fitted(fit: CurveFit, forecaster: Forecaster, table: Table) -> str:
+    terms = _terms(forecaster, table)
+    return (
+        f"{_METHODS[forecaster.settings.method]} on the {table.clock.noun}"
+        f"{'s' * (len(fit.lags) > 1)} {listed(fit.lags)} back "
+        f"({counted(fit.components, 'component')} of the latest)"
+        f"{f', with {listed(terms)}' if terms else ''}."
+    )
+
+
+def _terms(forecaster: Forecaster, table: Table) -> list[str]:
+    design = forecaster.design
+    cycle = "weekdays" if table.clock.days_apart == 1 else f"a cycle of {design.cycle}"
+    names = {CYCLE: cycle, SEASON: "the season", TREND: "a trend"}
+    return [name for term, name in names.items() if term in design.terms] + [
+        name if isinstance(name, str) else f"covariate {name}" for name in table.covariates
+    ]

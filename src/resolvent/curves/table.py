@@ -1,0 +1,258 @@
+"""Curves side by side, a row for every step of time, with their covariates."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.limits import MAX_VALUES, check_limit
+from ..core.types import BoolArray, FloatArray, IntArray
+from .clock import Clock
+from .grid import Grid
+
+_LEAST_SEEN = 0.2  # of its points: a curve with fewer is missing, not rebuilt
+_LONGEST_CLOSURE = 5  # weekdays with no row that still count as one step
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sheet:
+    """Some curves, by their rising ordinals. A covariate is (curves, 1) or (curves, points)."""
+
+    ordinals: IntArray
+    values: FloatArray | None = None
+    covariates: Mapping[Hashable, FloatArray] = field(default_factory=dict)
+    runs: IntArray | None = None
+    labels: "pd.Index[Any] | None" = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """All that is known. A missing curve is a row of NaN, and so is one that is still to come.
+
+    Attributes:
+        name: What the values measure.
+        runs: No lag joins two rows that differ in this.
+        counts: How many of each row's points have a value.
+        labelled: The ordinals that the user's own `labels` belong to.
+    """
+
+    name: str
+    grid: Grid
+    clock: Clock
+    ordinals: IntArray
+    values: FloatArray
+    covariates: Mapping[Hashable, FloatArray]
+    runs: IntArray
+    counts: IntArray
+    labelled: IntArray
+    labels: "pd.Index[Any]"
+
+    @classmethod
+    def empty(cls, name: str, grid: Grid, clock: Clock) -> Self:
+        """A table with no rows yet."""
+        none = np.zeros(0, dtype=int)
+        return cls(
+            name=name,
+            grid=grid,
+            clock=clock,
+            ordinals=none,
+            values=np.zeros((0, len(grid))),
+            covariates={},
+            runs=none,
+            counts=none,
+            labelled=none,
+            labels=pd.Index(none),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ordinals)
+
+    @cached_property
+    def stop(self) -> int:
+        """The row after the last finished curve: the first to be forecast."""
+        started = np.flatnonzero(self.counts)
+        if not started.size:
+            return 0
+        return int(started[-1]) + int(not np.isnan(self.values[started[-1], -1]))
+
+    @property
+    def seen(self) -> FloatArray:
+        """The values so far of an unfinished last curve."""
+        known = np.flatnonzero(~np.isnan(self.values[self.stop : self.stop + 1]))
+        return self.values[self.stop, : known[-1] + 1] if known.size else np.zeros(0)
+
+    @property
+    def starts_late(self) -> bool:
+        """Whether the first curve lacks its beginning, and so is left out."""
+        return bool(self.counts[0] and np.isnan(self.values[0, 0]))
+
+    @cached_property
+    def present(self) -> BoolArray:
+        """The finished curves with enough points to be used."""
+        present = self.counts >= _LEAST_SEEN * len(self.grid)
+        present[0] &= not self.starts_late
+        present[self.stop :] = False
+        return np.asarray(present)
+
+    @cached_property
+    def weekdays_only(self) -> bool:
+        """Whether the curves are daily, and none falls on a weekend."""
+        return _weekdays_only(self.clock, self.ordinals[self.counts > 0])
+
+    def follows(self, lags: tuple[int, ...], start: int, stop: int) -> IntArray:
+        """The rows in a range that are present, as are their `lags`, all within one run."""
+        rows = np.arange(max(start, lags[-1]), stop)
+        earlier = rows[:, None] - np.array((0, *lags))
+        whole = self.present[earlier].all(axis=1) & (self.runs[rows] == self.runs[earlier[:, -1]])
+        return rows[whole]
+
+    def names(self, rows: Any) -> "pd.Index[Any]":
+        """The labels of `rows`: the user's if all have one, or else the clock's."""
+        ordinals = self.ordinals[rows]
+        if np.isin(ordinals, self.labelled).all():
+            return self.labels[np.searchsorted(self.labelled, ordinals)].rename("curve")
+        return self.clock.names(ordinals).rename("curve")
+
+    def extended(self, count: int) -> Self:
+        """The table with at least `count` rows."""
+        if count <= len(self):
+            return self
+        extra = count - len(self)
+        later = self.ordinals[-1] + np.arange(1, 2 * extra + 3)
+        if self.weekdays_only:
+            later = later[_is_weekday(self.clock, later)]
+        return self.merged(Sheet(ordinals=later[:extra]))
+
+    def merged(self, sheet: Sheet) -> Self:
+        """The table with what `sheet` adds or revises. Its NaN erase nothing."""
+        ordinals = self._ordinals_with(sheet)
+        old, new = _Placing(ordinals, self.ordinals), _Placing(ordinals, sheet.ordinals)
+        values = new.over(old.spread(self.values), sheet.values)
+        covariates = {name: old.spread(one) for name, one in self.covariates.items()}
+        for name, one in sheet.covariates.items():
+            blank = covariates.get(name, np.full((len(ordinals), one.shape[1]), np.nan))
+            covariates[name] = new.over(blank, one)
+        counts, runs = np.zeros((2, len(ordinals)), dtype=int)
+        counts[old.rows], runs[old.rows] = self.counts[old.kept], self.runs[old.kept]
+        counts[new.rows] = values.shape[1] - np.isnan(values[new.rows]).sum(axis=1)
+        if sheet.runs is not None:
+            runs[new.rows] = sheet.runs[new.kept]
+        labelled, labels = self._labels_with(sheet)
+        return replace(
+            self,
+            ordinals=ordinals,
+            values=values,
+            covariates=covariates,
+            runs=np.maximum.accumulate(runs),
+            counts=counts,
+            labelled=labelled,
+            labels=labels,
+        )
+
+    def agrees_until(self, other: Self, stop: int) -> int:
+        """How many of the first `stop` rows are the same in both tables."""
+        same = (self.ordinals[:stop] == other.ordinals[:stop]) & (
+            self.present[:stop] == other.present[:stop]
+        )
+        pairs = [(one, other.covariates[name]) for name, one in self.covariates.items()]
+        for mine, theirs in [(self.values, other.values), *pairs]:
+            # As bits, so that NaN equals NaN.
+            same &= (mine[:stop].view(np.int64) == theirs[:stop].view(np.int64)).all(axis=1)
+        return stop if same.all() else int(same.argmin())
+
+    def to_state(self) -> dict[str, Any]:
+        """Plain data for an archive."""
+        return {
+            "name": self.name,
+            "points": self.grid.labels,
+            "positions": self.grid.positions,
+            "clock": {part.name: getattr(self.clock, part.name) for part in fields(Clock)},
+            "ordinals": self.ordinals,
+            "values": self.values,
+            "covariates": list(self.covariates.items()),
+            "runs": self.runs,
+            "labelled": self.labelled,
+            "labels": self.labels,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The table that gave `state`."""
+        grid = Grid(labels=state["points"], positions=state["positions"])
+        table = cls.empty(state["name"], grid, Clock(**state["clock"]))
+        parts = {part: state[part] for part in ("ordinals", "values", "runs")}
+        table = table.merged(Sheet(**parts, covariates=dict(state["covariates"])))
+        return replace(table, labelled=state["labelled"], labels=state["labels"])
+
+    def _ordinals_with(self, sheet: Sheet) -> IntArray:
+        given = np.concatenate([self.ordinals, sheet.ordinals])
+        first, last = given.min(), given.max()
+        remedy = "Check the first and last times, and the period."
+        check_limit((last - first + 1.0) * len(self.grid), MAX_VALUES, "points in all", remedy)
+        ordinals = np.arange(first, last + 1)
+        if self.clock.days_apart != 1:
+            return ordinals
+        valued = [self.ordinals[self.counts > 0]]
+        if sheet.values is not None:
+            valued.append(sheet.ordinals[~np.isnan(sheet.values).all(axis=1)])
+        if not _weekdays_only(self.clock, np.concatenate(valued)):
+            return ordinals
+        weekdays = ordinals[_is_weekday(self.clock, ordinals)]
+        has_row = np.isin(weekdays, given)
+        stretch = np.cumsum(has_row)
+        return np.asarray(
+            weekdays[has_row | (np.bincount(stretch)[stretch] > _LONGEST_CLOSURE + 1)]
+        )
+
+    def _labels_with(self, sheet: Sheet) -> "tuple[IntArray, pd.Index[Any]]":
+        if sheet.labels is None:
+            return self.labelled, self.labels
+        if not len(self.labelled):
+            return sheet.ordinals, sheet.labels
+        both = np.concatenate([self.labelled, sheet.ordinals])
+        labelled, first = np.unique(both, return_index=True)
+        return labelled, self.labels.append(sheet.labels)[first]
+
+
+class _Placing:
+    """Where some rising ordinals fall among a table's; empty weekend rows fall nowhere."""
+
+    def __init__(self, ordinals: IntArray, some: IntArray) -> None:
+        rows = np.searchsorted(ordinals, some).clip(max=len(ordinals) - 1)
+        found = ordinals[rows] == some
+        self.count = len(ordinals)
+        self.kept, self.rows = as_slice(np.flatnonzero(found)), as_slice(rows[found])
+
+    def spread(self, values: FloatArray) -> FloatArray:
+        spread = np.full((self.count, values.shape[1]), np.nan)
+        spread[self.rows] = values[self.kept]
+        return spread
+
+    def over(self, base: FloatArray, values: FloatArray | None) -> FloatArray:
+        if values is not None:
+            given = values[self.kept]
+            base[self.rows] = np.where(np.isnan(given), base[self.rows], given)
+        return base
+
+
+def as_slice(rows: IntArray) -> IntArray | slice:
+    """Rising rows as a slice if they have no break, which saves a copy."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+        return slice(rows[0], rows[-1] + 1)
+    return rows
+
+
+def _is_weekday(clock: Clock, ordinals: IntArray) -> BoolArray:
+    return np.asarray(weekday(clock, ordinals) < 5)
+
+
+def weekday(clock: Clock, ordinals: IntArray) -> IntArray:
+    """Monday is 0."""
+    return np.asarray(np.floor(clock.days(ordinals) + 1e-6).astype(int) % 7)
+
+
+def _weekdays_only(clock: Clock, ordinals: IntArray) -> bool:
+    return bool(clock.days_apart == 1 and len(ordinals) > 5 and _is_weekday(clock, ordinals).all())
