@@ -1,14 +1,18 @@
 """Checks of the states, domains and functions that a user hands to a model or a fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
+from ..core.limits import check_limit
+from ..core.options import check_count
 from ..core.types import FloatArray
 from .generator import Function
 
+MAX_MODES = 500
 _ROUNDING = 1e-12  # of the domain's width: a grid computed to end on a wall may overshoot it
 
 
@@ -37,6 +41,20 @@ class UserCurve:
                 "Correct it, or choose a domain that leaves that state out."
             )
         return values.reshape(x.shape)
+
+
+def user_curves(functions: Function | Sequence[Function], name: str) -> list[UserCurve]:
+    """One function or a list of them, as a list."""
+    listed = functions if isinstance(functions, Sequence) else [functions]
+    if not listed:
+        raise DataError(f"{name} is empty. Give one function or more.")
+    return [UserCurve(function, name) for function in listed]
+
+
+def mode_count(k: int) -> int:
+    """A number of eigenvalues."""
+    check_limit(check_count(k, "k"), MAX_MODES, "modes", "Ask for fewer.")
+    return int(k)
 
 
 def check_domain(domain: tuple[float, float]) -> tuple[float, float]:

@@ -7,50 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
 from ..core.types import FloatArray
 from .arguments import UserCurve, states_within
 from .axis import Axis
 from .generator import Function
 from .information import bulk, information
 from .landscape import Curve, Landscape
+from .polynomials import Polynomials
 
 _SIZES = (4, 8, 16, 32, 48, 64)  # of the bases on which the bound is found
+_MOST_STEPS = 42  # keeps the cost of a hundred directions low, and errs by about 0.1%
 _SETTLED = 0.01  # the most that the last basis may add to a bound that has converged
 _UNSEEN = 1e-11  # information below this share of the largest is rounding error
-_SIGMA_SIZE = _SIZES[-1] // 2
-
-
-@dataclass(frozen=True, eq=False)
-class Polynomials:
-    """Polynomials on an axis, orthonormal for a weight, by their three-term recurrence."""
-
-    axis: Axis
-    centres: FloatArray
-    norms: FloatArray
-
-    @classmethod
-    def orthonormal(
-        cls, axis: Axis, x: FloatArray, weights: FloatArray, size: int
-    ) -> "Polynomials":
-        """Stieltjes' procedure, for the discrete measure with `weights` at x."""
-        z, (centres, norms) = axis.locate(x), np.empty((2, size))
-        before, current = np.zeros_like(z), np.ones_like(z)
-        for degree in range(size):
-            norms[degree] = np.sqrt(weights @ current**2)
-            current = current / norms[degree]
-            centres[degree] = weights @ (z * current**2)
-            before, current = current, (z - centres[degree]) * current - norms[degree] * before
-        return cls(axis, centres, norms)
-
-    def __call__(self, x: FloatArray) -> FloatArray:
-        """Each polynomial at x: (size, *x.shape)."""
-        z = self.axis.locate(x)
-        before, current, values = np.zeros_like(z), np.ones_like(z), []
-        for centre, norm in zip(self.centres, self.norms, strict=True):
-            values.append(current := current / norm)
-            before, current = current, (z - centre) * current - norm * before
-        return np.stack(values)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -115,27 +83,33 @@ def information_operator(landscape: Landscape, dt: float, size: int) -> Informat
 
 
 def efficiency_bound(
-    landscape: Landscape, psi: Sequence[Curve], dt: float, sigma_known: bool, *, several: bool
+    landscape: Landscape,
+    psi: Sequence[Curve],
+    dt: float,
+    sigma_known: bool,
+    *,
+    several: bool,
+    sizes: Sequence[int] = _SIZES,
 ) -> EfficiencyBound:
     """``∫ psi·(I⁻¹ psi)`` on growing bases. An unknown σ grows with them, as a nuisance."""
-    if not psi:
-        raise DataError("psi must be a function, or a list of one or more.")
     x, weights = landscape.quadrature(bulk(landscape))
     masses = np.exp(landscape.log_density(x)) * weights
-    axis, most = Axis.even_in(bulk(landscape), landscape.sigma), _SIZES[-1]
+    axis, most = Axis.even_in(bulk(landscape), landscape.sigma), sizes[-1]
     # In these bases a short step's information is the identity, so none of it is lost to rounding.
     drifts = Polynomials.orthonormal(axis, x, masses / landscape.sigma(x) ** 2, most)
-    noises = None if sigma_known else Polynomials.orthonormal(axis, x, masses, _SIGMA_SIZE)
-    gram = information(landscape, drifts, dt, noises, least=2 * most)
+    noises = None if sigma_known else Polynomials.orthonormal(axis, x, masses, most // 2)
+    gram = information(
+        landscape, drifts, dt, noises, least=max(2 * most, 48), most_steps=_MOST_STEPS
+    )
     loads = np.zeros((len(gram), len(psi)))
     loads[:most] = drifts(x) @ np.stack([one(x) * weights for one in psi], axis=1)
 
     history, degrees = {}, np.append(np.arange(most), 2 * np.arange(len(gram) - most))
-    for size in _SIZES:
+    for size in sizes:
         used = degrees < size
         coefficients = _solve(gram[np.ix_(used, used)], loads[used])
         history[size] = loads[used].T @ coefficients
-    before, last = (np.diag(history[size]) for size in _SIZES[-2:])
+    before, last = (np.diag(history[size]) for size in sizes[-2:])
     shown = {size: bound if several else bound.item() for size, bound in history.items()}
     return EfficiencyBound(
         variance=shown[most],

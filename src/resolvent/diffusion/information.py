@@ -6,9 +6,8 @@ from ..core.types import FloatArray
 from .generator import Generator, sample
 from .grid import Grid
 from .landscape import NEGLIGIBLE, Curve, Landscape
-from .propagator import Window, refine
+from .propagator import Window, axis_on, refine
 
-_MOST_STEPS = 80  # across the window; information about shorter steps is interpolated
 _POLYNOMIALS_A_STEP = 3.0
 
 
@@ -19,15 +18,17 @@ def information(
     log_sigmas: Curve | None = None,
     *,
     least: int = 64,
+    most_steps: int = 80,
 ) -> FloatArray:
     """The expected product of the scores of changes in the drift, and then in log σ.
 
     `drifts` and `log_sigmas` map states to (directions, states), and `least` polynomials resolve
     them. As dt falls, the drift's block tends to ``dt·E[g h / σ²]`` and that of log σ to
-    ``2 E[g h]``. Steps too short to solve are interpolated, in √dt, toward those limits.
+    ``2 E[g h]``. Steps so short that more than `most_steps` of them span the bulk are not
+    solved, but interpolated in √dt toward those limits.
     """
     window = bulk(landscape)
-    solved = max(dt, (landscape.length(window) / _MOST_STEPS) ** 2)
+    solved = max(dt, (landscape.length(window) / most_steps) ** 2)
     generator = _generator(landscape, window, solved, least)
     directions, is_drift = _directions(generator.grid.x, drifts, log_sigmas)
     if solved == dt:
@@ -54,7 +55,9 @@ def _generator(landscape: Landscape, window: Window, dt: float, least: int) -> G
         return generator, generator.vectors[:, :2].T
 
     steps = landscape.length(window) / np.sqrt(dt)
-    return refine(landscape, window, solve, max(least, _POLYNOMIALS_A_STEP * steps), tolerance=1e-5)
+    return refine(
+        axis_on(landscape, window), solve, max(least, _POLYNOMIALS_A_STEP * steps), tolerance=1e-5
+    )
 
 
 def _directions(

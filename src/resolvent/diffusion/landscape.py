@@ -164,7 +164,7 @@ class Landscape:
 
 
 def log_masses(x: FloatArray, log_density: FloatArray) -> FloatArray:
-    """The log integral over each cell of densities (..., nodes), exact where they are exponential."""
+    """The log mass in each cell of densities (..., nodes), exact where they are exponential."""
     left, right = log_density[..., :-1], log_density[..., 1:]
     rise = np.maximum(np.abs(right - left), 1e-12)
     return np.asarray(

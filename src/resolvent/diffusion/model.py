@@ -11,14 +11,14 @@ from ..core.limits import MAX_ROWS, check_limit
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, Seed
 from . import densities, operators
-from .arguments import UserCurve, check_domain, one_state, states_within
+from .arguments import UserCurve, check_domain, mode_count, one_state, states_within, user_curves
 from .efficiency import EfficiencyBound, InformationOperator, efficiency_bound, information_operator
 from .generator import Function
 from .information import information
 from .landscape import Landscape
+from .planning import ExperimentPlan, plan_experiment
 from .simulation import simulate_path
 
-MAX_MODES = 500
 MAX_ORDER = 6  # of a derivative in the drift, whose cost grows as its cube
 
 
@@ -109,7 +109,7 @@ class Diffusion:
 
     def eigenvalues(self, k: int) -> FloatArray:
         """The first k eigenvalues of ``L f = b f' + σ² f''/2``: 0 first, then falling."""
-        return operators.eigenvalues(self._landscape, _mode_count(k))
+        return operators.eigenvalues(self._landscape, mode_count(k))
 
     def eigenfunctions(self, k: int, x: ArrayLike) -> FloatArray:
         """L's first k eigenfunctions at x, (k, *x.shape).
@@ -117,7 +117,7 @@ class Diffusion:
         They are orthonormal under the stationary law, and positive at the upper wall.
         """
         states = self._states(x, "x")
-        values = operators.eigenfunctions(self._landscape, _mode_count(k), states.ravel())
+        values = operators.eigenfunctions(self._landscape, mode_count(k), states.ravel())
         return values.reshape(k, *states.shape)
 
     def passage_time(self, start: ArrayLike, target: float) -> Any:
@@ -186,9 +186,7 @@ class Diffusion:
 
         That is the expected product of their scores, for one step from the stationary law.
         """
-        if callable(directions) or not len(directions):
-            raise DataError("directions must be a list of one or more functions.")
-        curves = [UserCurve(h, "A direction") for h in directions]
+        curves = user_curves(directions, "directions")
         return information(
             self._landscape, lambda x: np.stack([h(x) for h in curves]), check_positive(dt, "dt")
         )
@@ -218,10 +216,25 @@ class Diffusion:
 
         It is ``∫ psi·(I⁻¹ psi)``, found on growing bases. Several `psi` give a covariance matrix.
         """
-        several = isinstance(psi, list | tuple)
-        curves = [UserCurve(one, "psi") for one in (psi if isinstance(psi, Sequence) else [psi])]
-        dt = check_positive(dt, "dt")
+        curves, dt = user_curves(psi, "psi"), check_positive(dt, "dt")
+        several = isinstance(psi, Sequence)
         return efficiency_bound(self._landscape, curves, dt, sigma_known, several=several)
+
+    def plan_experiment(
+        self, n: int, psi: Function | None = None, *, sigma_known: bool = False
+    ) -> ExperimentPlan:
+        """The best step at which to take n samples, and the precision that they will give.
+
+        Too short a step covers too little time, and too long a one forgets the dynamics. The aim
+        is ``∫ psi·b`` or, without `psi`, the whole drift: then the error is the root mean square,
+        over the stationary law, for a drift as flexible as a polynomial of degree five.
+
+        >>> plan = Diffusion(lambda x: -x, sigma=1, domain=(-6, 6)).plan_experiment(5000)
+        >>> 0.2 < plan.dt < 1
+        True
+        """
+        curve = None if psi is None else UserCurve(psi, "psi")
+        return plan_experiment(self._landscape, check_count(n, "n"), curve, sigma_known)
 
     def _states(self, x: ArrayLike, name: str) -> FloatArray:
         nodes = self._landscape.x
@@ -233,8 +246,3 @@ class Diffusion:
         x, y = np.broadcast_arrays(self._states(x, "x"), self._states(y, "y"))
         values = kernel(self._landscape, x.ravel(), y.ravel(), check_positive(dt, "dt"))
         return values.reshape(x.shape)[()]
-
-
-def _mode_count(k: int) -> int:
-    check_limit(check_count(k, "k"), MAX_MODES, "modes", "Ask for fewer.")
-    return int(k)

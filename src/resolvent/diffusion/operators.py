@@ -11,7 +11,7 @@ from ..core.types import FloatArray
 from .generator import Generator, sample
 from .grid import Grid
 from .landscape import NEGLIGIBLE, Curve, Landscape, log_passage_times
-from .propagator import Window, generator_matrix, refine
+from .propagator import Window, axis_on, generator_matrix, refine
 
 _TRUSTED_DEPTH = 25.0  # deeper than this, dividing a mode by √m magnifies its rounding error
 _VANISHED = 1e-6  # a mode this small at a window's end does not feel it
@@ -61,7 +61,7 @@ def _spectrum(landscape: Landscape, count: int) -> _Spectrum:
     depth = 2 * NEGLIGIBLE
     while True:
         window = landscape.support(depth)
-        generator = refine(landscape, window, solve, 2 * count + 16)
+        generator = refine(axis_on(landscape, window), solve, 2 * count + 16)
         cuts = np.setdiff1d(window, landscape.x[[0, -1]])
         if np.all(np.abs(generator.modes(cuts)[:, :count]) < _VANISHED):
             break
@@ -80,7 +80,7 @@ def _unweighted_spectrum(landscape: Landscape, count: int, window: Window) -> _S
         curves = vectors[:, np.argsort(np.abs(values))[:count]].real
         return (grid, curves), curves.T
 
-    grid, curves = refine(landscape, window, solve, 2 * count + 16, tolerance=1e-7)
+    grid, curves = refine(axis_on(landscape, window), solve, 2 * count + 16, tolerance=1e-7)
     # That matrix's own eigenvalues are ill-conditioned. Rayleigh's quotient squares their error.
     x, weights = landscape.quadrature(window)
     points, masses = grid.points(x), np.exp(landscape.log_density(x)) * weights
@@ -152,7 +152,7 @@ def heat_solution(
             raise ConvergenceError(f"The heat equation could not be solved: {path.message}")
         return grid.points(x).basis @ path.y[:, -1], path.y[:, -1]
 
-    return refine(landscape, landscape.reach((x.min(), x.max()), time), solve)
+    return refine(axis_on(landscape, landscape.reach((x.min(), x.max()), time)), solve)
 
 
 def passage_time(landscape: Landscape, starts: FloatArray, target: float) -> FloatArray:

@@ -30,9 +30,13 @@ _TOLERANCE = 1e-10  # on the last coefficients, relative to the largest
 _PROBES = 9
 
 
+def axis_on(landscape: Landscape, window: Window) -> Axis:
+    """An axis with even noise; next to a singular wall, solutions are smooth only in x itself."""
+    return Axis.even_in(window, None if landscape.wall_powers(window).any() else landscape.sigma)
+
+
 def refine(
-    landscape: Landscape,
-    window: Window,
+    axis: Axis,
     solve: Callable[[Grid], tuple[Solution, FloatArray]],
     least: float = 0,
     tolerance: float = _TOLERANCE,
@@ -41,8 +45,6 @@ def refine(
 
     A kink in the drift or a singular wall never settles, and gets the largest size.
     """
-    # Next to a singular wall, the solutions are smooth in x itself and in no warp of it.
-    axis = Axis.even_in(window, None if landscape.wall_powers(window).any() else landscape.sigma)
     for size in [size for size in _SIZES if size >= least] or [int(least)]:
         solution, curves = solve(Grid(axis, size))
         sizes = np.abs(curves)
@@ -174,4 +176,4 @@ def _propagator(landscape: Landscape, starts: Window, dt: float) -> Propagator:
             ).basis @ matrix
 
     least = _POLYNOMIALS_A_STEP * landscape.length(window) / np.sqrt(dt)
-    return refine(landscape, window, solve, min(least, _SIZES[-1]))
+    return refine(axis_on(landscape, window), solve, min(least, _SIZES[-1]))

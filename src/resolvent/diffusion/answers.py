@@ -1,0 +1,117 @@
+"""The quantities that users ask of an estimated law, each for a stack of parameter vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..core.bands import band_from_draws, gaussian_band
+from ..core.estimate import Estimate
+from ..core.types import FloatArray
+from .axis import Axis
+from .generator import Generator
+from .grid import Grid
+from .landscape import Curve, gauss_points, log_masses, log_passage_times
+from .law import Law
+from .propagator import refine
+
+_NODES = 401  # the trapezoid rule then errs by far less than any fit does
+_FUNCTIONAL_CELLS = 2048  # psi may have jumps
+
+
+def running_integral(x: FloatArray, values: FloatArray) -> FloatArray:
+    """The trapezoid rule from the first node to each, along the last axis."""
+    cells = np.diff(x) * (values[..., 1:] + values[..., :-1]) / 2
+    return np.concatenate([np.zeros_like(cells[..., :1]), np.cumsum(cells, axis=-1)], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A law with nodes `x` across its range, evenly spaced in ``∫dx/σ``."""
+
+    law: Law
+    axis: Axis
+    x: FloatArray
+
+    @classmethod
+    def of(cls, law: Law) -> Self:
+        """Lay the nodes."""
+        axis = Axis.even_in(law.domain, law.sigma)
+        return cls(law, axis, axis.at(np.linspace(-1, 1, _NODES)))
+
+    def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The log stationary density and log σ, at rising nodes x that span the range."""
+        log_sigma = self.law.log_sigma(x, parameters)
+        width = x[-1] - x[0]
+        pull = self.law.drift(x, parameters) / width * np.exp(2 * (np.log(width) - log_sigma))
+        logs = running_integral(x / width, 2 * pull) - 2 * log_sigma
+        total = np.logaddexp.reduce(log_masses(x, logs), axis=-1, keepdims=True)
+        return logs - total, log_sigma
+
+    def log_density(self, parameters: FloatArray, at: FloatArray) -> FloatArray:
+        """The log stationary density."""
+        return self._between_nodes(self.log_curves(parameters, self.x)[0], at)
+
+    def potential(self, parameters: FloatArray, at: FloatArray) -> FloatArray:
+        """``-∫b``, from the node at which the estimate's own potential is lowest."""
+        lowest = running_integral(self.x, self.law.drift(self.x)).argmax()
+        curves = -running_integral(self.x, self.law.drift(self.x, parameters))
+        return self._between_nodes(curves - curves[:, [lowest]], at)
+
+    def log_passage(self, parameters: FloatArray, starts: FloatArray, target: float) -> FloatArray:
+        """The log mean time from each start to `target`; 0 stands in where they are equal."""
+        x = np.union1d(self.x, np.append(starts, target))
+        log_density, log_sigma = self.log_curves(parameters, x)
+        logs = np.zeros((len(parameters), len(starts)))
+        for side in (1, -1):
+            path, chosen = (
+                np.flatnonzero(side * x <= side * target)[::side],
+                side * starts < side * target,
+            )
+            if chosen.any():
+                times = log_passage_times(x[path], log_density[:, path], log_sigma[:, path])
+                logs[:, chosen] = times[:, np.searchsorted(side * x[path], side * starts[chosen])]
+        return logs
+
+    def log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
+        """``log(-1/λ)`` of the slowest modes, on as many polynomials as the first row needs."""
+
+        def solve(grid: Grid) -> tuple[Grid, FloatArray]:
+            generator = Generator(grid, self._coefficients(parameters[:1], grid.x)[0])
+            return grid, generator.vectors[:, : count + 1].T
+
+        grid = refine(self.axis, solve, 2 * count + 16, tolerance=1e-3)
+        laws = self._coefficients(parameters, grid.x)
+        rates = -np.array([Generator(grid, law).eigenvalues[1 : count + 2] for law in laws])
+        # A rate is lost in rounding when a barrier is all but never crossed.
+        return np.asarray(-np.log(np.maximum(rates[:, :count], 1e-12 * rates[:, -1:])))
+
+    def functionals(self, psi: Sequence[Curve], *, level: float, simultaneous: bool) -> Estimate:
+        """``∫ psi·b``. The roughest fit serves, since smoothing would bias it by its own error."""
+        law, edges = self.law, self.axis.at(np.linspace(-1, 1, _FUNCTIONAL_CELLS + 1))
+        x, weights = (part.ravel() for part in gauss_points(edges[:-1], edges[1:]))
+        weighted = np.stack([one(x) * weights for one in psi], axis=1)
+        loads = law.drift(x, np.eye(len(law.parameters))) @ weighted
+        if law.draws is not None or not law.resolved:
+            draws = law.sample(4000) @ loads
+            return band_from_draws(
+                law.parameters @ loads, draws, level=level, simultaneous=simultaneous
+            )
+        parameters = law.parameters if law.rough_parameters is None else law.rough_parameters
+        factor = law.factor if law.rough_factor is None else law.rough_factor
+        return gaussian_band(
+            parameters @ loads, loads.T @ factor, level=level, simultaneous=simultaneous
+        )
+
+    def _coefficients(self, parameters: FloatArray, x: FloatArray) -> FloatArray:
+        nudge = 1e-3 * np.gradient(x)
+        left, middle, right = (self.law.log_sigma(x + s * nudge, parameters) for s in (-1, 0, 1))
+        return np.stack([self.law.drift(x, parameters), middle, (right - left) / (2 * nudge)], 1)
+
+    def _between_nodes(self, curves: FloatArray, at: FloatArray) -> FloatArray:
+        place = np.interp(at, self.x, np.arange(len(self.x)))
+        node = np.minimum(place.astype(int), len(self.x) - 2)
+        return np.asarray(
+            curves[:, node] * (node + 1 - place) + curves[:, node + 1] * (place - node)
+        )

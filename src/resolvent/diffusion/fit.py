@@ -1,0 +1,318 @@
+"""A fitted diffusion, and the questions that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..core.bands import normal_interval
+from ..core.estimate import PARTS, Estimate
+from ..core.fit import Fit, format_call
+from ..core.limits import check_limit
+from ..core.options import check_count
+from ..core.summary import Summary
+from ..core.threads import one_blas_thread
+from ..core.types import FloatArray
+from .answers import Answers
+from .arguments import mode_count, one_state, states_within, user_curves
+from .checks import Residuals, run_checks
+from .equilibria import find_equilibria
+from .forecast import MAX_STEPS, forecast_band
+from .generator import Function
+from .law import Law
+from .model import Diffusion
+from .series import Series
+from .states import Wells, describe_states, find_wells
+from .summary import quantiles, summarise
+from .uncertainty import band, exponential, shaped
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN_POINTS = 101
+_SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
+_TIMESCALE_DRAWS = 200  # each costs an eigendecomposition
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DiffusionFit(Fit):
+    """What `fit_diffusion` learnt about ``dX = b(X) dt + σ(X) dW``, in Itô's sense.
+
+    Rates and times are in the unit of `dt`. A state outside `domain` is an error.
+
+    Attributes:
+        law: The estimated drift and σ, with their uncertainty.
+        series: The values that were fitted.
+
+    >>> import resolvent as rv
+    >>> well = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
+    >>> fit = rv.fit_diffusion(well.simulate(5000, dt=0.5, rng=0), dt=0.5)
+    >>> fit.states()["centre"].round().tolist()
+    [-1.0, 1.0]
+    """
+
+    kind: ClassVar[str] = "diffusion"
+    law: Law
+    series: Series
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        """The fitted range: the walls that were given, or else a little beyond the data."""
+        return self.law.domain
+
+    @cached_property
+    def model(self) -> Diffusion:
+        """The estimated law of the state itself, without measurement error or jumps."""
+        return Diffusion(self.law.drift, self.law.sigma, self.law.domain)
+
+    @property
+    def measurement_error(self) -> float:
+        """The standard deviation of the measurement error; 0 if none was found."""
+        return self.law.measurement_error
+
+    @property
+    def params(self) -> dict[str, Estimate]:
+        """A family's parameters with their 95% intervals; empty for the free fit."""
+        return self.parameters()
+
+    def parameters(self, *, level: float = 0.95) -> dict[str, Estimate]:
+        """`params` at any level."""
+        pairs = self.law.estimates.items()
+        return {name: normal_interval(*pair, level=level, name=name) for name, pair in pairs}
+
+    def measurement_noise(self, *, level: float = 0.95) -> Estimate:
+        """`measurement_error` with its interval."""
+        error, se = self.law.measurement_error, self.law.measurement_error_se
+        found = normal_interval(error, se, level=level, name="measurement error")
+        return replace(found, lower=max(found.lower, 0.0))
+
+    def drift(
+        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """b at x, by default across the data: the mean rate of change, per unit of time."""
+        x = self._points(x)
+        curve = band(
+            self.law, lambda p: self.law.drift(x.ravel(), p), level=level, simultaneous=simultaneous
+        )
+        return shaped(curve, "drift", x=x)
+
+    def sigma(
+        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """σ at x: the noise's standard deviation, per square root of the unit of time."""
+        x = self._points(x)
+        logs = band(
+            self.law,
+            lambda p: self.law.log_sigma(x.ravel(), p),
+            level=level,
+            simultaneous=simultaneous,
+        )
+        return shaped(exponential(logs), "sigma", x=x)
+
+    def potential(
+        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """``-∫b`` at x, measured from its lowest point."""
+        x = self._points(x)
+        curve = band(
+            self.law,
+            lambda p: self._answers.potential(p, x.ravel()),
+            level=level,
+            simultaneous=simultaneous,
+        )
+        return shaped(curve, "potential", x=x)
+
+    def stationary_density(
+        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
+        x = self._points(x)
+        logs = band(
+            self.law,
+            lambda p: self._answers.log_density(p, x.ravel()),
+            level=level,
+            simultaneous=simultaneous,
+        )
+        return shaped(exponential(logs), "stationary density", x=x)
+
+    def passage_time(
+        self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The mean time from `start` until the state first reaches `target`."""
+        starts, end = (
+            states_within(start, self.domain, "start"),
+            one_state(target, self.domain, "target"),
+        )
+        logs = band(
+            self.law,
+            lambda p: self._answers.log_passage(p, starts.ravel(), end),
+            level=level,
+            simultaneous=simultaneous,
+        )
+        times = shaped(exponential(logs), "passage time", start=starts)
+        return replace(times, **{part: getattr(times, part) * (starts != end) for part in PARTS})
+
+    @one_blas_thread()
+    def timescales(
+        self, k: int = 1, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
+        count = mode_count(k)
+        logs = band(
+            self.law,
+            lambda p: self._answers.log_timescales(p, count),
+            level=level,
+            simultaneous=simultaneous,
+            draws=_TIMESCALE_DRAWS,
+        )
+        return shaped(exponential(logs), "time scale", mode=np.arange(1, count + 1))
+
+    def functional(
+        self, psi: Function | Sequence[Function], *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """``∫ psi·b`` over `domain`, for one psi or a list. Its variance attains the bound."""
+        curves = user_curves(psi, "psi")
+        found = self._answers.functionals(curves, level=level, simultaneous=simultaneous)
+        return shaped(
+            found, "functional", psi=np.arange(len(curves)) if isinstance(psi, Sequence) else 0
+        )
+
+    def forecast(
+        self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The mean of each of the next values, one usual step apart, and where it will fall.
+
+        The band includes the noise, jumps, measurement error and the error of the fit itself.
+        """
+        check_limit(
+            check_count(steps, "steps"), MAX_STEPS, "steps", "Further out, use stationary_density."
+        )
+        return forecast_band(
+            self._answers, self.series, steps, level=level, simultaneous=simultaneous
+        )
+
+    def equilibria(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The zeros of b: `position`, `lower`, `upper`, `stable`, and the `probability` it is real.
+
+        They move, and may appear or vanish, if the data are transformed. `states` do not.
+        """
+        return find_equilibria(self._answers, level)
+
+    def states(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The metastable states, lowest first; two rows mean that the series is bistable.
+
+        Each has its `centre`, its range from `lower` to `upper`, its `share` of time and its
+        `mean_stay` (both with `_lower` and `_upper`), and from the data alone its `counted_stay`
+        and `counted_exits`. A stay lasts from reaching one centre until reaching another, and is
+        infinite for a state that is never left.
+        """
+        return describe_states(self._answers, self._wells, self.series, level)
+
+    def checks(self) -> pd.DataFrame:
+        """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
+        return self._checks.copy()
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """The states, the rates with their units, and the checks that fail, in plain words."""
+        return summarise(self, level)
+
+    def results(self, *, level: float = 0.95) -> dict[str, Any]:
+        """The main answers by name."""
+        law, series = self.law, self.series
+        return {
+            "method": law.method,
+            "family": law.family,
+            "values": len(series.values),
+            "dt": series.dt,
+            "backward": series.backward,
+            "drift": self.drift(level=level),
+            "sigma": self.sigma(level=level),
+            "stationary_density": self.stationary_density(level=level),
+            "timescale": self.timescales(level=level)[0],
+            "states": self.states(level=level),
+            "equilibria": self.equilibria(level=level),
+            "params": self.parameters(level=level),
+            "measurement_error": self.measurement_noise(level=level),
+            "jump_share": law.jump_share,
+            "loglik": law.loglik,
+            "checks": self.checks(),
+        }
+
+    def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The drift, σ, the potential and the stationary density across the data, with bands."""
+        columns = {"x": self._points(None)}
+        for name in ("drift", "sigma", "potential", "stationary_density"):
+            curve = getattr(self, name)(level=level)
+            columns |= {
+                name: curve.value,
+                f"{name}_lower": curve.lower,
+                f"{name}_upper": curve.upper,
+            }
+        return pd.DataFrame(columns)
+
+    def plot(self, *, level: float = 0.95) -> Figure:
+        """The record with its states, the drift, σ and the stationary density."""
+        from .plots import plot_fit
+
+        return plot_fit(self, level)
+
+    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
+        """The report's pictures, each under its caption."""
+        from .plots import plot_residuals
+
+        record, residuals = self.plot(level=level), plot_residuals(self._residuals)
+        return {
+            "The record, its drift, its noise and its long-run density": record,
+            "One-step residuals: on the line and inside the band if the model holds": residuals,
+        }
+
+    def call(self) -> str:
+        """The Python call that makes this fit again."""
+        law, series = self.law, self.series
+        return format_call(
+            "fit_diffusion",
+            dt=series.dt if series.unit == "unit of time" else None,
+            family=law.family,
+            method=None if law.method == "likelihood" else law.method,
+            backward=series.backward or None,
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """The estimated law and the series."""
+        return {"law": self.law.to_state(), "series": self.series.to_state()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The fit that gave `state`."""
+        return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))
+
+    def _points(self, x: ArrayLike | None) -> FloatArray:
+        if x is None:
+            lower, upper = np.clip(quantiles(self.series, _SHOWN_SHARES), *self.domain)
+            return np.linspace(lower, upper, _SHOWN_POINTS)
+        return states_within(x, self.domain, "x")
+
+    @cached_property
+    def _answers(self) -> Answers:
+        return Answers.of(self.law)
+
+    @cached_property
+    @one_blas_thread()
+    def _wells(self) -> Wells:
+        return find_wells(self._answers)
+
+    @cached_property
+    @one_blas_thread()
+    def _residuals(self) -> Residuals:
+        return Residuals.of(self.law, self.series.values, self.series.intervals)
+
+    @cached_property
+    @one_blas_thread()
+    def _checks(self) -> pd.DataFrame:
+        return run_checks(self.law, self._residuals)

@@ -1,0 +1,53 @@
+"""Carry an estimated law's error into any quantity that is computed from its parameters."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.bands import band_from_draws, gaussian_band
+from ..core.estimate import Estimate
+from ..core.types import FloatArray
+from .law import Law
+
+# From parameter vectors (count, P) to values (count, points), on a scale where errors are even.
+Quantity = Callable[[FloatArray], FloatArray]
+
+DRAWS = 1000
+_NUDGE = 1e-3  # of a standard error, for derivatives
+_LARGEST_LOG = 700.0  # just short of overflow
+
+
+def linearise(law: Law, quantity: Quantity) -> tuple[FloatArray, FloatArray]:
+    """The quantity's value (points,), and the factor (points, k) of its error to first order."""
+    values = quantity(np.vstack([law.parameters, law.parameters + _NUDGE * law.factor.T]))
+    return values[0], (values[1:] - values[0]).T / _NUDGE
+
+
+def band(
+    law: Law, quantity: Quantity, *, level: float, simultaneous: bool = False, draws: int = DRAWS
+) -> Estimate:
+    """The quantity's band: by the delta method if the law's error is Gaussian, else from draws."""
+    if law.draws is None and law.resolved:
+        return gaussian_band(*linearise(law, quantity), level=level, simultaneous=simultaneous)
+    values = quantity(np.vstack([law.parameters, law.sample(draws)]))
+    return band_from_draws(values[0], values[1:], level=level, simultaneous=simultaneous)
+
+
+def exponential(logs: Estimate) -> Estimate:
+    """The estimate of a positive quantity, from that of its logarithm."""
+    value, lower, upper = (
+        np.exp(np.minimum(part, _LARGEST_LOG)) for part in (logs.value, logs.lower, logs.upper)
+    )
+    return replace(logs, value=value, lower=lower, upper=upper, se=value * logs.se)
+
+
+def shaped(flat: Estimate, name: str, **axis: Any) -> Estimate:
+    """A flat estimate in the shape of the points that it was asked for, which label its axis."""
+    (points,) = axis.values()
+    parts = {
+        part: np.reshape(getattr(flat, part), np.shape(points))
+        for part in ("value", "lower", "upper", "se")
+    }
+    return replace(flat, **parts, name=name, axes=axis if np.ndim(points) == 1 else {})
