@@ -1,8 +1,11 @@
 """Known models, and plain dense twins of what the package computes in banded form."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import resolvent as rv
+from resolvent.core.estimate import PARTS
 
 
 def moving_coefficients(u):
@@ -53,3 +56,105 @@ def schur(matrix, kept):
     rest = np.setdiff1d(np.arange(len(matrix)), kept)
     cross = matrix[np.ix_(kept, rest)]
     return matrix[np.ix_(kept, kept)] - cross @ np.linalg.solve(matrix[np.ix_(rest, rest)], cross.T)
+
+
+def dense_ring(p):
+    """Persistent series with correlated noise; each drives the next, by a weight that grows."""
+    ring = np.roll(np.eye(p), 1, axis=0)
+    noise = 0.6 * np.eye(p) + 0.4
+    return rv.TVVAR(lambda u: 0.6 * np.eye(p) + (0.1 + 0.15 * u) * ring, noise)
+
+
+def heavy_tailed(model, n, rng):
+    return model.drive(rng.standard_t(5, size=(n, model.series)) * np.sqrt(3 / 5))
+
+
+def responses(model, u, horizon):
+    """Generalised impulse responses (horizon, target, source), by powers of the companion."""
+    phi, noise, p = model.coefficients(u), model.noise(u), model.series
+    companion = np.vstack([np.hstack(phi), np.eye(p * (len(phi) - 1), p * len(phi))])
+    powers = [np.linalg.matrix_power(companion, h)[:p, :p] for h in range(horizon + 1)]
+    return np.array(powers) @ noise / np.sqrt(noise.diagonal())
+
+
+def variance_table(model, u, horizon=10):
+    energy = (responses(model, u, horizon - 1) ** 2).sum(axis=0)
+    return 100 * energy / energy.sum(axis=1, keepdims=True)
+
+
+def directed_coherence(model, u, frequencies):
+    waves = np.exp(-2j * np.pi * np.outer(frequencies, np.arange(1, model.lags + 1)))
+    gain = np.abs(np.eye(model.series) - np.tensordot(waves, model.coefficients(u), 1)) ** 2
+    gain /= model.noise(u).diagonal()[:, None]
+    return gain / gain.sum(axis=1, keepdims=True)
+
+
+def covered(estimate, truth, where=True):
+    """The share of the points `where` that the band holds; if simultaneous, of the curves."""
+    slack = 1e-12
+    inside = np.asarray((estimate.lower - slack <= truth) & (truth <= estimate.upper + slack))
+    where = np.broadcast_to(where, inside.shape)
+    if estimate.simultaneous:
+        names = list(estimate.axes)
+        along = tuple(
+            i for i, name in enumerate(names) if name not in ("target", "source", "series")
+        )
+        inside, where = np.all(inside | ~where, axis=along), where.any(axis=along)
+    return float(np.mean(inside[where]))
+
+
+def answers_and_truths(fit, model, rows, n, **band):
+    """For each answer, the arguments of `covered`: its estimate, its truth and where to look."""
+    u, f, pairs = (
+        rows / n,
+        np.array([0.0, 0.05, 0.15, 0.3, 0.45]),
+        ~np.eye(model.series, dtype=bool),
+    )
+
+    def each(function, *arguments):
+        return np.array([function(model, time, *arguments) for time in u])
+
+    def part(estimate, take):
+        return replace(estimate, **{key: take(getattr(estimate, key)) for key in PARTS})
+
+    spectrum, true_spectrum = fit.spectrum(rows, f, **band), model.spectrum(u, f)
+    partial, true_partial = fit.partial_coherence(rows, f, **band), model.partial_coherence(u, f)
+    linked = pairs & (true_partial > 1e-12)
+    phase = fit.partial_phase(rows, f, **band)
+    turn = np.angle(model.partial_coherency(u, f) * np.exp(-1j * phase.value))
+    spill, table = fit.connectedness(at=rows, **band), each(variance_table)
+    received, given = (table * pairs).sum(axis=2), (table * pairs).sum(axis=1)
+    inside = (f > 0)[:, None, None]
+    return {
+        "noise": (fit.noise(rows, **band), model.noise(u)),
+        "autocovariance": (fit.autocovariance(rows, 2, **band), model.autocovariance(u, 2)),
+        "inverse autocovariance": (
+            fit.inverse_autocovariance(rows, 1, **band),
+            model.inverse_autocovariance(u, 1),
+        ),
+        "partial covariance": (
+            fit.partial_covariance(0, 1, rows, 2, **band),
+            model.partial_covariance(0, 1, u, 2),
+        ),
+        "power": (fit.power(rows, f, **band), np.einsum("...ii->...i", true_spectrum.real)),
+        "cross-spectrum, real": (part(spectrum, np.real), true_spectrum.real, pairs),
+        "cross-spectrum, imaginary": (part(spectrum, np.imag), true_spectrum.imag, pairs & inside),
+        "coherence": (fit.coherence(rows, f, **band), model.coherence(u, f), pairs),
+        "partial coherence": (partial, true_partial, linked),
+        **(
+            {"partial coherence at zero": (partial, 0, pairs & ~linked)}
+            if (pairs & ~linked).any()
+            else {}
+        ),
+        "partial phase": (phase, phase.value + turn, linked & inside),
+        "partial directed coherence": (
+            fit.partial_directed_coherence(rows, f, **band),
+            each(directed_coherence, f),
+        ),
+        "impulse response": (fit.impulse_response(4, rows, **band), each(responses, 4)),
+        "connectedness table": (spill.table, table),
+        "connectedness from others": (spill.from_others, received),
+        "connectedness to others": (spill.to_others, given),
+        "connectedness net": (spill.net, given - received),
+        "connectedness total": (spill.total, received.mean(axis=1)),
+    }

@@ -1,4 +1,5 @@
 from .answers.responses import Connectedness as Connectedness
+from .arch import fit_arch as fit_arch
 from .fit import NetworkFit as NetworkFit
 from .fitting import fit_network as fit_network
 from .models.causal import physical_dependence as physical_dependence

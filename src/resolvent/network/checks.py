@@ -107,14 +107,16 @@ def _stability(path: Path) -> Check:
 
 
 def _levels(path: Path) -> Check:
-    """Each series' test of a constant mean, with Bonferroni's correction."""
+    """Tests of a constant mean in the series that wander most, corrected for all the series."""
     values = (path.record.values - path.mean) / path.scale
     if path.record.time.trials[-1]:
         by_time = pd.DataFrame(values).groupby(np.round(path.record.time.ticks))
         values = by_time.mean().to_numpy()
     pvalues = np.ones(values.shape[1])
     if len(values) >= ROWS_A_COMPONENT:
-        pvalues = np.array([change_test(column).pvalue for column in values.T]) * len(pvalues)
+        wandering = (np.nancumsum(values, axis=0) ** 2).sum(axis=0)
+        for series in np.argsort(wandering)[-MOST_COMPONENTS:]:
+            pvalues[series] = change_test(values[:, series]).pvalue * len(pvalues)
     drifting = [path.record.names[series] for series in np.flatnonzero(pvalues < CHECK_LEVEL)]
     return (
         "no trend or unit root",

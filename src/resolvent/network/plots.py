@@ -34,6 +34,10 @@ def plot_overview(fit: NetworkFit, level: float) -> Figure:
     """The directed graph, and the course of its leading links."""
     edges = ranked(fit.edges())
     shown = edges.sort_values("kind", ascending=False, kind="stable")[:LINKS_SHOWN]
+    caption = "Coefficients over time"
+    coefficients = fit.coefficients(level=level)
+    if shown.empty:
+        shown, caption = _candidates(fit, coefficients), "The nearest to being links"
     if shown.empty:
         return plot_graph(fit, 0.05, directed=True)
     rows = min(len(shown), 3)
@@ -44,16 +48,25 @@ def plot_overview(fit: NetworkFit, level: float) -> Figure:
     for ax in [*axes[:, 0], *axes[:, 1:].T.flat[len(shown) :]]:
         ax.remove()
     _draw_graph(figure.add_subplot(grid[:, 0]), fit, edges, directed=True)
-    coefficients = fit.coefficients(level=level)
     for ax, edge in zip(axes[:, 1:].T.flat, shown.itertuples(), strict=False):
-        _draw_course(ax, course(fit, coefficients, edge), COLOURS[edge.kind])
+        _draw_course(ax, course(fit, coefficients, edge), COLOURS.get(str(edge.kind), GREY))
         ax.axhline(0, color=GREY, linewidth=0.8)
         title = f"source {literal(edge.source)} → target {literal(edge.target)}"
         ax.set_title(title, fontsize=9, wrap=True)
         ax.set_ylabel(f"lag {edge.lag}", fontsize=9)
         ax.tick_params(labelsize=8)
-    figure.supxlabel(f"Coefficients over time, with {percent(level)} bands", x=0.72, fontsize=9)
+    figure.supxlabel(f"{caption}, with {percent(level)} bands", x=0.72, fontsize=9)
     return figure
+
+
+def _candidates(fit: NetworkFit, coefficients: Estimate) -> pd.DataFrame:
+    """The pairs with the smallest p-values, each at the lag whose band lies furthest from zero."""
+    pairs = fit.granger().nsmallest(LINKS_SHOWN // 2, "pvalue")
+    distance = (np.abs(coefficients.lower + coefficients.upper) / coefficients.se).mean(axis=0)
+    targets, sources = (
+        [fit.names.index(name) for name in pairs[end]] for end in ("target", "source")
+    )
+    return pairs.assign(kind="none", lag=1 + distance[:, targets, sources].argmax(axis=0))
 
 
 def _draw_course(ax: Axes, curve: Estimate, colour: str = BLUE) -> None:
@@ -115,7 +128,7 @@ def _draw_circle(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool
 
 def _draw_matrix(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool) -> None:
     p = len(names)
-    areas = (200 / p) ** 2 * (0.15 + 0.85 * edges["size"])
+    areas = (260 / p) ** 2 * (0.3 + 0.7 * edges["size"])
     colours = [COLOURS[kind] for kind in edges["kind"]]
     for x, y in [("source", "target")] + ([] if directed else [("target", "source")]):
         ax.scatter(edges[x], edges[y], s=areas, c=colours, marker="s", linewidths=0)

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 ROWS_SHOWN = 10
 # Connectedness costs the cube of the series, so past this it is left for the user to ask for.
 MOST_CONNECTED_SERIES = 16
+DIRECTED = "Directed links (one series' past helps to predict another)"
+CONDITIONAL = "Conditional links (two series are related, given all the others)"
 METHOD_WORDS = {
-    "sieve": "each with its own smoothness",
+    "sieve": "with a smoothness chosen for each",
     "kernel": "by kernel",
     "lasso": "by the lasso",
     "constant": "held constant over time",
@@ -72,14 +74,9 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
     directed, conditional = ranked(fit.edges()), ranked(fit.edges(directed=False))
     changes, p = fit.changes(), len(fit.names)
     findings = [
-        _count(directed, p * (p - 1), "directed link", "one series' past helps to predict another"),
+        _count(directed, p * (p - 1), DIRECTED),
         *_leading_links(fit, directed, level),
-        _count(
-            conditional,
-            p * (p - 1) // 2,
-            "conditional link",
-            "two series are related given all the others, at the same time or at any lag",
-        ),
+        _count(conditional, p * (p - 1) // 2, CONDITIONAL),
         _stationarity(fit),
     ]
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
@@ -92,15 +89,13 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
     return Summary(heading, findings, dict(tables), _notes(fit, level))
 
 
-def _count(edges: pd.DataFrame, possible: int, noun: str, meaning: str) -> str:
+def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
     if edges.empty:
-        return f"Found no {noun}, where {meaning}."
+        return f"{kind}: none found."
     varying = int((edges["kind"] == "varying").sum())
     verb = "changes" if varying <= 1 else "change"
-    return (
-        f"Found {counted(len(edges), noun)} of {possible:,} possible, where {meaning}; "
-        f"{varying or 'none'} clearly {verb} over time."
-    )
+    found = f"{len(edges):,} found of {possible:,} possible"
+    return f"{kind}: {found}; {varying or 'none'} clearly {verb} over time."
 
 
 def _leading_links(fit: NetworkFit, edges: pd.DataFrame, level: float) -> list[str]:

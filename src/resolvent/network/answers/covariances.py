@@ -15,7 +15,7 @@ from .uncertainty import SignedBand, covariance_sizes
 
 # With this many frequencies, only a memory of over a thousand steps is aliased.
 MOST_FREQUENCIES = 2**13
-ALIASING = 1e-5  # at a quarter of the grid, so its cube or less at the lags that are kept
+ALIASING = 1e-3  # at a quarter of the grid, so its fourth power at the lags that are kept
 
 
 def _by_lag(
@@ -59,11 +59,20 @@ def inverse_autocovariance(question: Question, lags: IntArray) -> Estimate:
     return _by_lag(question, lags, blocks, name=name, series=range(len(scale)), scale=scale)
 
 
+def _small_inverse(matrices: ComplexArray) -> ComplexArray:
+    """Of Hermitian matrices of size 1 or 2, in a tenth of LAPACK's time."""
+    if matrices.shape[-1] == 1:
+        return 1 / matrices
+    determinants = local.diagonal(matrices).prod(axis=-1) - np.abs(matrices[..., 0, 1]) ** 2
+    adjugates = matrices[..., ::-1, ::-1].mT * [[1, -1], [-1, 1]]
+    return np.asarray(adjugates / determinants[..., None, None])
+
+
 def partial_covariance(question: Question, series: Sequence[int], lags: IntArray) -> Estimate:
     """The transform of the inverse of the `series`' part of the inverse spectrum."""
 
     def density(part: FloatArray, frequencies: FloatArray) -> ComplexArray:
-        return np.asarray(np.linalg.inv(local.two_sided_fourier(part, frequencies)), dtype=complex)
+        return _small_inverse(local.two_sided_fourier(part, frequencies))
 
     def blocks(law: Law) -> FloatArray:
         inverse = local.inverse_autocovariance(law.damped().coefficients, law.noise)

@@ -25,6 +25,7 @@ SomeBand = TypeVar("SomeBand", bound=Band)
 # so many series get the second, and Student's quantile pays for the difference.
 MANY_PAIRS, FEW_PAIRS = 100, 24
 MANY_SERIES = 16
+SCREENING_POWER = 64
 MOST_ENTRIES = 30_000_000  # in one answer, which takes about 2 GB to make
 
 
@@ -54,8 +55,17 @@ def root_ceiling(path: Path) -> float:
 
 
 def damping(coefficients: FloatArray, ceiling: float) -> FloatArray:
-    """The factor, at most 1, that brings each VAR's largest root down to `ceiling`."""
-    return np.asarray(ceiling / np.maximum(local.largest_root(coefficients), ceiling))
+    """The factor, at most 1, that brings each VAR's largest root down to `ceiling`.
+
+    A power of the companion matrix with a norm below 1 proves that none is needed, and costs a
+    tenth of the eigenvalues.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        power = np.linalg.matrix_power(local.companion(coefficients) / ceiling, SCREENING_POWER)
+        doubtful = ~(np.abs(power).sum(axis=-1).max(axis=-1) < 1)
+    factor = np.ones(len(coefficients))
+    factor[doubtful] = ceiling / np.maximum(local.largest_root(coefficients[doubtful]), ceiling)
+    return factor
 
 
 def position(path: Path, name: object) -> int:

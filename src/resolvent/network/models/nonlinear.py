@@ -16,6 +16,7 @@ from .tvvar import TVVAR
 # Steps taken at u = 0 before row 0: a memory of 0.97 a step has fallen below 1e-6 by then.
 WARM_UP = 500
 GAUSSIAN_KURTOSIS = 3.0
+LEAST_INTERCEPT = 1e-3  # of the squares' noise, where an estimate has fallen to zero or below
 
 RandomParameter = Callable[[float, FloatArray], ArrayLike]
 
@@ -44,6 +45,18 @@ class TVARCH:
         self.intercept = as_curve(intercept, "intercept", axes=0)
         self.coefficients = as_curve(coefficients, "coefficients", axes=1)
         self.lags = self._parameters(0)[1].shape[-1]
+
+    @classmethod
+    def from_squares(cls, squares: TVVAR) -> "TVARCH":
+        """The model whose squares follow `squares`, with impossible estimates moved into range."""
+        if squares.series != 1:
+            raise DataError(f"ARCH is a model of one series, not {squares.series}.")
+
+        def intercept(u: FloatArray) -> FloatArray:
+            floor = LEAST_INTERCEPT * np.sqrt(squares.noise(u)[:, 0, 0])
+            return np.maximum(squares.intercept(u)[:, 0], floor)
+
+        return cls(Curve(intercept), Curve(lambda u: squares.coefficients(u)[..., 0, 0].clip(0)))
 
     def __repr__(self) -> str:
         return f"TVARCH(lags={self.lags})"
