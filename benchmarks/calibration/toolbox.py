@@ -87,6 +87,7 @@ CURVES = {
     "sine": lambda x: np.sin(2 * np.pi * x),
     "bump": lambda x: x + 2 * np.exp(-60 * (x - 0.5) ** 2),
     "line": lambda x: x / 2,
+    "kink": lambda x: 4 * np.abs(x - 0.5),
 }
 
 
@@ -161,11 +162,12 @@ STUDIES = [
         Study(
             f"Kernel ridge, {curve}, {rows} rows, {noise}",
             partial(kernel_bands, curve, rows, ALL_NOISES[noise]),
-            repeats=200,
+            repeats=150,
         )
         for curve, rows, noise in [
             ("sine", 40, "normal"),
             ("line", 200, "normal"),
+            ("kink", 300, "normal"),
             ("bump", 400, "t(3)"),
             ("sine", 400, "noise triples"),
             ("sine", 1000, "AR(0.85)"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 from sklearn.gaussian_process.kernels import RBF, Matern
@@ -63,3 +64,16 @@ def test_a_noiseless_curve_is_reproduced():
 def test_bad_input(call, message):
     with pytest.raises(DataError, match=message):
         call()
+
+
+def test_a_ripple_on_a_slope_is_not_taken_for_noise():
+    rng = np.random.default_rng(3)
+    x = rng.uniform(size=400)
+    truth = 3 * x + np.sin(100 * x)
+    assert np.std(kernel_ridge(x, rng.normal(truth, 0.3)).predict(x).value - truth) < 0.2
+
+
+def test_predictors_are_matched_by_name():
+    frame = pd.DataFrame({"a": X, "b": np.random.default_rng(4).normal(size=150)})
+    fit = kernel_ridge(frame, Y, length_scale=1)
+    np.testing.assert_array_equal(fit.predict(frame[["b", "a"]]).value, fit.predict(frame).value)

@@ -8,13 +8,15 @@ from ..core.types import FloatArray
 
 
 def numbers(values: ArrayLike, name: str) -> FloatArray:
-    """`values` as a non-empty array of floats, in which NaN may stand for a missing one."""
+    """`values` as an array of floats, in which NaN may stand for a missing one."""
     try:
+        if np.asarray(values).dtype.kind in "cmM":
+            raise TypeError("these are complex numbers, dates or durations")
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise DataError(f"{name} must hold numbers only: {error}.") from None
-    if array.size == 0:
-        raise DataError(f"{name} is empty. Give at least one value.")
+        raise DataError(f"{name} must hold real numbers only: {error}.") from None
     if np.isinf(array).any():
         raise DataError(f"{name} has an infinite value. Remove or replace it.")
     return array
@@ -23,6 +25,8 @@ def numbers(values: ArrayLike, name: str) -> FloatArray:
 def finite(values: ArrayLike, name: str) -> FloatArray:
     """`values` as a non-empty array of floats with none missing."""
     array = numbers(values, name)
+    if array.size == 0:
+        raise DataError(f"{name} is empty. Give at least one value.")
     if np.isnan(array).any():
         raise DataError(f"{name} has a missing value. Remove or replace it.")
     return array

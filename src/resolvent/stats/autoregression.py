@@ -56,7 +56,7 @@ def _partial_autocorrelations(series: FloatArray, lags: int) -> FloatArray:
     reflections = np.zeros(lags)
     for lag in range(lags):
         forward, backward = forward[1:], backward[:-1]
-        power = max(forward @ forward + backward @ backward, EXACT_FIT)
+        power = max(float(forward @ forward + backward @ backward), EXACT_FIT)
         step = reflections[lag] = 2 * (forward @ backward) / power
         forward, backward = forward - step * backward, backward - step * forward
     return reflections

@@ -1,6 +1,7 @@
 """The length scale and noise of a kernel regression, by marginal likelihood."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,14 @@ import numpy as np
 from ..core.bands import covariance_factor
 from ..core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ..core.types import FloatArray
-from .kernel_features import Kernel, KernelFeatures, kernel_features
+from .kernel_features import MOST_FEATURES, Kernel, KernelFeatures, kernel_features
 
-CLEARLY_WORSE = 5.0  # a fall in log marginal likelihood that ends the search for shorter scales
-PLAUSIBLE = 0.5  # a fall that the data cannot tell from none
-LEAST_VARIANCE = 1e-10  # of the noise, in a standardised response: sums of squares hold no less
+LENGTH_SCALES = 2.0 ** np.arange(3, -10, -1)  # for one predictor, in its standard deviations
+FINEST_SCALE = 10.0  # over the centres along each axis: about three of their spacings
+LEAST_FEATURES = 30  # for each predictor
+FEATURES_A_FREEDOM = 3  # beyond this many for each effective parameter, features change nothing
+CLEARLY_WORSE = 5.0  # a fall in log marginal likelihood that rules a scale out
+LEAST_VARIANCE = 1e-8  # of the noise, in a standardised response: sums of squares hold no less
 MOST_ROUNDS = 30
 SETTLED = 0.01  # the relative change in the noise at which its estimate is final
 BLOCK_ROWS = 4096
@@ -40,29 +44,59 @@ class _Products:
 
     def filtered(self, autocorrelation: float) -> FloatArray:
         """The products after the filter that makes such noise white."""
-        return self.same - 2 * autocorrelation * self.lagged + autocorrelation**2 * self.inner
+        return np.asarray(
+            self.same - autocorrelation * (2 * self.lagged - autocorrelation * self.inner)
+        )
 
 
-def likely_candidates(
-    table: FloatArray, kernel: Kernel, scales: FloatArray, ridge: float | None
-) -> tuple[Candidate, Candidate]:
-    """Fit the last column of `table` on the others: the likeliest, and the roughest plausible fit.
+def best_candidate(
+    table: FloatArray, kernel: Kernel, scale: float | None, ridge: float | None
+) -> Candidate:
+    """The likeliest fit of the last column of `table` on the others.
 
-    The `scales` are tried in falling order. `ridge` fixes the ratio of the noise's variance to
-    the function's, and makes the noise white.
+    `scale` fixes the length scale. `ridge` fixes the ratio of the noise's variance to the
+    function's, and makes the noise white.
+    """
+
+    def fit_at(length: float, wanted: float) -> Candidate:
+        features = kernel_features(table[:, :-1], kernel, length, wanted)
+        products = _products(features, table)
+        fits = [_fit(features, products, ridge, dependent=False)]
+        if ridge is None and _may_be_dependent(products, fits[0].posterior):
+            fits.append(_fit(features, products, ridge, dependent=True))
+        return max(fits, key=_evidence)
+
+    return fit_at(scale, MOST_FEATURES) if scale else max(_scan(fit_at, table), key=_evidence)
+
+
+def _scan(fit_at: Callable[[float, float], Candidate], table: FloatArray) -> list[Candidate]:
+    """Halve the scale, then look either side of the best.
+
+    A ripple on a slow curve gives the evidence a second peak, so a fall does not end the scan
+    until the scale is too short for the features to follow.
     """
     candidates: list[Candidate] = []
-    for scale in scales:
-        features = kernel_features(table[:, :-1], kernel, float(scale))
-        products = _products(features, table)
-        noises = (False, True) if ridge is None else (False,)
-        fits = [_fit(features, products, ridge, dependent) for dependent in noises]
-        candidates.append(max(fits, key=lambda fit: fit.log_evidence))
-        best = max(candidates, key=lambda fit: fit.log_evidence)
-        if candidates[-1].log_evidence < best.log_evidence - CLEARLY_WORSE:
+    columns = table.shape[1] - 1
+    resolution = FINEST_SCALE * min(MOST_FEATURES, len(table)) ** (-1 / columns)
+    wanted = least = LEAST_FEATURES * float(columns)
+    for length in np.sqrt(columns) * LENGTH_SCALES:
+        candidates.append(last := fit_at(float(length), wanted))
+        best = max(candidates, key=_evidence)
+        wanted = max(least, FEATURES_A_FREEDOM * float(best.posterior.freedom.sum()))
+        falling = last.log_evidence < best.log_evidence - CLEARLY_WORSE
+        if falling and length < resolution:
             break
-    plausible = [fit for fit in candidates if fit.log_evidence >= best.log_evidence - PLAUSIBLE]
-    return best, plausible[-1]
+    nearby = best.features.length_scale * 2 ** np.array([-0.5, 0.5])
+    return [*candidates, *(fit_at(float(length), wanted) for length in nearby)]
+
+
+def _evidence(fit: Candidate) -> float:
+    return fit.log_evidence
+
+
+def _may_be_dependent(products: _Products, posterior: PenalisedFit) -> bool:
+    """Whether the residuals' autocorrelation is over one standard error, and so worth a fit."""
+    return abs(_noise(products, posterior, dependent=True)[1]) * math.sqrt(products.rows) > 1
 
 
 def error_factor(fit: Candidate, table: FloatArray) -> FloatArray:

@@ -9,7 +9,8 @@ from ..core.types import FloatArray
 
 MOST_FEATURES = 300
 MOST_CANDIDATES = 3000  # the rows among which centres are sought
-TOLERANCE = 1e-8  # features are added until they hold all but this share of the kernel
+EXACT = 1e-8  # features that miss less than this share of the kernel need no more
+ROUGH = 0.05  # those that miss more leave holes between their centres
 
 
 def _gaussian(squared_distance: FloatArray) -> FloatArray:
@@ -40,14 +41,19 @@ class KernelFeatures:
         return np.column_stack([np.ones(len(x)), self.kernel(distances) @ self.mixing])
 
 
-def kernel_features(x: FloatArray, kernel: Kernel, length_scale: float) -> KernelFeatures:
-    """Choose centres among the rows of `x` by pivoted Cholesky: each is the worst represented."""
+def kernel_features(
+    x: FloatArray, kernel: Kernel, length_scale: float, wanted: float
+) -> KernelFeatures:
+    """Choose centres among the rows of `x` by pivoted Cholesky: each is the worst represented.
+
+    There are `wanted` of them, unless fewer are exact or more are needed to leave no holes.
+    """
     by_distance = np.argsort(-np.sum(x**2, axis=1), kind="stable")
     candidates = x[by_distance[:: -(-len(x) // MOST_CANDIDATES)]]
     factor = np.empty((min(MOST_FEATURES, len(candidates)), len(candidates)))
     missing = np.ones(len(candidates))
     pivots: list[int] = []
-    while len(pivots) < len(factor) and missing.max() > TOLERANCE:
+    while len(pivots) < len(factor) and missing.max() > (EXACT if len(pivots) < wanted else ROUGH):
         pivot, rank = int(missing.argmax()), len(pivots)
         distances = _squared_distances(candidates, candidates[[pivot]])[:, 0] / length_scale**2
         column = kernel(distances) - factor[:rank, pivot] @ factor[:rank]

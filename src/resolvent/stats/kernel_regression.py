@@ -1,9 +1,11 @@
 """Kernel ridge regression, with its penalty and bands from the marginal likelihood."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.bands import gaussian_band
 from ..core.errors import DataError
@@ -14,12 +16,11 @@ from ..core.threads import one_blas_thread
 from ..core.types import FloatArray
 from .arguments import finite
 from .dependence import spread
-from .kernel_evidence import Candidate, error_factor, likely_candidates
+from .kernel_evidence import Candidate, best_candidate, error_factor
 from .kernel_features import KERNELS
 from .regression_data import regression_data
 
 LEAST_ROWS = 20
-LENGTH_SCALES = 4 * 2 ** -np.arange(0, 8, 0.5)  # for one predictor, in its standard deviations
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,29 +40,30 @@ class KernelRidgeFit:
     freedom: float
     noise: float
     autocorrelation: float
+    _names: list[Hashable] = field(repr=False)  # of the predictors
     _best: Candidate = field(repr=False)
-    _rough: Candidate = field(repr=False)  # gives the band, as the length scale is uncertain too
-    _factor: FloatArray = field(repr=False)
+    _factor: FloatArray = field(repr=False)  # of the coefficients' covariance
     _centres: FloatArray = field(repr=False)  # of the predictors, then the response
     _units: FloatArray = field(repr=False)
 
     def predict(self, x: Any, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
         """The function at the rows of `x`, with a band for the function, not for new values."""
-        points = finite(as_floats(as_frame(x if np.ndim(x) else [x])), "x")
+        frame = as_frame([x] if np.isscalar(x) else x)
+        if set(self._names) <= set(frame.columns) and not isinstance(frame.columns, pd.RangeIndex):
+            frame = frame[self._names]
+        points = finite(as_floats(frame), "x")
         if points.shape[1] != len(self._units) - 1:
             raise DataError(
                 f"x has {points.shape[1]} columns, but the fit has {len(self._units) - 1}. "
                 "Give a row for each point."
             )
         scaled, unit = (points - self._centres[:-1]) / self._units[:-1], self._units[-1]
-        value = self._best.features(scaled) @ self._best.posterior.coefficients
-        design, posterior = self._rough.features(scaled), self._rough.posterior
+        design, posterior = self._best.features(scaled), self._best.posterior
         # Away from the data the features miss part of the prior's variance.
         missed = np.maximum(1 - np.sum(design[:, 1:] ** 2, axis=1), 0) / posterior.smoothing[0]
-        disagreement = design @ posterior.coefficients - value
         return gaussian_band(
-            self._centres[-1] + unit * value,
-            unit * np.column_stack([design @ self._factor, disagreement, np.sqrt(missed)]),
+            self._centres[-1] + unit * (design @ posterior.coefficients),
+            unit * np.column_stack([design @ self._factor, np.sqrt(missed)]),
             level=level,
             simultaneous=simultaneous,
             name="fitted function",
@@ -73,17 +75,17 @@ def kernel_ridge(
     x: Any,
     y: Any,
     *,
-    kernel: str = "gaussian",
+    kernel: str = "matern",
     length_scale: float | None = None,
     penalty: float | None = None,
 ) -> KernelRidgeFit:
     """Fit ``y = c + f(x) + noise`` by minimising ``mean(noise**2) + penalty |f|**2``.
 
-    The norm is that of the `kernel`, ``"gaussian"`` or ``"matern"`` (of order 5/2), on predictors
+    The norm is that of the `kernel`, ``"matern"`` (of order 5/2) or ``"gaussian"``, on predictors
     scaled to unit variance. scikit-learn's `alpha` is n times `penalty`. Unless given, `penalty`
-    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's at the
-    shortest plausible scale, widened where the noise is larger. Pointwise bands hold on average
-    along the curve. At most 300 features stand for the kernel.
+    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's,
+    widened where the noise is larger. Pointwise bands hold on average along the curve; simultaneous
+    ones need a smooth f, with no kink or jump. At most 300 features stand for the kernel.
 
     Where the data favour it, and `penalty` is not given, the noise is a first-order autoregression
     in row order, so that slow noise is not taken for signal. Rows with a NaN are left out.
@@ -93,7 +95,7 @@ def kernel_ridge(
     >>> kernel_ridge(x, y).predict([1.57, 4.71]).value.round(1)
     array([ 1., -1.])
     """
-    predictors, response, _ = regression_data(x, y, least=LEAST_ROWS)
+    predictors, response, names = regression_data(x, y, least=LEAST_ROWS)
     profile = KERNELS[check_choice(kernel, "kernel", KERNELS)]
     table = np.column_stack([predictors, response])
     centres, units = table.mean(axis=0), spread(table.T)
@@ -101,22 +103,18 @@ def kernel_ridge(
         raise DataError("The response or a predictor is constant. Use columns that vary.")
     table = (table - centres) / units
     ridge = None if penalty is None else len(table) * check_positive(penalty, "penalty")
-    if length_scale is None:
-        scales = np.sqrt(predictors.shape[1]) * LENGTH_SCALES
-    else:
-        scales = np.array([check_positive(length_scale, "length_scale")])
-
+    scale = None if length_scale is None else check_positive(length_scale, "length_scale")
     with one_blas_thread():
-        best, rough = likely_candidates(table, profile, scales, ridge)
-        factor = error_factor(rough, table)
+        best = best_candidate(table, profile, scale, ridge)
+        factor = error_factor(best, table)
     return KernelRidgeFit(
         length_scale=best.features.length_scale,
         penalty=float(best.posterior.smoothing[0] * best.variance / len(table)),
         freedom=float(best.posterior.freedom.sum()),
         noise=float(units[-1] * np.sqrt(best.variance / (1 - best.autocorrelation**2))),
         autocorrelation=best.autocorrelation,
+        _names=names,
         _best=best,
-        _rough=rough,
         _factor=factor,
         _centres=centres,
         _units=units,

@@ -83,7 +83,7 @@ def _climb(function: Function, point: FloatArray) -> tuple[FloatArray, FloatArra
         # Taking the curvatures' sizes makes the step go uphill where the function is convex too.
         move = axes @ (axes.T @ slope / np.maximum(np.abs(bends), FLAT))
         height = function(point)
-        if slope @ move < AT_PEAK * max(1, 1e-3 * abs(height)):
+        if slope @ move < AT_PEAK * max(1, 1e-3 * abs(float(height))):
             if bends[0] > FLAT and _falls_away(function, point, steps * (axes / bends**0.5).T):
                 return point + steps * move, steps, curvature
             break

@@ -69,7 +69,11 @@ def fisher_information(
         scores = score(log_density, theta, sample)
         return np.asarray(scores.T @ scores / len(scores))
 
-    x, weights = _nodes(*interval) if interval else (finite(outcomes, "outcomes"), 1.0)
+    if interval is not None:
+        x, weights = _nodes(*interval)
+    elif outcomes is not None:
+        x = np.atleast_1d(finite(outcomes, "outcomes"))
+        weights = np.ones(len(x))
     mass = weights * np.exp(_evaluate(log_density, x, finite(theta, "theta")))
     x, mass = x[mass > NO_MASS], mass[mass > NO_MASS]
     if not abs(mass.sum() - 1) < ACCURACY:

@@ -32,7 +32,7 @@ def adjust_pvalues(p: ArrayLike, *, method: str = "bh", cutoff: float = 0.5) -> 
     """
     method = check_choice(method, "method", METHODS)
     check_level(cutoff, "cutoff")
-    pvalues = numbers(p, "p") if np.size(p) else np.empty(np.shape(p))
+    pvalues = numbers(p, "p")
     if ((pvalues < 0) | (pvalues > 1)).any():
         raise DataError("A p-value lies outside [0, 1]. Pass p-values, not statistics or logs.")
     order = np.argsort(pvalues, axis=None)[: np.count_nonzero(~np.isnan(pvalues))]

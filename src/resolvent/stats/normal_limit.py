@@ -36,7 +36,7 @@ def normal_sample_size(third_moment: float, error: float) -> int:
     return math.ceil((normal_error(third_moment, 1) / check_positive(error, "error")) ** 2)
 
 
-def lindeberg_ratio(draws: ArrayLike, epsilon: int = 0.1) -> float:
+def lindeberg_ratio(draws: ArrayLike, epsilon: float = 0.1) -> float:
     """The share of a sum's variance that comes from terms beyond `epsilon` of its spread.
 
     `draws` is (draws, terms): each column is a sample from the law of one term. With the

@@ -24,4 +24,4 @@ def regression_data(
     complete = ~(np.isnan(x).any(axis=1) | np.isnan(y[:, 0]))
     if complete.sum() < least:
         raise DataError(f"The fit needs {least} complete rows, and there are {complete.sum()}.")
-    return x[complete], y[complete, 0], frame.columns.tolist()
+    return x[complete], y[complete, 0], list(frame.columns)

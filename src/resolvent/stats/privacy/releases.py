@@ -29,8 +29,8 @@ def laplace_release(
     scale = laplace_scale(epsilon, sensitivity=sensitivity)
     arm = -scale * math.log1p(-check_level(level))
     noisy = add_laplace(finite(value, "value"), scale)
-    ends = {"lower": noisy - arm, "upper": noisy + arm}
-    return Estimate(value=noisy, **ends, se=math.sqrt(2) * scale, level=level, name="release")
+    lower, upper, se = noisy - arm, noisy + arm, math.sqrt(2) * scale
+    return Estimate(value=noisy, lower=lower, upper=upper, se=se, level=level, name="release")
 
 
 def gaussian_release(

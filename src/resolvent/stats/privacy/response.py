@@ -14,10 +14,13 @@ from ...core.types import BoolArray
 from ..arguments import finite
 from .noise import flip_bits
 
+LARGEST_EPSILON = 700.0  # beyond this the odds of a truthful answer overflow
+
 
 def randomised_response(answers: ArrayLike, epsilon: float) -> BoolArray:
     """The `answers`, each reversed with probability ``1 / (1 + exp(epsilon))`` (Warner, 1965)."""
-    chance = math.nextafter(expit(-check_positive(epsilon, "epsilon")), 0.5)  # round to more noise
+    spent = min(check_positive(epsilon, "epsilon"), LARGEST_EPSILON)
+    chance = math.nextafter(expit(-spent), 0.5)  # rounded toward more noise
     return flip_bits(_yes_or_no(answers), chance)
 
 
