@@ -65,7 +65,7 @@ def fit_network(
     if getattr(data, "ndim", 2) == 3:
         data, runs = _stack_trials(np.asarray(data), runs)
     path = estimate_path(as_record(data, **runs), order, options, realtime=bool(realtime))
-    return NetworkFit(path=path, record=path.record, rate=rate)
+    return NetworkFit(path=path, rate=rate)
 
 
 def _options(method: str, degree: int, bandwidth: float | None) -> Options:

@@ -71,6 +71,15 @@ class Design:
         placed[self.rows] = values
         return placed
 
+    def next_lag(self) -> FloatArray:
+        """(n, p): one more lag. A row that has none repeats its last."""
+        before = np.full(self.rows.max() + 2, -1)
+        before[self.rows + 1] = np.arange(len(self))
+        previous = before[self.rows]
+        return self.regressors[
+            np.where(previous < 0, np.arange(len(self)), previous), -self.series :
+        ]
+
     def lags_of(self, source: int) -> IntArray:
         """The regressors that are lags of one series."""
         return np.arange(1 + source, self.width, self.series)

@@ -99,7 +99,7 @@ class Expansion:
         found, noise = self._directions(), self.residuals * self.inflation
         rows, terms, width = found.shape
         step = (found.reshape(rows, -1).T @ self.residuals).reshape(terms, width, -1)
-        step[0] -= self.bias(found[:, 0], 1 + (terms - 1) * self._share)
+        step[0] -= self.bias(1 + (terms - 1) * self._share)
         squares, allowance = noise**2, self._allowance(terms)
         covariance = np.empty((terms, *step.shape))
         for one, other in combinations_with_replacement(range(terms), 2):
@@ -108,13 +108,14 @@ class Expansion:
             covariance[other, one] = covariance[one, other]
         return step, covariance
 
-    def bias(self, level: FloatArray, terms: float) -> FloatArray:
-        """(regressor, target): of the constants `level' y`, when that many terms are fitted."""
-        rows, root = len(level), np.sqrt(self.weights)[:, None]
-        noise, free = self.residuals * root, level / root
-        covariance = noise.T @ noise / rows * np.outer(self.inflation, self.inflation)
-        pull = score_bias(as_links(self.terms[0]), covariance, rows / terms)
-        return np.asarray(-terms * (free.T @ free[:, 1:]) @ pull)
+    def bias(self, terms: float) -> FloatArray:
+        """(regressor, target): of the constants, when that many terms of time are fitted."""
+        rows, root = len(self.design), np.sqrt(self.weights)[:, None]
+        noise, free = self.residuals * root * self.inflation, self.level_directions / root
+        pull = score_bias(as_links(self.terms[0]), noise.T @ noise / rows, rows / terms)
+        # A sample's inverse Gram matrix overstates the population's by about this factor.
+        spare = max(1 - self.design.width / rows, 1 / 3)
+        return np.asarray(-terms * spare * (free.T @ free[:, 1:]) @ pull)
 
     @cached_property
     def centre_terms(self) -> FloatArray:

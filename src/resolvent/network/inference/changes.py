@@ -21,12 +21,23 @@ class _Member:
         self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
         self.white = fit.residuals / fit.design.bins.spread(np.sqrt(fit.variances))
 
-    def sums(self, values: FloatArray) -> FloatArray:
-        """Within each bin; a subject may have no rows in some."""
+    def _sums(self, level: FloatArray, scores: FloatArray, information: FloatArray) -> Sums:
+        """A subject may have no rows in some bins."""
         filled = np.diff(self._bounds) > 0
-        sums = np.zeros((len(filled), values.shape[1]))
-        sums[filled] = np.add.reduceat(values, self._bounds[:-1][filled])
-        return sums
+
+        def binned(values: FloatArray) -> FloatArray:
+            sums = np.zeros((len(filled), values.shape[1]))
+            sums[filled] = np.add.reduceat(values, self._bounds[:-1][filled])
+            return sums
+
+        return Sums(
+            level=level,
+            s=binned(scores),
+            i=binned(information),
+            ss=binned(scores**2),
+            si=binned(scores * information),
+            ii=binned(information**2),
+        )
 
     def link(self, regressor: int) -> Sums:
         """The slope of every target on one regressor, given the other regressors' fitted curves."""
@@ -38,24 +49,14 @@ class _Member:
         # Its own fitted change goes back in as the regressor would have carried it.
         level = fit.terms[0, regressor]
         restricted = fit.residuals + design.regressors[:, [regressor]] * (curve - level)
-        information = np.broadcast_to(direction * free, restricted.shape)
-        scores = direction * restricted
-        return Sums(
-            total=self.sums(scores + information * level),
-            information=self.sums(information),
-            variance=self.sums(scores**2) * fit.inflation**2,
-        )
+        return self._sums(level, direction * restricted, direction * free)
 
     def correlation(self, series: int) -> Sums:
         """``2 sum(a b) / sum(a**2 + b**2)`` for the shocks a of one series and b of each later one."""
         one, later = self.white[:, [series]], self.white[:, series + 1 :]
         products, information = one * later, (one**2 + later**2) / 2
         overall = products.sum(axis=0) / information.sum(axis=0)
-        return Sums(
-            total=self.sums(products),
-            information=self.sums(information),
-            variance=self.sums((products - overall * information) ** 2),
-        )
+        return self._sums(overall, products - overall * information, information)
 
 
 def find_changes(fits: list[Expansion]) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def find_changes(fits: list[Expansion]) -> pd.DataFrame:
     count = min(_MOST_BINS, len(times) // len(fits) // _ROWS_A_BIN)
     bins = make_bins((times - times[0]) / np.ptp(times), count)
     members = [_Member(fit, times[bins.starts]) for fit in fits]
-    scan = Scan(bins.counts / len(fits))
+    scan = Scan(bins.counts / len(fits), len(fits))
     frames = [
         pd.DataFrame(labels | _describe(findings, bins, times))
         for labels, findings in _scans(scan, members)

@@ -14,10 +14,13 @@ from ..estimation.design import as_links
 from ..estimation.directions import affordable_share, directions
 from ..estimation.expansion import Expansion
 from ..estimation.kernel import epanechnikov, window
+from ..local import companion
 from .pvalues import PairTests, across_subjects, either, from_terms, simes, strongest
 
 _GRID = (np.arange(24) + 0.5) / 24
 _WINDOW_ROWS_A_REGRESSOR = 6
+# The normal limit holds while the memories of all the roots add up to this share of a term's rows.
+_MOST_MEMORY = 0.015
 
 
 def score_test(
@@ -40,15 +43,30 @@ def score_test(
     return np.asarray(chdtrc(size, (scores * solved).sum(axis=1)))
 
 
+def _controls(fit: Expansion, rows_a_term: float) -> FloatArray:
+    """The regressors, and one more lag if the series are persistent over that many rows.
+
+    Near a unit root, scores are neither centred nor normal. Given a further lag, the tested ones
+    add only recent shocks, and their scores are both (Toda and Yamamoto 1995).
+    """
+    design = fit.design
+    decay = np.minimum(np.abs(np.linalg.eigvals(companion(as_links(fit.terms[0])))) ** 2, 1 - 1e-9)
+    persistent = np.sum(decay**2 / (1 - decay)) > _MOST_MEMORY * rows_a_term
+    if persistent and len(design) >= 4 * (design.width + design.series):
+        return np.hstack([design.regressors, design.next_lag()])
+    return design.regressors
+
+
 def link_tests(fit: Expansion) -> PairTests:
     """A link is there if its mean is not zero, or if its few terms together are not."""
     design, p = fit.design, fit.design.series
     terms = min(FEW_TERMS, design.distinct_times)
+    controls = _controls(fit, len(design) / terms)
     found = directions(
-        design.regressors,
+        controls,
         time_basis(rank_times(design.times), terms),
         fit.weights,
-        affordable_share(len(design), design.width, terms),
+        affordable_share(*controls.shape, terms),
     )
     root = np.sqrt(fit.weights)[:, None]
     residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
@@ -92,8 +110,9 @@ def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
     place = float(design.place(np.array([u]))[0])
     least = min(max(_WINDOW_ROWS_A_REGRESSOR * design.width, 60), len(design))
     rows, distances = window(design, place, bandwidth, least)
-    regressors, weights = design.regressors[rows], epanechnikov(distances) * fit.weights[rows]
-    share = affordable_share(len(regressors), design.width, 2)
+    regressors = _controls(fit, len(distances) / 2)[rows]
+    weights = epanechnikov(distances) * fit.weights[rows]
+    share = affordable_share(*regressors.shape, 2)
     found = directions(regressors, np.vander(distances * 2, 2, True), weights, share)[:, 0]
     bin_of_row = design.bins.spread(np.arange(len(design.bins)))[rows]
     for source in range(design.series):
