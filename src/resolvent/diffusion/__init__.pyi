@@ -1,6 +1,9 @@
+from .comparison import compare_families as compare_families
 from .efficiency import EfficiencyBound as EfficiencyBound
 from .efficiency import InformationOperator as InformationOperator
 from .estimation import fit_diffusion as fit_diffusion
 from .fit import DiffusionFit as DiffusionFit
 from .model import Diffusion as Diffusion
+from .own_family import Family as Family
 from .planning import ExperimentPlan as ExperimentPlan
+from .score_tests import score_test as score_test

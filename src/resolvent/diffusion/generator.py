@@ -1,8 +1,8 @@
 """The generator ``L f = b f' + σ² f''/2`` with reflecting ends, and its derivative.
 
 L is symmetric with respect to the stationary density m. On an `Axis` z, with noise s, write
-``f = g / √m`` and ``w = (log √m)'``. Then ``-<f, L f> = ∫ s² (g' - w g)² / 2 dz``, and reflection is
-that form's natural boundary condition. Expanding g in Legendre polynomials gives a small symmetric
+``f = g / √m`` and ``w = (log √m)'``. Then ``-<f, L f> = ∫ s² (g' - w g)² / 2 dz``, with reflection
+as its natural boundary condition. Expanding g in Legendre polynomials gives a small symmetric
 matrix whose eigenpairs converge faster than any power of its size, for smooth b and σ.
 
 A law enters as its *coefficients*: an array (3, nodes) of b, log σ and (log σ)' at `Grid.x`.
@@ -22,6 +22,7 @@ from .grid import Grid, Points
 Function = Callable[[FloatArray], ArrayLike]
 
 _LARGEST_EXPONENT = 600.0
+_DEAD = 25.0  # e-foldings, after which a mode is below the discretisation error
 _RELATIVE_NOISE = 1e-10
 
 
@@ -84,7 +85,15 @@ class Generator:
 
     def tilt(self, start: Points, end: Points) -> FloatArray:
         """What turns the symmetric kernel in z into the transition density in x."""
-        return _exp(self.log_root(end) - self.log_root(start) - end.log_stretch)
+        return _exp(self.log_tilt(start, end))
+
+    def log_tilt(self, start: Points, end: Points) -> FloatArray:
+        """The log of `tilt`."""
+        return np.asarray(self.log_root(end) - self.log_root(start) - end.log_stretch)
+
+    def alive(self, dt: float) -> int:
+        """How many modes have not died away after a time dt."""
+        return int(np.count_nonzero((self.eigenvalues - self.eigenvalues[0]) * dt > -_DEAD))
 
     def transition_density(
         self, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
@@ -156,10 +165,37 @@ class Generator:
         tilt = _exp(self.log_root(end) - self.log_root(start)[:, None] - end.log_stretch)
         noise = max(_RELATIVE_NOISE * kernel.max(), -3 * kernel.min())
         total = kernel + (0 if floor is None else floor / tilt)
-        share = np.where(kernel > noise, weights[:, None] * self.grid.weights * tilt, 0)
+        real = (kernel > noise) & (tilt * np.exp(end.log_stretch) * noise < kernel.max() / 100)
+        share = np.where(real, weights[:, None] * self.grid.weights * tilt, 0)
         changes *= np.sqrt(share / np.maximum(total, noise))
         flat = changes.reshape(len(changes), -1)
         return np.asarray(flat @ flat.T)
+
+
+def weighted_differences(
+    generator: Generator, left: FloatArray, right: FloatArray, durations: FloatArray
+) -> FloatArray:
+    """The gradient of ``Σ left[n] exp(L durations[n]) right[n]`` in L, in the eigenbasis.
+
+    `left` and `right` are (..., n, size) Legendre coefficients. `durations` are (..., n), or one
+    for all. The result is meant for `pull_back`, which takes only its symmetric part.
+    """
+    vectors, rates = generator.vectors, generator.eigenvalues
+    if durations.size == 1:
+        total = vectors.T @ (np.swapaxes(left, -1, -2) @ right) @ vectors
+        return np.asarray(total * divided_differences(rates, durations.item()))
+    # A divided difference separates into its two terms, once equal eigenvalues are set apart.
+    rates = rates - np.arange(len(rates)) * 1e-8 / durations.max()
+    alive = generator.alive(durations.min())
+    factors = decay(durations[..., None] * rates[:alive])
+    left, right = left @ vectors, right @ vectors
+    faded_left, faded_right = left[..., :alive] * factors, right[..., :alive] * factors
+    crossed = np.swapaxes(faded_left, -1, -2) @ right + np.swapaxes(faded_right, -1, -2) @ left
+    total = np.zeros((*left.shape[:-2], *vectors.shape))
+    total[..., :alive, :] = crossed / (rates[:alive, None] - rates + np.eye(alive, len(rates)))
+    own = np.arange(alive)
+    total[..., own, own] = (durations[..., None, :] @ (faded_left * right[..., :alive]))[..., 0, :]
+    return total
 
 
 def _pair(left: FloatArray, right: FloatArray) -> FloatArray:

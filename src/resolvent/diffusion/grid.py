@@ -39,12 +39,13 @@ class Points:
 class Grid:
     """`size` polynomials on an axis. `x` are the nodes, and `weights` integrate in x on them."""
 
-    def __init__(self, axis: Axis, size: int) -> None:
-        self._z, self.z_weights, basis, self.slopes, self.antiderivative = _quadrature(size)
+    def __init__(self, axis: Axis, size: int, *, nodes: int | None = None) -> None:
+        nodes = nodes or max(2 * size, _LEAST_NODES)
+        self.z, self.z_weights, basis, self.slopes, self.antiderivative = _quadrature(size, nodes)
         self.axis, self.size = axis, size
-        self.x, self.bend = axis.at(self._z), axis.bend(self._z)
+        self.x, self.bend = axis.at(self.z), axis.bend(self.z)
         own = np.arange(len(self.x))[:, None]
-        self.nodes = Points(basis, axis.log_stretch(self._z), own, np.ones(own.shape))
+        self.nodes = Points(basis, axis.log_stretch(self.z), own, np.ones(own.shape))
         self.weights = self.z_weights * np.exp(self.nodes.log_stretch)
 
     def points(self, x: ArrayLike | Points) -> Points:
@@ -53,7 +54,7 @@ class Grid:
             return x
         z = self.axis.locate(x)
         basis = _polynomials(z.ravel(), self.size).reshape(*z.shape, self.size)
-        return Points(basis, self.axis.log_stretch(z), *_stencil(self._z, z))
+        return Points(basis, self.axis.log_stretch(z), *_stencil(self.z, z))
 
 
 def _polynomials(z: FloatArray, size: int) -> FloatArray:
@@ -76,9 +77,9 @@ def _stencil(nodes: FloatArray, z: FloatArray) -> tuple[IntArray, FloatArray]:
 
 
 @lru_cache(maxsize=32)
-def _quadrature(size: int) -> tuple[FloatArray, ...]:
+def _quadrature(size: int, nodes: int) -> tuple[FloatArray, ...]:
     """Nodes, weights, the basis and its slope there, and the matrix of the running integral."""
-    z, weights = legendre.leggauss(max(2 * size, _LEAST_NODES))
+    z, weights = legendre.leggauss(nodes)
     norms = np.sqrt(np.arange(size) + 0.5)
     slopes = legendre.legvander(z, size - 2) @ legendre.legder(np.diag(norms))
     cells, halves = np.zeros((len(z), len(z))), np.diff(z)[:, None] / 2

@@ -87,7 +87,7 @@ class Law:
         """Up to `count` plausible parameter vectors, the same on every call.
 
         They are `draws` if there are any. Otherwise they are Gaussian, except that an error in
-        the level of log σ rescales the drift as a change of speed does: exactly, not to first order.
+        the level of log σ rescales the drift exactly as a change of speed does.
         """
         if self.draws is not None:
             return self.draws[:count]

@@ -51,7 +51,7 @@ class SplineBasis:
         return np.asarray(values @ np.linalg.inv(self.design(self.sites())).T)
 
     def _local(self, x: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
-        """The four splines that are alive at each x, by de Boor's recursion: each is (4, len(x))."""
+        """The four splines alive at each x, by de Boor's recursion: each is (4, len(x))."""
         inside = np.clip(x, self.knots[0], self.knots[-1])
         first = np.searchsorted(self.knots[1:-1], inside, side="right")
         near = self.padded[first + np.arange(1, 7)[:, None]]

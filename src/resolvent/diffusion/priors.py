@@ -1,0 +1,161 @@
+"""Gaussian priors that make a spline smooth, and the average over them.
+
+One smoothing parameter cannot suit both a cubic and a sharp turn between flat tails. So the data
+weigh several shapes of prior, each at many strengths, by their marginal likelihood. The averaged
+posterior's spread includes the doubt about which is right.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..core.smoothing import choose_smoothing, solve_penalised
+from ..core.types import FloatArray
+from .scoring import solve
+from .splines import SplineBasis
+
+_STRENGTHS = 11  # tried for each shape
+_LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
+_SETTLED = 0.2  # log marginal likelihood; the search needs the smoothing only roughly
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Coefficients are ``columns @ z``. The first `free` entries of z are polynomials, with unit
+    variance. The others are wiggles, whose common precision is the smoothing parameter."""
+
+    columns: FloatArray
+    free: int
+
+    def precision(self, smoothing: FloatArray) -> FloatArray:
+        """Of z, for each smoothing parameter: (..., size)."""
+        return np.where(np.arange(len(self.columns)) < self.free, 1.0, smoothing[..., None])
+
+
+def smooth_shape(basis: SplineBasis, order: int, taper: float) -> Shape:
+    """The prior under which a spline's derivative of this order is white noise.
+
+    The noise's variance goes as the knots' spacing to the power ``-taper``. Knots crowd where
+    the data do, so a larger taper allows sharper turns there and keeps the tails straighter.
+    """
+    knots, derivative = basis.padded, np.eye(basis.size)
+    for done in range(1, order + 1):
+        if done < 4:
+            widths = (knots[4 : len(knots) - done] - knots[done:-4]) / (4 - done)
+        else:
+            widths = (widths[1:] + widths[:-1]) / 2
+        derivative = np.diff(derivative, axis=0) / widths[:, None]
+    spacing = np.diff(basis.knots)
+    spacing = np.interp(np.linspace(0, 1, len(widths)), np.linspace(0, 1, len(spacing)), spacing)
+    powers = np.vander(basis.sites(), order, increasing=True)
+    polynomials = np.linalg.qr(basis.interpolate(powers.T).T)[0]
+    wiggles = np.linalg.inv(np.vstack([polynomials.T, derivative]))[:, order:]
+    wiggles /= np.sqrt(widths * spacing**taper)
+    columns = np.hstack([polynomials, wiggles / np.linalg.norm(wiggles)])
+    return Shape(columns * np.sqrt(basis.size), order)
+
+
+class Smoother:
+    """Chooses the smoothing of one shape for each block of parameters, as scoring goes on."""
+
+    def __init__(self, shapes: Sequence[Shape]) -> None:
+        self.columns = block_diag(*(shape.columns for shape in shapes))
+        self.inverse = np.linalg.inv(self.columns)
+        wiggles = [np.arange(len(shape.columns)) >= shape.free for shape in shapes]
+        self.penalties = block_diag(*(row * 1.0 for row in wiggles))[[row.any() for row in wiggles]]
+        self.fixed = 1 - self.penalties.sum(axis=0)
+        self.smoothing: FloatArray | None = None
+
+    def __call__(self, information: FloatArray, right: FloatArray) -> FloatArray:
+        """The prior precision for a log-likelihood ``right·θ - θ·information θ/2``."""
+        fit = choose_smoothing(
+            self.columns.T @ information @ self.columns + np.diag(self.fixed),
+            right @ self.columns,
+            self.penalties,
+            start=self.smoothing,
+            tolerance=_SETTLED,
+        )
+        self.smoothing = fit.smoothing
+        return np.asarray(self.inverse.T * (fit.precision + self.fixed) @ self.inverse)
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A prior, likelihood or posterior whose log is ``right·θ - θ·precision θ/2``."""
+
+    precision: FloatArray
+    right: FloatArray
+
+    def __add__(self, other: "Gaussian") -> "Gaussian":
+        return Gaussian(self.precision + other.precision, self.right + other.right)
+
+    def moments(self) -> tuple[FloatArray, FloatArray]:
+        """The mean and the covariance."""
+        covariance = solve(self.precision, np.eye(len(self.right)))
+        return covariance @ self.right, (covariance + covariance.T) / 2
+
+    def marginal(self, block: slice) -> "Gaussian":
+        """With all the parameters outside `block` integrated out."""
+        rest = np.delete(np.arange(len(self.right)), block)
+        cross = self.precision[rest, block]
+        gain = solve(self.precision[np.ix_(rest, rest)], cross).T
+        return Gaussian(
+            self.precision[block, block] - gain @ cross, self.right[block] - gain @ self.right[rest]
+        )
+
+    def replacing(self, block: slice, part: "Gaussian | None") -> "Gaussian":
+        """A prior with independent blocks, with one of them replaced, or made flat."""
+        precision, right = self.precision.copy(), self.right.copy()
+        precision[block, block], right[block] = (part.precision, part.right) if part else (0, 0)
+        return Gaussian(precision, right)
+
+
+def averaged_prior(
+    likelihood: Gaussian, shapes: Sequence[Shape], *, spare: float
+) -> tuple[Gaussian, Gaussian]:
+    """The Gaussian prior whose posterior has the moments of the average over all the priors.
+
+    Also a prior of the first shape that leaves `spare` more degrees of freedom than that.
+    """
+    columns = np.stack([shape.columns for shape in shapes])
+    information = columns.swapaxes(1, 2) @ likelihood.precision @ columns
+    right = (likelihood.right @ columns)[:, None]
+    precision = np.stack([_precisions(*pair) for pair in zip(shapes, information, strict=True)])
+    fits = solve_penalised(information[:, None], right, np.eye(columns.shape[1]), precision)
+    evidence = fits.log_evidence(right)
+    weights = np.exp(evidence - evidence.max())
+    weights /= weights.sum()
+    means = fits.coefficients @ columns.swapaxes(1, 2)
+    mean = np.tensordot(weights, means)
+    scatter = ((means - mean) * np.sqrt(weights)[..., None]).reshape(-1, len(mean))
+    within = np.einsum("sl,slij->sij", weights, fits.covariance)
+    covariance = (columns @ within @ columns.swapaxes(1, 2)).sum(axis=0) + scatter.T @ scatter
+
+    freedom = fits.freedom.sum(axis=-1)
+    nearest = np.abs(freedom[0] - (weights * freedom).sum() - spare).argmin()
+    inverse = np.linalg.inv(columns[0])
+    rough = Gaussian(inverse.T * precision[0, nearest] @ inverse, np.zeros(len(mean)))
+    return _matching_prior(likelihood, mean, covariance), rough
+
+
+def _precisions(shape: Shape, information: FloatArray) -> FloatArray:
+    """Of z at each strength, evenly spaced in the log from nearly rigid to nearly free."""
+    settled = information + np.diag(shape.precision(np.zeros(())))
+    wiggles = Gaussian(settled, np.zeros(len(settled))).marginal(slice(shape.free, None))
+    weights = np.linalg.eigvalsh(wiggles.precision)
+    strongest = max(weights.sum() / _LEAST_FREEDOM, 100)
+    weakest = np.clip(weights[len(weights) // 4], 1e-2, strongest / 100)
+    return shape.precision(np.geomspace(strongest, weakest, _STRENGTHS))
+
+
+def _matching_prior(likelihood: Gaussian, mean: FloatArray, covariance: FloatArray) -> Gaussian:
+    """The posterior's precision less the likelihood's, kept from being negative."""
+    variances, axes = np.linalg.eigh(covariance)
+    spreads = np.sqrt(np.maximum(variances, 1e-11 * variances[-1]))
+    root = axes * spreads
+    explained, turn = np.linalg.eigh(root.T @ likelihood.precision @ root)
+    inverse = axes / spreads @ turn
+    precision = inverse * np.maximum(1 - explained, 0) @ inverse.T
+    return Gaussian(precision, (likelihood.precision + precision) @ mean - likelihood.right)
