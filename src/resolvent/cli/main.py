@@ -8,6 +8,7 @@ import click
 
 from ..core.errors import DataError
 from .curves import curves
+from .demo import demo
 from .diffusion import diffusion
 from .interrupt import stop_at_once
 from .interval import interval
@@ -18,7 +19,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 
 @click.group(
-    commands=[diffusion, curves, network, interval, show],
+    commands=[demo, diffusion, curves, network, interval, show],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="resolvent")

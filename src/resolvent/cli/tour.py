@@ -1,0 +1,74 @@
+"""What the demo shows: a known truth, and then each job on real data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..core.estimate import Estimate
+from ..core.page import Section, section
+from ..core.plotting import INK, RED, draw_band, new_figure, offscreen
+from ..core.summary import Summary
+from ..core.types import FloatArray
+from ..curves import fit_curves
+from ..datasets import sea_temperatures, us_macro
+from ..diffusion import Diffusion, fit_diffusion
+from ..diffusion.baseline import kramers_moyal_drift
+from ..network import fit_network
+
+_WELL_CALL = """\
+well = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
+rv.fit_diffusion(well.simulate(5000, dt=0.5, rng=0), dt=0.5)"""
+
+
+def tour() -> Iterator[Section]:
+    """The sections of the demo's page, each as soon as it is ready."""
+    yield double_well()
+    yield section(
+        fit_diffusion(us_macro()["interest"], dt=0.25),
+        name="US interest rates in years (FRED)",
+        call='rv.fit_diffusion(rv.datasets.us_macro()["interest"], dt=0.25)',
+    )
+    yield section(
+        fit_curves(sea_temperatures()),
+        name="Sea temperature off Peru, °C (NOAA)",
+        call="rv.fit_curves(rv.datasets.sea_temperatures())",
+    )
+    yield section(
+        fit_network(us_macro()),
+        name="The US economy (FRED, Bureau of Labor Statistics)",
+        call="rv.fit_network(rv.datasets.us_macro())",
+    )
+
+
+def double_well() -> Section:
+    """Our drift beside the usual estimate and the truth."""
+    well, dt = Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3)), 0.5
+    values, x = well.simulate(5000, dt, rng=0), np.linspace(-1.5, 1.5, 121)
+    fit, truth = fit_diffusion(values, dt), x - x**3
+    ours, usual = fit.drift(x), kramers_moyal_drift(values, dt, x, bandwidth=0.1)
+    our_error, usual_error = (np.sqrt(np.mean((one - truth) ** 2)) for one in (ours.value, usual))
+    findings = [
+        f"The drift is found with a root mean square error of {our_error:.3f}. The usual estimate "
+        f"(Kramers-Moyal) is off by {usual_error:.3f}, and more data would not help it.",
+        f"The truth is dX = (X - X^3) dt + 0.7 dW, seen {len(values):,} times, {dt} apart. "
+        "The fit was told neither formula.",
+        fit.summary().findings[0],
+    ]
+    return Section(
+        name="A simulated double well",
+        summary=Summary("The drift beside the truth", findings),
+        figures={"": _draw_drifts(x, truth, ours, usual)},
+        call=_WELL_CALL,
+    )
+
+
+def _draw_drifts(x: FloatArray, truth: FloatArray, ours: Estimate, usual: FloatArray) -> Figure:
+    with offscreen():
+        figure, ((ax,),) = new_figure()
+    draw_band(ax, x, ours, label="resolvent, with its 95% band")
+    ax.plot(x, usual, color=RED, label="the usual estimate (Kramers-Moyal)")
+    ax.plot(x, truth, color=INK, linestyle="--", linewidth=1.2, label="the truth")
+    ax.set(xlabel="state", ylabel="drift")
+    ax.legend(frameon=False)
+    return figure
