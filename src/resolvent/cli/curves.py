@@ -1,5 +1,6 @@
 """`resolvent curves`"""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -66,14 +67,20 @@ def curves(
 def _update(path: str, source: Source, output: Output, exog: tuple[str, ...]) -> int:
     from ..core.errors import DataError
     from ..curves import CurveFit
-    from ..io.loading import load
+    from ..io.loading import load_with_origin
     from .output import refuse_to_replace
     from .run import run
-    from .shapes import all_numbers
+    from .shapes import like_before
 
     # Saving over the fit that is being updated is the daily routine; nothing else may replace it.
     refuse_to_replace(path, output.out, output.report)
-    fit = load(path)
+    fit, origin = load_with_origin(path)
     if not isinstance(fit, CurveFit):
         raise DataError(f"{path} holds a {fit.kind} fit. Give one saved by resolvent curves.")
-    return run(fit.update, partial(all_numbers, exog=exog), source, output)
+    transform = origin.get("transform", source.transform)
+    if source.transform not in (None, transform):
+        raise DataError(f"{path} was not made with --transform {source.transform}. Leave it out.")
+    shape = partial(
+        like_before, columns=origin.get("columns", ()), exog=exog or origin.get("exog", ())
+    )
+    return run(fit.update, shape, replace(source, transform=transform), output)

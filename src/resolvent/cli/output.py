@@ -3,17 +3,19 @@
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
 
+from ..core.archive import write_archive
 from ..core.errors import DataError
 from ..core.fit import Result, Savable
 from ..core.output import check_writable, whole_file
 from ..core.plain import as_plain
+from ..io.loading import ORIGIN
 from .interrupt import stop_tidily
 from .options import Output
 
@@ -43,18 +45,29 @@ def refuse_to_replace(file: str, *paths: str | None) -> None:
 
 
 def deliver(
-    result: Result, output: Output, *, account: Callable[[], Any], notes: Iterable[str] = ()
+    result: Result,
+    output: Output,
+    *,
+    account: Callable[[], Any],
+    origin: Mapping[str, Any],
+    notes: Iterable[str] = (),
 ) -> None:
-    """Write the files asked for, then print the summary, or the results with the `account`."""
+    """Write the files asked for, then print the summary, or the results with the `account`.
+
+    `origin` is saved with the fit, so that an update takes the same columns on the same scale.
+    """
     if output.as_json:
         answer = {"input": account(), "results": result.results(level=output.level)}
         text = json.dumps(as_plain(answer), allow_nan=False)
     else:
+        if transform := origin.get("transform"):
+            notes = [*notes, f"All figures are on the scale of --transform {transform}."]
         text = "\n".join([result.summary(level=output.level), *notes])
     table = None if output.out is None else result.to_frame(level=output.level)
     with stop_tidily():
         if output.save is not None and isinstance(result, Savable):
-            result.save(output.save)
+            with whole_file(output.save) as stream:
+                write_archive(stream, result.kind, result.to_state() | {ORIGIN: origin})
         if output.out is not None and table is not None:
             _write_table(table, output.out)
         if output.report is not None:

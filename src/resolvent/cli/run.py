@@ -36,7 +36,9 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
         return _run_many(function, shape, source, output, options)
     selection = shape(_select(_open(source), source))
     result = _prepared(function, selection)(selection.frame, **options)
-    deliver(result, output, account=partial(_account, selection), notes=selection.notes)
+    origin = {"columns": selection.values, "exog": selection.extras, "transform": source.transform}
+    account = partial(_account, selection)
+    deliver(result, output, account=account, origin=origin, notes=selection.notes)
     return 0
 
 
@@ -62,7 +64,9 @@ def _run_many(
     fit.__name__ = function.__name__
     with stop_tidily():
         fits = fit_many(fit, data, by=by, client=source.scheduler, folder=output.save, **options)
-    deliver(fits, output, account=lambda: account, notes=notes)
+    deliver(
+        fits, output, account=lambda: account, origin={"transform": source.transform}, notes=notes
+    )
     return SOME_SERIES_FAILED if fits.failures else 0
 
 

@@ -40,24 +40,29 @@ def many_series(selection: Selection) -> Selection:
 def samples(selection: Selection, *, groups: str | None) -> Selection:
     """Columns to take a statistic of, and perhaps one that parts the rows in two."""
     if groups is not None:
-        name = selection.table.find(groups, "groups")
-        selection = replace(_with_extras(selection, [name]), keywords={"groups": name})
+        selection = _with_extras(selection, [groups], "groups")
+        selection = replace(selection, keywords={"groups": selection.extras[0]})
     return _only_series(selection)
 
 
-def all_numbers(selection: Selection, *, exog: Sequence[str]) -> Selection:
-    """Values and covariates together, for a fit that already knows which is which."""
-    return _with_extras(selection, [selection.table.find(name, "exog") for name in exog])
+def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[str]) -> Selection:
+    """New rows for a fit of curves, which was made from these `columns` if that is known."""
+    selection = _with_extras(selection, exog, "exog")
+    if len(columns) == 1 and len(selection.values) > 1:
+        return replace(selection, values=[selection.table.find(columns[0], "values")])
+    if len(columns) > 1:
+        return curve_table(selection, exog=(), long=False)
+    return selection
 
 
 def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Selection:
     """A curve in each row, or one series to cut into curves; either way with its covariates."""
-    selection = all_numbers(selection, exog=exog)
     if exog:
+        selection = _with_extras(selection, exog, "exog")
         selection = replace(selection, keywords={"exog": selection.extras})
     values = selection.values
     keys = [key for key in _keys(selection) if key in values] if len(values) == 2 else []
-    if keys and not exog:
+    if keys and not selection.extras:
         point = min(keys, key=lambda key: selection.table.frame[key].nunique())
         return _spread(replace(selection, values=[v for v in values if v != point]), point)
     grid = [name for name in values if GRID_POINT.fullmatch(name)]
@@ -71,7 +76,8 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     return selection
 
 
-def _with_extras(selection: Selection, names: list[str]) -> Selection:
+def _with_extras(selection: Selection, names: Sequence[str], role: str) -> Selection:
+    names = [selection.table.find(name, role) for name in names]
     values = [name for name in selection.values if name not in names]
     return replace(selection, values=values, extras=names)
 

@@ -10,9 +10,11 @@ from .options import Output, output_options
 @output_options
 def show(saved_fit: str, output: Output) -> None:
     """Open a saved fit, and summarise or export it."""
-    from ..io.loading import load
+    from ..io.loading import load_with_origin
     from .output import check_paths, deliver
 
     check_paths(output, saved_fit)
-    fit = load(saved_fit)
-    deliver(fit, output, account=lambda: {"file": saved_fit, "kind": fit.kind})
+    fit, origin = load_with_origin(saved_fit)
+    deliver(
+        fit, output, account=lambda: {"file": saved_fit, "kind": fit.kind, **origin}, origin=origin
+    )

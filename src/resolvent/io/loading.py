@@ -15,6 +15,7 @@ CLASSES = {
     "network": "resolvent.network:NetworkFit",
     "interval": "resolvent.stats:BootstrapEstimate",
 }
+ORIGIN = "command"
 
 
 def load(path: FilePath) -> Any:
@@ -23,12 +24,18 @@ def load(path: FilePath) -> Any:
     Raises:
         DataError: If the file is cut short, is of another kind, or is in a newer format.
     """
+    return load_with_origin(path)[0]
+
+
+def load_with_origin(path: FilePath) -> tuple[Savable, dict[str, Any]]:
+    """The fit and, if a command saved it, the columns and the transform that it was made from."""
     kind, state = read_archive(path)
     if not isinstance(kind, str) or kind not in CLASSES:
         raise DataError(f"{path} holds a {kind!r}, which this version cannot open. Upgrade it.")
     fit: type[Savable] = pkgutil.resolve_name(CLASSES[kind])
     try:
-        return fit.from_state(state)
+        origin = dict(state.pop(ORIGIN, {}))
+        return fit.from_state(state), origin
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise DataError(
             f"{path} lacks part of a {kind} fit ({error!r}). Fit the data and save it again."

@@ -1,0 +1,79 @@
+"""What a command writes, and what it leaves alone."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import resolvent as rv
+from tests.cli.test_commands import SERIES
+
+INTERVAL = "interval data.csv --column a --resamples 200"
+
+
+@pytest.mark.parametrize("option", ["--out", "--report", "--save"])
+def test_an_output_never_replaces_the_input(shell, option):
+    SERIES.to_csv("data.csv")
+    before = Path("data.csv").read_bytes()
+    os.symlink("data.csv", "soft.csv")
+    os.link("data.csv", "hard.csv")
+    for name in ("data.csv", "./data.csv", "soft.csv", "hard.csv"):
+        assert "replace the input" in shell.refusal(f"{INTERVAL} {option} {name}")
+    assert Path("data.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--out absent/table.csv", "folder does not exist"),
+        ("--report .", "it is a folder"),
+        ("--out same --save same", "same path"),
+    ],
+)
+def test_a_bad_output_is_refused_before_the_file_is_read(shell, options, message):
+    assert message in shell.refusal(f"diffusion absent.csv {options}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [(OSError(28, "Disk full"), 2), (KeyboardInterrupt, 130)]
+)
+def test_a_failure_while_writing_leaves_the_older_file(shell, monkeypatch, fault, status):
+    def fail(descriptor):
+        raise fault
+
+    Path("table.csv").write_text("older")
+    monkeypatch.setattr(os, "fsync", fail)
+    assert shell.run(f"{INTERVAL} --out table.csv", SERIES)[:2] == (status, "")
+    assert Path("table.csv").read_text() == "older"
+    assert sorted(os.listdir()) == ["data.csv", "table.csv"]
+
+
+def test_names_stay_text_in_tables_pages_and_plots(shell):
+    names = ["=SUM(A1)", "<script>x</script>", r"$\nope_$"]
+    line = "network data.csv --method constant --out table.csv --report page.html"
+    shell.text(line, SERIES.set_axis(names, axis="columns"))
+    cells = set(pd.read_csv("table.csv").select_dtypes(exclude="number").to_numpy().ravel())
+    assert "'=SUM(A1)" in cells
+    assert "=SUM(A1)" not in cells
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+    assert f"resolvent {line}" in page
+
+
+@pytest.mark.parametrize("file", ["data.csv", "parts"])
+def test_by_fits_each_series_and_tells_of_failures(shell, file):
+    long = SERIES.assign(c=-1.0).melt(var_name="id", ignore_index=False)
+    long.reset_index().to_parquet("parts", partition_cols=["id"])
+    line = f"interval {file} --by id --transform log --resamples 200 --out all.csv --save fits"
+    status, out, _ = shell.run(line, long)
+    assert status == 1
+    assert "c failed" in out
+    alone = rv.stats.bootstrap(SERIES["b"].apply("log"), "mean", n_resamples=200, rng=0)
+    assert pd.read_csv("all.csv", index_col="id").loc["b", "upper"] == pytest.approx(alone.upper)
+
+    written = {path: path.stat().st_mtime_ns for path in Path("fits").iterdir()}
+    assert shell.run(line)[1] == out
+    assert {path: path.stat().st_mtime_ns for path in Path("fits").iterdir()} == written
+    assert len(written) == 2
