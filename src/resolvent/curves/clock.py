@@ -142,7 +142,7 @@ class Clock:
 
     def _ticks_in_years(self, dates: pd.DatetimeIndex) -> IntArray:
         """29 February shares the points of the 28th, so that every year has the same ones."""
-        day = np.asarray(dates.dayofyear)
+        day = np.asarray(dates.day_of_year)
         day = day - (dates.is_leap_year & (day >= _LEAP_DAY))
         since_new_year = (day - 1) * DAY + seconds(dates) % DAY
         slots = np.minimum(since_new_year // self.step, self.size - 1).astype(int)

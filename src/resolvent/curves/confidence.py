@@ -62,20 +62,20 @@ class MeanError:
         return Interval(value, lower, upper, se * scaling.unit)
 
     def radius(self, level: float, metric: Any) -> float:
-        """Of the ball around `value`, in the norm that `metric` gives standard curves."""
+        """Of the ball around `centre`, in the norm that `metric` gives standard curves."""
         draws = self.draws
         if draws is None:
             draws = fixed_normals(DRAWS, self.factor.shape[1]) @ self.factor.T
-        offsets = np.vstack([draws, self.centre - self.value]).T
-        lengths = np.linalg.norm(offsets if metric is None else metric @ offsets, axis=0)
         student = pointwise_multiplier(level, self.dof) / pointwise_multiplier(level)
-        return float(student * largest_deviation(lengths[:-1, None], level) + lengths[-1])
+        offsets = student * draws.T
+        lengths = np.linalg.norm(offsets if metric is None else metric @ offsets, axis=0)
+        return float(largest_deviation(lengths[:, None], level))
 
 
 def mean_error(forecaster: Forecaster, table: Table, method: str, rng: Seed) -> MeanError:
     """The law of the error in the mean of the curve at `table.stop`."""
     origin = np.array([table.stop])
-    value = forecaster.predict(table, origin, _window(forecaster, table), None)[0][0]
+    (value,), (leverage,) = forecaster.predict(table, origin, _window(forecaster, table), None)
     if method == "auto":
         return _lightly_regularised(forecaster, table, value)
     design = forecaster.design
@@ -85,8 +85,7 @@ def mean_error(forecaster: Forecaster, table: Table, method: str, rng: Seed) -> 
             "with method='cutoff', or leave method out here."
         )
     if method == "limit":
-        share = len(design.basis) / np.count_nonzero(table.present)
-        return MeanError(value=value, centre=value, factor=np.sqrt(share) * _noise(forecaster))
+        return MeanError(value=value, centre=value, factor=np.sqrt(leverage) * _noise(forecaster))
     metric = sobolev_metric(table.grid, forecaster.settings.sobolev)
     draws = _bootstrap(forecaster, metric, np.random.default_rng(0 if rng is None else rng))
     return MeanError(value=value, centre=value, factor=draws.T / np.sqrt(len(draws)), draws=draws)

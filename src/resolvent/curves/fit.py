@@ -107,8 +107,9 @@ class CurveFit(Fit):
         """The next curve's conditional mean given the finished curves, as (points,).
 
         The default band covers the true mean. For a cut-off fit on k components, `method` may be
-        "limit", with variance ``(k / n) Γ_ε`` (Mas, 2007), or "bootstrap"; these two cover only
-        the part of the mean that the k components predict.
+        "limit" or "bootstrap"; these two cover only the part of the mean that the k components
+        predict. The limit is Mas's (2007), with variance ``h Γ_ε``: the last curve's leverage h
+        stands for its average, ``k / n``.
         """
         error = self._mean_error(exog, method, rng)
         parts = error.band(self._forecaster, check_level(level), simultaneous=simultaneous)
@@ -128,7 +129,7 @@ class CurveFit(Fit):
         scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
         radius = error.radius(check_level(level), sobolev_metric(grid, order))
         unit = scaling.unit[0] * np.sqrt(grid.weights[0])
-        return Ball(centre=scaling.restore(error.value), radius=float(unit * radius), level=level)
+        return Ball(centre=scaling.restore(error.centre), radius=float(unit * radius), level=level)
 
     def update(self, data: Any, *, exog: Any = None, times: Any = None) -> Self:
         """The fit that `fit_curves` would give with these rows too; this one stays as it is.

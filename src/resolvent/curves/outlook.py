@@ -24,6 +24,9 @@ from .table import Table
 _SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
 _LONGEST_LEAD = 30  # missing curves before an origin that still widen its bands
 _BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
+# Both are over the number of curves. The first is the variance, beside the noise's, of the error in
+# the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
+_DRIFT, _BIAS = 3.0, 10.0
 
 Shocks = Callable[[], FloatArray]
 
@@ -178,17 +181,19 @@ class Outlook:
     def _propagated(self, shocks: Shocks, completion: Completion | None) -> Iterator[FloatArray]:
         """The deviations at the origin and after it."""
         forecaster, lead = self.forecaster, min(self.lead, _LONGEST_LEAD)
-        lags = forecaster.design.lags
+        lags, pairs = forecaster.design.lags, len(forecaster.tuned.rows)
         window: deque[FloatArray] = deque(maxlen=lags[-1])
         drift: FloatArray | float = 0.0
         for step in count():
             deviations = shocks()
             if step == 1:
                 # The intercept's error returns at every step, and so adds up.
-                drift = shocks() * np.sqrt(2 / len(forecaster.tuned.rows))
+                drift = shocks() * np.sqrt(_DRIFT / pairs)
             if step:
-                carried = (forecaster.respond(lag, window[-lag]) for lag in lags if lag <= step)
-                deviations = sum(carried, deviations + drift)
+                carried = np.sum(
+                    [forecaster.respond(j, window[-j]) for j in lags if j <= step], axis=0
+                )
+                deviations = deviations + drift + _unbiased(carried, window[-1], pairs)
             if step == lead and completion is not None:
                 deviations = completion.residuals(deviations)
             window.append(deviations)
@@ -198,6 +203,16 @@ class Outlook:
     def _bounded(self, values: FloatArray) -> FloatArray:
         low, high = self.forecaster.settings.bounds
         return values if low == -np.inf and high == np.inf else values.clip(low, high)
+
+
+def _unbiased(carried: FloatArray, previous: FloatArray, pairs: int) -> FloatArray:
+    """A fitted operator forgets too fast. Make up for it, but by no more than a unit root would."""
+    size = np.linalg.norm(carried)
+    return (
+        carried * np.clip(np.linalg.norm(previous) / size, 1, 1 + _BIAS / pairs)
+        if size
+        else carried
+    )
 
 
 def missing_before(table: Table, origins: IntArray) -> IntArray:

@@ -17,14 +17,13 @@ from .ridge import Moments, Solution, choose_penalties, neutral_penalty
 from .scaling import Scaling
 from .settings import LEAST_PAIRS, Settings
 from .table import Table, as_slice
-from .terms import INTERCEPT, Covariate, Term, calendar_terms, find_cycle
+from .terms import INTERCEPT, SEASON, TREND, Covariate, Term, calendar_terms, find_cycle
 
 _ROUNDS, _ROUNDS_AFTER_PRUNING = 4, 2  # more barely change a forecast
-_LEAST_RANK, _MOST_RANK, _CURVES_PER_COMPONENT = 8, 96, 6
+_LEAST_RANK, _MOST_RANK, _CURVES_PER_COMPONENT = 12, 96, 6
 _CURVES_PER_LAG = 12  # a lag beyond the first is tried with this many curves for each step back
 _KEPT_PAIRS = 0.6  # and only if gaps leave it this share of the pairs that the first lag has
-# The log marginal likelihood that a term must add to be kept. Other terms are always kept.
-_EVIDENCE = {"lag": 3.0, "cycle": 1.0, "season": 1.0, "trend": 3.0, "bends": 0.0}
+_LAG_EVIDENCE = 2.0  # a lag costs curves and is read as a finding, so it must earn its place
 _BLOCK_VALUES = 400_000  # of curves, whose inputs are built at once
 _SAMPLE = 128  # residual curves from which the number of independent points is judged
 
@@ -116,7 +115,7 @@ def _widest_design(
         cycle=cycle,
         covariates=covariates,
         basis=basis,
-        later_rank=max(_LEAST_RANK, len(basis) // 3) if flexible else len(basis),
+        later_rank=max(_LEAST_RANK // 2, len(basis) // 3) if flexible else len(basis),
         last_point=int(table.grid.positions.argmax()),
         own_point=flexible,
         reach=np.sqrt(len(weights) * weights) * (scaling.spread > 0),
@@ -185,14 +184,26 @@ def _worth_keeping(
     """Which terms to keep, and which of the targets: the curve, then its pointwise predictors."""
     kept = np.ones(len(design.terms), dtype=bool)
     targets = np.ones(1 + len(solution.shared), dtype=bool)
-    for index, term in enumerate(design.terms):
-        required = term.kind == "lag" and (settings.lags is not None or term.which == 1)
-        if term.kind not in _EVIDENCE or required:
-            continue
-        own = np.zeros(len(solution.shared), dtype=bool)
-        if term.kind == "lag" and design.own_point:
-            own[design.lags.index(int(str(term.which)))] = True
-        evidence = independent / 2 * solution.evidence(groups == index, own)
-        kept[index] = evidence > _EVIDENCE[term.kind]
-        targets[1:][own] = kept[index]
+    own = {Term("lag", lag): index for index, lag in enumerate(design.lags) if design.own_point}
+    for family, needed in _optional_families(design, settings):
+        members = np.array([term in family for term in design.terms])
+        if members.any():
+            shared = np.zeros(len(solution.shared), dtype=bool)
+            shared[[own[term] for term in family if term in own]] = True
+            evidence = independent / 2 * solution.evidence(members[groups], shared)
+            kept[members] = targets[1:][shared] = evidence > needed
     return kept, targets
+
+
+def _optional_families(design: Design, settings: Settings) -> list[tuple[list[Term], float]]:
+    """Terms that stay or go together, with the log marginal likelihood that they must add.
+
+    The lags of a cycle and one more carry last week's change, so neither is judged alone. Weekday
+    effects could stand in for them, and so are never dropped, only shrunk.
+    """
+    families = [([TREND], 0.0), ([SEASON], 0.0)]
+    families += [([Term("bends", covariate.name)], 0.0) for covariate in design.covariates]
+    if settings.lags is None:
+        lags = [(2,), (3,), (design.cycle, design.cycle + 1) if design.cycle > 3 else ()]
+        families += [([Term("lag", lag) for lag in some], _LAG_EVIDENCE) for some in lags]
+    return families
