@@ -83,7 +83,7 @@ class Residuals:
             values, intervals = values[rows], intervals[rows]
             intervals[::_STRETCH_ROWS] = np.inf
         ordered = np.sort(values)
-        twice_rank = sum(np.searchsorted(ordered, values, side) for side in ("left", "right"))
+        twice_rank = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
         ranks = predictive_ranks(law, values, intervals)
         return cls(values, intervals, ranks, twice_rank / len(values) - 1)
 

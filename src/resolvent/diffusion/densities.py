@@ -19,7 +19,7 @@ def density(landscape: Landscape, x: FloatArray, y: FloatArray, dt: float) -> Fl
 
 
 def derivative(
-    landscape: Landscape, direction: Curve, x: FloatArray, y: FloatArray, dt: float, order: int
+    landscape: Landscape, x: FloatArray, y: FloatArray, dt: float, direction: Curve, order: int
 ) -> FloatArray:
     """The density's derivative in η, for the drift ``b + η·direction``."""
     return _kernel(landscape, x, y, dt, lambda step: step.derivative(direction, order))
@@ -46,10 +46,10 @@ def log_density(landscape: Landscape, x: FloatArray, y: FloatArray, dt: float) -
 
 
 def score(
-    landscape: Landscape, direction: Curve, x: FloatArray, y: FloatArray, dt: float
+    landscape: Landscape, x: FloatArray, y: FloatArray, dt: float, direction: Curve
 ) -> FloatArray:
     """The derivative of `log_density`, with the same continuation into the tails."""
-    scores = _resolved_score(landscape, direction, x, y, dt)
+    scores = _resolved_score(landscape, x, y, dt, direction)
     lost = np.isnan(scores)
     x, y = x[lost], y[lost]
 
@@ -59,7 +59,7 @@ def score(
 
     edges = np.linspace(x, y, 17)
     gain = integrate(pull, edges[:-1], edges[1:]).sum(axis=0)
-    reverse = _resolved_score(landscape, direction, y, x, dt)
+    reverse = _resolved_score(landscape, y, x, dt, direction)
     scores[lost] = np.where(np.isnan(reverse), gain / 2, reverse + gain)
     return scores
 
@@ -92,12 +92,12 @@ def _kernel(
 
 
 def _resolved_score(
-    landscape: Landscape, direction: Curve, x: FloatArray, y: FloatArray, dt: float
+    landscape: Landscape, x: FloatArray, y: FloatArray, dt: float, direction: Curve
 ) -> FloatArray:
     """The score where the density is well above rounding error, and NaN elsewhere."""
     values = density(landscape, x, y, dt)
     values[values < np.exp(_log_floor(landscape, y, dt))] = np.nan
-    return derivative(landscape, direction, x, y, dt, 1) / values
+    return derivative(landscape, x, y, dt, direction, 1) / values
 
 
 def _log_floor(landscape: Landscape, y: FloatArray, dt: float) -> FloatArray:

@@ -30,7 +30,7 @@ from .model import Diffusion
 from .series import Series
 from .states import Wells, describe_states, find_wells
 from .summary import quantiles, summarise
-from .uncertainty import band, exponential, shaped
+from .uncertainty import band, exponential, like_a_count, shaped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -139,7 +139,7 @@ class DiffusionFit(Fit):
             level=level,
             simultaneous=simultaneous,
         )
-        return shaped(exponential(logs), "stationary density", x=x)
+        return shaped(like_a_count(logs), "stationary density", x=x)
 
     def passage_time(
         self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
@@ -305,7 +305,7 @@ class DiffusionFit(Fit):
     @cached_property
     @one_blas_thread()
     def _wells(self) -> Wells:
-        return find_wells(self._answers)
+        return find_wells(self._answers, self.series)
 
     @cached_property
     @one_blas_thread()

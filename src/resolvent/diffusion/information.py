@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.types import FloatArray
+from ..core.types import BoolArray, FloatArray
 from .generator import Generator, sample
 from .grid import Grid
 from .landscape import NEGLIGIBLE, Curve, Landscape
@@ -62,7 +62,7 @@ def _generator(landscape: Landscape, window: Window, dt: float, least: int) -> G
 
 def _directions(
     x: FloatArray, drifts: Curve, log_sigmas: Curve | None
-) -> tuple[FloatArray, FloatArray]:
+) -> tuple[FloatArray, BoolArray]:
     """The directions in the form that `Generator` takes, and which of them move the drift."""
     moves = drifts(x)
     directions = np.stack([moves, 0 * moves, 0 * moves], axis=1)

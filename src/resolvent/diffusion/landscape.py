@@ -69,7 +69,7 @@ class Landscape:
         """Tabulate once to find the bulk, and again with more nodes in it."""
         first = cls._tabulate(drift, sigma, _crowded_nodes(*domain))
         bulk = first.distance_at(np.array(first.support(2 * NEGLIGIBLE)))
-        more = first.state_at(np.linspace(*bulk, _NODES))
+        more = first.state_at(np.linspace(bulk[0], bulk[1], _NODES))
         return cls._tabulate(drift, sigma, np.union1d(first.x, more))
 
     @classmethod

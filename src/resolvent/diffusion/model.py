@@ -1,6 +1,7 @@
 """A known diffusion: it simulates and computes, and holds no data."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -173,13 +174,13 @@ class Diffusion:
         check_limit(check_count(order, "order"), MAX_ORDER, "derivatives", "Ask for a lower order.")
         direction = UserCurve(h, "h")
         return self._at_pairs(
-            lambda law, *step: densities.derivative(law, direction, *step, order), x, y, dt
+            partial(densities.derivative, direction=direction, order=order), x, y, dt
         )
 
     def score(self, h: Function, x: ArrayLike, y: ArrayLike, dt: float) -> Any:
         """The score operator: the log transition density's derivative in the direction h."""
         direction = UserCurve(h, "h")
-        return self._at_pairs(lambda law, *step: densities.score(law, direction, *step), x, y, dt)
+        return self._at_pairs(partial(densities.score, direction=direction), x, y, dt)
 
     def information(self, directions: Sequence[Function], dt: float) -> FloatArray:
         """The Gram matrix of `directions` in the LAN inner product.

@@ -13,7 +13,7 @@ from ..core.plotting import BLUE, GREY, INK, PALETTE, draw_band, literal, new_fi
 from ..core.types import FloatArray
 from ..core.words import percent
 from .checks import Residuals
-from .states import last_centre
+from .stays import last_state
 from .summary import subject
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _draw_record(ax: Axes, fit: DiffusionFit) -> None:
     line = np.insert(time, breaks, time[breaks]), np.insert(values, breaks, np.nan)
     ax.plot(*line, color=GREY if len(centres) > 1 else BLUE, linewidth=0.5)
     if len(centres) > 1:
-        states = last_centre(series, centres)[rows]
+        states = last_state(series, fit.law, centres)[rows]
         for state, centre in enumerate(centres):
             colour = PALETTE[state % len(PALETTE)]
             ax.plot(time[states == state], values[states == state], ".", color=colour, markersize=2)

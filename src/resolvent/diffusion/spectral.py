@@ -62,11 +62,12 @@ def fit_spectral(
     lower, upper = domain or (float(series.values.min()), float(series.values.max()))
     width = upper - lower
     scaled = (series.values - lower) / width
+    first, last = np.quantile(scaled, _TRUSTED)
     basis = _basis(scaled, len(ends))
     moments = _resampled_moments(
         basis, scaled, ends, np.random.default_rng(0 if rng is None else rng)
     )
-    shown = SplineBasis(np.linspace(*np.quantile(scaled, _TRUSTED), 4 * basis.size))
+    shown = SplineBasis(np.linspace(first, last, 4 * basis.size))
     sites, log_density = shown.sites(), _log_spline_density(basis, moments.means)
     if sigma is None:
         noise = SplineBasis(np.quantile(basis.knots, np.linspace(0, 1, len(basis.knots) - 2)))

@@ -1,9 +1,10 @@
 """Metastable states: the wells that hold a series for much longer than it takes to settle in them.
 
-Everything here is measured in the coordinate ``∫dx/σ``, where the noise is even, so the states are
-the same whether the user analyses x or its logarithm.
+The verdict rests on a gap in the generator's spectrum, and the wells are sought in the coordinate
+``∫dx/σ``. Neither changes if the user analyses the logarithm of x instead of x.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,50 +16,72 @@ from ..core.types import FloatArray, IntArray
 from .answers import Answers
 from .landscape import log_masses
 from .series import Series
+from .stays import count_stays
 from .uncertainty import band, exponential, linearise
 
 _SURE = 2.5  # standard errors by which the density must fall from a well toward each barrier
-_GAP = 1.5  # times the ratio k / (k - 1) that a single parabolic well has in its spectrum
-_LONGEST_COUNTED = 10  # usual steps; a longer gap may hide a whole stay
+# Successive rates in one well are in the ratio k / (k - 1) if it is parabolic, and its square if it
+# is flat. A gap is this many times the first; a wide gap, this many times the second.
+_GAP = 1.5
+_MANY_EXITS = 5  # from each state: a random walk, whose gap may seem wide, has fewer
+_MOST_STATES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Wells:
-    """The nodes at the centres of the states and at their borders, which include both ends.
-
-    Attributes:
-        gap: The time scale of the last switch between states over that of settling within them.
-    """
+    """The nodes at the centres of the states, and at their borders, which include both ends."""
 
     centres: IntArray
     borders: IntArray
-    gap: float
 
 
-def find_wells(answers: Answers) -> Wells:
-    """Peaks of the density that stand out from its error, and that the spectrum has a gap after."""
-    height, factor = linearise(
-        answers.law, lambda parameters: np.add(*answers.log_curves(parameters, answers.x))
-    )
-    padded = np.pad(height, 1, constant_values=-np.inf)
-    peaks = list(np.flatnonzero((height > padded[:-2]) & (height >= padded[2:])))
-    scales = np.exp(
-        np.diff(-answers.log_timescales(answers.law.parameters[None], len(peaks) + 1)[0])
-    )
-    while (count := len(peaks)) > 1:
-        passes = _passes(height, peaks)
-        evidence = np.array(
-            [
-                [_fall(height, factor, peak, saddle) for peak in peaks[index : index + 2]]
-                for index, saddle in enumerate(passes)
-            ]
-        )
-        if evidence.min() >= _SURE and scales[count - 2] >= _GAP * count / (count - 1):
+def find_wells(answers: Answers, series: Series) -> Wells:
+    """Peaks of the density that the spectrum has a gap after.
+
+    Each must stand out from the density's error, unless the gap is wide and the record shows many
+    switches.
+
+    A series can also be held in two states by noise that is low in each and high between them. That
+    shows in the density of x itself, which therefore gets a second look.
+    """
+    both = linearise(answers.law, lambda p: np.hstack(answers.log_curves(p, answers.x)))
+    (density, noise), (density_error, noise_error) = (np.split(part, 2) for part in both)
+    views = (density + noise, density_error + noise_error), (density, density_error)
+    most = max(len(_peaks(height)) for height, _ in views)
+    gaps = np.exp(-np.diff(answers.log_timescales(answers.law.parameters[None], most)[0]))
+
+    def real(peaks: list[int], evidence: float) -> bool:
+        gap, ratio = gaps[len(peaks) - 2], len(peaks) / (len(peaks) - 1)
+        if evidence >= _SURE:
+            return bool(gap >= _GAP * ratio)
+        if gap < _GAP * ratio**2:
+            return False
+        return bool(count_stays(series, answers.law, answers.x[peaks])[1].min() >= _MANY_EXITS)
+
+    return max((_merged(*view, real) for view in views), key=lambda wells: len(wells.centres))
+
+
+def _merged(
+    height: FloatArray, factor: FloatArray, real: Callable[[list[int], float], bool]
+) -> Wells:
+    """Merge across the least certain barrier until those that are left are `real`."""
+    peaks = _peaks(height)
+    while len(peaks) > 1:
+        evidence = [
+            min(_fall(height, factor, peak, saddle) for peak in pair)
+            for pair, saddle in zip(pairwise(peaks), _passes(height, peaks), strict=True)
+        ]
+        if real(peaks, min(evidence)):
             break
-        weakest = int(evidence.min(axis=1).argmin())
+        weakest = int(np.argmin(evidence))
         del peaks[weakest + int(height[peaks[weakest]] > height[peaks[weakest + 1]])]
-    borders = np.array([0, *_passes(height, peaks), len(height) - 1])
-    return Wells(np.array(peaks), borders, float(scales[max(len(peaks) - 2, 0)]))
+    return Wells(np.array(peaks), np.array([0, *_passes(height, peaks), len(height) - 1]))
+
+
+def _peaks(height: FloatArray) -> list[int]:
+    padded = np.pad(height, 1, constant_values=-np.inf)
+    peaks = np.flatnonzero((height > padded[:-2]) & (height >= padded[2:]))
+    return sorted(map(int, peaks[np.argsort(-height[peaks])[:_MOST_STATES]]))
 
 
 def _passes(height: FloatArray, peaks: list[int]) -> list[int]:
@@ -90,7 +113,7 @@ def describe_states(answers: Answers, wells: Wells, series: Series, level: float
         stays = np.array([stay.value, stay.lower, stay.upper])
     frame |= dict(zip(("share", "share_lower", "share_upper"), shares, strict=True))
     frame |= dict(zip(("mean_stay", "mean_stay_lower", "mean_stay_upper"), stays, strict=True))
-    times, exits = _count_stays(series, x[wells.centres])
+    times, exits = count_stays(series, law, x[wells.centres])
     counted = np.divide(times, exits, out=np.full(count, np.inf), where=exits > 0)
     return pd.DataFrame(frame | {"counted_stay": counted, "counted_exits": exits})
 
@@ -118,23 +141,3 @@ def _odds_and_stays(answers: Answers, wells: Wells, parameters: FloatArray) -> F
         flux[:, index : index + 2] = np.logaddexp(flux[:, index : index + 2], -total)
     others = shares @ (1 - np.eye(len(centres)))
     return np.hstack([np.log(shares) - np.log(others), np.log(np.maximum(held, 1e-300)) - flux])
-
-
-def last_centre(series: Series, centres: FloatArray) -> IntArray:
-    """For each value, the centre that its run reached last; -1 before it has reached one."""
-    side = np.searchsorted(centres, series.values)
-    before = np.where(np.isfinite(series.intervals), np.roll(side, 1), side)
-    reached = np.where(side > before, side - 1, np.where(side < before, side, -1))
-    reached[side == 0], reached[side == len(centres)] = 0, len(centres) - 1
-    known = (reached >= 0) | np.isinf(series.intervals)
-    return np.asarray(reached[np.maximum.accumulate(np.where(known, np.arange(len(side)), 0))])
-
-
-def _count_stays(series: Series, centres: FloatArray) -> tuple[FloatArray, IntArray]:
-    """The time spent in each state, and the number of exits from it."""
-    if len(centres) == 1:
-        return np.ones(1), np.zeros(1, dtype=int)
-    state, lengths = last_centre(series, centres), series.intervals[1:]
-    seen = (state[:-1] >= 0) & (lengths <= _LONGEST_COUNTED * series.dt)
-    times = np.bincount(state[:-1][seen], lengths[seen], len(centres))
-    return times, np.bincount(state[:-1][seen & (state[1:] != state[:-1])], minlength=len(centres))

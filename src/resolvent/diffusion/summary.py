@@ -43,7 +43,7 @@ def summarise(fit: DiffusionFit, level: float) -> Summary:
     failed = checks[~checks["passed"]]
     findings = [*_dynamics(fit, states, level), *_noise(fit, level)]
     findings += [
-        f'The check "{check}" fails (p = {pvalue:.1g}). {meaning}'
+        f'The check "{check}" fails ({_pvalue(pvalue)}). {meaning}'
         for check, pvalue, meaning in failed[["check", "pvalue", "meaning"]].to_numpy()
     ] or [f"All {len(checks)} checks of the model pass."]
     parameters = [(name, _shown(one)) for name, one in fit.parameters(level=level).items()]
@@ -77,8 +77,7 @@ def _dynamics(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str
         return [
             "The record is too short to show a pull toward any usual level: it could be a random "
             "walk, and no second state stands out.",
-            f"Its memory lasts {number(timescale.lower)} {units(series)} or more, in a record of "
-            f"{number(span)}. Long-run answers hold only for the range that it has visited.",
+            "Its stationary density and long times hold only for the range that it has visited.",
         ]
     return [
         f"The series has one stable state, near {centres}: no second state stands out.",
@@ -165,6 +164,10 @@ def _notes(fit: DiffusionFit, level: float) -> list[str]:
     if law.effective_draws is not None:
         notes.append(f"The draws are worth {law.effective_draws:,.0f} independent ones.")
     return notes
+
+
+def _pvalue(pvalue: float) -> str:
+    return "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.1g}"
 
 
 def _shown(estimate: Estimate) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.bands import band_from_draws, gaussian_band
-from ..core.estimate import Estimate
+from ..core.estimate import PARTS, Estimate
 from ..core.types import FloatArray
 from .law import Law
 
@@ -43,11 +43,22 @@ def exponential(logs: Estimate) -> Estimate:
     return replace(logs, value=value, lower=lower, upper=upper, se=value * logs.se)
 
 
+def like_a_count(logs: Estimate) -> Estimate:
+    """`exponential`, with the band made even in the cube root, as that of a Poisson mean is.
+
+    Where a density is barely known, a band that is even in its logarithm rises without limit.
+    """
+    plain = exponential(logs)
+    lower, upper = (
+        plain.value * np.maximum(1 + (end - logs.value) / 3, 0) ** 3
+        for end in (logs.lower, logs.upper)
+    )
+    return replace(plain, lower=lower, upper=upper)
+
+
 def shaped(flat: Estimate, name: str, **axis: Any) -> Estimate:
     """A flat estimate in the shape of the points that it was asked for, which label its axis."""
     (points,) = axis.values()
-    parts = {
-        part: np.reshape(getattr(flat, part), np.shape(points))
-        for part in ("value", "lower", "upper", "se")
-    }
-    return replace(flat, **parts, name=name, axes=axis if np.ndim(points) == 1 else {})
+    shape = np.shape(points)
+    parts: dict[str, Any] = {part: np.reshape(getattr(flat, part), shape) for part in PARTS}
+    return replace(flat, **parts, name=name, axes=axis if len(shape) == 1 else {})

@@ -1,0 +1,62 @@
+"""The checks pass on diffusions, and each catches the fault that it names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import resolvent as rv
+
+
+def autoregression(shocks, coefficient):
+    return lfilter([1], [1, -coefficient], shocks)
+
+
+def failures(values, **options):
+    checks = rv.fit_diffusion(values, **options).checks()
+    return set(checks["check"][~checks["passed"]])
+
+
+def test_checks_hold_their_size():
+    model = rv.Diffusion(lambda x: x - x**3, lambda x: 0.8 + 0.1 * np.tanh(x), (-3, 3))
+    pvalues = [
+        rv.fit_diffusion(model.simulate(1000, 0.3, rng=seed), 0.3).checks()["pvalue"]
+        for seed in range(25)
+    ]
+    assert np.mean(np.array(pvalues) < 0.05) <= 0.08
+
+
+FAULTS = {
+    "residuals uniform": lambda rng: autoregression(rng.uniform(-1, 1, 3000), 0.9),
+    "residuals independent": lambda rng: autoregression(
+        np.exp(0.1 * autoregression(rng.normal(size=3000), 0.97)) * rng.normal(size=3000), 0.9
+    ),
+    "Markov at twice the step": lambda rng: lfilter([1], [1, -1.3, 0.45], rng.normal(size=3000)),
+    "reversible": lambda rng: autoregression(rng.gamma(4, size=3000), 0.8),
+    "rows are not averages": lambda rng: (
+        autoregression(rng.normal(size=20_000), 0.98).reshape(-1, 10).mean(axis=1)
+    ),
+    "halves agree": lambda rng: autoregression(
+        rng.normal(size=3000) * np.repeat([1, 1.3], 1500), 0.8
+    ),
+    "step short enough": lambda rng: rng.normal(size=1000),
+}
+
+
+@pytest.mark.parametrize("check", FAULTS)
+def test_each_check_catches_its_fault(check):
+    assert check in failures(FAULTS[check](np.random.default_rng(0)))
+
+
+def test_gaps_and_runs_fail_no_check():
+    rng = np.random.default_rng(1)
+    values = np.concatenate([autoregression(rng.normal(size=1000), 0.9) for _ in range(30)])
+    values[rng.random(len(values)) < 0.2] = np.nan
+    assert failures(values, segments=np.arange(len(values)) // 1000) == set()
+
+
+def test_the_ice_core_is_bistable_and_not_reversible(shared):
+    table = pd.read_csv(shared("data/ngrip.csv"), comment="#", index_col="Age_BP")
+    fit = rv.fit_diffusion(-np.log(table.loc[27_000:59_000, "Ca"]), backward=True)
+    assert len(fit.states()) == 2
+    assert not fit.checks().set_index("check").loc["reversible", "passed"]
