@@ -10,7 +10,7 @@ from ..core.words import counted, listed
 from .estimation.columns import refuse_dependent, without_counters
 from .estimation.design import Panel
 from .estimation.lags import choose_lags
-from .estimation.methods import Options, fit_curves_of, make_designs, method_for
+from .estimation.methods import Options, fit_designs, make_designs, method_for
 from .estimation.realtime import MOST_AUTOMATIC_LAGS, Replay
 from .path import Path
 
@@ -33,7 +33,9 @@ def estimate_path(
 
     method, notes = method_for(designs, options.method), []
     if counters:
-        notes.append(f"Left out, as they only count rows, runs or time: {listed(counters)}.")
+        notes.append(
+            f"Left out, as they only count or label rows, runs or time: {listed(counters)}."
+        )
     if method != options.method:
         notes.append(
             f"The lasso was used: each equation has {counted(designs[0].width, 'coefficient')} "
@@ -44,7 +46,7 @@ def estimate_path(
     return Path(
         record=record,
         panel=panel,
-        curves=fit_curves_of(panel, designs, options),
+        curves=fit_designs(panel, designs, options),
         method=method,
         options=options,
         lags=lags or (MOST_AUTOMATIC_LAGS if realtime else order),

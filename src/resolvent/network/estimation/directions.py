@@ -8,6 +8,8 @@ from .basis import expand
 
 # Keeps a solve finite where a series stands still for a stretch; far below any sampling error.
 _JITTER = 1e-13
+# Relative to each regressor's variance, when there are as many regressors as rows.
+_RIDGE = 0.1
 
 
 def inverse_factor(gram: FloatArray) -> FloatArray:
@@ -29,26 +31,32 @@ def affordable_share(rows: int, width: int, terms: int) -> float:
 
 
 def directions(
-    regressors: FloatArray, basis: FloatArray, weights: FloatArray, share: float
+    regressors: FloatArray,
+    basis: FloatArray,
+    weights: FloatArray,
+    share: float,
+    drift: FloatArray | None = None,
 ) -> FloatArray:
     """H, (rows, terms, regressors), such that ``H' y`` estimates the terms of the regression.
 
-    With ``share = 1`` this is weighted least squares. Otherwise the varying terms have a prior
-    shaped like the data's own information, which keeps about that share of each. With under two
-    rows a regressor the constants need a ridge too, and are rescaled so that each still responds
-    one for one to its own coefficient (Bühlmann 2013, Bernoulli 19, 1212-1242).
+    With ``share = 1`` this is weighted least squares, beside any columns of `drift`. Otherwise
+    the varying terms have a prior shaped like the data's own information, which keeps about that
+    share of each. With under two rows a regressor the constants need a ridge too, and are rescaled
+    so that each still responds one for one to its own coefficient (Bühlmann 2013).
     """
     (rows, width), terms = regressors.shape, basis.shape[1]
-    root = np.sqrt(weights)[:, None]
+    root, size = np.sqrt(weights)[:, None], terms * width
     columns = expand(regressors * root, basis)
+    if drift is not None:
+        columns = np.hstack([columns, drift * root])
     gram = columns.T @ columns
     level = gram[:width, :width].copy()
-    crowded = 2 * width > rows
-    ridge = np.diag(np.diag(level)) * (0.1 * width / rows if crowded else 0)
-    gram[:width, :width] += ridge
-    for start in range(width, terms * width, width):
-        gram[start : start + width, start : start + width] += (level + ridge) * (1 / share - 1)
-    found = columns @ solve_gram(gram)
+    if crowded := 2 * width > rows:
+        level += np.diag(np.diag(level)) * (_RIDGE * width / rows)
+        gram[:width, :width] = level
+    for start in range(width, size, width):
+        gram[start : start + width, start : start + width] += level * (1 / share - 1)
+    found = columns @ solve_gram(gram)[:, :size]
     if crowded:
         found /= np.tile(np.einsum("tj,tj->j", found[:, :width], columns[:, :width]), terms)
     found *= root

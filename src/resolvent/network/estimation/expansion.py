@@ -58,9 +58,19 @@ class Expansion:
         return np.sqrt(len(self.design) / (len(self.design) - self.freedom))
 
     @cached_property
+    def shocks(self) -> FloatArray:
+        """The residuals at the size of the noise. Unshrunk curves take the most from the ends."""
+        if self.shrunk or len(self.terms) == 1:
+            return self.residuals * self.inflation
+        bins = self.design.bins
+        basis = bins.spread(time_basis(bins.times, len(self.terms)))
+        leverage = np.einsum("tkj,tk,tj->t", self._directions(), basis, self.design.regressors)
+        return np.asarray(self.residuals / np.sqrt(np.maximum(1 - leverage, 0.05))[:, None])
+
+    @cached_property
     def variances(self) -> FloatArray:
-        """(bin, target): the local variance of the residuals."""
-        return self.design.smoother.variances(self.residuals)
+        """(bin, target): the local variance of the noise."""
+        return self.design.smoother.variances(self.shocks)
 
     @cached_property
     def weights(self) -> FloatArray:
@@ -83,11 +93,18 @@ class Expansion:
         basis = bins.spread(time_basis(bins.times, self._band_terms))
         return directions(self.design.regressors, basis, self.weights, self._share)
 
-    @cached_property
-    def level_directions(self) -> FloatArray:
+    def drift(self, first: int, least: int = 0) -> FloatArray:
+        """(row, term): the intercept's terms from `first` on, if it moves; else those below `least`."""
+        bins, terms = (
+            self.design.bins,
+            len(self.terms) if self.terms[1:, 0].any() else max(least, 1),
+        )
+        return bins.spread(time_basis(bins.times, terms))[:, first:]
+
+    def level_directions(self, regressors: FloatArray, drift: FloatArray | None) -> FloatArray:
         """(row, regressor): each row's pull on the estimates of constant coefficients."""
-        constant = np.ones((len(self.design), 1))
-        return directions(self.design.regressors, constant, self.weights, 1)[:, 0]
+        found = directions(regressors, np.ones((len(regressors), 1)), self.weights, 1, drift)
+        return found[:, 0, : self.design.width]
 
     def _allowance(self, terms: int) -> FloatArray:
         """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
@@ -96,11 +113,11 @@ class Expansion:
     @cached_property
     def _correction(self) -> tuple[FloatArray, FloatArray]:
         """The step from value to centre, and its covariances (term, term, regressor, target)."""
-        found, noise = self._directions(), self.residuals * self.inflation
+        found = self._directions()
         rows, terms, width = found.shape
         step = (found.reshape(rows, -1).T @ self.residuals).reshape(terms, width, -1)
         step[0] -= self.bias(1 + (terms - 1) * self._share)
-        squares, allowance = noise**2, self._allowance(terms)
+        squares, allowance = self.shocks**2, self._allowance(terms)
         covariance = np.empty((terms, *step.shape))
         for one, other in combinations_with_replacement(range(terms), 2):
             meat = (found[:, one] * found[:, other]).T @ squares
@@ -111,7 +128,8 @@ class Expansion:
     def bias(self, terms: float) -> FloatArray:
         """(regressor, target): of the constants, when that many terms of time are fitted."""
         rows, root = len(self.design), np.sqrt(self.weights)[:, None]
-        noise, free = self.residuals * root * self.inflation, self.level_directions / root
+        noise = self.shocks * root
+        free = self.level_directions(self.design.regressors, None) / root
         pull = score_bias(as_links(self.terms[0]), noise.T @ noise / rows, rows / terms)
         # A sample's inverse Gram matrix overstates the population's by about this factor.
         spare = max(1 - self.design.width / rows, 1 / 3)
@@ -150,10 +168,9 @@ class Expansion:
 
     @cached_property
     def noise_path(self) -> SmoothNoise | ConstantNoise:
-        noise = self.residuals * self.inflation
         if len(self.terms) == 1 and not self.shrunk:
-            return ConstantNoise(noise)
-        return SmoothNoise(noise, self.design.smoother, float(self.freedom.mean()))
+            return ConstantNoise(self.shocks)
+        return SmoothNoise(self.shocks, self.design.smoother, float(self.freedom.mean()))
 
     def noise(self, u: FloatArray) -> Band:
         return self.noise_path.at(self.design.place(u)).band()
@@ -163,7 +180,7 @@ class Expansion:
         found, p = self._directions(), self.design.series
         rows, terms, width = found.shape
         found = (found * self._allowance(terms)[:, None]).reshape(rows, -1).astype(np.float32)
-        noise = (self.residuals * self.inflation).astype(np.float32)
+        noise = self.shocks.astype(np.float32)
         errors = np.zeros((p, count, terms * width), dtype=np.float32)
         for block in np.array_split(np.arange(rows), 1 + rows // 4096):
             multipliers = rng.standard_normal((len(block), count), dtype=np.float32).T

@@ -5,13 +5,19 @@ would invent links that no subject has.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtr
 
 from ...core.types import FloatArray
+from .basis import time_basis
 from .curves import Band, Curves, Sampler
+from .shrinkage import evidence_of_scores, find_moving
+
+MOST_TERMS = 6  # in one subject's curves
 
 
 def _across(estimates: FloatArray) -> Band:
@@ -25,6 +31,7 @@ class Group:
 
     members: Sequence[Curves]
     sizes: Sequence[int]  # each subject's rows in the record
+    shrunk: bool  # whether a mean curve that shows no sign of moving is made constant
 
     def estimates(self, u: FloatArray) -> FloatArray:
         """(subject, time, regressor, target)."""
@@ -33,13 +40,33 @@ class Group:
     def _noises(self, u: FloatArray) -> FloatArray:
         return np.array([member.noise(u).centre for member in self.members])
 
+    @cached_property
+    def _constants(self) -> FloatArray:
+        """The mean over time of each curve that shows no sign of moving; NaN for the others."""
+        grid = np.linspace(0, 1, 25)
+        terms = _across(
+            np.linalg.pinv(time_basis(grid, MOST_TERMS))
+            @ self.estimates(grid).reshape(len(self.members), len(grid), -1)
+        )
+        ratios = np.abs(terms.value[1:]) / np.maximum(terms.se[1:], 1e-9)
+        scores = ndtri(np.maximum(stdtr(len(self.members) - 1, -ratios), 1e-300))
+        return np.where(find_moving(evidence_of_scores(scores.T))[0], np.nan, terms.value[0])
+
+    def _flattened(self, mean: FloatArray) -> FloatArray:
+        if not self.shrunk:
+            return mean
+        constants = self._constants.reshape(mean.shape[1:])
+        return np.where(np.isnan(constants), mean, constants)
+
     def value(self, u: FloatArray) -> FloatArray:
+        return self._flattened(self.centre(u))
+
+    def centre(self, u: FloatArray) -> FloatArray:
         return np.asarray(self.estimates(u).mean(axis=0))
 
-    centre = value
-
     def band(self, u: FloatArray) -> Band:
-        return _across(self.estimates(u))
+        band = _across(self.estimates(u))
+        return replace(band, value=self._flattened(band.centre))
 
     def noise(self, u: FloatArray) -> Band:
         return _across(self._noises(u))
@@ -70,4 +97,5 @@ class Group:
         return sum(member.parameters for member in self.members)
 
     def state(self) -> dict[str, Any]:
-        return {"form": "subjects", "members": [member.state() for member in self.members]}
+        members = [member.state() for member in self.members]
+        return {"form": "subjects", "shrunk": self.shrunk, "members": members}

@@ -5,7 +5,7 @@ from scipy.special import chdtrc
 
 from ...core.types import FloatArray
 from ..local import diagonal
-from .basis import FEW_TERMS, expand, time_basis
+from .basis import FEW_TERMS, expand, time_basis, usual_terms
 from .design import Panel
 from .directions import inverse_factor, solve_gram
 from .methods import Options
@@ -45,15 +45,17 @@ def _choose(panel: Panel, most: int) -> int:
     first = design.regressors[:, : 1 + p]
     rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
     root = np.sqrt(design.bins.spread(common_weights(design.smoother.variances(rough))))[:, None]
-    basis, targets = time_basis(design.places, FEW_TERMS) * root, design.targets * root
+    drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
+    targets = design.targets * root
     past = design.regressors[:, 1:]
 
-    lags = _last_needed(np.hstack([basis, past * root]), targets, 1)
+    lags = _last_needed(drift, past * root, targets, 1)
     most = _affordable(panel, FEW_TERMS, min(max(lags, 3), most))
     if most < max(lags, 2):
         return lags
-    varying = expand(basis, past[:, : most * p])
-    return _last_needed(np.hstack([basis, varying]), targets, FEW_TERMS)
+    return _last_needed(
+        drift, expand(drift[:, :FEW_TERMS], past[:, : most * p]), targets, FEW_TERMS
+    )
 
 
 def _affordable(panel: Panel, terms: int, most: int) -> int:
@@ -67,32 +69,31 @@ def _affordable(panel: Panel, terms: int, most: int) -> int:
     return 1
 
 
-def _last_needed(columns: FloatArray, targets: FloatArray, terms: int) -> int:
-    """The columns are the intercept's terms, then (lag, source, term).
+def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms: int) -> int:
+    """`drift` holds the intercept's terms, and `past` the columns (lag, source, term).
 
     One Cholesky factor of their Gram matrix gives the fit of every order.
     """
     (rows, p), size = targets.shape, targets.shape[1] * terms
-    lags = np.arange(1, (columns.shape[1] - FEW_TERMS) // size + 1)
+    lags, first = np.arange(1, past.shape[1] // size + 1), drift.shape[1]
+    columns = np.hstack([drift, past])
     whitener = inverse_factor(columns.T @ columns)
     effects = whitener @ (columns.T @ targets)
     residuals = targets - columns @ (whitener.T @ effects)
-    effects = effects[FEW_TERMS:].reshape(len(lags), size, p)
+    effects = effects[first:].reshape(len(lags), size, p)
     gains = effects.mT @ effects
     # The residual sums of squares and products without each lag and those after it, then with all.
     left = np.concatenate([np.cumsum(gains[::-1], axis=0)[::-1], np.zeros((1, p, p))])
     left += residuals.T @ residuals + _EXACT * rows * np.eye(p)
-    spare = rows - FEW_TERMS - size * lags
+    spare = rows - first - size * lags
     # Each lag pays the BIC's price for its constants, and the AIC's for its varying terms.
     price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
     improves = -spare * np.diff(np.linalg.slogdet(left)[1]) > price
 
-    squares, pulls = columns[:, FEW_TERMS::terms] ** 2, residuals**2
+    squares, pulls = past[:, ::terms] ** 2, residuals**2
     excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
     variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
-    blocks = whitener[FEW_TERMS:, FEW_TERMS:].reshape(len(lags), size, -1, size)[
-        lags - 1, :, lags - 1
-    ]
+    blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
     stands_out = _least_pvalues(blocks, effects, variances) < _FALSE_LAG_RATE / lags**2
     return int(lags[improves | stands_out].max(initial=1))
 

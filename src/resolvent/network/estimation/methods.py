@@ -6,11 +6,10 @@ from typing import Any
 
 from ...core.errors import DataError
 from ...core.words import counted
-from .basis import usual_terms
 from .curves import Curves
 from .design import Design, Panel
 from .expansion import Expansion, least_squares
-from .group import Group
+from .group import MOST_TERMS, Group
 from .kernel import ROWS_A_PARAMETER, LocalRegression, fit_kernel
 from .lasso import fit_lasso
 from .sieve import fit_sieve
@@ -21,7 +20,7 @@ LEAST_SUBJECTS = 3
 # With fewer rows for each regressor, or more entries in all the equations' information matrices,
 # the default turns from the sieve to the lasso.
 _SIEVE_ROWS_A_REGRESSOR, _SIEVE_ENTRIES = 4, 1.5e7
-_SUBJECT_ROWS_A_PARAMETER, _MOST_SUBJECT_TERMS = 3, 6
+_SUBJECT_ROWS_A_PARAMETER = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +71,7 @@ def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
     return [one.design(lags) for one in panels]
 
 
-def fit_curves_of(panel: Panel, designs: Sequence[Design], options: Options) -> Curves:
+def fit_designs(panel: Panel, designs: Sequence[Design], options: Options) -> Curves:
     """Fit by `options.method`, or by the lasso where that is the sieve and cannot be afforded."""
     method = method_for(designs, options.method)
 
@@ -85,27 +84,26 @@ def fit_curves_of(panel: Panel, designs: Sequence[Design], options: Options) -> 
             return least_squares(design, 1)
         return fit_sieve(design) if len(designs) == 1 else least_squares(design, _terms(design))
 
-    return _together(panel, [fit(design) for design in designs])
+    if len(designs) == 1:
+        return fit(designs[0])
+    return _group(panel, list(map(fit, designs)), shrunk=method in ("sieve", "lasso"))
 
 
 def _terms(design: Design) -> int:
     affordable = len(design) // (_SUBJECT_ROWS_A_PARAMETER * design.width)
-    return max(1, min(affordable, usual_terms(len(design)), _MOST_SUBJECT_TERMS, len(design.bins)))
+    return max(1, min(affordable, MOST_TERMS, len(design.bins)))
 
 
-def _together(panel: Panel, members: list[Curves]) -> Curves:
-    if len(members) == 1:
-        return members[0]
-    return Group(members, [len(one.values) for one in panel.by_subject()])
+def _group(panel: Panel, members: list[Curves], *, shrunk: bool) -> Group:
+    return Group(members, [len(one.values) for one in panel.by_subject()], shrunk)
 
 
 def restore_curves(state: dict[str, Any], panel: Panel, lags: int) -> Curves:
     """The curves whose `state()` this is."""
-    states = state["members"] if state["form"] == "subjects" else [state]
-    members: list[Curves] = [
-        (LocalRegression if one["form"] == "kernel" else Expansion).from_state(
-            one, part.design(lags)
+    if state["form"] == "subjects":
+        pairs = zip(state["members"], panel.by_subject(), strict=True)
+        return _group(
+            panel, [restore_curves(*pair, lags) for pair in pairs], shrunk=state["shrunk"]
         )
-        for one, part in zip(states, panel.by_subject(), strict=True)
-    ]
-    return _together(panel, members)
+    kind = LocalRegression if state["form"] == "kernel" else Expansion
+    return kind.from_state(state, panel.design(lags))

@@ -14,7 +14,7 @@ from .columns import refuse_dependent
 from .curves import Curves
 from .design import Panel, standardise
 from .lags import choose_lags
-from .methods import Options, fit_curves_of, make_designs
+from .methods import Options, fit_designs, make_designs
 
 # The lag axis cannot depend on later rows, so with automatic lags it has this fixed length.
 MOST_AUTOMATIC_LAGS = 4
@@ -68,4 +68,4 @@ class Replay:
         lags = self.lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS)
         designs = make_designs(panel, lags, options)
         refuse_dependent(designs, self._record.names)
-        return panel, fit_curves_of(panel, designs, options)
+        return panel, fit_designs(panel, designs, options)

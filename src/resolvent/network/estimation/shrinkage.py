@@ -7,6 +7,7 @@ the coefficients together, so a sparse network is shrunk hard and a dense one ha
 from functools import cache
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..local import diagonal
@@ -22,10 +23,13 @@ _CORNERS = np.array([2.5, 8.0, 16.0, 40.0])
 _LEAST_ODDS = 4
 # A few links say little of how sparse a network is, so a full one starts as this much likelier.
 _DENSE_ODDS = 50
-_SWEEPS = 4
+_SWEEPS, _TIGHTENING = 4, 12.0
 # A link whose estimate is within this many standard errors of zero, and which is shrunk to less
 # than this share of that estimate, is set to zero.
 _NEGLIGIBLE_ERRORS, _NEGLIGIBLE_SHARE = 1.3, 0.1
+_GONE = 1e8  # a prior this many times tighter than the data leaves nothing
+# The number of absent links, in a whole network, that are left unshrunk by chance.
+_RESTORED_BY_CHANCE = 0.1
 
 
 @cache
@@ -34,15 +38,23 @@ def profiles(terms: int) -> FloatArray:
     return np.asarray(1 / (1 + (wave_numbers(terms) / _CORNERS[:, None]) ** 4))
 
 
-def find_moving(scores: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
+@cache
+def priors(terms: int) -> FloatArray:
+    """(prior, varying term): every profile at every strength."""
+    return (profiles(terms)[:, None] * _STRENGTHS[:, None]).reshape(-1, terms - 1)
+
+
+def evidence_of_scores(scores: FloatArray) -> FloatArray:
+    """(curve, prior): log Bayes factors, from independent standardised estimates of each term."""
+    prior = priors(scores.shape[1] + 1)
+    return np.asarray((scores**2 @ (prior / (1 + prior)).T - np.log1p(prior).sum(axis=1)) / 2)
+
+
+def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
     """For each curve, whether it moves, its likeliest profile and that profile's strength.
 
-    `scores` (curve, varying term) are standard normal where a curve is constant.
+    `evidence` (curve, prior) holds the log Bayes factor of each of `priors` against a constant.
     """
-    prior = (profiles(scores.shape[1] + 1)[:, None] * _STRENGTHS[:, None]).reshape(
-        -1, scores.shape[1]
-    )
-    evidence = (scores**2 @ (prior / (1 + prior)).T - np.log1p(prior).sum(axis=1)) / 2
     profile, strength = np.divmod(evidence.argmax(axis=1), len(_STRENGTHS))
     odds = np.exp(np.minimum(evidence, 100)).mean(axis=1)
     chance = _slab_chances(odds[None, None, :])[0, 0]
@@ -80,27 +92,48 @@ def shrink_constants(
         excess: The sandwich variance of each coefficient over the one `information` gives.
     """
     p, width = right.shape
-    lags, identity = (width - 1) // p, np.eye(width)
     targets, sources = np.nonzero(~np.eye(p, dtype=bool))
-    links = (targets, 1 + sources + p * np.arange(lags)[:, None])  # (lag, pair)
-    precision, negligible = np.zeros((p, width)), np.zeros((p, width), dtype=bool)
-    covariance = np.linalg.inv(information)
+    links = (targets, 1 + sources + p * np.arange((width - 1) // p)[:, None])  # (lag, pair)
+    precision = np.zeros((p, width))
+
+    def solve() -> tuple[FloatArray, FloatArray]:
+        covariance = np.linalg.inv(information + precision[..., None] * np.eye(width))
+        return (covariance @ right[..., None])[..., 0], covariance
+
+    free, free_covariance = constants, covariance = solve()
+    if p == 1:
+        return free, np.full(1, float(width))
     slabs = _STRENGTHS[:, None] * diagonal(covariance)[links][:, None, :]
-    for sweep in range(_SWEEPS if p > 1 else 0):
-        marginal, prior = diagonal(covariance)[links], precision[links]
-        variance = marginal / np.maximum(1 - prior * marginal, 1e-9)  # without its own prior
-        estimate = (covariance @ right[..., None])[..., 0][links] * variance / marginal
-        squares = estimate**2 / (variance * excess[links])
+    for sweep in range(_SWEEPS):
+        marginal = diagonal(covariance)[links]
+        variance = marginal / np.maximum(1 - precision[links] * marginal, 1e-9)  # without its prior
+        squares = (constants[links] / marginal) ** 2 * variance / excess[links]
         kept = slabs / (slabs + variance[:, None])
         odds = np.sqrt(1 - kept) * np.exp(np.minimum(squares[:, None] * kept / 2, 100))
-        share = np.clip((_slab_chances(odds, _DENSE_ODDS) * kept).sum(axis=1), 1e-4, 1)
+        share = np.maximum((_slab_chances(odds, _DENSE_ODDS) * kept).sum(axis=1), 1e-4)
         # Links that stand in for each other each look needless alone, so priors tighten by steps.
-        wanted = np.minimum((1 / share - 1) / variance, 12.0**sweep / variance)
-        precision[links] = np.where(spared[links], 0, wanted)
-        negligible[links] = (squares < _NEGLIGIBLE_ERRORS**2) & (share < _NEGLIGIBLE_SHARE)
+        tightness = np.minimum(1 / share - 1, _TIGHTENING**sweep)
         if sweep == _SWEEPS - 1:
-            negligible &= ~spared
-            precision[links] += negligible[links] * 1e9 / variance
-        covariance = np.linalg.inv(information + precision[..., None] * identity)
-    constants = np.where(negligible, 0, (covariance @ right[..., None])[..., 0])
-    return constants, (1 - precision * diagonal(covariance)).sum(axis=1)
+            tightness[(squares < _NEGLIGIBLE_ERRORS**2) & (share < _NEGLIGIBLE_SHARE)] = _GONE
+        precision[links] = np.where(spared[links], 0, tightness / variance)
+        constants, covariance = solve()
+
+    lost = (free - constants)[links] / np.sqrt(excess[links])
+    if (missed := _jointly_missed(lost, free_covariance, links)).any():
+        precision[links] *= ~missed
+        constants, covariance = solve()
+    freedom = 1 - precision * diagonal(covariance)
+    return np.where(freedom < 10 / _GONE, 0, constants), freedom.sum(axis=1)
+
+
+def _jointly_missed(
+    lost: FloatArray, covariance: FloatArray, links: tuple[IntArray, IntArray]
+) -> BoolArray:
+    """(pair,): whether what shrinking took from a link's lags is significant as a whole.
+
+    Lags that cancel, as they often do in persistent series, matter only together.
+    """
+    targets, regressors = links
+    blocks = covariance[targets[:, None, None], regressors.T[:, :, None], regressors.T[:, None, :]]
+    statistic = (lost.T * np.linalg.solve(blocks, lost.T[..., None])[..., 0]).sum(axis=1)
+    return np.asarray(chdtrc(len(lost), statistic) < _RESTORED_BY_CHANCE / len(targets))

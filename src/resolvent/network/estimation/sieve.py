@@ -5,23 +5,27 @@ infinite penalty. So each round first picks the coefficients that move, from the
 only these enter `choose_smoothing`. The data enter through their moments in each bin of time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.bands import covariance_factor
-from ...core.smoothing import choose_smoothing
+from ...core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..local import diagonal
 from .basis import combine, expand, time_basis, usual_terms
 from .design import Design
 from .expansion import Expansion, Movement
-from .shrinkage import find_moving, profiles, shrink_constants
+from .shrinkage import evidence_of_scores, find_moving, priors, profiles, shrink_constants
 
 _MOST_ROUNDS = 4
 # The cost of an equation is cubic in its varying terms. Past this many, the likeliest are kept.
 _MOST_VARYING_TERMS = 400
 _JITTER = 1e-11
+# A series drifts if this share of its variance lies in the varying terms.
+_SLOW_SHARE = 0.15
+# A random walk looks like a drift by up to about this log Bayes factor.
+_DRIFT_TOLL = 3
 # Smoothing the fit again shows about a third of the bias near a jump.
 _BIAS_ALLOWANCE = 3
 
@@ -31,6 +35,7 @@ class _Moments:
     basis: FloatArray  # (bin, term)
     squares: FloatArray  # (bin, regressor, regressor)
     products: FloatArray  # (bin, regressor, target)
+    drifting: BoolArray  # (target,): whether much of the series' variance is slow
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,14 +49,29 @@ class _Candidates:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class _Blocks:
+    """The normal equations of some coefficients' varying terms, term by term."""
+
+    information: FloatArray
+    coupling: FloatArray  # with the equation's constants
+    right: FloatArray
+
+    def given(self, information: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """With the constants, which have these normal equations, integrated out."""
+        absorbed = np.linalg.solve(information, self.coupling.T).T
+        return self.information - absorbed @ self.coupling.T, self.right - absorbed @ right
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class _Varying:
     """The varying terms v of one equation. Given its constants c, ``v = solved - response @ c``."""
 
-    movement: Movement
+    target: int
+    regressors: IntArray
+    fit: PenalisedFit
     solved: FloatArray
     response: FloatArray
     coupling: FloatArray  # the information between v and c
-    freedom: float
 
 
 def fit_sieve(design: Design) -> Expansion:
@@ -59,8 +79,11 @@ def fit_sieve(design: Design) -> Expansion:
     bins, count = design.bins, min(usual_terms(len(design)), len(design.bins))
     squares = bins.products(design.regressors, design.regressors)
     squares += _JITTER * bins.counts[:, None, None] * np.eye(design.width)
+    basis = time_basis(bins.times, count)
+    slow = np.sum((basis[:, 1:].T @ bins.sums(design.targets) / len(design)) ** 2, axis=0)
     moments = _Moments(
-        basis=time_basis(bins.times, count),
+        basis=basis,
+        drifting=slow > _SLOW_SHARE,
         squares=squares,
         products=bins.products(design.regressors, design.targets),
     )
@@ -88,7 +111,7 @@ def fit_sieve(design: Design) -> Expansion:
         terms=_assemble(constants, varying, count),
         freedom=freedom + _varying_freedom(varying, design.series),
         shrunk=True,
-        movements=[one.movement for one in varying],
+        movements=[_movement(one, candidates.excess) for one in varying],
     )
 
 
@@ -106,11 +129,12 @@ def _screen(
     excess = np.maximum((design.regressors**2).T @ pulls**2 / first[0], 1)
 
     standardised = (scores + information * terms[1:]) / np.sqrt(information * excess)
-    moving, profile, strength = (
-        one.reshape(excess.shape) for one in find_moving(standardised.reshape(count - 1, -1).T)
-    )
+    evidence = evidence_of_scores(standardised.reshape(count - 1, -1).T)
+    if (drifting := np.flatnonzero(moments.drifting)).size:
+        evidence[drifting] = [_drift_evidence(design, moments, weights[:, i], i) for i in drifting]
+    moving, profile, strength = (one.reshape(excess.shape) for one in find_moving(evidence))
     most = max(1, min(_MOST_VARYING_TERMS, (len(design) - design.width) // 2) // (count - 1))
-    energy = (standardised**2).sum(axis=0) * moving
+    energy = evidence.max(axis=1).reshape(excess.shape) * moving
     least = np.sort(energy, axis=0)[-most:][0]
     return _Candidates(
         moving=moving & (energy >= least),
@@ -120,6 +144,25 @@ def _screen(
     )
 
 
+def _drift_evidence(
+    design: Design, moments: _Moments, weights: FloatArray, target: int
+) -> FloatArray:
+    """The exact evidence that an intercept moves, in the series' regression on its own past.
+
+    Lags can follow a slow drift in level, which hides it from the scores. Left unfitted, a drift
+    that two series share would pass for a link between them.
+    """
+    own = np.append(0, design.lags_of(target))
+    alone = replace(
+        moments, squares=moments.squares[:, own[:, None], own], products=moments.products[:, own]
+    )
+    constants = combine(weights[None], alone.squares)[0], weights @ alone.products[..., target]
+    information, right = _blocks(alone, weights, own[:1], target).given(*constants)
+    precision = constants[0][0, 0] / priors(len(right) + 1)
+    fits = solve_penalised(information, right, np.eye(len(right)), precision)
+    return fits.log_evidence(right) - _DRIFT_TOLL
+
+
 def _integrate_varying(
     moments: _Moments, weights: FloatArray, candidates: _Candidates
 ) -> tuple[FloatArray, FloatArray, list[_Varying]]:
@@ -127,13 +170,29 @@ def _integrate_varying(
     information = combine(weights.T, moments.squares)
     right = np.einsum("bi,bji->ij", weights, moments.products)
     varying = [
-        _smooth(moments, weights[:, target], candidates, target, information[target], right[target])
+        _smooth(
+            moments, weights[:, target], candidates, target, (information[target], right[target])
+        )
         for target in np.flatnonzero(candidates.moving.any(axis=0)).tolist()
     ]
     for one in varying:
-        information[one.movement.target] -= one.coupling.T @ one.response
-        right[one.movement.target] -= one.coupling.T @ one.solved
+        information[one.target] -= one.coupling.T @ one.response
+        right[one.target] -= one.coupling.T @ one.solved
     return information, right, varying
+
+
+def _blocks(moments: _Moments, weights: FloatArray, moving: IntArray, target: int) -> _Blocks:
+    waves, rows = moments.basis[:, 1:], moments.squares[:, moving]
+    count, weighted = waves.shape[1], waves * weights[:, None]
+    size = count * len(moving)
+    information = combine(expand(weighted, waves).T, rows[:, :, moving])
+    return _Blocks(
+        information=information.reshape(count, count, len(moving), -1)
+        .swapaxes(1, 2)
+        .reshape(size, -1),
+        coupling=combine(weighted.T, rows).reshape(size, -1),
+        right=(weighted.T @ moments.products[:, moving, target]).ravel(),
+    )
 
 
 def _smooth(
@@ -141,48 +200,41 @@ def _smooth(
     weights: FloatArray,
     candidates: _Candidates,
     target: int,
-    constant_information: FloatArray,
-    constant_right: FloatArray,
+    constants: tuple[FloatArray, FloatArray],
 ) -> _Varying:
-    """Choose one equation's smoothing, with its constants integrated out."""
+    """Choose one equation's smoothing. `constants` are its information and right-hand side."""
     moving = np.flatnonzero(candidates.moving[:, target])
-    waves, rows = moments.basis[:, 1:], moments.squares[:, moving]
-    count, weighted = waves.shape[1], waves * weights[:, None]
-    size = count * len(moving)
-    information = combine(expand(weighted, waves).T, rows[:, :, moving])
-    information = (
-        information.reshape(count, count, len(moving), -1).swapaxes(1, 2).reshape(size, -1)
-    )
-    coupling = combine(weighted.T, rows).reshape(size, -1)
-    right = (weighted.T @ moments.products[:, moving, target]).ravel()
-
-    shapes = profiles(count + 1)[candidates.profile[moving, target]]
-    penalties = (np.eye(len(moving))[:, None, :] / shapes[:, :, None]).reshape(len(moving), -1)
-    absorbed = np.linalg.solve(constant_information, coupling.T).T
-    fit = choose_smoothing(
-        information - absorbed @ coupling.T,
-        right - absorbed @ constant_right,
-        penalties,
-        start=candidates.smoothing[moving, target],
-        tolerance=0.1,
-    )
+    blocks = _blocks(moments, weights, moving, target)
+    shapes = profiles(moments.basis.shape[1])[candidates.profile[moving, target]].T
+    penalties = (np.eye(len(moving))[:, None, :] / shapes).reshape(len(moving), -1)
+    start = candidates.smoothing[moving, target]
+    fit = choose_smoothing(*blocks.given(*constants), penalties, start=start, tolerance=0.2)
     solved = np.linalg.solve(
-        information + np.diag(fit.precision), np.column_stack([right, coupling])
-    )
-    # The posterior spreads its allowance for smoothing bias evenly, but that bias gathers where the
-    # curve turns sharply. One more column, the bias that the fit itself would suffer, says where.
-    bias = _BIAS_ALLOWANCE * fit.covariance @ (fit.precision * fit.coefficients)
-    factor = np.column_stack([covariance_factor(fit.covariance), bias]).reshape(
-        count, len(moving), -1
+        blocks.information + np.diag(fit.precision),
+        np.column_stack([blocks.right, blocks.coupling]),
     )
     return _Varying(
-        movement=Movement(
-            target, moving, factor * np.sqrt(candidates.excess[moving, target, None])
-        ),
+        target=target,
+        regressors=moving,
+        fit=fit,
         solved=solved[:, 0],
         response=solved[:, 1:],
-        coupling=coupling,
-        freedom=float(fit.freedom.sum()),
+        coupling=blocks.coupling,
+    )
+
+
+def _movement(varying: _Varying, excess: FloatArray) -> Movement:
+    """The posterior spreads its allowance for smoothing bias evenly over time.
+
+    That bias gathers where the curve turns sharply, so one more column says where: the bias that
+    the fit would suffer if it were itself the truth.
+    """
+    fit, regressors = varying.fit, varying.regressors
+    bias = _BIAS_ALLOWANCE * fit.covariance @ (fit.precision * fit.coefficients)
+    factor = np.column_stack([covariance_factor(fit.covariance), bias])
+    factor = factor.reshape(-1, len(regressors), factor.shape[1])
+    return Movement(
+        varying.target, regressors, factor * np.sqrt(excess[regressors, varying.target, None])
     )
 
 
@@ -190,7 +242,7 @@ def _assemble(constants: FloatArray, varying: list[_Varying], count: int) -> Flo
     terms = np.zeros((count, *constants.T.shape))
     terms[0] = constants.T
     for one in varying:
-        target, regressors = one.movement.target, one.movement.regressors
+        target, regressors = one.target, one.regressors
         waves = one.solved - one.response @ constants[target]
         terms[1:, regressors, target] = waves.reshape(count - 1, -1)
     return terms
@@ -198,5 +250,5 @@ def _assemble(constants: FloatArray, varying: list[_Varying], count: int) -> Flo
 
 def _varying_freedom(varying: list[_Varying], series: int) -> FloatArray:
     freedom = np.zeros(series)
-    freedom[[one.movement.target for one in varying]] = [one.freedom for one in varying]
+    freedom[[one.target for one in varying]] = [one.fit.freedom.sum() for one in varying]
     return freedom

@@ -18,8 +18,9 @@ class _Member:
 
     def __init__(self, fit: Expansion, edges: FloatArray) -> None:
         self.fit = fit
+        self._directions = fit.level_directions(fit.design.regressors, fit.drift(1))
         self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
-        self.white = fit.residuals / fit.design.bins.spread(np.sqrt(fit.variances))
+        self.white = fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances))
 
     def _sums(self, level: FloatArray, scores: FloatArray, information: FloatArray) -> Sums:
         """A subject may have no rows in some bins."""
@@ -42,7 +43,7 @@ class _Member:
     def link(self, regressor: int) -> Sums:
         """The slope of every target on one regressor, given the other regressors' fitted curves."""
         fit, design = self.fit, self.fit.design
-        direction = fit.level_directions[:, [regressor]]
+        direction = self._directions[:, [regressor]]
         free = direction / fit.weights[:, None]
         free /= (free * direction).sum()  # the part of the regressor that the others lack
         curve = design.bins.spread(fit.bin_values[:, regressor])

@@ -13,17 +13,20 @@ from ..estimation.basis import combine, time_basis
 from ..estimation.design import as_links
 from ..estimation.expansion import Expansion
 from ..local import diagonal, lag_polynomial
-from .pvalues import PairTests, across_subjects, batch_terms, from_terms, strongest, student
+from .pvalues import GRID, PairTests, across_subjects, batch_terms, from_terms, strongest, student
+
+# The varying terms count toward a link's size only below this p-value: otherwise they are noise.
+_SURELY_VARYING = 0.01
 
 
 def pseudo_values(fit: Expansion) -> FloatArray:
     """(bin, lag 0..L, p, p): the blocks ``-D_r[a, b] / sqrt(D_0[a, a] D_0[b, b])``."""
     design, bins = fit.design, fit.design.bins
-    p, lags, noise = design.series, design.lags, fit.residuals * fit.inflation
+    p, lags, noise = design.series, design.lags, fit.shocks
     polynomials = lag_polynomial(as_links(fit.bin_values))
     covariances = fit.noise_path.at(bins.times).value
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
-    reach = fit.level_directions[:, 1:] * len(design)
+    reach = fit.level_directions(design.regressors, fit.drift(1, 2))[:, 1:] * len(design)
     values = np.empty((len(bins), lags + 1, p, p))
     for index, rows in enumerate(bins.slices):
         polynomial = np.hstack(list(polynomials[index]))  # (p, (L + 1) p)
@@ -50,15 +53,31 @@ def _both_ways(values: FloatArray) -> FloatArray:
     return np.concatenate([values[..., :0:-1, :, :].mT, values], axis=-3)
 
 
+def _components(values: FloatArray) -> FloatArray:
+    """The blocks at lags -L..L, then both parts of their Fourier series at L frequencies.
+
+    A link at one lag shows best in the blocks. One between smooth signals shows only at low
+    frequencies, since the blocks are then ruled by the high ones, where the spectrum is least.
+    """
+    blocks, lags = _both_ways(values), values.shape[1] - 1
+    angles = np.outer(np.arange(lags) + 0.5, np.arange(-lags, lags + 1)) * (np.pi / lags)
+    waves = np.vstack([np.cos(angles), np.sin(angles)])
+    spectra = waves @ blocks.reshape(*blocks.shape[:2], -1)
+    return np.concatenate([blocks, spectra.reshape(*spectra.shape[:2], *blocks.shape[2:])], axis=1)
+
+
 def conditional_tests(members: list[Expansion]) -> PairTests:
     """The sample is the bins of one fit, or the subjects where there are several."""
-    fits = [batch_terms(one.design.bins, one.design.times, pseudo_values(one)) for one in members]
-    terms = min(len(fit[0]) for fit in fits)
+    fits = [
+        batch_terms(one.design.bins, one.design.times, _components(pseudo_values(one)))
+        for one in members
+    ]
+    terms, lags = min(len(fit[0]) for fit in fits), members[0].lags
     estimates = np.array([fit[0][:terms] for fit in fits])
-    pvalues = student(*fits[0]) if len(fits) == 1 else across_subjects(estimates)
-    absent, constant = from_terms(_both_ways(pvalues))
-    # The varying terms count toward a link's size only where they are more than noise.
-    mean = _both_ways(estimates.mean(axis=0))
-    mean[1:] *= constant < 0.01
-    weight, lag = strongest(combine(time_basis((np.arange(24) + 0.5) / 24, terms), mean))
-    return PairTests(absent=absent, constant=constant, weight=weight, lag=lag - members[0].lags)
+    absent, constant = from_terms(
+        student(*fits[0]) if len(fits) == 1 else across_subjects(estimates)
+    )
+    blocks = estimates.mean(axis=0)[:, : 2 * lags + 1]
+    blocks[1:] *= constant < _SURELY_VARYING
+    weight, lag = strongest(combine(time_basis(GRID, terms), blocks))
+    return PairTests(absent=absent, constant=constant, weight=weight, lag=lag - lags)

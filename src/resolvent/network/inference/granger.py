@@ -11,13 +11,12 @@ from scipy.special import chdtrc
 from ...core.types import FloatArray
 from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
 from ..estimation.design import as_links
-from ..estimation.directions import affordable_share, directions
+from ..estimation.directions import affordable_share, directions, solve_gram
 from ..estimation.expansion import Expansion
 from ..estimation.kernel import epanechnikov, window
 from ..local import companion
-from .pvalues import PairTests, across_subjects, either, from_terms, simes, strongest
+from .pvalues import GRID, PairTests, across_subjects, from_terms, simes, strongest
 
-_GRID = (np.arange(24) + 0.5) / 24
 _WINDOW_ROWS_A_REGRESSOR = 6
 # The normal limit holds while the memories of all the roots add up to this share of a term's rows.
 _MOST_MEMORY = 0.015
@@ -58,18 +57,20 @@ def _controls(fit: Expansion, rows_a_term: float) -> FloatArray:
 
 
 def link_tests(fit: Expansion) -> PairTests:
-    """A link is there if its mean is not zero, or if its few terms together are not."""
+    """A link is there if its first lag's mean, all its lags' means, or all its terms are not zero.
+
+    Each of the three tests is the most powerful for some links, and Simes' rule joins them.
+    """
     design, p = fit.design, fit.design.series
-    terms = min(FEW_TERMS, design.distinct_times)
+    terms, root = min(FEW_TERMS, design.distinct_times), np.sqrt(fit.weights)[:, None]
     controls = _controls(fit, len(design) / terms)
-    found = directions(
-        controls,
-        time_basis(rank_times(design.times), terms),
-        fit.weights,
-        affordable_share(*controls.shape, terms),
-    )
-    root = np.sqrt(fit.weights)[:, None]
-    residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
+    basis = time_basis(rank_times(design.times), terms)
+    share = affordable_share(*controls.shape, terms)
+    varying = directions(controls, basis, fit.weights, share, fit.drift(terms))
+    # The means allow for a linear trend; other coefficients' variation is out of the residuals.
+    means = fit.level_directions(_controls(fit, len(design) / 2), fit.drift(1, 2))
+    residuals = fit.residuals * root
+    absent, constant = np.ones((p, p)), np.ones((p, p))
 
     def test(columns: FloatArray, effect: FloatArray) -> FloatArray:
         columns = columns.reshape(len(design), -1) / root
@@ -77,12 +78,17 @@ def link_tests(fit: Expansion) -> PairTests:
 
     for source in range(p):
         lags = design.lags_of(source)
-        columns, values = found[:, :, lags], fit.bin_values[:, lags]
-        effect = design.bins.apply(design.regressors[:, lags], values)
-        absent[:, source] = either(test(columns[:, 0], effect), test(columns, effect))
-        level = design.regressors[:, lags] @ fit.terms[0, lags]
-        constant[:, source] = test(columns[:, 1:], effect - level)
-    return _with_sizes(absent, constant, fit.value(design.times[0] + _GRID * np.ptp(design.times)))
+        past, mean = design.regressors[:, lags], means[:, lags]
+        effect = design.bins.apply(past, fit.bin_values[:, lags])
+        parts = [test(mean, effect), test(varying[:, :, lags], effect)]
+        if len(lags) > 1:
+            # The first lag, freed of the other series but not of the source's later lags.
+            parts.append(test(mean @ solve_gram((mean / root).T @ (mean / root))[0], effect))
+        absent[:, source] = simes(np.array(parts))
+        constant[:, source] = test(varying[:, 1:, lags], effect - past @ fit.terms[0, lags])
+    # A link's size is not shrunk: its mean is that of least squares.
+    values = combine(time_basis(GRID, len(fit.terms)), fit.terms)
+    return _with_sizes(absent, constant, values + means.T @ fit.residuals)
 
 
 def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) -> PairTests:
@@ -92,9 +98,9 @@ def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) ->
 
 def group_link_tests(members: list[Expansion]) -> PairTests:
     """Student's t across subjects on each of the first few terms, joined by Simes' rule."""
-    curves = np.array([member.centre(_GRID) for member in members])
+    curves = np.array([member.centre(GRID) for member in members])
     terms = min(FEW_TERMS, max(len(member.terms) for member in members))
-    projection = np.linalg.pinv(time_basis(_GRID, terms))
+    projection = np.linalg.pinv(time_basis(GRID, terms))
     estimates = np.array([as_links(combine(projection, curve)) for curve in curves])
     return _with_sizes(*from_terms(across_subjects(estimates)), curves.mean(axis=0))
 

@@ -8,6 +8,8 @@ from scipy.special import chdtri, stdtr
 from ...core.types import FloatArray
 from ..estimation.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
 
+# The times over which a link's size is averaged.
+GRID = (np.arange(24) + 0.5) / 24
 _SMALLEST = 1e-300
 
 
@@ -29,11 +31,6 @@ def simes(pvalues: FloatArray) -> FloatArray:
     count = len(pvalues)
     ranked = np.moveaxis(np.sort(pvalues, axis=0), 0, -1) * (count / np.arange(1, count + 1))
     return np.asarray(ranked.min(axis=-1, initial=1))
-
-
-def either(one: FloatArray, other: FloatArray) -> FloatArray:
-    """Simes' p-value of two hypotheses."""
-    return simes(np.stack([one, other]))
 
 
 def student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
@@ -68,9 +65,10 @@ def batch_terms(
 
 
 def from_terms(pvalues: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """From p-values (term, lag, ...), those of a link being absent and of it being constant."""
+    """From p-values (term, component, ...), those of a link being absent and of it being constant."""
     constant = simes(pvalues[1:].reshape(-1, *pvalues.shape[2:]))
-    return either(simes(pvalues[0]), constant) if len(pvalues) > 1 else simes(pvalues[0]), constant
+    parts = [simes(pvalues[0]), constant][: len(pvalues)]
+    return simes(np.array(parts)), constant
 
 
 def equivalent_chi_square(pvalues: FloatArray) -> FloatArray:

@@ -16,7 +16,7 @@ from ..estimation.curves import Curves
 from ..estimation.design import Panel
 from ..estimation.expansion import Expansion
 from ..estimation.group import Group
-from ..estimation.methods import Options, fit_curves_of
+from ..estimation.methods import Options, fit_designs
 from ..path import Path
 from .changes import find_changes
 from .conditional import conditional_tests
@@ -28,7 +28,7 @@ from .granger import (
     local_pvalues,
 )
 from .pvalues import PairTests, equivalent_chi_square, simes
-from .stationarity import level_pvalues, noise_pvalues
+from .stationarity import correlation_pvalues, level_pvalues, variance_pvalues
 
 
 class LinkTests:
@@ -46,7 +46,7 @@ class LinkTests:
     def _pilots(self, panel: Panel, curves: Curves) -> list[Expansion]:
         if self._path.options.method in ("kernel", "constant"):
             designs = [one.design(curves.lags) for one in panel.by_subject()]
-            curves = fit_curves_of(panel, designs, Options())
+            curves = fit_designs(panel, designs, Options())
         return cast(list[Expansion], curves.members if isinstance(curves, Group) else [curves])
 
     @cached_property
@@ -107,7 +107,7 @@ class LinkTests:
     def stationarity(self, noise: bool = True) -> HypothesisTest:
         """The test that no intercept or link varies, nor with `noise` any variance or correlation."""
         parts = [self._directed.constant, level_pvalues(self._fits)]
-        parts += [noise_pvalues(self._fits)] if noise else []
+        parts += [variance_pvalues(self._fits), correlation_pvalues(self._fits)] if noise else []
         pvalue = simes(np.array([simes(part.ravel()) for part in parts]))
         subject = "the intercepts, the links and the noise" if noise else "the intercepts and links"
         return HypothesisTest(
