@@ -1,12 +1,14 @@
 """Tests of what a fitted network assumes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
 from ..core.fit import CHECK_LEVEL, check_table
 from ..core.threads import one_blas_thread
-from ..core.types import FloatArray
+from ..core.types import FloatArray, IntArray
 from ..core.words import counted, label, listed
 from ..stats.change import change_test
 from ..stats.white_noise import white_noise_test
@@ -22,11 +24,14 @@ Check = tuple[str, float, str, str]
 MOST_COMPONENTS, ROWS_A_COMPONENT = 10, 20
 ROOT_DRAWS = 40
 ROOT_TIMES = 21
+# A series that forgets its past fewer times than this in the record passes for a random walk.
+LEAST_FORGETTINGS = 30
 
 
 @one_blas_thread()
 def run_checks(path: Path) -> pd.DataFrame:
     """The frame of `NetworkFit.checks`."""
+    path = replace(path, replay=None)  # the checks are of the fit to all the rows
     residuals = _components(path.residuals / path.scale)
     return check_table(
         [_whiteness(path, residuals), _lags(path, residuals), _stability(path), _levels(path)]
@@ -42,9 +47,18 @@ def _components(series: FloatArray) -> FloatArray:
     return np.asarray((series - whole.mean(axis=0)) @ axes)
 
 
-def _stretches(path: Path) -> FloatArray:
+def _stretches(path: Path) -> IntArray:
     """A number for each row, which rises wherever a lag would cross a gap."""
     return np.concatenate([[0], np.cumsum(~path.record.time.adjacent)])
+
+
+def _lagged(path: Path, values: FloatArray, depth: int) -> tuple[IntArray, FloatArray]:
+    """The fitted rows that have `depth` whole rows before them, and their values at lags 0 on."""
+    stretches, fitted = _stretches(path), ~np.isnan(path.residuals).any(axis=1)
+    rows = depth + np.flatnonzero((stretches[depth:] == stretches[:-depth]) & fitted[depth:])
+    lagged = values[rows[:, None] - np.arange(depth + 1)]
+    whole = ~np.isnan(lagged).any(axis=tuple(range(1, lagged.ndim)))
+    return rows[whole], lagged[whole]
 
 
 def _whiteness(path: Path, residuals: FloatArray) -> Check:
@@ -61,17 +75,15 @@ def _whiteness(path: Path, residuals: FloatArray) -> Check:
 
 def _lags(path: Path, residuals: FloatArray) -> Check:
     """The score test of one more lag, with each product scaled by its own spread."""
-    series, stretches = _components((path.record.values - path.mean) / path.scale), _stretches(path)
-    depth, kept = path.lags + 1, series.shape[1]
-    rows = depth + np.flatnonzero(stretches[depth:] == stretches[:-depth])
-    past = np.hstack(
-        [np.ones((len(rows), 1)), *(series[rows - lag] for lag in range(1, depth + 1))]
+    series, depth = _components((path.record.values - path.mean) / path.scale), path.lags + 1
+    rows, lagged = _lagged(path, series, depth)
+    past = np.column_stack(
+        [np.ones(len(rows)), lagged[:, 1:].reshape(len(rows), depth * series.shape[1])]
     )
-    usable = ~np.isnan(past).any(axis=1) & ~np.isnan(residuals[rows]).any(axis=1)
     pvalue = 1.0
-    if usable.sum() > past.shape[1] + ROWS_A_COMPONENT:
-        news = np.linalg.qr(past[usable]).Q[:, -kept:]
-        errors = np.linalg.qr(residuals[rows[usable]]).Q
+    if len(rows) > past.shape[1] + ROWS_A_COMPONENT:
+        news = np.linalg.qr(past).Q[:, -series.shape[1] :]
+        errors = np.linalg.qr(residuals[rows]).Q
         spread = (errors**2).T @ news**2
         ratios = (errors.T @ news)[spread > 0] ** 2 / spread[spread > 0]
         pvalue = chdtrc(len(ratios), ratios.sum())
@@ -107,21 +119,40 @@ def _stability(path: Path) -> Check:
 
 
 def _levels(path: Path) -> Check:
-    """Tests of a constant mean in the series that wander most, corrected for all the series."""
-    values = (path.record.values - path.mean) / path.scale
-    if path.record.time.trials[-1]:
-        by_time = pd.DataFrame(values).groupby(np.round(path.record.time.ticks))
-        values = by_time.mean().to_numpy()
-    pvalues = np.ones(values.shape[1])
-    if len(values) >= ROWS_A_COMPONENT:
-        wandering = (np.nancumsum(values, axis=0) ** 2).sum(axis=0)
-        for series in np.argsort(wandering)[-MOST_COMPONENTS:]:
-            pvalues[series] = change_test(values[:, series]).pvalue * len(pvalues)
+    """Both tests for the series that wander most, with Bonferroni's correction for them all."""
+    values, time = (path.record.values - path.mean) / path.scale, path.record.time
+    means = values
+    if time.trials[-1]:
+        means = pd.DataFrame(values).groupby(np.round(time.ticks)).mean().to_numpy()
+    wandering = (np.nancumsum(means, axis=0) ** 2).sum(axis=0)
+    pvalues = np.ones(len(wandering))
+    for series in np.argsort(wandering)[-MOST_COMPONENTS:]:
+        both = [_short_memory(_lagged(path, values[:, series], path.lags + 1)[1])]
+        if len(means) >= ROWS_A_COMPONENT:
+            both.append(change_test(means[:, series]).pvalue)
+        pvalues[series] = min(both) * len(both) * len(pvalues)
     drifting = [path.record.names[series] for series in np.flatnonzero(pvalues < CHECK_LEVEL)]
     return (
         "no trend or unit root",
         min(pvalues.min(), 1),
         "No series clearly drifts away from its mean.",
-        f"The level of {listed(drifting)} drifts, as with a trend or a unit root. The moving "
+        f"The level of {listed(drifting)} wanders, as with a trend or a unit root. The moving "
         "intercept absorbs slow drift; see whether the links stay when you fit differences.",
     )
+
+
+def _short_memory(lagged: FloatArray) -> float:
+    """The p-value of the hypothesis that a series, given with its lags, forgets its past often.
+
+    Dickey and Fuller's normalised coefficient estimates how many times c it does so in the record.
+    Its root is nearly normal, with mean ``sqrt(c + 3)`` and variance 1/2. A random walk has c = 0.
+    """
+    rows = len(lagged)
+    if rows < lagged.shape[1] + ROWS_A_COMPONENT:
+        return 1.0
+    changes = -np.diff(lagged, axis=1)
+    regressors = np.column_stack([np.ones(rows), lagged[:, 1], changes[:, 1:]])
+    _, pull, *momentum = np.linalg.lstsq(regressors, changes[:, 0])[0]
+    found = max(-rows * pull, 0) / max(1 - sum(momentum), 1 / rows)
+    least = min(LEAST_FORGETTINGS, 2 * np.sqrt(rows))
+    return float(ndtr(np.sqrt(2) * (np.sqrt(found) - np.sqrt(least + 3))))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
+from ..core.limits import check_limit
 from ..core.options import check_count
 from ..core.types import FloatArray, IntArray
 from .local import correlation, diagonal
@@ -16,6 +17,8 @@ Parameter = Callable[[float], ArrayLike] | ArrayLike
 
 # A covariance computed in single precision is symmetric to about this, as a correlation.
 SYMMETRY_TOLERANCE = 1e-6
+# Steps times series squared. A fit holds them for every draw, in about 2 GB.
+MOST_STEP_ENTRIES, ALWAYS_ALLOWED_STEPS = 500_000, 20
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,21 @@ def as_index(value: object, name: str, count: int) -> int:
     return int(value) % count
 
 
-def as_lags(lags: ArrayLike) -> IntArray:
+def as_lags(lags: ArrayLike, series: int) -> IntArray:
     """The lags 0..`lags` for one number; otherwise those listed, which may be negative."""
-    if np.ndim(lags) == 0:
-        return np.arange(check_count(lags, "lags", least=0) + 1)
-    listed = np.asarray(lags)
+    only_last = np.ndim(lags) == 0
+    listed = np.asarray([check_count(lags, "lags", least=0)] if only_last else lags)
     if listed.ndim != 1 or not listed.size or listed.dtype.kind not in "iu":
         raise DataError(f"lags must be the last lag, or a list of whole numbers, not {lags!r}.")
-    return listed.astype(np.intp)
+    check_steps(int(np.abs(listed).max()), series)
+    return np.arange(listed[0] + 1) if only_last else listed.astype(np.intp)
+
+
+def check_steps(steps: int, series: int) -> int:
+    """Refuse more lags or steps than fit in memory, with a matrix for each."""
+    most = max(MOST_STEP_ENTRIES // max(series, 3) ** 2, ALWAYS_ALLOWED_STEPS)
+    check_limit(steps, most, "lags or steps", "Ask for fewer.")
+    return steps
 
 
 def as_frequencies(frequencies: ArrayLike) -> FloatArray:

@@ -47,11 +47,13 @@ class Times:
         given = at if pd.api.types.is_list_like(at) and getattr(at, "ndim", 1) else [at]
         try:
             wanted = self._like_labels(given)
+            if wanted.hasnans:
+                raise ValueError
             positions = self.labels.get_indexer(wanted)
             if timed and (positions < 0).any():
                 positions = np.where(positions < 0, self._rows_before(wanted), positions)
         except (TypeError, ValueError):
-            raise self._unknown(at) from None
+            raise self._unknown(repr(at)) from None
         if not len(positions) or (positions < 0).any():
             raise self._unknown(wanted[positions.argmin()] if len(positions) else at)
         return self.take(positions)

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from ...core.bands import covariance_factor, pointwise_multiplier, simultaneous_multiplier
+from ...core.bands import largest_deviation, pointwise_multiplier
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.limits import check_limit
 from ...core.types import FloatArray
-from .. import local
+from .. import local, recursion
 from .laws import Law, Question
+from .resampling import unit_shocks
 from .responses import SHORT_HORIZON, check_horizon
 
-MOST_JOINT_STEPS = 500  # a simultaneous band takes a square matrix of the steps for each series
+PATHS = 4000  # puts a 95% band's level within 0.4 points
+MOST_JOINT_VALUES = 10_000  # steps times series; each is held for every path
 
 
 def forecast(question: Question, steps: int) -> Estimate:
@@ -29,8 +31,7 @@ def forecast(question: Question, steps: int) -> Estimate:
     # A variance whose logarithm has the variance v is worth 2 / v degrees of freedom.
     freedoms = 2 / np.log(local.diagonal(law.noise[2:])).var(axis=0)
     multiplier = np.array([pointwise_multiplier(question.level, dof) for dof in freedoms])
-    if question.simultaneous:
-        multiplier *= _widening(terms, errors, question.level)
+    multiplier *= _widening(question, stable, errors, missing)
     value, se = means[0] * path.scale, np.sqrt(variance) * path.scale
     return Estimate(
         value=value,
@@ -72,14 +73,25 @@ def _means(law: Law, stable: Law, past: FloatArray, horizon: int) -> FloatArray:
     return paths[:, lags:]
 
 
-def _widening(terms: FloatArray, errors: FloatArray, level: float) -> FloatArray:
-    """How much wider each series' band must be to hold all its steps at once."""
-    check_limit(len(terms), MOST_JOINT_STEPS, "steps", "Ask for fewer, or for a pointwise band.")
-    by_series, drawn = terms.swapaxes(0, 1), errors.transpose(2, 1, 0)
-    covariance = by_series @ by_series.mT
-    for step in range(1, len(terms)):
-        covariance[:, step, 1:] += covariance[:, step - 1, :-1]
-    steps = errors.shape[1]
-    covariance = covariance[:, -steps:, -steps:] + drawn @ drawn.mT / len(errors)
-    joint = simultaneous_multiplier(covariance_factor(covariance), level)
-    return np.asarray(joint / pointwise_multiplier(level))
+def _widening(question: Question, law: Law, errors: FloatArray, missing: int) -> FloatArray:
+    """How much wider than a normal one each series' band must be, judged by resampled shocks.
+
+    A simultaneous band must hold every step. A pointwise one must hold the first, whose tails are
+    the heaviest.
+    """
+    _, steps, p = errors.shape
+    steps = steps if question.simultaneous else 1
+    horizon, coefficients = missing + steps, law.coefficients[1]
+    check_limit(
+        horizon * p, MOST_JOINT_VALUES, "values", "Ask for fewer steps, or a pointwise band."
+    )
+    shocks, generator = unit_shocks(question.path), np.random.default_rng(0)
+    picks = generator.integers(len(shocks), size=(PATHS, horizon))
+    paths = recursion.run(
+        lambda rows: np.broadcast_to(coefficients, (rows.stop - rows.start, *coefficients.shape)),
+        (shocks @ np.linalg.cholesky(law.noise[1]).T)[picks],
+        np.zeros((PATHS, len(coefficients), p)),
+    )
+    misses = paths[:, missing:] + errors[np.arange(PATHS) % len(errors), :steps]
+    largest = largest_deviation(misses / misses.std(axis=0), question.level, axis=1)
+    return np.maximum(largest / pointwise_multiplier(question.level), 1)

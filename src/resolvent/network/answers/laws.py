@@ -123,23 +123,23 @@ class Question:
         path = self.path
         few = len(path.scale) > MANY_SERIES and not self.simultaneous
         draw = path.sampler(FEW_PAIRS if few else MANY_PAIRS, np.random.default_rng(0))
-        values = standardised(path.local(self.times.u), path.scale)
-        centres = standardised(path.local(self.times.u, centre=True), path.scale)
         ceiling = root_ceiling(path)
-        for index in progress(range(len(self.times.u)), "times"):
-            step = standardised(draw(float(self.times.u[index])), path.scale)
-            noise = centres.noise[index]
+        for u in progress(self.times.u, "Times"):
+            value, centre, steps = (
+                standardised(parameters, path.scale)
+                for parameters in (path.local(u[None]), path.local(u[None], centre=True), draw(u))
+            )
+            noise = _paired(value.noise, centre.noise, steps.noise)
             # Adding a deviation's square keeps each drawn covariance positive definite.
-            square = step.noise @ np.linalg.inv(noise) @ step.noise / 4
-            outcomes = _paired(values.noise[index], noise, step.noise)
-            outcomes[2:] += np.tile(square, (2, 1, 1))
+            square = steps.noise @ np.linalg.inv(centre.noise) @ steps.noise / 4
+            noise[2:] += np.tile(square, (2, 1, 1))
             yield Law(
-                _paired(values.intercept[index], centres.intercept[index], step.intercept),
-                _paired(values.coefficients[index], centres.coefficients[index], step.coefficients),
-                outcomes,
+                _paired(value.intercept, centre.intercept, steps.intercept),
+                _paired(value.coefficients, centre.coefficients, steps.coefficients),
+                noise,
                 ceiling,
             )
 
 
 def _paired(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
-    return np.concatenate([[value, centre], centre + steps, centre - steps])
+    return np.concatenate([value, centre, centre + steps, centre - steps])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...core.estimate import Estimate
 from ...core.threads import one_blas_thread
-from ...core.types import FloatArray, Seed
+from ...core.types import FloatArray, IntArray, Seed
 from ..operators.covariance import pair
 from ..parameters import as_lags
 from ..path import Path
@@ -44,6 +44,9 @@ class Answers:
         times = self._times(at)
         return Question(path=self.path, times=times, level=level, simultaneous=bool(simultaneous))
 
+    def _lags(self, lags: ArrayLike) -> IntArray:
+        return as_lags(lags, len(self.path.scale))
+
     def _frequencies(self, frequencies: ArrayLike | None) -> spectral.Frequencies:
         return spectral.Frequencies.of(frequencies, self.rate)
 
@@ -67,7 +70,7 @@ class Answers:
         simultaneous: bool = False,
     ) -> Estimate:
         """``Cov(X[t+lag], X[t])``, as (time, lag, p, p)."""
-        return covariances.autocovariance(self._ask(at, level, simultaneous), as_lags(lags))
+        return covariances.autocovariance(self._ask(at, level, simultaneous), self._lags(lags))
 
     @one_blas_thread()
     def inverse_autocovariance(
@@ -82,7 +85,9 @@ class Answers:
 
         A pair whose entries are zero at every lag is uncorrelated given all the other series.
         """
-        return covariances.inverse_autocovariance(self._ask(at, level, simultaneous), as_lags(lags))
+        return covariances.inverse_autocovariance(
+            self._ask(at, level, simultaneous), self._lags(lags)
+        )
 
     @one_blas_thread()
     def partial_covariance(
@@ -99,7 +104,7 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         second = None if b is None else position(self.path, b)
         series = pair(position(self.path, a), second, len(question.names))
-        return covariances.partial_covariance(question, series, as_lags(lags))
+        return covariances.partial_covariance(question, series, self._lags(lags))
 
     @one_blas_thread()
     def spectrum(
@@ -233,7 +238,7 @@ class Answers:
     ) -> Estimate:
         """Where the next rows will fall, as (step, series), if the law stays as it last was.
 
-        The band allows for future noise, taken as Gaussian, and for the error in the parameters.
+        The band allows for future noise, heavy tails included, and for the parameters' error.
         With several trials or subjects, it continues the last.
         """
         last = Times(self.path.record.time.labels[-1:], self.path.times[-1:])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import band_from_draws
+from ...core.bands import band_from_draws, covariance_factor
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.limits import MAX_RESAMPLES, MAX_VALUES, check_limit
@@ -17,9 +17,10 @@ from .. import local, recursion
 from ..path import Path
 from .laws import damping, root_ceiling, standardised
 
-DAMPING_TIMES = 101  # roots move smoothly, so they are found on a grid
+GRID = np.linspace(0, 1, 101)  # roots and the noise move smoothly, so these times are enough
 BATCH_VALUES = 2**22
 FEWEST_RESAMPLES = 20
+RANK_TOLERANCE = 1e-6  # the root of a covariance's rounding error, with room to spare
 
 
 def resample(path: Path, count: int, rng: Seed) -> FloatArray:
@@ -44,7 +45,7 @@ def bootstrap(
     check_limit(count, MAX_RESAMPLES, "resamples", "Ask for fewer.")
     value = np.asarray(statistic(path.record.values[np.argsort(path.record.time.order)]), float)
     records = (record for batch in _batches(path, count, rng) for record in batch)
-    draws = np.array([statistic(one) for one in progress(records, "resamples", total=count)], float)
+    draws = np.array([statistic(one) for one in progress(records, "Resamples", total=count)], float)
     if not (np.isfinite(draws).all() and np.isfinite(value).all()):
         raise DataError("The statistic is not always finite. Missing values reach it as NaN.")
     # The fitted law is smoother than the truth, so its own value of the statistic is no guide.
@@ -54,17 +55,31 @@ def bootstrap(
     return replace(band, name=getattr(statistic, "__name__", "statistic"))
 
 
+def unit_shocks(path: Path) -> FloatArray:
+    """The residuals, each divided by its time's noise, with mean 0 and unit covariance."""
+    fitted = ~np.isnan(path.residuals).any(axis=1)
+    shocks, times = path.residuals[fitted] / path.scale, path.times[fitted]
+    noise = replace(path, replay=None).noise(GRID).value / path.scale / path.scale[:, None]
+    cells = np.round(times * (len(GRID) - 1))
+    for cell, whitener in enumerate(np.linalg.inv(np.linalg.cholesky(noise))):
+        shocks[cells == cell] @= whitener.T
+    shocks -= shocks.mean(axis=0)
+    # With fewer rows than series the residuals span too little for every direction to be scaled.
+    root = covariance_factor(shocks.T @ shocks / len(shocks))
+    return np.asarray(shocks @ np.linalg.pinv(root, rtol=RANK_TOLERANCE).T)
+
+
 def _batches(path: Path, count: int, rng: Seed) -> Iterator[FloatArray]:
     """Rows that the fit did not predict, such as each run's first, stay as they were seen."""
     if path.dof is not None:
         raise DataError("With subjects, they are the sample: resample subjects, not rows.")
-    rows = _Rows(path)
+    rows, shocks = _Rows(replace(path, replay=None)), unit_shocks(path)
     generator, (n, p) = np.random.default_rng(rng), path.record.values.shape
     missing, users_order = np.isnan(path.record.values), np.argsort(path.record.time.order)
     batch = max(1, BATCH_VALUES // (n * p))
     for done in range(0, count, batch):
-        picks = generator.integers(len(rows.shocks), size=(min(batch, count - done), n))
-        records = rows.run(rows.shocks[picks]) * path.scale + path.mean
+        picks = generator.integers(len(shocks), size=(min(batch, count - done), n))
+        records = rows.run(shocks[picks]) * path.scale + path.mean
         records[:, missing] = np.nan
         yield records[:, users_order]
 
@@ -75,24 +90,12 @@ class _Rows:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.fitted = ~np.isnan(path.residuals).any(axis=1)
-        self.u = np.maximum(path.times, path.start)
+        self.u = path.times
         self.seen = np.nan_to_num((path.record.values - path.mean) / path.scale)
         n, p = self.seen.shape
         self.chunks = recursion.chunks(n, (path.lags + 1) * p * p)
-        grid = np.linspace(path.start, 1, DAMPING_TIMES)
-        on_grid = standardised(path.local(grid), path.scale).coefficients
-        self.factor = np.interp(self.u, grid, damping(on_grid, root_ceiling(path))) * self.fitted
-        self.shocks = self._shocks()
-
-    def _shocks(self) -> FloatArray:
-        """The residuals, each divided by its time's noise, with mean 0 and unit covariance."""
-        residuals = self.path.residuals / self.path.scale
-        for rows in self.chunks:
-            roots = np.linalg.cholesky(self._law(rows)[2])
-            residuals[rows] = np.linalg.solve(roots, residuals[rows, :, None])[..., 0]
-        shocks = residuals[self.fitted] - residuals[self.fitted].mean(axis=0)
-        root = np.linalg.cholesky(shocks.T @ shocks / len(shocks))
-        return np.asarray(np.linalg.solve(root, shocks.T).T)
+        on_grid = standardised(path.local(GRID), path.scale).coefficients
+        self.factor = np.interp(self.u, GRID, damping(on_grid, root_ceiling(path))) * self.fitted
 
     def _law(self, rows: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Damping takes from the coefficients what it gives to the intercept, at the rows seen."""

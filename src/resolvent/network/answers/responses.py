@@ -8,17 +8,16 @@ import pandas as pd
 
 from ...core.errors import DataError
 from ...core.estimate import Estimate
-from ...core.limits import check_limit
 from ...core.options import check_choice, check_count
 from ...core.types import FloatArray
 from .. import local
+from ..parameters import check_steps
 from .laws import Law, Question, position
 from .uncertainty import ShareBand, SignedBand
 
 SHOCKS = ("generalised", "cholesky", "unit")
 # Over more steps than this, a draw with a root above 1 would swamp the band.
 SHORT_HORIZON = 50
-MOST_RESPONSES = 2_000_000  # horizon times series squared; each is held for every draw
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -59,10 +58,7 @@ class Connectedness:
 
 def check_horizon(question: Question, horizon: int, name: str, least: int) -> int:
     """A count of steps whose responses fit in memory."""
-    count = check_count(horizon, name, least=least)
-    responses = count * len(question.names) ** 2
-    check_limit(responses, MOST_RESPONSES, "responses", "Ask for fewer steps.")
-    return count
+    return check_steps(check_count(horizon, name, least=least), len(question.names))
 
 
 def _damped(law: Law, horizon: int) -> Law:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import DataError
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from .. import local
 from ..local import ComplexArray
 from ..operators.covariance import CovarianceOperator, pair
@@ -87,11 +87,11 @@ class LinearModel(ABC):
 
     def autocovariance(self, u: ArrayLike, lags: ArrayLike) -> FloatArray:
         """``Cov(X[t+lag], X[t])``, as (lag, p, p)."""
-        return _blocks(lambda f: self._spectrum(u, f), lags)
+        return _blocks(lambda f: self._spectrum(u, f), as_lags(lags, self.series))
 
     def inverse_autocovariance(self, u: ArrayLike, lags: ArrayLike) -> FloatArray:
         """The blocks ``D[t+lag, t]`` of the inverse covariance operator, as (lag, p, p)."""
-        return _blocks(lambda f: self._inverse_spectrum(u, f), lags)
+        return _blocks(lambda f: self._inverse_spectrum(u, f), as_lags(lags, self.series))
 
     def partial_covariance(
         self, a: int, b: int | None, u: ArrayLike, lags: ArrayLike
@@ -103,7 +103,7 @@ class LinearModel(ABC):
             part = self._inverse_spectrum(u, frequencies)[..., series[:, None], series]
             return np.asarray(np.linalg.inv(part), dtype=complex)
 
-        return _blocks(density, lags)
+        return _blocks(density, as_lags(lags, self.series))
 
     def spectral_bounds(self) -> tuple[float, float]:
         """The least and greatest eigenvalue of the spectrum, on a grid of times and frequencies.
@@ -128,7 +128,6 @@ class LinearModel(ABC):
         return np.asarray(logs.mean(axis=-1))
 
 
-def _blocks(density: Callable[[FloatArray], ComplexArray], lags: ArrayLike) -> FloatArray:
-    wanted = as_lags(lags)
-    size = enough_frequencies(density, ALIASING) + 2 * int(np.abs(wanted).max())
-    return local.at_lags(fourier_blocks(density, size), wanted)
+def _blocks(density: Callable[[FloatArray], ComplexArray], lags: IntArray) -> FloatArray:
+    size = enough_frequencies(density, ALIASING) + 2 * int(np.abs(lags).max())
+    return local.at_lags(fourier_blocks(density, size), lags)
