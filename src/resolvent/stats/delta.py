@@ -130,7 +130,8 @@ def _quadratic_range(gradient: FloatArray, hessian: FloatArray, level: float) ->
     distance = np.sum((slopes / np.maximum(np.abs(curvatures), _FLAT)) ** 2)
     dof = curved.sum() if distance < chdtri(curved.sum(), _PLAUSIBLE) else 1
     radius = np.sqrt(chdtri(dof, 1 - level))
-    return np.array([_least(slopes, curvatures, radius), -_least(slopes, -curvatures, radius)])
+    ends = [_least(slopes, curvatures, radius), -_least(slopes, -curvatures, radius)]
+    return np.multiply(ends, 1 + _LEAST_STEP**2)  # rounding must not shut out an extreme value
 
 
 def _least(slopes: FloatArray, curvatures: FloatArray, radius: float) -> float:

@@ -15,6 +15,8 @@ LEAST_ROWS = 16  # with fewer, dependence can be neither seen nor measured
 
 _LEAST_COSINES = 8  # Student's t is then 18% wider than the normal; fewer cost too much
 _MOST_COSINES = 1000  # the estimate is then within 5%
+_SLOW_BAND = 3  # times the cosines kept: a wider band sees less of a slow memory
+_MOST_SLOW_MEMORY = 0.9  # beyond this the few cosines cannot tell it from a random walk
 _MOST_BINS = 2**15  # long series are summed in bins first, which leaves slow cosines as they are
 _LAG_WEIGHTS = 0.85 ** np.arange(20)  # the slow, faint decay that clustered volatility leaves
 
@@ -41,7 +43,8 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
 
     The series is filtered by its lag-one autocorrelation r. The mean square of the first
     ``dof = max(8, 0.15 n**(2/3))`` coefficients of its cosine transform, over ``(1 - r)**2``
-    times the variance, is the factor. No lag spans a change in `runs`, a number for each row.
+    times the variance, is the factor; a second such filter takes out any slope left among them.
+    No lag spans a change in `runs`, a number for each row.
 
     >>> rows = np.repeat(np.random.default_rng(0).normal(size=20_000), 4)
     >>> 3 < variance_inflation(rows).factor < 5
@@ -52,13 +55,13 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
     if count < LEAST_ROWS or not values.any():
         return Inflation()
     correlations = autocorrelations(values, min(len(_LAG_WEIGHTS), count // 4), runs)
-    cosines = slow_cosines(values, correlations[0])
-    factor = float(np.clip(np.mean(cosines**2), 1 / count, count))
+    band = _filtered_cosines(values, correlations[0])
+    cosines = _flattened(band)
     return Inflation(
-        factor=factor,
+        factor=float(np.clip(np.mean(cosines**2), 1 / count, count)),
         dof=len(cosines),
         lag_one=float(correlations[0]),
-        pvalue=_independence_pvalue(correlations, factor, len(cosines), count),
+        pvalue=_independence_pvalue(correlations, band[: len(cosines)], count),
     )
 
 
@@ -83,15 +86,7 @@ def drift_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
 
 def slow_cosines(values: FloatArray, lag_one: float) -> FloatArray:
     """Nearly independent normals, each with the long-run variance of the centred `values`."""
-    count = len(values)
-    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
-    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
-    filtered = values[1:] - memory * values[:-1]
-    filtered -= filtered.mean()
-    if count > _MOST_BINS:
-        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
-    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
-    return np.asarray(dct(filtered)[1 : kept + 1] / np.sqrt(2 * (count - 1)) / (1 - memory))
+    return _flattened(_filtered_cosines(values, lag_one))
 
 
 def autocorrelations(values: FloatArray, lags: int, runs: IntArray | None = None) -> FloatArray:
@@ -107,8 +102,10 @@ def spread(values: FloatArray, ddof: int = 0) -> FloatArray:
     """The standard deviation along the last axis, with no overflow in extreme units."""
     shifted = values - values[..., :1]
     unit = np.abs(shifted).max(axis=-1, keepdims=True)
-    shifted /= np.where(unit > 0, unit, 1)
-    return np.asarray(shifted.std(axis=-1, ddof=ddof) * unit[..., 0])
+    shifted /= unit + (unit == 0)
+    shifted -= shifted.sum(axis=-1, keepdims=True) / values.shape[-1]
+    squares = np.einsum("...i,...i", shifted, shifted)
+    return np.asarray(np.sqrt(squares / (values.shape[-1] - ddof)) * unit[..., 0])
 
 
 def standardised(values: FloatArray) -> FloatArray:
@@ -129,6 +126,33 @@ def polynomial_part(values: FloatArray, position: FloatArray, degree: int) -> Fl
     )
 
 
+def _filtered_cosines(values: FloatArray, lag_one: float) -> FloatArray:
+    """The slow band of the cosine transform of ``(x[t] - r x[t-1]) / (1 - r)``."""
+    count = len(values)
+    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
+    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
+    filtered = values[1:] - memory * values[:-1]
+    filtered -= filtered.mean()
+    if count > _MOST_BINS:
+        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
+    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
+    band = dct(filtered)[1 : _SLOW_BAND * kept + 1]
+    return np.asarray(band / np.sqrt(2 * (count - 1)) / (1 - memory))
+
+
+def _flattened(cosines: FloatArray) -> FloatArray:
+    """The slowest cosines, filtered by the lag-one correlation of the series that the band makes.
+
+    That finds a slow memory under noise, as in squared returns, which the rows' own lag one misses.
+    """
+    count, power = len(cosines), cosines**2
+    waves = np.cos(np.pi * np.arange(1, count + 1) / (count + 1))
+    lag_one = np.sum(power * waves) / (power.sum() or 1)
+    memory = np.clip(lag_one * (1 + 3 / count), 0, _MOST_SLOW_MEMORY)
+    gains = np.sqrt(1 - 2 * memory * waves + memory**2) / (1 - memory)
+    return np.asarray(cosines * gains)[: max(count // _SLOW_BAND, _LEAST_COSINES)]
+
+
 def _one_series(series: ArrayLike) -> FloatArray:
     values = finite(series, "The series")
     if values.ndim != 1:
@@ -136,7 +160,7 @@ def _one_series(series: ArrayLike) -> FloatArray:
     return values
 
 
-def _independence_pvalue(correlations: FloatArray, factor: float, dof: int, count: int) -> float:
+def _independence_pvalue(correlations: FloatArray, cosines: FloatArray, count: int) -> float:
     """Bonferroni's bound over tests for short, middling and long memory.
 
     Positive dependence makes intervals too narrow, so it gets most of the level.
@@ -144,7 +168,7 @@ def _independence_pvalue(correlations: FloatArray, factor: float, dof: int, coun
     weights = _LAG_WEIGHTS[: len(correlations)]
     scores = np.sqrt(count) * (correlations + 1 / count)
     pooled = weights @ scores / np.linalg.norm(weights)
-    slow = chdtr(dof, dof * factor)
+    slow = chdtr(len(cosines), np.sum(cosines**2))
     tails = np.array([ndtr(-scores[0]), ndtr(-pooled), 1 - slow, ndtr(scores[0]), slow])
     shares = np.array([0.45, 0.35, 0.1, 0.08, 0.02])
     return float(min(np.min(tails / shares), 1))

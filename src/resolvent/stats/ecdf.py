@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from ..core.bands import DRAWS, fixed_normals, largest_deviation
+from ..core.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
 from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.hypothesis import HypothesisTest
@@ -117,15 +117,22 @@ def _largest_errors(samples: Samples, dependence: str) -> FloatArray | None:
     parts = [
         _error_sample(one, order, grid) for one, order in zip(series, samples.orders, strict=True)
     ]
-    weights = np.array([np.mean(part**2) for part in parts]) + np.finfo(float).tiny
-    dof = 1 / np.sum((weights / weights.sum()) ** 2 / [len(part) for part in parts])
+    dof = _pooled_dof(parts)
     factor = np.concatenate([part / np.sqrt(len(part)) for part in parts])
     if len(factor) > len(grid):
-        factor = np.linalg.qr(factor, mode="r")
+        factor = covariance_factor(np.einsum("ki,kj->ij", factor, factor))
     normals = fixed_normals(DRAWS, len(factor) + 1)
     peaks = np.abs(np.einsum("dk,kg->dg", normals[:, 1:], factor)).max(axis=1)
     between = _OVERSHOOT * np.sqrt(sum(1 / len(one) for one in series) / _LEVELS)
     return np.asarray(peaks / np.sqrt(chdtri(dof, ndtr(normals[:, 0])) / dof) + between)
+
+
+def _pooled_dof(parts: list[FloatArray]) -> float:
+    """Satterthwaite's, for the error's variance summed over the grid."""
+    covariances = [np.einsum("ki,kj->ij", part, part) / len(part) for part in parts]
+    total = sum(np.trace(one) for one in covariances)
+    noise = sum(np.sum(one**2) / len(part) for one, part in zip(covariances, parts, strict=True))
+    return float(total**2 / noise) if noise else 1.0
 
 
 def _error_sample(values: FloatArray, order: Order, grid: FloatArray) -> FloatArray:

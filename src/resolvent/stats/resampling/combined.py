@@ -22,11 +22,10 @@ class Stacked(Statistic):
         return np.concatenate([self.part.evaluate([batch]) for batch in batches])
 
     def left_out(self, tables: Tables) -> list[FloatArray]:
-        own = [self.part.left_out([table])[0] for table in tables]
-        return _embedded(own, self.value(tables)[:, None])
+        return _embedded([self.part.left_out([table])[0] for table in tables])
 
     def influence(self, tables: Tables) -> list[FloatArray]:
-        return _embedded([self.part.influence([table])[0] for table in tables], 0.0)
+        return _embedded([self.part.influence([table])[0] for table in tables])
 
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
@@ -86,9 +85,12 @@ class Ratio(Difference):
     def join(self, pair: FloatArray) -> FloatArray:
         return pair[:1] / pair[1:]
 
-    def influence(self, tables: Tables) -> list[FloatArray]:
+    def left_out(self, tables: Tables) -> list[FloatArray]:
         means = self._means(tables)
-        return [centred_fall(self.join(means - own)) for own in self.both.influence(tables)]
+        return [self.join(means + own) - self.join(means) for own in self.both.left_out(tables)]
+
+    def influence(self, tables: Tables) -> list[FloatArray]:
+        return [centred_fall(changes) for changes in self.left_out(tables)]
 
     def standard_error(self, batches: Tables) -> FloatArray:
         """By the delta method, which is steadier than the jackknife for a small denominator."""
@@ -103,12 +105,12 @@ class Ratio(Difference):
         return np.concatenate([table.mean(axis=-1, keepdims=True) for table in tables])
 
 
-def _embedded(own: Sequence[FloatArray], others: Any) -> list[FloatArray]:
+def _embedded(own: Sequence[FloatArray]) -> list[FloatArray]:
     """Each table's entries among those of the other tables, which its rows do not move."""
     ends = np.cumsum([len(one) for one in own])
     result = []
     for one, end in zip(own, ends, strict=True):
-        full = np.full((ends[-1], *one.shape[1:]), others)
+        full = np.zeros((ends[-1], *one.shape[1:]))
         full[end - len(one) : end] = one
         result.append(full)
     return result

@@ -18,7 +18,7 @@ from .samples import Order, Samples, Tables
 # How often independent rows may be taken for dependent. A false alarm costs a little width and a
 # miss costs coverage, so intervals are wary; a method that is exact for independent rows gives
 # that up only on strong evidence.
-WARY, STRICT, ALWAYS, NEVER = 0.1, 0.02, np.inf, 0.0
+WARY, STRICT, ALWAYS, NEVER = 0.05, 0.02, np.inf, 0.0
 
 _LEAST_SWITCHES = 8  # groups that take turns less often than this are two separate series
 _SORTED_DEGREE = 3

@@ -150,7 +150,7 @@ def jumps(left_out: Tables, tables: Tables) -> bool:
 def _pooled(pieces: tuple[FloatArray, ...]) -> FloatArray:
     """Side by side on one scale, which for a quantile is noisy within each piece."""
     scale = np.mean([spread(piece) for piece in pieces], axis=0)[:, None]
-    return scale * np.concatenate([standardised(piece) for piece in pieces], axis=1)
+    return np.asarray(scale * np.concatenate([standardised(piece) for piece in pieces], axis=1))
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -161,12 +161,14 @@ def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]
 
 
 def _takes_one_sample(function: Callable[..., Any]) -> bool:
-    needed = [
-        one
-        for one in _parameters(function).values()
-        if one.default is one.empty and one.kind not in (one.KEYWORD_ONLY, one.VAR_KEYWORD)
-    ]
-    return len(needed) == 1 and needed[0].kind != needed[0].VAR_POSITIONAL
+    """Whether it has no place for a second: an option such as ``q=0.9`` is none, ``y=None`` is."""
+    parameters = _parameters(function).values()
+    if any(one.kind is one.VAR_POSITIONAL for one in parameters):
+        return False
+    places = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
+    return bool(places) and not any(
+        one.default is None or one.default is one.empty for one in places[1:2]
+    )
 
 
 def _difference(function: Callable[..., Any], first: FloatArray, second: FloatArray) -> Any:

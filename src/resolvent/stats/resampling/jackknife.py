@@ -75,17 +75,17 @@ def jackknife(
     false_alarm = false_alarm_rate(dependence, STRICT)
     problem = pose(data, statistic, paired=paired, **roles)
     blocks = blocks or problem.statistic.follows_order
-    deleted, values = _delete(problem, check_count(delete, "delete"), blocks, rng)
+    deleted, changes = _delete(problem, check_count(delete, "delete"), blocks, rng)
     rows = [table.shape[1] for table in problem.samples.tables]
     weights = [(n - d) / d for n, d in zip(rows, deleted, strict=True)]
-    falls = [problem.value[:, None] - one for one in values]
-    bias = -np.sum([w * fall.mean(axis=1) for w, fall in zip(weights, falls, strict=True)], axis=0)
-    se = np.hypot.reduce([w**0.5 * spread(fall) for w, fall in zip(weights, falls, strict=True)])
+    pairs = list(zip(weights, changes, strict=True))
+    bias = np.sum([weight * one.mean(axis=1) for weight, one in pairs], axis=0)
+    se = np.hypot.reduce([weight**0.5 * spread(one) for weight, one in pairs])
     if blocks:
         dof = np.asarray(min(weights) + 1)
     else:
         single = set(deleted) == {1}
-        factor, dof = _allow_for_dependence(problem, values if single else None, false_alarm)
+        factor, dof = _allow_for_dependence(problem, changes if single else None, false_alarm)
         bias, se = bias * factor, se * np.sqrt(factor)
     value, arm = problem.value, se * student_quantile(dof, (1 + level) / 2)
     return JackknifeEstimate(
@@ -97,14 +97,14 @@ def jackknife(
             bias=bias,
             corrected=value - bias,
         ),
-        replicates=np.concatenate(values, axis=1).T.reshape(-1, *problem.shape),
+        replicates=(value + np.hstack(changes).T).reshape(-1, *problem.shape),
         delete=tuple(deleted),
         level=level,
     )
 
 
 def _delete(problem: Problem, delete: int, blocks: bool, rng: Seed) -> tuple[list[int], Tables]:
-    """How many rows leave each table, and the statistic (k, subsets) without them."""
+    """How many rows leave each table, and the statistic's changes (k, subsets)."""
     statistic, tables = problem.statistic, problem.samples.tables
     rows = [table.shape[1] for table in tables]
     if delete >= min(rows):
@@ -113,18 +113,18 @@ def _delete(problem: Problem, delete: int, blocks: bool, rng: Seed) -> tuple[lis
     if delete == 1 and statistic.follows_order:
         deleted = [math.isqrt(n) for n in rows]
     elif delete == 1:
-        values = statistic.left_out(tables) if statistic.is_smooth else []
-        if values and not (isinstance(statistic, Function) and jumps(values, tables)):
-            return deleted, _defined(values, problem)
+        changes = statistic.left_out(tables) if statistic.is_smooth else []
+        if changes and not (isinstance(statistic, Function) and jumps(changes, tables)):
+            return deleted, _defined(changes, problem)
         deleted = [n // 2 for n in rows]
     generator = np.random.default_rng(rng)
-    values = [
-        statistic.vary_one(
+    changes = [
+        statistic.changes(
             tables, index, _without_blocks(table, d) if blocks else _subsets(table, d, generator)
         )
         for index, (table, d) in enumerate(zip(tables, deleted, strict=True))
     ]
-    return deleted, _defined(values, problem)
+    return deleted, _defined(changes, problem)
 
 
 def _subsets(table: FloatArray, delete: int, rng: np.random.Generator) -> Iterator[FloatArray]:
@@ -156,10 +156,10 @@ def _allow_for_dependence(
     return diagnosis.factor, 1 / (1 / diagnosis.dof + 1 / sample_dof(influences))
 
 
-def _defined(values: Tables, problem: Problem) -> Tables:
-    if not all(np.isfinite(one).all() for one in values):
+def _defined(changes: Tables, problem: Problem) -> Tables:
+    if not all(np.isfinite(one).all() for one in changes):
         raise DataError(
             f"The {problem.name} is undefined once some rows are left out. Give more rows, or "
             "delete fewer."
         )
-    return values
+    return changes

@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from ..dependence import spread
 from .samples import Tables
 from .schemes import RowScheme, Scheme
@@ -32,9 +34,7 @@ class Moments(Statistic):
 
     def features(self, z: FloatArray) -> FloatArray:
         """The powers of each column, from 1 to `degree`."""
-        return np.cumprod(np.broadcast_to(z, (self.degree, *z.shape)), axis=0).reshape(
-            -1, *z.shape[1:]
-        )
+        return np.concatenate(list(accumulate([z] * self.degree, np.multiply)))
 
     @abstractmethod
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
@@ -46,9 +46,11 @@ class Moments(Statistic):
 
     def left_out(self, tables: Tables) -> list[FloatArray]:
         features, units = self.prepare(tables[0])
-        means = np.subtract(features.sum(axis=-1, keepdims=True), features, out=features)
+        totals = features.sum(axis=-1, keepdims=True)
+        means = np.subtract(totals, features, out=features)
         means /= units.rows - 1
-        return [self.combine(means, Units(units.centre, units.scale, units.rows - 1))]
+        fewer = Units(units.centre, units.scale, units.rows - 1)
+        return [self.combine(means, fewer) - self.combine(totals / units.rows, units)]
 
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
@@ -75,10 +77,10 @@ class Mean(Moments):
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
         return units.centre + units.scale * means
 
-    def influence(self, tables: Tables) -> list[FloatArray]:
+    def left_out(self, tables: Tables) -> list[FloatArray]:
         """Found directly, since leave-one-out means far from zero differ only by rounding."""
         z, units = self.prepare(tables[0])
-        return [z * (units.scale / (units.rows - 1))]
+        return [z * (units.scale / (1 - units.rows))]
 
     def limits(self, tables: Tables) -> tuple[Any, Any]:
         """A proportion lies between its two outcomes."""
@@ -153,12 +155,12 @@ class Correlation(Moments):
     """Pearson's correlation of each pair of columns, in the order of `numpy.triu_indices`."""
 
     def features(self, z: FloatArray) -> FloatArray:
-        one, other = np.triu_indices(len(z), 1)
+        one, other = _pairs(len(z))
         return np.concatenate([z, z**2, z[one] * z[other]])
 
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
         columns = len(units.scale)
-        one, other = np.triu_indices(columns, 1)
+        one, other = _pairs(columns)
         first, second, products = np.split(means, [columns, 2 * columns])
         variance = variance_from(first, second)
         both = variance[one] * variance[other]
@@ -185,6 +187,11 @@ class Slope(Moments):
         return np.asarray(
             (product - x * y) / variance_from(x, square) * units.scale[1] / units.scale[0]
         )
+
+
+@cache
+def _pairs(columns: int) -> tuple[IntArray, ...]:
+    return np.triu_indices(columns, 1)
 
 
 def variance_from(first: FloatArray, second: FloatArray) -> FloatArray:

@@ -1,7 +1,5 @@
 """The permutation test of two samples."""
 
-from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,28 +9,20 @@ from ...core.errors import DataError
 from ...core.hypothesis import HypothesisTest
 from ...core.limits import MAX_RESAMPLES, check_limit
 from ...core.options import check_choice, check_count
-from ...core.progress import progress
-from ...core.types import FloatArray, IntArray, Seed
+from ...core.types import FloatArray, Seed
 from ..dependence import spread
-from .combined import Difference
 from .diagnosis import STRICT, Diagnosis, diagnose, false_alarm_rate, or_stand_ins, sample_dof
-from .moments import Mean, Moments, Units, variance_from
 from .problem import Problem, StatisticLike, pose
 from .schemes import Independent
 from .shifts import (
-    chunk_sizes,
     has_few_subsets,
-    random_orders,
-    turn_count,
-    turned_sums,
-    turned_tables,
 )
+from .splits import all_splits, compares_means, random_splits
 from .statistic import new_streams
 
 _TIE = 1e-9  # of the null values' usual size: equal values differ by rounding
 _ERROR_RESAMPLES = 999  # give the statistic's own standard error within 2%
 _TOLERATED_EXCESS = 1.1  # of that error over the permutations' spread: a 5% test stays under 7.5%
-_LEAST_VARIANCE = 1e-13
 
 
 @np.errstate(all="ignore")
@@ -70,25 +60,23 @@ def permutation_test(
     generator = np.random.default_rng(rng)
     first, second = problem.samples.tables
     exact = has_few_subsets(first.shape[1] + second.shape[1], first.shape[1], count)
-    observed, null = _all_splits(problem) if exact else _random_splits(problem, count, generator)
+    observed, null = all_splits(problem) if exact else random_splits(problem, count, generator)
     null = null[~np.isnan(null)]
     is_distance = _is_distance(problem, null)
     influences = problem.statistic.rough_influence(problem.samples.tables)
     diagnosis = diagnose(problem.samples, or_stand_ins(influences, [first, second]), false_alarm)
-    if diagnosis.dependent or not (exact or is_distance or _compares_means(problem)):
+    if diagnosis.dependent or not (exact or is_distance or compares_means(problem)):
         dof = float(1 / (1 / diagnosis.dof + 1 / sample_dof(influences))[0])
         observed = _standardise(problem, observed, null, diagnosis, dof, is_distance, generator)
-    if alternative == "two-sided" and (is_distance or _compares_means(problem)):
+    if alternative == "two-sided" and (is_distance or compares_means(problem)):
         observed, null, alternative = abs(observed), np.abs(null), "greater"
+    kind = "Exact permutation test" if exact else "Permutation test"
+    compared = problem.name.partition(",")[0].removeprefix("difference in ")
     return HypothesisTest(
         statistic=float(problem.value[0]),
         pvalue=_pvalue(observed, null, alternative),
-        null=f"the samples do not differ in the {problem.name.partition(',')[0]}".replace(
-            "the difference in ", ""
-        ),
-        method="Permutation test for series"
-        if diagnosis.dependent
-        else f"{'Exact p' if exact else 'P'}ermutation test",
+        null=f"the {compared} does not tell the samples apart",
+        method="Permutation test for series" if diagnosis.dependent else kind,
     )
 
 
@@ -109,82 +97,9 @@ def _pose(x: Any, y: Any, statistic: StatisticLike, dependence: str) -> Problem:
     return problem
 
 
-def _compares_means(problem: Problem) -> bool:
-    return type(problem.statistic) is Difference and isinstance(problem.statistic.part, Mean)
-
-
-class _Welch(Moments):
-    """Welch's t between some of the pooled rows, from their means of z and z², and the rest."""
-
-    def __init__(self, pooled: FloatArray, rows: int) -> None:
-        self.powers, self.units = self.prepare(pooled)
-        self.rows = rows
-
-    def combine(self, means: FloatArray, units: Units) -> FloatArray:
-        others = units.rows - self.rows
-        rest = (self.powers.sum(axis=1, keepdims=True) - self.rows * means) / others
-        variance = variance_from(*means) / (self.rows - 1) + variance_from(*rest) / (others - 1)
-        return np.asarray((means[0] - rest[0]) / np.sqrt(np.maximum(variance, _LEAST_VARIANCE)))
-
-
-def _all_splits(problem: Problem) -> tuple[float, FloatArray]:
-    """The observed value, and those of all the other splits."""
-    pooled, rows = np.hstack(problem.samples.tables), problem.samples.tables[0].shape[1]
-    total, fewer = pooled.shape[1], min(rows, pooled.shape[1] - rows)
-    chosen = np.array(list(combinations(range(total), fewer)))
-    in_second = np.full((len(chosen), total), fewer == rows)
-    np.put_along_axis(in_second, chosen, fewer != rows, axis=1)
-    orders = np.argsort(in_second, axis=1, kind="stable")
-    if _compares_means(problem):
-        welch = _Welch(pooled, rows)
-        values = welch.combine(welch.powers[:, orders[:, :rows]].mean(axis=-1), welch.units)
-    else:
-        values = _evaluate(problem, iter([pooled.take(orders, axis=1)]))
-    own = 0 if fewer == rows else -1
-    return float(values[own]), np.delete(values, own)
-
-
-def _random_splits(
-    problem: Problem, count: int, rng: np.random.Generator
-) -> tuple[float, FloatArray]:
-    """The observed value, and those of `count` random splits.
-
-    The observed split takes a random place among turns of random splits. Under the null it is one
-    of them like any other, so its rank is uniform and the p-value is exact.
-    """
-    pooled, rows = np.hstack(problem.samples.tables), problem.samples.tables[0].shape[1]
-    total, count = pooled.shape[1], count + 1
-    shuffle, own = rng.permutation(total), int(rng.integers(count))
-    orders = random_orders(total, count, rng)
-    draw, turn = divmod(own, turn_count(total, count))
-    orders[draw] = (np.argsort(shuffle) - turn) % total
-    if _compares_means(problem):
-        welch = _Welch(pooled[:, shuffle], rows)
-        sums = turned_sums(welch.powers, _in_pieces(orders[:, :rows], total), count)
-        values = welch.combine(sums / rows, welch.units)
-    else:
-        sizes = chunk_sizes(count, pooled.size)
-        values = _evaluate(problem, turned_tables(pooled[:, shuffle], orders, count, sizes))
-    return float(values[own]), np.delete(values, own)
-
-
-def _in_pieces(positions: IntArray, rows: int) -> list[IntArray]:
-    return np.split(positions, np.cumsum(list(chunk_sizes(len(positions), rows)))[:-1])
-
-
-def _evaluate(problem: Problem, batches: Iterator[FloatArray]) -> FloatArray:
-    rows = problem.samples.tables[0].shape[1]
-    return np.concatenate(
-        [
-            problem.statistic.evaluate([batch[..., :rows], batch[..., rows:]])[0]
-            for batch in progress(batches, "Permuting")
-        ]
-    )
-
-
 def _is_distance(problem: Problem, null: FloatArray) -> bool:
     """Whether the statistic is never negative and is zero for equal samples."""
-    if _compares_means(problem) or (null < 0).any():
+    if compares_means(problem) or (null < 0).any():
         return False
     first = problem.samples.tables[0]
     return bool(problem.statistic.value([first, first])[0] == 0)
@@ -207,7 +122,7 @@ def _standardise(
     centre = 0.0 if is_distance else float(finite.mean())
     if is_distance:
         scale = float(np.hypot(scale, finite.mean()))
-    error = scale if is_distance or _compares_means(problem) else _own_error(problem, rng) or scale
+    error = scale if is_distance or compares_means(problem) else _own_error(problem, rng) or scale
     if not diagnosis.dependent and error < _TOLERATED_EXCESS * scale:
         return observed
     t = (observed - centre) / (error * np.sqrt(diagnosis.factor[0]))

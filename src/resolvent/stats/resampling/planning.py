@@ -46,7 +46,7 @@ def make_plan(problem: Problem, dependence: str, length: int | None) -> Plan:
     blind = signals is not influences
     false_alarm = {"none": NEVER, "rescaled": ALWAYS}.get(dependence, WARY)
     diagnosis = diagnose(samples, signals, false_alarm)
-    drift = 1.0 if diagnosis.is_sorted else _drift(samples, signals)
+    drift = _drift(samples, signals) if diagnosis.dependent else 1.0  # a trend shows as dependence
     name = dependence
     if dependence == "auto":
         name = _choose(problem, diagnosis, drift, blind=blind, length=length)
@@ -109,13 +109,14 @@ def _tune(
     if name == "sieve":
         return _sieve(table, order, inflation)
     length = length or _length(inflation, table, order, detrend=name == "local")
-    kept = _kept_within_blocks(memory(inflation), length)
-    dof = 1.5 * rows / length  # that of Bartlett's window
+    # Blocks lose the covariances that cross their ends, and what they share with the sample's mean.
+    kept = _kept_within_blocks(memory(inflation), length) * (1 - length / rows)
     if name == "block":
-        return Blocks(length=length, kept=max(kept * (1 - length / rows), _LEAST_KEPT), dof=dof)
+        dof = 1.5 * rows / length  # that of Bartlett's window
+        return Blocks(length=length, kept=max(kept, _LEAST_KEPT), dof=dof)
     reach = max(round(_LOCAL_SHARE * rows), length)
-    kept = max(kept * (1 - length / (2 * reach)), _LEAST_KEPT)
-    return LocalBlocks(length=length, reach=reach, kept=kept, dof=dof)
+    kept *= (1 - length / (2 * reach)) * (1 - length / rows)  # and with the local mean and trend
+    return LocalBlocks(length=length, reach=reach, kept=max(kept, _LEAST_KEPT), dof=rows / length)
 
 
 def _length(inflation: Inflation, table: FloatArray, order: Order, *, detrend: bool) -> int:

@@ -110,7 +110,7 @@ def _numpy_twin(function: Callable[..., Any]) -> Named | None:
     """The fast statistic that equals one of NumPy's functions, or a `partial` of one."""
     options: dict[str, Any] = {}
     if isinstance(function, partial) and not function.args:
-        function, options = function.func, function.keywords
+        options, function = function.keywords, function.func
     if function in (np.mean, np.nanmean, np.average) and not options:
         return _OF_COLUMNS["mean"]
     if function in (np.median, np.nanmedian) and not options:

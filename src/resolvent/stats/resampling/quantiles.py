@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from .samples import Tables
 from .schemes import Independent, Scheme
 from .shifts import resampled_sums
@@ -62,25 +62,77 @@ class Quantiles(Statistic):
     def limits(self, tables: Tables) -> tuple[Any, Any]:
         return (0.0 if self.weights.sum() == 0 else -np.inf), np.inf
 
+    def of_splits(
+        self, pooled: FloatArray, rows: int, count: int, rng: np.random.Generator
+    ) -> FloatArray:
+        """(2, count): the statistic of a random `rows` of the `pooled` values, and of the others.
+
+        Give each value a uniform key. An order statistic's rank in the pool is its rank in its own
+        part, plus the number of the other part's keys that are below its key.
+        """
+        ordered, sizes = np.sort(pooled), (rows, len(pooled) - rows)
+        ranks = [self._ranks(size) for size in sizes]
+        keys = [_uniform_order_statistics(ranks[i], sizes[i], 1, count, rng) for i in (0, 1)]
+        values = []
+        for own, other in ((0, 1), (1, 0)):
+            below = _count_below(keys[own], keys[other], ranks[other], sizes[other], rng)
+            values.append(self._interpolated(ordered[ranks[own][:, None] + below], sizes[own]))
+        return np.array(values)
+
     def _draw(
         self, ordered: FloatArray, factor: float, count: int, rng: np.random.Generator
     ) -> FloatArray:
-        """The j-th smallest of a resample is ``ordered[floor(n U)]``, U the j-th of n uniforms.
-
-        The spacings of uniforms are gamma variables over their sum. With the shapes divided by
-        `factor`, they are those of ``n / factor`` rows.
-        """
+        """The j-th smallest of a resample is ``ordered[floor(n U)]``, U the j-th of n uniforms."""
         rows = len(ordered)
-        below, above, share = _neighbours(rows, self.probabilities)
-        ranks = np.union1d(below, above)
-        shapes = np.diff([-1, *ranks, rows]) / factor
-        sums = np.cumsum([rng.standard_gamma(shape, count) for shape in shapes], axis=0)
-        drawn = ordered[np.minimum(rows * sums[:-1] / sums[-1], rows - 1).astype(np.intp)].T
-        low, high = drawn[:, ranks.searchsorted(below)], drawn[:, ranks.searchsorted(above)]
+        uniforms = _uniform_order_statistics(self._ranks(rows), rows, factor, count, rng)
+        return self._interpolated(ordered[np.minimum(rows * uniforms, rows - 1).astype(int)], rows)
+
+    def _ranks(self, rows: int) -> IntArray:
+        """Those of the order statistics that the quantiles need, from 0."""
+        return np.union1d(*_neighbours(rows, self.probabilities)[:2])
+
+    def _interpolated(self, order_statistics: FloatArray, rows: int) -> FloatArray:
+        """The statistic, from the order statistics at `_ranks` down the first axis."""
+        *neighbours, share = _neighbours(rows, self.probabilities)
+        low, high = (order_statistics[self._ranks(rows).searchsorted(one)].T for one in neighbours)
         return self._weighted(low + share * (high - low))
 
     def _weighted(self, quantiles: FloatArray) -> FloatArray:
         return np.asarray(np.einsum("...q,q", quantiles, self.weights))
+
+
+def _uniform_order_statistics(
+    ranks: IntArray, rows: int, factor: float, count: int, rng: np.random.Generator
+) -> FloatArray:
+    """(ranks, count). The spacings of uniforms are gamma variables over their sum.
+
+    With the shapes divided by `factor`, they vary as those of ``rows / factor`` uniforms do.
+    """
+    shapes = np.diff([-1, *ranks, rows]) / factor
+    sums = np.cumsum([rng.standard_gamma(shape, count) for shape in shapes], axis=0)
+    return np.asarray(sums[:-1] / sums[-1])
+
+
+def _count_below(
+    points: FloatArray, known: FloatArray, ranks: IntArray, rows: int, rng: np.random.Generator
+) -> IntArray:
+    """How many of `rows` uniforms lie below each of the rising `points`.
+
+    Their order statistics at `ranks` are `known`, and between those they are uniform.
+    """
+    cases = np.arange(points.shape[1])
+    knots = np.vstack([np.zeros(len(cases)), known, np.ones(len(cases))])
+    knot_ranks, last_point = np.array([-1, *ranks, rows]), knots[0]
+    counts = [np.zeros_like(cases)]
+    for point in points:
+        gap = np.sum(known < point, axis=0)
+        start, end = np.maximum(knots[gap, cases], last_point), knots[gap + 1, cases]
+        passed = np.maximum(knot_ranks[gap] + 1, counts[-1])
+        counts.append(
+            passed + rng.binomial(knot_ranks[gap + 1] - passed, (point - start) / (end - start))
+        )
+        last_point = point
+    return np.array(counts[1:])
 
 
 def _neighbours(rows: int, probabilities: FloatArray) -> tuple[Any, Any, FloatArray]:

@@ -120,7 +120,7 @@ class BootstrapEstimate(Savable, Estimate):
             "The statistic drifts along the series, so it may have no long-run value. Take "
             'differences, or use dependence="local" for its average over this span.',
         )
-        assumed = {"none": [independence, drift], "local": []}
+        assumed = {"none": [independence], "local": []}
         return check_table(assumed.get(self.scheme, [drift]))
 
     def plot(self, ax: Axes | None = None, *, level: float | None = None) -> Figure:

@@ -133,14 +133,14 @@ def _assemble(
 ) -> Samples:
     tables, orders, kept = [], [], []
     for index, (values, time) in enumerate(parts):
-        complete = ~np.isnan(values).any(axis=1)
-        if (rows := np.count_nonzero(complete)) < LEAST_ROWS:
+        complete = np.asarray(~np.isnan(values).any(axis=1))
+        if (rows := int(complete.sum())) < LEAST_ROWS:
             which = f"{label(names[index])!r} has" if len(parts) > 1 else "The data have"
             raise DataError(
                 f"{which} {counted(rows, 'complete row')}, so nothing shows how the values "
                 f"vary. Give at least {LEAST_ROWS}."
             )
-        keep = slice(None) if rows == len(values) else complete
+        keep: BoolArray | slice = slice(None) if rows == len(values) else complete
         tables.append(np.ascontiguousarray(values[keep].T))
         orders.append(_order(time, keep))
         kept.append(time.order[keep])

@@ -79,7 +79,7 @@ class Blocks(RowScheme):
         block_sums = running[:, self.length : rows + self.length] - running[:, :rows]
         last = rng.integers(rows, size=count)
         last_sums = running[:, last + left_over] - running[:, last]
-        return resampled_sums(block_sums, whole, count, rng) + last_sums
+        return np.asarray(resampled_sums(block_sums, whole, count, rng) + last_sums)
 
     def describe(self) -> str:
         return f"blocks of {self.length:,} rows"

@@ -18,7 +18,7 @@ from ...core.types import FloatArray, IntArray
 
 CACHE_VALUES = 2**16  # arrays of this many floats stay in the processor's cache
 
-_ROWS_A_TURN = 8  # an interval's simulation error is then 2.5% above that of separate draws
+_ROWS_A_TURN = 4  # an interval's simulation error is then 5% above that of separate draws
 
 
 def turn_count(rows: int, count: int) -> int:

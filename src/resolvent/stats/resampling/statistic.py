@@ -31,15 +31,15 @@ class Statistic(ABC):
         return self.evaluate([table[:, None] for table in tables])[:, 0]
 
     def left_out(self, tables: Tables) -> list[FloatArray]:
-        """For each table, (k, rows): the statistic without each row in turn."""
+        """For each table, (k, rows): the statistic's change as each row is left out in turn."""
         return [
-            self.vary_one(tables, index, _without_each_row(table))
+            self.changes(tables, index, _without_each_row(table))
             for index, table in enumerate(tables)
         ]
 
     def influence(self, tables: Tables) -> list[FloatArray]:
         """For each table, (k, rows): what each row adds to the statistic's error."""
-        return [centred_fall(values) for values in self.left_out(tables)]
+        return [centred_fall(changes) for changes in self.left_out(tables)]
 
     def rough_influence(self, tables: Tables) -> list[FloatArray]:
         """`influence`; nearly proportional to it if that is slow, and zero if it has no meaning."""
@@ -86,8 +86,8 @@ class Statistic(ABC):
         """The statistic of 2k entries that holds this one and then its standard error."""
         return _WithErrors(self)
 
-    def vary_one(self, tables: Tables, index: int, batches: Iterable[FloatArray]) -> FloatArray:
-        """The statistic with each resample in `batches` in the place of one table."""
+    def changes(self, tables: Tables, index: int, batches: Iterable[FloatArray]) -> FloatArray:
+        """The statistic's change as each resample in `batches` takes the place of one table."""
         values = []
         for batch in batches:
             arguments = [
@@ -95,7 +95,7 @@ class Statistic(ABC):
                 for other, table in enumerate(tables)
             ]
             values.append(self.evaluate(arguments))
-        return np.concatenate(values, axis=1)
+        return np.concatenate(values, axis=1) - self.value(tables)[:, None]
 
 
 class _WithErrors(Statistic):
@@ -113,11 +113,11 @@ def jackknife_error(influences: Tables) -> FloatArray:
     return np.asarray(np.hypot.reduce(parts))
 
 
-def centred_fall(left_out: FloatArray) -> FloatArray:
-    """The mean of the leave-one-out values less each of them; zero where one is undefined."""
-    defined = np.isfinite(left_out)
-    first = np.take_along_axis(left_out, defined.argmax(axis=-1, keepdims=True), axis=-1)
-    fall = np.where(defined, first - left_out, 0)
+def centred_fall(changes: FloatArray) -> FloatArray:
+    """The mean of the leave-one-out changes less each of them; zero where one is undefined."""
+    defined = np.isfinite(changes)
+    first = np.take_along_axis(changes, defined.argmax(axis=-1, keepdims=True), axis=-1)
+    fall = np.where(defined, first - changes, 0)  # exactly zero if they are all alike
     mean = fall.sum(axis=-1, keepdims=True) / np.maximum(defined.sum(axis=-1, keepdims=True), 1)
     return np.where(defined, fall - mean, 0)
 

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from benchmarks.calibration._series import autoregression
+from resolvent import DataError, stats
+from resolvent.stats.blocks import block_indices, block_length
+from resolvent.stats.dependence import Inflation, drift_pvalue
+
+
+@pytest.mark.parametrize("coefficient", [-0.5, 0, 0.5, 0.9])
+def test_inflation_is_that_of_an_autoregression(coefficient):
+    x = autoregression(np.random.default_rng(0), 200_000, coefficient)
+    truth = (1 + coefficient) / (1 - coefficient)
+    assert stats.variance_inflation(x).factor == pytest.approx(truth, rel=0.2)
+    assert stats.long_run_variance(3 * x) == pytest.approx(9 * truth, rel=0.2)
+
+
+def test_a_slow_memory_under_noise_is_found():
+    rng = np.random.default_rng(1)
+    series = [autoregression(rng, 2000, 0.98) + rng.normal(size=2000) for _ in range(100)]
+    factors = [stats.variance_inflation(x).factor for x in series]
+    assert np.median(factors) == pytest.approx((99 + 1) / 2, rel=0.25)
+
+
+@pytest.mark.parametrize("shocks", ["normal", "heavy"])
+def test_the_tests_of_independence_and_of_drift_keep_their_size(shocks):
+    rng = np.random.default_rng(2)
+    alarms = [
+        stats.variance_inflation(autoregression(rng, 300, 0, shocks)).pvalue for _ in range(500)
+    ]
+    drifts = [drift_pvalue(autoregression(rng, 300, 0.6, shocks)) for _ in range(500)]
+    assert np.mean(np.less(alarms, 0.05)) < 0.08
+    assert np.mean(np.less(drifts, 0.05)) < 0.08
+
+
+def test_no_lag_spans_two_runs():
+    x = np.repeat(np.random.default_rng(3).normal(size=500), 2)
+    assert stats.variance_inflation(x).lag_one > 0.4
+    assert abs(stats.variance_inflation(x, (np.arange(1000) + 1) // 2).lag_one) < 0.1
+
+
+def test_a_table_is_refused():
+    with pytest.raises(DataError, match="one column at a time"):
+        stats.variance_inflation(np.ones((20, 2)))
+
+
+def test_blocks_are_consecutive_and_cover_the_rows_evenly():
+    positions = block_indices(23, 5, 4000, np.random.default_rng(4))
+    assert (np.diff(positions[:, 5:10]) % 23 == 1).all()
+    assert np.bincount(positions.ravel()) == pytest.approx(np.full(23, 4000), rel=0.06)
+
+
+def test_block_length_is_near_that_of_arch():
+    # arch.bootstrap.optimal_block_length's formula gives (1.5 * 1000 * (4 / 3)**2)**(1 / 3) = 13.9.
+    assert block_length(Inflation(factor=3, lag_one=0.5), 1000) == 14
