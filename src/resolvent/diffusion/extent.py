@@ -15,7 +15,8 @@ _MARGIN = 1.5  # steps from the data to a wall, which then changes the last poin
 # jump. Such starts show as a run of extreme states that are all followed by long moves inward.
 _LONG_RETURN, _RETURN_EVIDENCE = 2.2, 1.5
 # Data press against a wall if this many of them lie within this share of a step from their extreme.
-_CROWD, _CROWD_WIDTH = 20, 0.35
+# Five times as many then reach five times as far; in a thinning tail, about 1.5 times.
+_CROWD, _CROWD_WIDTH, _CROWD_GROWTH = 20, 0.6, 2.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +58,11 @@ class Extent:
         seen = np.array(
             [min(steps.start.min(), steps.end.min()), max(steps.start.max(), steps.end.max())]
         )
-        sides = [_side(steps, pilot, sign, jumps) for sign in (-1, 1)]
-        core, walls = np.array([edge for edge, _ in sides]), np.array([wall for _, wall in sides])
-        walls &= find_walls
-        margins = np.where(walls, tick / 2 + 1e-9, _MARGIN * pilot.step_size(core))
+        core, tails, crowded = np.transpose([_side(steps, pilot, side, jumps) for side in (-1, 1)])
+        walls, sizes = (crowded > 0) & find_walls, pilot.step_size(core)
+        margins = np.where(
+            walls, tick / 2 + 1e-9, np.clip(tails, _MARGIN / 3 * sizes, _MARGIN * sizes)
+        )
         domain = core + margins * [-1, 1]
         reach = np.clip(seen, *(core + np.ptp(core) * np.array([-1, 1])))
         reported = np.array([min(domain[0], reach[0]), max(domain[1], reach[1])])
@@ -70,7 +72,7 @@ class Extent:
                     "The series has values outside `domain`. Widen it, or leave it out."
                 )
             # A wall far beyond the data plays no part, and would only cost resolution.
-            walls = np.abs(given - core) < 4 * pilot.step_size(core)
+            walls = np.abs(given - core) < 4 * sizes
             walls |= np.array([given[0] > core[0], given[1] < core[1]])
             domain, reported = np.where(walls, given, domain), given
             core = np.clip(core, *given)
@@ -89,26 +91,32 @@ class Extent:
         return np.asarray((self.core[0] - 1e-9 <= x) & (x <= self.core[1] + 1e-9))
 
 
-def _side(steps: Steps, pilot: Pilot, outward: int, jumps: bool) -> tuple[float, bool]:
-    """One end of the core, and whether it is a wall."""
+def _side(steps: Steps, pilot: Pilot, outward: int, jumps: bool) -> tuple[float, float, bool]:
+    """One end of the core, how far the outermost states spread, and whether they press on a wall."""
     height = outward * steps.start
     if not jumps:
-        return outward * max(height.max(), (outward * steps.end).max()), False
-    count = min(len(steps) - 1, len(steps) // 25 + _CROWD)
+        return outward * max(height.max(), (outward * steps.end).max()), np.inf, False
+    count = min(len(steps) - 1, len(steps) // 25 + 5 * _CROWD)
     outer = np.argpartition(-height, count)[:count]
     tail = steps[outer[np.argsort(-height[outer], kind="stable")]]
-    sizes = pilot.step_size(tail.start) * np.sqrt(np.maximum(tail.duration, 1))
+    sizes = np.minimum(pilot.step_size(tail.start), pilot.step_size(tail.end))
+    sizes *= np.sqrt(np.maximum(tail.duration, 1))
     returns = np.minimum(outward * (tail.start - tail.end) / sizes, 3 * JUMP)
     evidence = np.cumsum(tail.weight * (returns - _LONG_RETURN))[: max(len(steps) // 25, 2)]
     stranded = int(evidence.argmax()) + 1 if evidence.max() > _RETURN_EVIDENCE else 0
     edge = outward * tail.start[stranded]
-    crowd = np.searchsorted(np.cumsum(tail.weight[stranded:]), _CROWD) + stranded
-    width = edge - outward * tail.start[min(crowd, count - 1)]
-    wall = not stranded and crowd < count and width < _CROWD_WIDTH * sizes[0]
+    crowds = np.searchsorted(np.cumsum(tail.weight), [_CROWD, 5 * _CROWD]).clip(max=count - 1)
+    near, far = edge - outward * tail.start[crowds]
+    wall = (
+        count > 5 * _CROWD
+        and not stranded
+        and near < _CROWD_WIDTH * sizes[0]
+        and far >= _CROWD_GROWTH * near
+    )
     # The last value of a run starts no step.
     beyond = steps[outward * steps.end > edge]
     beyond = beyond[(outward * beyond.start <= edge) & (np.abs(pilot.residuals(beyond)) < JUMP)]
-    return outward * float(np.max(outward * beyond.end, initial=edge)), bool(wall)
+    return outward * float(np.max(outward * beyond.end, initial=edge)), float(near), bool(wall)
 
 
 def _natural(ends: FloatArray, seen: FloatArray, unit: tuple[float, float]) -> FloatArray:

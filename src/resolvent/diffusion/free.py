@@ -17,6 +17,7 @@ _DRIFT_SHAPES = ((3, 2), (2, 3), (4, 1), (4, 6))
 _SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
+_DRIFT_REACH, _SIGMA_REACH = 1.5, 0.5  # in one iteration: of a step's spread, and of log σ
 _TOLERANCE = 0.7  # standard errors; the last step is taken, and leaves a fraction of this
 
 
@@ -96,16 +97,15 @@ def place_knots(problem: Problem, count: int, data_share: float = _DATA_SHARE) -
 
 def search(problem: Problem, splines: Splines) -> Solution:
     """The penalised maximum under the first shape of each prior."""
-    shapes = [*splines.drift_shapes[:1], *splines.sigma_shapes[:1]]
-    start = _start(problem, splines, shapes)
-    reach = np.full(len(start), 0.5)
+    error = Shape(np.diag(problem.error_precision() ** -0.5), 1)
+    smoother = Smoother([*splines.drift_shapes[:1], *splines.sigma_shapes[:1], error])
+    start = _start(problem, splines, smoother)
+    reach = np.full(len(start), _SIGMA_REACH)
     if splines.drift_shapes:
         sites, block = splines.drift_basis.sites(), splines.blocks[0]
         size = splines.form.drift_terms(sites[:1]).sum()
-        reach[block] = 1.5 * problem.pilot.sigma(sites) / size + np.abs(start[block])
-    if problem.estimates_error:
-        shapes.append(Shape(np.diag(problem.error_precision() ** -0.5), 1))
-    return problem.solve(splines.form, start, Smoother(shapes), tolerance=_TOLERANCE, reach=reach)
+        reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / size + np.abs(start[block])
+    return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, reach=reach)
 
 
 def _about_level(shape: Shape) -> Shape:
@@ -116,11 +116,10 @@ def _about_level(shape: Shape) -> Shape:
     return Shape(columns, shape.free)
 
 
-def _start(problem: Problem, splines: Splines, shapes: list[Shape]) -> FloatArray:
+def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:
     """Smooth splines through the pilot's curves, which are level beyond its outer groups."""
-    pilot, basis = problem.pilot, splines.drift_basis
-    if not shapes:
-        return np.zeros(0)
-    visits = pilot.count @ basis.design(pilot.x) + 3
-    information, right = fit_to_pilot(splines.form, pilot, basis.sites(), visits)
-    return solve(information + Smoother(shapes)(information, right), right)
+    pilot, basis, size = problem.pilot, splines.drift_basis, splines.blocks[1].stop
+    visits = pilot.count @ basis.design(np.clip(pilot.x, *problem.extent.core)) + 3
+    equations = fit_to_pilot(splines.form, pilot, basis.sites(), visits)
+    information, right = (np.pad(part, (0, int(problem.estimates_error))) for part in equations)
+    return solve(information + smoother(information, right), right)[:size]

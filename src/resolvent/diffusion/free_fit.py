@@ -7,7 +7,7 @@ from .bayes import posterior_draws
 from .dispersion import dispersion
 from .free import Splines, search, spline_form
 from .law import Law
-from .priors import Gaussian, averaged_prior
+from .priors import Gaussian, Mixture
 from .problem import Problem, Solution
 from .tabulation import Tabulation, fine_basis
 
@@ -51,13 +51,18 @@ def _priors(
 ) -> tuple[Gaussian, Gaussian]:
     """The averaged prior, and a rougher one: first for σ, then for the drift given that."""
     prior = rough = Gaussian(steering, np.zeros(len(steering)))
-    drift_block, sigma_block = splines.blocks
-    for block, shapes in ((sigma_block, splines.sigma_shapes), (drift_block, splines.drift_shapes)):
-        if shapes:
-            own = (likelihood + prior.replacing(block, None)).marginal(block)
-            averaged, loose = averaged_prior(own, shapes, spare=_SPARE_FREEDOM)
-            prior, rough = prior.replacing(block, averaged), rough.replacing(block, loose)
-    return prior, rough
+    drift, sigma = splines.blocks
+    if splines.sigma_shapes:
+        own = (likelihood + prior.replacing(sigma, None)).marginal(sigma)
+        mixture = Mixture(own, splines.sigma_shapes)
+        prior = prior.replacing(sigma, mixture.centred_prior())
+        rough = rough.replacing(sigma, mixture.rough_prior(_SPARE_FREEDOM))
+    own = (likelihood + prior.replacing(drift, None)).marginal(drift)
+    mixture = Mixture(own, splines.drift_shapes)
+    return (
+        prior.replacing(drift, mixture.matching_prior()),
+        rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
+    )
 
 
 def _excess_spread(splines: Splines, solution: Solution) -> FloatArray:

@@ -58,7 +58,8 @@ class Generator:
         root = (np.sqrt(grid.z_weights / 2) * np.exp(log_sigma) / self._stretch)[:, None]
         flux = root * (grid.slopes - w[:, None] * grid.nodes.basis)
         rates, self.vectors = np.linalg.eigh(flux.T @ flux)
-        self.eigenvalues = -np.maximum(rates, 0)
+        # The first rate is zero but for the basis's error, which would leak probability.
+        self.eigenvalues = rates[0] - rates
         self._flux = flux @ self.vectors
         self._level = root * grid.nodes.basis @ self.vectors
         self._log_root = grid.antiderivative @ w
@@ -93,7 +94,7 @@ class Generator:
 
     def alive(self, dt: float) -> int:
         """How many modes have not died away after a time dt."""
-        return int(np.count_nonzero((self.eigenvalues - self.eigenvalues[0]) * dt > -_DEAD))
+        return int(np.count_nonzero(self.eigenvalues * dt > -_DEAD))
 
     def transition_density(
         self, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
@@ -111,11 +112,14 @@ class Generator:
         drift, log_sigma, log_slope = np.moveaxis(directions, -2, 0)
         w = self._gain * drift - 2 * self._pull * log_sigma - self._stretch * log_slope
         half = self._flux.T @ (w[..., None] * self._level - log_sigma[..., None] * self._flux)
+        half -= half[..., :1, :1] * np.eye(self.grid.size)
         return half + np.swapaxes(half, -1, -2), w @ self.grid.antiderivative.T
 
     def pull_back(self, by_matrix: FloatArray, by_log_root: FloatArray) -> FloatArray:
         """The transpose of `perturbation`: from gradients in its results to one in coefficients."""
-        spread = self._flux @ (by_matrix + np.swapaxes(by_matrix, -1, -2))
+        symmetric = by_matrix + by_matrix.T
+        symmetric[0, 0] -= np.trace(symmetric)
+        spread = self._flux @ symmetric
         by_w = _pair(spread, self._level) + by_log_root @ self.grid.antiderivative
         by_log_sigma = -_pair(spread, self._flux) - 2 * self._pull * by_w
         return np.stack([self._gain * by_w, by_log_sigma, -self._stretch * by_w], axis=-2)

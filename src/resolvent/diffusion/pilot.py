@@ -59,7 +59,7 @@ class Pilot:
             mean = mean + average(residuals * root) / average(steps.duration)
             spread = np.maximum(np.sqrt(average(residuals**2)), typical / 1000)
         spread = np.exp(_smooth(np.log(spread), count))
-        slope = np.polyfit(x, mean, 1, w=np.sqrt(count) / spread)[0]
+        slope = _typical_slope(x, mean, count)
         rate = -np.log(np.clip(1 + slope, _LEAST_MEMORY, 1 - 1e-9))
         return cls(x=x, count=count.astype(float), mean=mean, spread=spread, rate=float(rate))
 
@@ -92,6 +92,14 @@ class Pilot:
         Measurement error inflates the pull and the variance alike, as a longer step would.
         """
         return replace(self, share=share, rate=self.rate * share)
+
+
+def _typical_slope(x: FloatArray, mean: FloatArray, count: np.ndarray) -> float:
+    """The slope between neighbouring groups, averaged so that close pairs cannot dominate."""
+    weights = np.minimum(count[1:], count[:-1])
+    gaps = np.diff(x)
+    weights = weights * np.minimum(gaps / np.median(gaps), 1)
+    return float(np.average(np.diff(mean) / gaps, weights=weights))
 
 
 def _undamping(rate: float) -> float:

@@ -18,6 +18,9 @@ from .splines import SplineBasis
 
 _STRENGTHS = 11  # tried for each shape
 _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
+_RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
+_WEAKEST = 0.01  # wiggles ten times the size of the polynomials
+_LARGEST_CHANGE = 30.0
 _SETTLED = 0.2  # log marginal likelihood; the search needs the smoothing only roughly
 
 
@@ -65,20 +68,26 @@ class Smoother:
         self.inverse = np.linalg.inv(self.columns)
         wiggles = [np.arange(len(shape.columns)) >= shape.free for shape in shapes]
         self.penalties = block_diag(*(row * 1.0 for row in wiggles))[[row.any() for row in wiggles]]
-        self.fixed = 1 - self.penalties.sum(axis=0)
+        self.fixed = np.where(self.penalties.any(axis=0), _WEAKEST, 1.0)
         self.smoothing: FloatArray | None = None
 
     def __call__(self, information: FloatArray, right: FloatArray) -> FloatArray:
         """The prior precision for a log-likelihood ``right·θ - θ·information θ/2``."""
+        turned = self.columns.T @ information @ self.columns
         fit = choose_smoothing(
-            self.columns.T @ information @ self.columns + np.diag(self.fixed),
+            turned + np.diag(self.fixed),
             right @ self.columns,
             self.penalties,
             start=self.smoothing,
             tolerance=_SETTLED,
         )
-        self.smoothing = fit.smoothing
-        return np.asarray(self.inverse.T * (fit.precision + self.fixed) @ self.inverse)
+        # Far from the optimum the quadratic misleads, so move by degrees. And a rigid prior would
+        # only cost precision in the arithmetic.
+        last = fit.smoothing if self.smoothing is None else self.smoothing
+        bounded = np.clip(fit.smoothing, last / _LARGEST_CHANGE, last * _LARGEST_CHANGE)
+        self.smoothing = np.clip(bounded, _WEAKEST, self.penalties @ np.diag(turned) + 1)
+        precision = self.smoothing @ self.penalties + self.fixed
+        return np.asarray(self.inverse.T * precision @ self.inverse)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,50 +121,69 @@ class Gaussian:
         return Gaussian(precision, right)
 
 
-def averaged_prior(
-    likelihood: Gaussian, shapes: Sequence[Shape], *, spare: float
-) -> tuple[Gaussian, Gaussian]:
-    """The Gaussian prior whose posterior has the moments of the average over all the priors.
+class Mixture:
+    """The posteriors under every shape and strength of prior, weighted by marginal likelihood."""
 
-    Also a prior of the first shape that leaves `spare` more degrees of freedom than that.
-    """
-    columns = np.stack([shape.columns for shape in shapes])
-    information = columns.swapaxes(1, 2) @ likelihood.precision @ columns
-    right = (likelihood.right @ columns)[:, None]
-    precision = np.stack([_precisions(*pair) for pair in zip(shapes, information, strict=True)])
-    fits = solve_penalised(information[:, None], right, np.eye(columns.shape[1]), precision)
-    evidence = fits.log_evidence(right)
-    weights = np.exp(evidence - evidence.max())
-    weights /= weights.sum()
-    means = fits.coefficients @ columns.swapaxes(1, 2)
-    mean = np.tensordot(weights, means)
-    scatter = ((means - mean) * np.sqrt(weights)[..., None]).reshape(-1, len(mean))
-    within = np.einsum("sl,slij->sij", weights, fits.covariance)
-    covariance = (columns @ within @ columns.swapaxes(1, 2)).sum(axis=0) + scatter.T @ scatter
+    def __init__(self, likelihood: Gaussian, shapes: Sequence[Shape]) -> None:
+        self.likelihood, self.shapes = likelihood, shapes
+        self.columns = columns = np.stack([shape.columns for shape in shapes])
+        information = columns.swapaxes(1, 2) @ likelihood.precision @ columns
+        right = (likelihood.right @ columns)[:, None]
+        pairs = list(zip(shapes, information, strict=True))
+        self.strengths = np.stack([_strengths(*pair) for pair in pairs])
+        precision = np.stack([*map(Shape.precision, shapes, self.strengths)])
+        self.fits = solve_penalised(information[:, None], right, np.eye(len(right.T)), precision)
+        evidence = self.fits.log_evidence(right)
+        evidence[:, 0] += np.log(_RIGID_ODDS)
+        self.weights = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None))
+        self.freedom = self.fits.freedom.sum(axis=-1)
 
-    freedom = fits.freedom.sum(axis=-1)
-    nearest = np.abs(freedom[0] - (weights * freedom).sum() - spare).argmin()
-    inverse = np.linalg.inv(columns[0])
-    rough = Gaussian(inverse.T * precision[0, nearest] @ inverse, np.zeros(len(mean)))
-    return _matching_prior(likelihood, mean, covariance), rough
+    def matching_prior(self) -> Gaussian:
+        """The Gaussian prior whose posterior has the mixture's mean and covariance."""
+        means = self.fits.coefficients @ self.columns.swapaxes(1, 2)
+        mean = np.tensordot(self.weights, means)
+        scatter = ((means - mean) * np.sqrt(self.weights)[..., None]).reshape(-1, len(mean))
+        within = np.einsum("sl,slij->sij", self.weights, self.fits.covariance)
+        within = (self.columns @ within @ self.columns.swapaxes(1, 2)).sum(axis=0)
+        variances, axes = np.linalg.eigh(within + scatter.T @ scatter)
+        spreads = np.sqrt(np.maximum(variances, 1e-11 * variances[-1]))
+        root = axes * spreads
+        explained, turn = np.linalg.eigh(root.T @ self.likelihood.precision @ root)
+        inverse = axes / spreads @ turn
+        precision = inverse * np.maximum(1 - explained, 0) @ inverse.T
+        posterior = self.likelihood.precision + precision
+        return Gaussian(precision, posterior @ mean - self.likelihood.right)
+
+    def centred_prior(self) -> Gaussian:
+        """A prior with mean zero: each shape at its average freedom, in proportion to its weight.
+
+        Unlike `matching_prior`, it stays proper when other parameters' priors then change.
+        """
+        shares = self.weights.sum(axis=1) + 1e-300
+        freedom = (self.weights * self.freedom).sum(axis=1) / shares
+        covariances = [self._covariance(*pair) for pair in enumerate(freedom)]
+        return _centred(np.tensordot(shares, covariances, 1))
+
+    def rough_prior(self, spare: float) -> Gaussian:
+        """The first shape, with `spare` more degrees of freedom than the mixture."""
+        return _centred(self._covariance(0, np.sum(self.weights * self.freedom) + spare))
+
+    def _covariance(self, which: int, freedom: float) -> FloatArray:
+        strength = np.exp(np.interp(freedom, self.freedom[which], np.log(self.strengths[which])))
+        shape = self.shapes[which]
+        return np.asarray(shape.columns / shape.precision(strength) @ shape.columns.T)
 
 
-def _precisions(shape: Shape, information: FloatArray) -> FloatArray:
-    """Of z at each strength, evenly spaced in the log from nearly rigid to nearly free."""
+def _centred(covariance: FloatArray) -> Gaussian:
+    precision = solve(covariance, np.eye(len(covariance)))
+    return Gaussian((precision + precision.T) / 2, np.zeros(len(covariance)))
+
+
+def _strengths(shape: Shape, information: FloatArray) -> FloatArray:
+    """Smoothing parameters, evenly spaced in the log from nearly rigid to nearly free."""
     settled = information + np.diag(shape.precision(np.zeros(())))
     wiggles = Gaussian(settled, np.zeros(len(settled))).marginal(slice(shape.free, None))
     weights = np.linalg.eigvalsh(wiggles.precision)
     strongest = max(weights.sum() / _LEAST_FREEDOM, 100)
-    weakest = np.clip(weights[len(weights) // 4], 1e-2, strongest / 100)
-    return shape.precision(np.geomspace(strongest, weakest, _STRENGTHS))
-
-
-def _matching_prior(likelihood: Gaussian, mean: FloatArray, covariance: FloatArray) -> Gaussian:
-    """The posterior's precision less the likelihood's, kept from being negative."""
-    variances, axes = np.linalg.eigh(covariance)
-    spreads = np.sqrt(np.maximum(variances, 1e-11 * variances[-1]))
-    root = axes * spreads
-    explained, turn = np.linalg.eigh(root.T @ likelihood.precision @ root)
-    inverse = axes / spreads @ turn
-    precision = inverse * np.maximum(1 - explained, 0) @ inverse.T
-    return Gaussian(precision, (likelihood.precision + precision) @ mean - likelihood.right)
+    weakest = np.clip(weights[len(weights) // 4], _WEAKEST, strongest / 100)
+    return np.exp(np.linspace(np.log(strongest), np.log(weakest), _STRENGTHS))
