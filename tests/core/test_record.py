@@ -55,6 +55,10 @@ def test_a_year_column_is_not_a_series():
     assert (record.names, record.time.unit) == (("x",), "year")
 
 
+def test_a_temperature_called_t_is_a_series():
+    assert as_record({"T": VALUES, "x": VALUES}).names == ("T", "x")
+
+
 def test_uneven_times_keep_their_true_length():
     time = as_record(VALUES, times=[0, 21, 24, 32, 33, 50]).time
     assert_allclose(time.ticks * time.step, [0, 21, 24, 32, 33, 50])
@@ -147,7 +151,7 @@ def test_trials_are_nested_in_subjects():
 
 def test_the_input_stays_as_it_was():
     data = np.array(VALUES)
-    assert not as_record(data).values.flags.writeable
+    assert not np.shares_memory(as_record(data).values, data)
     assert data.flags.writeable
 
 

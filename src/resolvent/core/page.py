@@ -6,17 +6,18 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 
-from .fit import Fit, Result
+from .fit import Result
 from .output import whole_file
 from .summary import Summary
 from .types import FilePath
+from .words import pvalue
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +31,6 @@ class Section:
 
     summary: Summary
     figures: Mapping[str, Figure]
-    checks: Sequence[Mapping[Any, Any]] = field(default_factory=list)
     call: str = ""
     name: str = ""  # tells apart results of one kind
 
@@ -46,7 +46,6 @@ def section(
     return Section(
         summary=result.summary(level=level),
         figures=figures,
-        checks=result.checks().to_dict("records") if isinstance(result, Fit) else [],
         call=result.call() if call is None else call,
         name=name,
     )
@@ -73,7 +72,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["png"] = _png
+    environment.filters.update(png=_png, pvalue=pvalue)
     return environment
 
 

@@ -13,6 +13,7 @@ from .errors import DataError
 from .table import find_column
 
 _TIME_NAMES = frozenset({"t", "time", "times", "year", "years"})
+_MOSTLY = 0.9  # of steps; time that starts again in each trial accounts for the rest
 _TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 
@@ -119,9 +120,19 @@ def _as_times(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
 def _numeric_time_column(values: pd.DataFrame) -> "pd.Index[Any] | None":
     """A column such as `year`, which would give a wrong answer if it were taken for a series."""
     for name in values.columns if values.shape[1] > 1 else ():
-        if str(name).casefold() in _TIME_NAMES and is_numeric_dtype(values[name]):
+        if str(name).casefold() in _TIME_NAMES and _counts_time(values[name]):
             return pd.Index(values[name].array, name=name)
     return None
+
+
+def _counts_time(column: "pd.Series[Any]") -> bool:
+    """A temperature `T` goes up and down. Time runs one way or, if shuffled, is evenly spaced."""
+    if not is_numeric_dtype(column) or len(column) < 2:
+        return False
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    steps, gaps = np.diff(numbers), np.diff(np.sort(numbers))
+    one_way = max(np.mean(steps > 0), np.mean(steps < 0)) >= _MOSTLY
+    return bool(one_way or (gaps[0] > 0 and np.allclose(gaps / gaps[0], 1)))
 
 
 def _refuse_missing(labels: "pd.Index[Any]", role: str) -> None:

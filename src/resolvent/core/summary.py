@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .words import label, number
+from .words import label, number, pvalue
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,12 +23,14 @@ class Summary(str):
     Attributes:
         findings: Sentences that answer the user's question, the main one first.
         tables: A caption for each small frame; the index is not shown.
+        checks: The rows of a fit's `checks()`. Text shows those that failed, and a page all.
         notes: What was read, what was assumed, and what to be wary of.
     """
 
     heading: str
     findings: tuple[str, ...]
     tables: dict[str, list[list[str]]]
+    checks: list[dict[Any, Any]]
     notes: tuple[str, ...]
 
     def __new__(
@@ -37,14 +39,24 @@ class Summary(str):
         findings: Iterable[str] = (),
         tables: Mapping[str, pd.DataFrame] | None = None,
         notes: Iterable[str] = (),
+        *,
+        checks: pd.DataFrame | None = None,
     ) -> Self:
         findings, notes = tuple(findings), tuple(notes)
         cells = {name: as_cells(frame) for name, frame in (tables or {}).items() if len(frame)}
         blocks = [heading, _wrapped(findings)]
         blocks += [f"{caption}\n{_aligned(rows)}" for caption, rows in cells.items()]
-        self = super().__new__(cls, "\n\n".join(filter(None, [*blocks, _wrapped(notes)])))
+        checked = [] if checks is None else checks.to_dict("records")
+        blocks += [_failures(checked), _wrapped(notes)]
+        self = super().__new__(cls, "\n\n".join(filter(None, blocks)))
+        self.checks = checked
         self.heading, self.findings, self.tables, self.notes = heading, findings, cells, notes
         return self
+
+    @property
+    def verdict(self) -> str:
+        """How the checks went, in one sentence."""
+        return _verdict(self.checks)
 
     def __repr__(self) -> str:
         return str(self)
@@ -70,6 +82,25 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return "" if np.isnan(value) else number(value)
     return "" if value is None else label(value)
+
+
+def _verdict(checks: list[dict[Any, Any]]) -> str:
+    failed = sum(not check["passed"] for check in checks)
+    return (
+        f"Checks of the assumptions: {failed or 'none'} of {len(checks)} failed." if checks else ""
+    )
+
+
+def _failures(checks: list[dict[Any, Any]]) -> str:
+    failed = [
+        f'"{check["check"]}" fails ({pvalue(check["pvalue"])}). {check["meaning"]}'
+        for check in checks
+        if not check["passed"]
+    ]
+    indented = (
+        textwrap.fill(one, _WIDTH, initial_indent="- ", subsequent_indent="  ") for one in failed
+    )
+    return "\n".join([_verdict(checks), *indented])
 
 
 def _wrapped(sentences: Iterable[str]) -> str:

@@ -88,7 +88,7 @@ def find_column(frame: pd.DataFrame, name: Hashable, role: str) -> Hashable:
 
 
 def as_floats(frame: pd.DataFrame) -> FloatArray:
-    """A read-only (rows, columns) array, with NaN where a value is missing."""
+    """A read-only (rows, columns) copy, with NaN where a value is missing."""
     if frame.shape[1] == 0:
         raise DataError("The data have times or labels but no values. Add a column of numbers.")
     others = [name for name, kind in frame.dtypes.items() if not _is_real(kind)]
@@ -96,7 +96,7 @@ def as_floats(frame: pd.DataFrame) -> FloatArray:
         frame = frame.copy(deep=False)
         for name in others:
             frame[name] = _as_numbers(frame[name])
-    values = np.ascontiguousarray(frame.to_numpy(dtype=float, na_value=np.nan)).view()
+    values = np.array(frame.to_numpy(dtype=float, na_value=np.nan), order="C")
     values.flags.writeable = False
     infinite = np.isinf(values)
     if infinite.any():

@@ -46,6 +46,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
+def pvalue(value: float) -> str:
+    """`p = 0.032`, or `p < 0.001`."""
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
 def counted(count: float, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     shown = f"{count:,.0f}" if count == round(count) else number(count)
