@@ -54,7 +54,7 @@ def _is_counter(steps: FloatArray, record: Record, name: Hashable) -> bool:
     follows_clock = np.ptp(adjacent) <= 1e-6 * np.abs(adjacent).max()
     whole = np.all(steps == np.round(steps))
     counts_prompts = whole and np.mean(steps == 1) > 0.55
-    never_falls = np.mean(steps < 0) < 0.005 and np.any(steps > 0)
+    never_falls = np.mean(steps < 0) < 0.005 and np.count_nonzero(steps > 0) >= 5
     counts_days = whole and never_falls and np.mean(steps[steps > 0] == 1) > 0.8
     named_clock = never_falls and _CLOCK_WORDS.search(str(name)) and np.mean(steps > 0) > 0.9
     return bool(follows_clock or counts_prompts or counts_days or named_clock)
@@ -65,11 +65,12 @@ def refuse_dependent(designs: Sequence[Design], names: Sequence[Hashable]) -> No
     for design in designs:
         whose = " in one subject" if len(designs) > 1 else ""
         _refuse_same_time(design.targets, names, whose)
-        if involved := lagged_relation(design):
+        if involved := _lagged_relation(design):
             raise DataError(
-                f"{listed(repr(names[one]) for one in involved)} can be worked out exactly from "
-                f"earlier rows{whose}, so there is no noise to model. Leave out trends, pure waves "
-                "and shifted copies; thin a signal that is sampled far faster than it changes."
+                f"The values of {listed(f'column {names[one]!r}' for one in involved)} follow "
+                f"exactly from earlier rows{whose}, so there is no noise to model. Leave out "
+                "trends, pure waves and shifted copies; take logs of what grows exponentially; "
+                "thin a signal that is sampled far faster than it changes."
             )
 
 
@@ -80,6 +81,12 @@ def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str)
         )
     weights = _null_combination(values, _SAME_TIME_TOLERANCE)
     if weights is not None:
+        squares = (values - values.mean(axis=0)) ** 2
+        if (swamped := np.flatnonzero(squares.max(axis=0) > 0.9 * squares.sum(axis=0))).size > 1:
+            raise DataError(
+                f"One row of {listed(repr(names[one]) for one in swamped)} is so extreme that it "
+                "swamps all the others. If it is a code for missing values, mark it with NaN."
+            )
         *others, last = (repr(names[one]) for one in _large(weights))
         raise DataError(
             f"Column {last} is a {'weighted sum' if len(others) > 1 else 'multiple'} of "
@@ -88,7 +95,7 @@ def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str)
         )
 
 
-def lagged_relation(design: Design) -> list[int]:
+def _lagged_relation(design: Design) -> list[int]:
     """The series in an exact linear relation among a row and its lags, if there is one."""
     if len(design) < 1.2 * (design.width + design.series):
         return []

@@ -8,7 +8,7 @@ from ..local import diagonal
 from .basis import FEW_TERMS, expand, time_basis, usual_terms
 from .design import Panel
 from .directions import inverse_factor, solve_gram
-from .methods import Options
+from .methods import Options, shortfall
 from .noise import common_weights
 
 _MOST_LAGS = 12
@@ -28,12 +28,10 @@ def choose_lags(panel: Panel, options: Options, most: int) -> int:
     search holds the coefficients constant and looks far back. A second lets them vary, since
     variation that is ignored looks like longer memory, and can hide a link whose mean is zero.
     """
-    panels, most = panel.by_subject(), min(most, _MOST_LAGS)
-    while most > 1 and min(one.usable(most) for one in panels) < options.least_rows(
-        panel.series, most
-    ):
+    most = min(most, _MOST_LAGS)
+    while most > 1 and shortfall(panel, most, options):
         most -= 1
-    return int(np.median([_choose(one, most) for one in panels]))
+    return int(np.median([_choose(one, most) for one in panel.by_subject()]))
 
 
 def _choose(panel: Panel, most: int) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ...core.errors import DataError
 from ...core.words import counted
 from .curves import Curves
@@ -15,7 +17,7 @@ from .lasso import fit_lasso
 from .sieve import fit_sieve
 
 METHODS = ("sieve", "kernel", "lasso", "constant")
-LEAST_ROWS = 30
+LEAST_ROWS, LEAST_TIMES = 30, 8
 LEAST_SUBJECTS = 3
 # With fewer rows for each regressor, or more entries in all the equations' information matrices,
 # the default turns from the sieve to the lasso.
@@ -50,6 +52,26 @@ def method_for(designs: Sequence[Design], method: str) -> str:
     return "lasso" if method == "sieve" and crowded else method
 
 
+def shortfall(panel: Panel, lags: int, options: Options) -> str | None:
+    """Why the panel is too short for that many lags, if it is."""
+    panels, least = panel.by_subject(), options.least_rows(panel.series, lags)
+    whose = "The shortest subject has" if len(panels) > 1 else "The data have"
+    times = [one.times[one.history >= lags] for one in panels]
+    if (rows := min(map(len, times))) < least:
+        return (
+            f"{whose} {counted(rows, 'usable row')}, and the {options.method} fit of "
+            f"{panel.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable row is "
+            "complete, and so are the rows before it in its run. Give more rows or fewer lags, "
+            "or leave out series that have many gaps."
+        )
+    if (distinct := min(len(np.unique(one)) for one in times)) < LEAST_TIMES:
+        return (
+            f"{whose} {counted(distinct, 'usable time')} within a trial, and a curve over time "
+            f"needs {LEAST_TIMES}. Name such short runs with segments=, so that time runs on."
+        )
+    return None
+
+
 def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
     """One design for each subject, or one in all."""
     panels = panel.by_subject()
@@ -58,16 +80,8 @@ def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
             f"Two subjects are too few to be a sample; it takes {LEAST_SUBJECTS}. Fit each alone, "
             "or pool them with trials=."
         )
-    least = options.least_rows(panel.series, lags)
-    rows = min(one.usable(lags) for one in panels)
-    if rows < least:
-        whose = "The shortest subject has" if len(panels) > 1 else "The data have"
-        raise DataError(
-            f"{whose} {counted(rows, 'usable row')}, and the {options.method} fit of "
-            f"{panel.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable row is "
-            "complete, and so are the rows before it in its run. Give more rows or fewer lags, "
-            "or leave out series that have many gaps."
-        )
+    if reason := shortfall(panel, lags, options):
+        raise DataError(reason)
     return [one.design(lags) for one in panels]
 
 

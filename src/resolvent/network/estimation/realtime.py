@@ -14,7 +14,7 @@ from .columns import refuse_dependent
 from .curves import Curves
 from .design import Panel, standardise
 from .lags import choose_lags
-from .methods import Options, fit_designs, make_designs
+from .methods import LEAST_TIMES, Options, fit_designs, make_designs
 
 # The lag axis cannot depend on later rows, so with automatic lags it has this fixed length.
 MOST_AUTOMATIC_LAGS = 4
@@ -37,14 +37,14 @@ class Replay:
         row = max(least, int(np.searchsorted(changes, _LEAST_CHANGES)) + 1)
         # Trials reach that many rows at once, but a curve needs several times too.
         times = np.unique(design.times)
-        return float(max(design.times[min(row, len(design) - 1)], times[:8][-1]))
+        return float(max(design.times[min(row, len(design) - 1)], times[:LEAST_TIMES][-1]))
 
     def until(self, u: float) -> tuple[Panel, Curves]:
         """The rows up to time u, and their fit."""
         if u < self.start - 1e-12:
             first = self._record.time.labels[np.abs(self._panel.times - self.start).argmin()]
             raise DataError(
-                f"With realtime=True, there are too few rows for an estimate before {label(first)}. "
+                f"With realtime=True, the rows are too few for an estimate before {label(first)}. "
                 "Ask about a later time."
             )
         if self._latest is None or self._latest[0] != u:

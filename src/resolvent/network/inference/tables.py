@@ -16,7 +16,7 @@ from ..estimation.curves import Curves
 from ..estimation.design import Panel
 from ..estimation.expansion import Expansion
 from ..estimation.group import Group
-from ..estimation.methods import Options, fit_designs
+from ..estimation.methods import Options, fit_designs, method_for
 from ..path import Path
 from .changes import find_changes
 from .conditional import conditional_tests
@@ -44,9 +44,10 @@ class LinkTests:
         self._others = ~np.eye(len(self._names), dtype=bool)
 
     def _pilots(self, panel: Panel, curves: Curves) -> list[Expansion]:
-        if self._path.options.method in ("kernel", "constant"):
+        if (asked := self._path.options.method) != "sieve":
             designs = [one.design(curves.lags) for one in panel.by_subject()]
-            curves = fit_designs(panel, designs, Options())
+            if method_for(designs, "sieve") != asked:
+                curves = fit_designs(panel, designs, Options())
         return cast(list[Expansion], curves.members if isinstance(curves, Group) else [curves])
 
     @cached_property
