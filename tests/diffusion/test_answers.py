@@ -39,6 +39,7 @@ def known_fit(model, values, dt, *, level_error=1e-6, segments=None, **law):
             parameters=basis.interpolate(np.array(curves)).ravel(),
             factor=np.repeat([[level_error], [0.0]], basis.size, axis=0),
             domain=model.domain,
+            family="known",
             **law,
         ),
         series=Series.from_record(as_record(values, segments=segments), dt, backward=False),
@@ -50,7 +51,7 @@ def covers(estimate, truth):
 
 
 def test_answers_for_a_known_law_are_the_models():
-    known, x = known_fit(WELL, [0, 1, -1], 0.5), np.linspace(-1.5, 1.5, 7)
+    known, x = known_fit(WELL, [-3, 3, 0], 0.5), np.linspace(-1.5, 1.5, 7)
     assert_allclose(known.potential(x).value, (x**2 - 1) ** 2 / 4, atol=1e-3)
     assert_allclose(known.stationary_density(x).value, WELL.stationary_density(x), rtol=3e-3)
     assert_allclose(known.passage_time(x, 0.5).value, WELL.passage_time(x, 0.5), rtol=3e-3)
@@ -62,7 +63,7 @@ def test_answers_for_a_known_law_are_the_models():
 
 
 def test_errors_for_a_known_law_have_their_closed_forms():
-    known, x = known_fit(OU, [0, 1, -1], 0.5, level_error=0.1), np.array([-1, 0.5, 2])
+    known, x = known_fit(OU, [-8, 8, 0], 0.5, level_error=0.1), np.array([-1, 0.5, 2])
     assert_allclose(known.drift(x).se, 0.1, rtol=1e-6)
     assert_allclose(known.potential(x).se, 0.1 * np.abs(x), rtol=1e-6)
     assert_allclose(known.stationary_density(x).se, 0.1 * np.abs(x) * stats.norm.pdf(x), rtol=2e-3)
@@ -73,20 +74,20 @@ def test_probability_that_a_zero_is_real():
     # The two lower zeros exist while the drift's level is under 2 / sqrt(27).
     margin = 0.05
     tilted = rv.Diffusion(lambda x: x - x**3 + 2 / 27**0.5 - margin, 0.7, (-3, 3))
-    zeros = known_fit(tilted, [0, 1, -1], 0.5, level_error=margin).equilibria()
+    zeros = known_fit(tilted, [-3, 3, 0], 0.5, level_error=margin).equilibria()
     assert zeros["stable"].tolist() == [True, False, True]
     assert_allclose(zeros["probability"], [stats.norm.cdf(1)] * 2 + [1], atol=0.03)
 
 
 def test_forecast_of_ou_is_its_transition_law():
-    found = known_fit(OU, [0, 1, 2.0], 0.4).forecast(6)
+    found = known_fit(OU, [-8, 8, 2.0], 0.4).forecast(6)
     decay = np.exp(-0.4 * np.arange(1, 7))
     assert_allclose(found.value, 2 * decay, atol=0.01)
     assert_allclose(found.upper - found.lower, 3.92 * np.sqrt(1 - decay**2), rtol=0.04)
 
 
 def test_forecast_filters_out_measurement_error():
-    values, error, decay = np.array([0, 0.3, -0.2, 0.1, 1.5]), 0.5, np.exp(-0.1)
+    values, error, decay = np.array([-2.5, 0, 0.3, -0.2, 0.1, 1.5]), 0.5, np.exp(-0.1)
     mean, variance = values[0], error**2
     for value in values[1:]:  # Kalman's filter
         mean, variance = decay * mean, 1 + decay**2 * (variance - 1)
@@ -99,7 +100,7 @@ def test_forecast_filters_out_measurement_error():
 
 def test_forecast_stays_between_walls():
     free = rv.Diffusion(0, 1, (0, 1))
-    found = known_fit(free, [0.5, 0.2, 0.01], 2.0, walls=(True, True)).forecast()
+    found = known_fit(free, [0.9, 0.2, 0.01], 2.0, walls=(True, True)).forecast()
     assert_allclose([found.lower[0], found.upper[0]], [0.025, 0.975], atol=0.01)
 
 
@@ -176,11 +177,36 @@ def test_summary_gives_the_verdict_the_units_and_the_direction(fit):
     for words in ("fit of level", "is bistable", "drift, per day", "in days", "runs backward"):
         assert words in text
     assert "runs forward" in fit.summary()
+    assert "a unit of time that is 2 steps" in fit.summary()
+
+
+def test_information_criteria_count_a_familys_parameters():
+    family = rv.fit_diffusion(OU.simulate(501, 0.3, rng=0), 0.3, family="ou")
+    assert family.aic == pytest.approx(6 - 2 * family.loglik)
+    assert family.bic - family.aic == pytest.approx(3 * np.log(500) - 6)
+    assert family.parameters(level=0.5)["mu"].upper < family.params["mu"].upper
 
 
 def test_summary_does_not_take_a_random_walk_for_a_stable_state():
     walk = np.random.default_rng(0).normal(size=1000).cumsum()
     assert "could be a random walk" in rv.fit_diffusion(walk).summary().findings[0]
+
+
+def test_summary_does_not_take_a_trend_for_a_stable_state():
+    trend = np.arange(500) + np.random.default_rng(0).normal(size=500)
+    assert "keeps rising" in rv.fit_diffusion(trend).summary().findings[0]
+
+
+def test_white_noise_is_forecast_by_its_own_spread():
+    fit = rv.fit_diffusion(np.random.default_rng(0).normal(size=2000))
+    assert "all but independent" in fit.summary().findings[0]
+    assert_allclose(fit.forecast(2).upper, 1.96, atol=0.15)
+
+
+def test_walls_far_from_the_data_change_no_answer(fit):
+    walled = rv.fit_diffusion(fit.series.values, 0.5, domain=(-50, 50))
+    assert_allclose(walled.states()["mean_stay"], fit.states()["mean_stay"], rtol=0.05)
+    assert_allclose(walled.forecast(3).upper, fit.forecast(3).upper, atol=0.1)
 
 
 def test_a_saved_fit_gives_the_same_results(fit, tmp_path):

@@ -55,6 +55,13 @@ def test_gaps_and_runs_fail_no_check():
     assert failures(values, segments=np.arange(len(values)) // 1000) == set()
 
 
+def test_checks_that_need_longer_runs_are_left_out():
+    values = autoregression(np.random.default_rng(2).normal(size=1000), 0.7)
+    checks = set(rv.fit_diffusion(values, segments=np.arange(1000) // 2).checks()["check"])
+    assert "residuals uniform" in checks
+    assert "residuals independent" not in checks
+
+
 def test_the_ice_core_is_bistable_and_not_reversible(shared):
     table = pd.read_csv(shared("data/ngrip.csv"), comment="#", index_col="Age_BP")
     fit = rv.fit_diffusion(-np.log(table.loc[27_000:59_000, "Ca"]), backward=True)

@@ -38,6 +38,18 @@ def test_a_known_sigma_is_kept_and_the_seed_moves_only_the_bands():
     assert np.any(first.drift(X).upper != second.drift(X).upper)
 
 
+def test_an_outlier_is_left_out():
+    values = MODEL.simulate(3000, 0.5, rng=0)
+    clean = spectral(values).drift(X).value
+    values[500] = 300
+    assert_allclose(spectral(values).drift(X).value, clean, atol=0.05)
+
+
+def test_white_noise_is_refused():
+    with pytest.raises(rv.DataError, match="no slow mode"):
+        spectral(np.random.default_rng(0).normal(size=2000))
+
+
 def test_uneven_times_are_refused():
     times = np.random.default_rng(0).exponential(size=2000).cumsum()
     with pytest.raises(rv.DataError, match="needs even steps"):

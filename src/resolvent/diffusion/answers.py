@@ -17,7 +17,8 @@ from .law import Law
 from .propagator import refine
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
-_FUNCTIONAL_CELLS = 2048  # psi may have jumps
+_TAIL_NODES = 40
+_FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
 
 
 def running_integral(x: FloatArray, values: FloatArray) -> FloatArray:
@@ -28,17 +29,28 @@ def running_integral(x: FloatArray, values: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """A law with nodes `x` across its range, evenly spaced in ``∫dx/σ``."""
+    """A law with the nodes on which its answers are computed.
+
+    Attributes:
+        axis: Spans the range, but not walls so far from the data that they play no part.
+        inner: Nodes on the axis, evenly spaced in ``∫dx/σ``.
+        x: The same, and a few more out to such walls.
+    """
 
     law: Law
     axis: Axis
+    inner: FloatArray
     x: FloatArray
 
     @classmethod
-    def of(cls, law: Law) -> Self:
-        """Lay the nodes."""
-        axis = Axis.even_in(law.domain, law.sigma)
-        return cls(law, axis, axis.at(np.linspace(-1, 1, _NODES)))
+    def of(cls, law: Law, values: FloatArray) -> Self:
+        """Lay the nodes around the `values` that were fitted."""
+        seen = np.clip([values.min(), values.max()], *law.domain)
+        lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
+        axis = Axis.even_in((lower, upper), law.sigma)
+        inner = axis.at(np.linspace(-1, 1, _NODES))
+        tails = np.linspace(law.domain, (lower, upper), _TAIL_NODES, endpoint=False)
+        return cls(law, axis, inner, np.union1d(inner, tails))
 
     def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log stationary density and log σ, at rising nodes x that span the range."""
@@ -89,7 +101,7 @@ class Answers:
 
     def functionals(self, psi: Sequence[Curve], *, level: float, simultaneous: bool) -> Estimate:
         """``∫ psi·b``. The roughest fit serves, since smoothing would bias it by its own error."""
-        law, edges = self.law, self.axis.at(np.linspace(-1, 1, _FUNCTIONAL_CELLS + 1))
+        law, edges = self.law, self._split_cells(_FUNCTIONAL_SPLIT)
         x, weights = (part.ravel() for part in gauss_points(edges[:-1], edges[1:]))
         weighted = np.stack([one(x) * weights for one in psi], axis=1)
         loads = law.drift(x, np.eye(len(law.parameters))) @ weighted
@@ -103,6 +115,9 @@ class Answers:
         return gaussian_band(
             parameters @ loads, loads.T @ factor, level=level, simultaneous=simultaneous
         )
+
+    def _split_cells(self, parts: int) -> FloatArray:
+        return np.append(np.linspace(self.x[:-1], self.x[1:], parts, endpoint=False).T, self.x[-1])
 
     def _coefficients(self, parameters: FloatArray, x: FloatArray) -> FloatArray:
         nudge = 1e-3 * np.gradient(x)

@@ -12,12 +12,12 @@ from ..core.fit import check_table
 from ..core.types import FloatArray
 from ..stats.change import change_test
 from ..stats.white_noise import white_noise_test
-from ..stats.whitening import LEAST_ROWS
 from .law import Law
 from .ranks import predictive_ranks
 
 _STRETCHES, _STRETCH_ROWS = 10, 2000  # a longer series is checked on this many even stretches
 _LARGEST_SCORE = 4.0  # so that one outlier cannot decide a test
+_LEAST_PAIRS = 10  # of successive steps, for the checks that need them
 _BATCHES = 100
 _CLEAR_MEMORY = 5.0  # standard errors of autocorrelation, from which the speed is well known
 
@@ -104,19 +104,20 @@ class Residuals:
 
 
 def run_checks(law: Law, residuals: Residuals) -> pd.DataFrame:
-    """The frame of `DiffusionFit.checks`."""
+    """The frame of `DiffusionFit.checks`, less those for which the runs are too short."""
     terms = residuals.terms(4)[np.isfinite(residuals.ranks)]
+    long_runs = np.isfinite(residuals.ranks[1:] + residuals.ranks[:-1]).sum() >= _LEAST_PAIRS
     pvalues = (
         _zero_means(terms),
-        _independent(residuals),
+        _independent(residuals) if long_runs else None,
         _markov(law, residuals),
         _reversible(residuals),
-        _not_averaged(residuals),
+        _not_averaged(residuals) if long_runs else None,
         change_test(residuals.moments()).pvalue,
         _remembers(residuals) if law.resolved else 0.0,
     )
     rows = zip(MEANINGS.items(), pvalues, strict=True)
-    return check_table((name, pvalue, *meanings) for (name, meanings), pvalue in rows)
+    return check_table((name, p, *meanings) for (name, meanings), p in rows if p is not None)
 
 
 def _zero_means(terms: FloatArray) -> float:
@@ -133,10 +134,10 @@ def _independent(residuals: Residuals) -> float:
     )
 
 
-def _markov(law: Law, residuals: Residuals) -> float:
+def _markov(law: Law, residuals: Residuals) -> float | None:
     intervals = residuals.intervals + np.append(np.inf, residuals.intervals[:-1])
-    if np.isfinite(intervals[::2]).sum() < LEAST_ROWS:
-        return 1.0
+    if np.isfinite(intervals[::2]).sum() < _LEAST_PAIRS:
+        return None
     return _zero_means(Residuals.of(law, residuals.values[::2], intervals[::2]).moments())
 
 

@@ -22,7 +22,8 @@ def find_equilibria(answers: Answers, level: float) -> pd.DataFrame:
         [x[[0, -1]], _crossings(x, drift.lower)[0], _crossings(x, drift.upper)[0]]
     )
     borders = np.concatenate([[-np.inf], (positions[1:] + positions[:-1]) / 2, [np.inf]])
-    turns = np.diff((law.drift(x, law.sample(DRAWS)) > 0).astype(np.int8), axis=1)
+    plausible = law.sample(DRAWS) @ law.drift(x, np.eye(len(law.parameters)))
+    turns = np.diff((plausible > 0).astype(np.int8), axis=1)
     probabilities = [
         (turns[:, (x[1:] > first) & (x[:-1] < last)] == (-1 if falling else 1)).any(axis=1).mean()
         for first, last, falling in zip(borders, borders[1:], falls, strict=False)

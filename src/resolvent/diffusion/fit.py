@@ -77,6 +77,21 @@ class DiffusionFit(Fit):
         return self.law.measurement_error
 
     @property
+    def loglik(self) -> float | None:
+        """The log-likelihood, given the first value of each run; None for the spectral method."""
+        return self.law.loglik
+
+    @property
+    def aic(self) -> float | None:
+        """``2k - 2 loglik``, where k is the effective number of parameters."""
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> float | None:
+        """``k log n - 2 loglik``, for n steps."""
+        return self._criterion(np.log(self.law.steps))
+
+    @property
     def params(self) -> dict[str, Estimate]:
         """A family's parameters with their 95% intervals; empty for the free fit."""
         return self.parameters()
@@ -241,6 +256,8 @@ class DiffusionFit(Fit):
             "measurement_error": self.measurement_noise(level=level),
             "jump_share": law.jump_share,
             "loglik": law.loglik,
+            "aic": self.aic,
+            "bic": self.bic,
             "checks": self.checks(),
         }
 
@@ -292,6 +309,10 @@ class DiffusionFit(Fit):
         """The fit that gave `state`."""
         return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))
 
+    def _criterion(self, price: float) -> float | None:
+        loglik, freedom = self.law.loglik, self.law.freedom
+        return None if loglik is None or freedom is None else float(price * freedom - 2 * loglik)
+
     def _points(self, x: ArrayLike | None) -> FloatArray:
         if x is None:
             lower, upper = np.clip(quantiles(self.series, _SHOWN_SHARES), *self.domain)
@@ -300,7 +321,7 @@ class DiffusionFit(Fit):
 
     @cached_property
     def _answers(self) -> Answers:
-        return Answers.of(self.law)
+        return Answers.of(self.law, self.series.values)
 
     @cached_property
     @one_blas_thread()

@@ -1,7 +1,7 @@
 """What follows from a drift and a noise by integration alone: no eigenvalues, no time step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -85,12 +85,13 @@ class Landscape:
         lengths, middle = weights / noise, len(x) // 2
         log_speed = running_sum((2 * drift(inner) / noise * lengths).sum(axis=1), middle)
         height = log_speed - np.log(at_nodes)
-        log_density = height - np.log(at_nodes)
-        total = np.logaddexp.reduce(log_masses(x, log_density))
         distance = running_sum(lengths.sum(axis=1), middle)
-        rough = cls(drift, sigma, x, distance, log_speed - total, height.max() - height)
-        mass = np.sum(np.exp(rough.log_density(inner)) * weights)
-        return cls(drift, sigma, x, distance, rough.log_speed - np.log(mass), rough.depth)
+        rough = cls(
+            drift, sigma, x, distance, log_speed - log_speed[height.argmax()], height.max() - height
+        )
+        logs = rough.log_density(inner)
+        log_mass = logs.max() + np.log(np.sum(np.exp(logs - logs.max()) * weights))
+        return replace(rough, log_speed=rough.log_speed - log_mass)
 
     def log_density(self, x: FloatArray) -> FloatArray:
         """The log of the stationary density."""

@@ -20,6 +20,7 @@ from .answers import running_integral
 from .arguments import UserCurve
 from .generator import Function
 from .law import Law
+from .problem import Options, Problem
 from .series import Series
 from .splines import SplineBasis
 
@@ -31,6 +32,7 @@ _TRUSTED = (0.01, 0.99)  # quantiles of the data; beyond them both curves go on 
 _RARE = 1e-3  # of the even density: dividing by less would magnify the error of the integral
 _KNOTS = 1.8  # times n^(1/7): more than would minimise the error, so that the bands hold
 _SMOOTHING = 3.0  # worth a few pairs: it only steadies σ where the mode says nothing of it
+_CLEAR_MODE = 7.0  # standard errors; in white noise the largest eigenvalue is about five
 _NEWTON_STEPS = 20
 _CHUNK = 100_000  # pairs whose splines are held at once
 
@@ -53,17 +55,21 @@ def fit_spectral(
     rng: Seed = None,
 ) -> Law:
     """Drift and σ from the pairs of values that are one usual step apart."""
-    ends = np.flatnonzero(np.abs(series.intervals / series.dt - 1) < 1e-3)
-    if len(ends) < max(LEAST_PAIRS, len(series.values) // 4):
-        raise DataError(
-            f'method="spectral" needs even steps, at least {LEAST_PAIRS} of them, and these data '
-            f'have {len(ends):,} in {len(series.values):,} values. Use method="likelihood".'
-        )
-    lower, upper = domain or (float(series.values.min()), float(series.values.max()))
+    options = Options(sigma=None, domain=domain, measurement_error=0.0)
+    problem = Problem.of(series, options, least=LEAST_PAIRS, jumps=True, formula=False)
+    lower, upper = problem.units.outward(np.array(problem.extent.core))
     width = upper - lower
     scaled = (series.values - lower) / width
-    first, last = np.quantile(scaled, _TRUSTED)
-    basis = _basis(scaled, len(ends))
+    inside = (scaled >= -1e-9) & (scaled <= 1 + 1e-9)
+    even = np.abs(series.intervals / series.dt - 1) < 1e-3
+    ends = np.flatnonzero(even & inside & np.roll(inside, 1))
+    if len(ends) < max(LEAST_PAIRS / 2, len(series.values) / 4):
+        raise DataError(
+            f'method="spectral" needs even steps, and only {len(ends):,} of these '
+            f'{len(series.values):,} values follow one. Use method="likelihood".'
+        )
+    first, last = np.quantile(scaled[ends], _TRUSTED)
+    basis = _basis(scaled[ends])
     moments = _resampled_moments(
         basis, scaled, ends, np.random.default_rng(0 if rng is None else rng)
     )
@@ -90,8 +96,8 @@ def fit_spectral(
         sigma_knots=knots,
         parameters=parameters[0],
         factor=(triangle * unit).T / np.sqrt(len(draws) - 1),
-        domain=(lower, upper),
-        walls=(domain is not None, domain is not None),
+        domain=problem.domain,
+        walls=problem.reported_walls,
         draws=draws,
         method="spectral",
         sigma_known=sigma is not None,
@@ -99,12 +105,10 @@ def fit_spectral(
     )
 
 
-def _basis(scaled: FloatArray, pairs: int) -> SplineBasis:
+def _basis(scaled: FloatArray) -> SplineBasis:
     """Knots between even spacing and the data's quantiles; their number grows slowly with n."""
-    shares = np.linspace(0, 1, round(_KNOTS * pairs ** (1 / 7)))
+    shares = np.linspace(0, 1, round(_KNOTS * len(scaled) ** (1 / 7)))
     knots = np.quantile(scaled, _TRUSTED[0] + shares * (_TRUSTED[1] - _TRUSTED[0]))
-    if knots[0] == knots[-1]:
-        raise DataError("Almost all the values are the same, so there are no dynamics to learn.")
     knots = (knots + np.linspace(knots[0], knots[-1], len(knots))) / 2
     knots[[0, -1]] = 0, 1
     return SplineBasis(knots)
@@ -155,6 +159,11 @@ def _solve_for_noise(
 ) -> FloatArray:
     """The coefficients of log σ that bring the first formula's sides closest, in mean square."""
     rate, modes = _slowest_mode(moments)
+    if np.exp(rate[0, 0]) < _CLEAR_MODE / np.sqrt(moments.pairs):
+        raise DataError(
+            'The values are all but independent, so method="spectral" finds no slow mode. '
+            "Sample more often, or use the default method for the stationary density."
+        )
     design, slopes = basis.design_and_slope(_NODES)
     density = np.exp(np.maximum(log_density @ design.T, -50))
     mode, slope, masses = modes @ design.T, modes @ slopes.T, density * _CELLS

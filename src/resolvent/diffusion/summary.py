@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _STABILITY = {2: "bistable", 3: "tristable"}
 _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+_SETTLED = (0.01, 0.99)  # a state outside these quantiles is one that the record has not reached
 _WALK = 14  # a random walk seems to relax this many times in its record, one time in 20 (Fuller)
 _METHODS = {
     "likelihood": "the exact likelihood",
@@ -49,8 +50,8 @@ def summarise(fit: DiffusionFit, level: float) -> Summary:
     parameters = [(name, _shown(one)) for name, one in fit.parameters(level=level).items()]
     tables = {
         "Parameters": pd.DataFrame(parameters, columns=["parameter", "estimate"]),
-        f"States (stays in {units(fit.series)})": _states_table(states),
-        "Zeros of the drift": _equilibria_table(fit.equilibria(level=level)),
+        f"States (stays in {units(fit.series)})": _states_table(states, fit),
+        "Zeros of the drift": _equilibria_table(fit.equilibria(level=level), fit.domain),
         "Drift and noise": _curves_table(fit, level),
     }
     name = fit.series.name
@@ -60,7 +61,7 @@ def summarise(fit: DiffusionFit, level: float) -> Summary:
 
 def _dynamics(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
     series, law = fit.series, fit.law
-    centres = listed(number(centre) for centre in states["centre"])
+    centres = listed(_place(centre, fit) for centre in states["centre"])
     if not law.resolved:
         return ["The values are all but independent, so only their stationary density is known."]
     timescale = fit.timescales(level=level)[0]
@@ -69,8 +70,16 @@ def _dynamics(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str
         kind = _STABILITY.get(len(states), "multistable")
         return [
             f"The series is {kind}: it has {len(states)} metastable states, near {centres}.",
-            *(_stay(state, units(series)) for _, state in states.iterrows()),
+            *(_stay(state, fit) for _, state in states.iterrows()),
             f"Its slowest time scale, that of switching, is {memory}.",
+        ]
+    lowest, highest = quantiles(series, _SETTLED)
+    centre = states["centre"].iloc[0]
+    if (centre < lowest and not law.walls[0]) or (centre > highest and not law.walls[1]):
+        return [
+            f"The series keeps {'falling' if centre < lowest else 'rising'} and does not settle "
+            "within the record: it could be a random walk or a trend. Its stationary density and "
+            "long times mean nothing."
         ]
     span = series.intervals.sum(where=np.isfinite(series.intervals))
     if span < _WALK * timescale.value and not all(law.walls):
@@ -85,7 +94,7 @@ def _dynamics(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str
     ]
 
 
-def _stay(state: pd.Series[float], unit: str) -> str:
+def _stay(state: pd.Series[float], fit: DiffusionFit) -> str:
     modelled = interval(state["mean_stay"], state["mean_stay_lower"], state["mean_stay_upper"])
     exits = state["counted_exits"]
     record = (
@@ -93,7 +102,8 @@ def _stay(state: pd.Series[float], unit: str) -> str:
         if exits
         else "the record has no exit, so this rests on the model alone"
     )
-    return f"A stay near {number(state['centre'])} lasts {modelled} {unit} on average; {record}."
+    centre, unit = _place(state["centre"], fit), units(fit.series)
+    return f"A stay near {centre} lasts {modelled} {unit} on average; {record}."
 
 
 def _noise(fit: DiffusionFit, level: float) -> list[str]:
@@ -111,11 +121,11 @@ def _noise(fit: DiffusionFit, level: float) -> list[str]:
     return sentences
 
 
-def _states_table(states: pd.DataFrame) -> pd.DataFrame:
+def _states_table(states: pd.DataFrame, fit: DiffusionFit) -> pd.DataFrame:
     rows = [
         {
-            "centre": row["centre"],
-            "range": f"{number(row['lower'])} to {number(row['upper'])}",
+            "centre": _place(row["centre"], fit),
+            "range": f"{_place(row['lower'], fit)} to {_place(row['upper'], fit)}",
             "share of time": interval(row["share"], row["share_lower"], row["share_upper"]),
             "modelled stay": interval(*row[["mean_stay", "mean_stay_lower", "mean_stay_upper"]]),
             "counted stay": row["counted_stay"] if row["counted_exits"] else None,
@@ -126,7 +136,9 @@ def _states_table(states: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows if len(rows) > 1 else [])
 
 
-def _equilibria_table(zeros: pd.DataFrame) -> pd.DataFrame:
+def _equilibria_table(zeros: pd.DataFrame, domain: tuple[float, float]) -> pd.DataFrame:
+    """Zeros that could lie almost anywhere are left out."""
+    zeros = zeros[zeros["upper"] - zeros["lower"] < (domain[1] - domain[0]) / 2]
     rows = [
         (interval(*ends), "stable" if stable else "unstable", f"{probability:.2f}")
         for *ends, stable, probability in zeros.to_numpy(dtype=object)
@@ -140,7 +152,7 @@ def _curves_table(fit: DiffusionFit, level: float) -> pd.DataFrame:
         fit.series.unit,
     )
     drift, sigma = fit.drift(x, level=level), fit.sigma(x, level=level)
-    rows = [(at, _shown(drift[row]), _shown(sigma[row])) for row, at in enumerate(x)]
+    rows = [(_place(at, fit), _shown(drift[row]), _shown(sigma[row])) for row, at in enumerate(x)]
     return pd.DataFrame(rows, columns=["value", f"drift, per {unit}", f"sigma, per sqrt({unit})"])
 
 
@@ -155,15 +167,31 @@ def _notes(fit: DiffusionFit, level: float) -> list[str]:
     direction = "backward, from the last label to the first" if series.backward else "forward"
     notes = [
         f"Read {series.description}",
-        f"Time runs {direction}. The usual step is {number(series.dt)}, and all rates and times "
-        f"are in {units(series)}.",
+        f"Time runs {direction}. {_time_scale(series)}",
         f"The model is dX = drift dt + sigma dW (Ito), with {form}, fitted by "
         f"{_METHODS[law.method]}{'; sigma was given' if law.sigma_known else ''}. "
         f"Brackets hold {percent(level)} intervals.",
     ]
+    if law.family and fit.aic is not None:
+        notes.append(f"Log-likelihood {fit.loglik:,.1f}, AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}.")
     if law.effective_draws is not None:
         notes.append(f"The draws are worth {law.effective_draws:,.0f} independent ones.")
     return notes
+
+
+def _time_scale(series: Series) -> str:
+    if series.unit == "step":
+        return "Rates and times are in steps."
+    if series.unit == "unit of time":
+        steps = f"{1 / series.dt:.6g} step{'s' * (series.dt != 1)}"
+        return f"With dt = {series.dt:.6g}, rates and times are in a unit of time that is {steps}."
+    return f"The usual step is dt = {series.dt:.6g}, and rates and times are in {units(series)}."
+
+
+def _place(state: float, fit: DiffusionFit) -> str:
+    """A state, with more digits if the range is narrow for its distance from zero."""
+    offset = abs(state) / (fit.domain[1] - fit.domain[0])
+    return number(state, 3 + int(np.log10(max(3 * offset, 1))))
 
 
 def _pvalue(pvalue: float) -> str:

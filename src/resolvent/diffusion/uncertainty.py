@@ -16,7 +16,7 @@ Quantity = Callable[[FloatArray], FloatArray]
 
 DRAWS = 1000
 _NUDGE = 1e-3  # of a standard error, for derivatives
-_LARGEST_LOG = 700.0  # just short of overflow
+_LARGEST_LOG = 680.0  # leaves room below overflow for a standard error
 
 
 def linearise(law: Law, quantity: Quantity) -> tuple[FloatArray, FloatArray]:
