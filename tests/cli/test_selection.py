@@ -77,6 +77,12 @@ def test_a_long_table_gives_what_the_wide_one_gives(shell):
     assert shell.json("curves data.csv", long)["results"] == wide
 
 
+def test_two_groups_seen_at_the_same_times_are_pairs(shell):
+    long = SERIES[["a", "b"]].melt(var_name="site", ignore_index=False)
+    found = mean(shell, "--groups site --statistic difference", long)
+    assert found == pytest.approx((SERIES["a"] - SERIES["b"]).mean())
+
+
 def test_columns_called_trial_are_trials_where_time_repeats(shell):
     frame = SERIES.assign(Trial=np.arange(300) // 100).set_axis(
         pd.Index(np.arange(300) % 100, name="sample")

@@ -148,6 +148,17 @@ def test_a_header_of_numbers_is_not_data(read, grid, labels):
     assert list(frame.columns) == [f"{point}".removesuffix(".0") for point in truth.columns]
 
 
+def test_a_series_called_total_is_not_a_footer(read):
+    rows = [f"{year},{name},1.5" for name in ("North", "Total") for year in range(2000, 2012)]
+    assert len(read(lines("year,region,x", *rows))) == 24
+
+
+def test_a_grid_has_one_spelling(read):
+    assert list(read("year;0,50;1;2e0\n2000;1,5;2;3\n2001;1;2;3\n").columns) == ["0.5", "1", "2"]
+    months = list(pd.period_range("2000-01", periods=12, freq="M").strftime("%b"))
+    assert list(read(lines(",".join(months).upper(), ",".join("1" * 12))).columns) == months
+
+
 def test_arrays_and_standard_input(read, monkeypatch):
     values = TRUTH.to_numpy()
     np.testing.assert_array_equal(read(saved_by(lambda stream: np.save(stream, values))), values)
@@ -201,6 +212,13 @@ def test_a_mark_that_could_part_thousands_is_asked_about(read):
         read(text)
     assert read(text, decimal=",")["a"].tolist() == [22262, 21759]
     assert read(text, decimal=".")["a"].tolist() == [22.262, 21.759]
+
+
+def test_a_workbook_is_in_doubt_only_about_numbers_stored_as_text(read):
+    numbers = pd.DataFrame({"a": [22.262, 21.759]})
+    assert read(saved_by(numbers.to_excel))["a"].tolist() == [22.262, 21.759]
+    with pytest.raises(rv.DataError, match="--decimal"):
+        read(saved_by(numbers.astype(str).to_excel))
 
 
 @pytest.mark.parametrize(

@@ -1,53 +1,27 @@
-"""The entry point: it runs a command, and turns what can go wrong into one line and a status."""
+"""The entry point."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
 
-import click
-
-from ..core.errors import DataError
-from .curves import curves
-from .demo import demo
-from .diffusion import diffusion
 from .interrupt import stop_at_once
-from .interval import interval
-from .network import network
-from .show import show
 
-BAD_INPUT, INTERRUPTED = 2, 130
-
-
-@click.group(
-    commands=[demo, diffusion, curves, network, interval, show],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(package_name="resolvent")
-def resolvent() -> None:
-    """Learn the dynamics behind a time series, with error bars that hold."""
+# Imports make many objects and no garbage. Looking for it among them, as they load and again at
+# exit, takes a sixth of a short command.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and give its exit status."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every console has a σ
-    try:
-        with stop_at_once():
-            status = resolvent.main(
-                arguments or ["--help"], "resolvent", standalone_mode=False, obj=arguments
-            )
-    except click.Abort:
-        return INTERRUPTED
-    except click.ClickException as error:
-        return _refuse(error.format_message())
-    except (DataError, ModuleNotFoundError, OSError) as error:
-        return _refuse(str(error))
-    except MemoryError:
-        return _refuse("There is not enough memory for these data. Use fewer rows or columns.")
-    return int(status or 0)
+    """Run `arguments`, or else this process's own command line, and give the exit status."""
+    with stop_at_once():
+        from .commands import dispatch  # only now, so that Ctrl-C cannot catch it with a traceback
 
-
-def _refuse(message: str) -> int:
-    click.echo(f"Error: {message}", err=True)
-    return BAD_INPUT
+        if arguments is not None:
+            return dispatch(list(arguments))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # not every console has a σ
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        status = dispatch(sys.argv[1:])
+        gc.freeze()
+        return status

@@ -64,9 +64,8 @@ def _run_many(
     fit.__name__ = function.__name__
     with stop_tidily():
         fits = fit_many(fit, data, by=by, client=source.scheduler, folder=output.save, **options)
-    deliver(
-        fits, output, account=lambda: account, origin={"transform": source.transform}, notes=notes
-    )
+    origin = {"transform": source.transform}
+    deliver(fits, output, account=lambda: account, origin=origin, notes=notes)
     return SOME_SERIES_FAILED if fits.failures else 0
 
 

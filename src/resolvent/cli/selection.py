@@ -75,12 +75,13 @@ def repeats_times(frame: pd.DataFrame, labels: Sequence[str]) -> "np.ndarray[Any
 
 
 def _no_values(frame: pd.DataFrame) -> str:
-    if not len(frame.columns):
-        return "The file has times or labels but no values. Add a column of numbers."
+    problem = "Beside its times and labels, the file has no column of numbers"
+    if frame.columns.empty:
+        return f"{problem}. Add one."
     name = frame.columns[0]
     return (
-        f"No column holds numbers: {name!r} starts with {frame[name].iloc[0]!r}. Check the file, "
-        "or give its --separator and --decimal."
+        f"{problem}: {name!r} starts with {frame[name].iloc[0]!r}. Check the file, or give its "
+        "--separator and --decimal."
     )
 
 

@@ -41,8 +41,14 @@ def samples(selection: Selection, *, groups: str | None) -> Selection:
     """Columns to take a statistic of, and perhaps one that parts the rows in two."""
     if groups is not None:
         selection = _with_extras(selection, [groups], "groups")
-        selection = replace(selection, keywords={"groups": selection.extras[0]})
-    return _only_series(selection)
+        (name,) = selection.extras
+        if len(selection.values) == 1 and name in _keys(selection):  # seen at the same times
+            pairs = _spread(replace(selection, extras=[]), name)
+            return replace(pairs, values=sorted(pairs.values))
+        selection = replace(selection, keywords={"groups": name})
+    selection = _only_series(selection)
+    _refuse_stacked(selection)
+    return selection
 
 
 def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[str]) -> Selection:
@@ -79,6 +85,8 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
 def _with_extras(selection: Selection, names: Sequence[str], role: str) -> Selection:
     names = [selection.table.find(name, role) for name in names]
     values = [name for name in selection.values if name not in names]
+    if not values:
+        raise DataError(f"With {listed(names)} as {role}, no column is left for the values.")
     return replace(selection, values=values, extras=names)
 
 

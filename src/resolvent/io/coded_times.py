@@ -13,16 +13,17 @@ from .names import DATE_WORDS, YEAR_WORDS, words_of
 SERIAL_DAYS = (2_200, 80_000)  # a spreadsheet's day numbers from 1906 to 2119, above any year
 SERIAL_ORIGIN = "1899-12-30"
 EPOCH_SECONDS = (1e8, 4e9)  # 1973 to 2096
+RECENT_SECONDS = (1e9, 2e9)  # 2001 to 2033
 
 
 def decode_times(column: "pd.Series[Any]") -> pd.Index:
     """Dates, if the numbers spell them and the column's name agrees; else the numbers."""
     numbers = column.to_numpy(dtype=float)
     words = set(words_of(str(column.name)))
-    if not np.isfinite(numbers).all() or "age" in words:
-        return pd.Index(numbers)
     whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**63
     plain: pd.Index = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
+    if not np.isfinite(numbers).all() or "age" in words:
+        return plain
     says_date = bool(words & {*DATE_WORDS, "month", "quarter", "epoch", "unix"})
     says_year = says_date or words <= {*YEAR_WORDS, "ce", "ad", "0"}  # "0" is a first column
     dates = None
@@ -30,7 +31,7 @@ def decode_times(column: "pd.Series[Any]") -> pd.Index:
         dates = _from_digits(plain)
     elif says_year:
         dates = _from_fractions(numbers)
-    if dates is None and says_date:
+    if dates is None and (says_date or (words <= {"time", "0"} and _show_an_origin(numbers))):
         dates = _from_origin(numbers)
     return plain if dates is None else dates
 
@@ -50,6 +51,16 @@ def _from_fractions(years: FloatArray) -> pd.Index | None:
     if hundredths == {10, 20, 30, 40}:
         return parse_times(pd.Index([f"{year:.1f}".replace(".", "Q") for year in years]))
     return None
+
+
+def _show_an_origin(counts: FloatArray) -> bool:
+    """Whether they are recent seconds since 1970, or days whose fractions are whole minutes."""
+    if any(RECENT_SECONDS[0] < counts.min() / unit < RECENT_SECONDS[1] for unit in (1, 1e3)):
+        return True
+    minutes, round_numbers = counts * 24 * 60, counts * 1e4
+    return all(np.abs(minutes - minutes.round()) < 1e-3) and any(
+        np.abs(round_numbers - round_numbers.round()) > 0.01
+    )
 
 
 def _from_origin(counts: FloatArray) -> pd.Index | None:

@@ -9,8 +9,10 @@ import pandas as pd
 
 from ..core.words import counted, listed
 from .delimited import Sheet
+from .layout import MONTH
 from .numbers import find_decimal_mark, find_missing_codes, is_missing, is_number, parse_numbers
 
+MONTHS_IN_A_YEAR = 12
 PROBE = 25  # cells, spread down a column, that tell numbers from words
 
 
@@ -42,10 +44,12 @@ def read_columns(
     return Columns(cells, faults)
 
 
-def spell_numbers_plainly(names: pd.Index) -> pd.Index:
-    """Names that are numbers are a curve's grid, which 0,25 or 2.5e-01 must not change."""
+def spell_grid_plainly(names: pd.Index) -> pd.Index:
+    """Names that are numbers or months are a curve's grid, which 0,25 or JAN must not change."""
+    if sum(names.str.fullmatch(MONTH, case=False)) >= MONTHS_IN_A_YEAR:
+        return names.where(~names.str.fullmatch(MONTH, case=False), names.str.title())
     grid = pd.Series([name for name in names if re.match(r"[-+\d]", name) and is_number(name)])
-    numbers, bad = parse_numbers(grid, find_decimal_mark([grid], None), ())
+    numbers, bad = parse_numbers(grid, find_decimal_mark([grid], ","), ())
     spelling = {name: f"{number:.15g}" for name, number in zip(grid, numbers, strict=True)}
     plain = pd.Index([spelling.get(name, name) for name in names], dtype=str)
     return names if bad.any() or plain.has_duplicates else plain

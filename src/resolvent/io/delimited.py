@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
-from .layout import count_footer, find_layout, is_comment, typical
+from .layout import count_data_rows, find_layout, is_comment, typical
 
 HEAD_LINES = 1000  # the table must start within these
 SEPARATORS = "\t;|,"  # the comma comes last, since it may be a decimal mark
@@ -54,9 +54,9 @@ def read_delimited(text: str, *, separator: str | None, as_text: bool) -> Sheet:
     as_text |= separator == ";" or "," in "".join(itertools.chain(*head[layout.first_row :]))
     rows = _row_numbers(body, first_line)
     cells = _parse(BLANK_OR_COMMENT.sub("", body)[1:], rows, separator, len(layout.names), as_text)
-    footer = count_footer(cells)
-    notes = [f"Row {row} is a total or a note, and was left out." for row in cells.index[footer:]]
-    cells = cells.iloc[:footer].set_axis([*layout.names, ""], axis="columns")
+    end = count_data_rows(cells)
+    notes = [f"Row {row} is a total or a note, and was left out." for row in cells.index[end:]]
+    cells = cells.iloc[:end].set_axis([*layout.names, ""], axis="columns")
     return Sheet(
         cells=_name_columns(cells, named=layout.named),
         named=layout.named,
@@ -137,7 +137,7 @@ def _name_columns(cells: pd.DataFrame, *, named: bool) -> pd.DataFrame:
     keep = filled.any(axis=0) | np.array([bool(name) for name in names])
     last_named = max((i for i, name in enumerate(names) if name), default=len(names) - 2)
     if (beyond := filled[:, last_named + 1 :].any(axis=1)).any():
-        raise _too_many_cells(cells.index[beyond][0])
+        raise _too_many_cells(cells.index[int(np.argmax(beyond))])
     kept = pd.Series([name for name, wanted in zip(names, keep, strict=True) if wanted], dtype=str)
     cells = pd.DataFrame(cells.loc[:, keep])
     if not named:

@@ -35,7 +35,7 @@ class Layout:
     names: list[str]  # one for each column; empty where the file gives none
     named: bool
     first_row: int
-    cut_at_decimal_commas: bool = False
+    cut_at_decimal_commas: bool = False  # one name stands over what look like two columns
 
 
 def is_comment(line: str) -> bool:
@@ -70,32 +70,22 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
     header = max(above, key=lambda i: (*_header_merit(rows[i], width), i), default=None)
     if header is None or not _names_all(rows[header], width):
         return _without_header(rows, first, width)
-
-    # A row under the header that holds a number is data, however spoilt; the others are units.
-    dated = "time" in kinds.values()
-    spoilt = (
-        i for i in above if (any(map(is_number, rows[i])) if dated else _holds_number(rows[i]))
-    )
-    first = next((i for i in spoilt if i > header), first)
-    names = rows[header]
-    if separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
-        names = ["", *names]  # R leaves its row labels without a name
-    return Layout(
-        names=names + [""] * (width - len(names)),
-        named=True,
-        first_row=first,
-        cut_at_decimal_commas=len(names) == 1 and all(_ends_in_decimals(row) for row in sample),
-    )
+    spoilt = (i for i in above if i > header and _is_spoilt_data(rows[i], kinds))
+    return _with_header(rows[header], sample, separator, first_row=next(spoilt, first))
 
 
-def count_footer(cells: pd.DataFrame) -> int:
+def count_data_rows(cells: pd.DataFrame) -> int:
     """The number of rows before the totals and notes that close the table."""
     end = len(cells)
     for row in cells.iloc[-LONGEST_FOOTER:].to_numpy(dtype=object)[::-1]:
-        given = [str(cell).strip() for cell in row if not pd.isna(cell)]
-        words = [cell for cell in given if _kind(cell) == "text"]
-        is_total = any(map(TOTAL.match, words)) and not any(_kind(c) == "time" for c in given)
-        is_note = words == given and words and not (len(row) == 2 and _holds_number(words))
+        given = {i: str(cell).strip() for i, cell in enumerate(row) if not pd.isna(cell)}
+        kinds = {_kind(cell) for cell in given.values()}
+        # A word that recurs is the name of a series, even if it is "Total".
+        is_total = "time" not in kinds and any(
+            TOTAL.match(cell) and (cells[i] == row[i]).sum() == 1 for i, cell in given.items()
+        )
+        lone_column = cells.shape[1] == 2  # the last one is spare
+        is_note = kinds == {"text"} and not (lone_column and _holds_number([*given.values()]))
         if not (is_total or is_note):
             break
         end -= 1
@@ -172,9 +162,27 @@ def _names_all(row: Row, width: int) -> bool:
 
 
 def _header_merit(row: Row, width: int) -> tuple[bool, bool, int]:
+    """A header fills its row, names a time, and has more distinct words than a row of units."""
     words = {cell for cell in row if cell and cell[0] not in "([-" and not _holds_number([cell])}
     full = sum(map(bool, row)) >= width - 1
     return full, len(row) <= width + 1 and any(map(suggests_time, row)), min(len(words), width)
+
+
+def _is_spoilt_data(row: Row, kinds: dict[int, str]) -> bool:
+    """Under the header, a row with a number in it is data, to be reported; the others are units."""
+    return any(map(is_number, row)) if "time" in kinds.values() else _holds_number(row)
+
+
+def _with_header(names: Row, sample: list[Row], separator: str, *, first_row: int) -> Layout:
+    width = max(map(len, sample))
+    if separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
+        names = ["", *names]  # R leaves its row labels without a name
+    return Layout(
+        names=names + [""] * (width - len(names)),
+        named=True,
+        first_row=first_row,
+        cut_at_decimal_commas=len(names) == 1 and all(_ends_in_decimals(row) for row in sample),
+    )
 
 
 def _without_header(rows: list[Row], first: int, width: int) -> Layout:

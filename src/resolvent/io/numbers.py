@@ -55,12 +55,12 @@ def find_decimal_mark(columns: Iterable["pd.Series[str]"], separator: str | None
                 break  # a column of words or dates
             if fits and doubtful is None and ("." in tidy or "," in tidy):
                 doubtful = row, cell
-    # Semicolons part the columns where the comma is the decimal mark, and commas where it is not.
-    if doubtful is None or separator in (",", None):
+    if doubtful is None or separator == ",":
         return "."
     row, cell = doubtful
-    if ("," in cell) == (separator == ";"):
-        return "," if separator == ";" else "."
+    usual = "," if separator == ";" else "."  # semicolons go with decimal commas
+    if separator is not None and usual in cell:
+        return usual
     raise DataError(
         f"In {cell!r} (row {row}) the mark may be a decimal mark or part the thousands, and no "
         "other number tells which. Name the decimal mark with --decimal."

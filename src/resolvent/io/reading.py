@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.errors import DataError
 from ..core.table import find_column
 from ..core.types import FilePath
-from .columns import blank_missing_codes, read_columns, spell_numbers_plainly
+from .columns import blank_missing_codes, read_columns, spell_grid_plainly
 from .delimited import Sheet
 from .orientation import with_time_down_the_rows
 from .sources import open_sheet
@@ -133,7 +133,7 @@ def interpret(
     rows, index = frame.index, times if timeline else pd.RangeIndex(len(frame))
     if timezone is not None:
         index = _in_zone(index, timezone, frame[labels])
-    names = spell_numbers_plainly(frame.columns)
+    names = spell_grid_plainly(frame.columns)
     return Table(
         frame=frame.set_axis(index).set_axis(names, axis="columns"),
         rows=rows,

@@ -5,6 +5,7 @@ import gzip
 import io
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ def open_sheet(path: FilePath, *, sheet: str | None, separator: str | None, as_t
     if content.startswith(NPY):
         return _read_array(content)
     if content.startswith(WORKBOOKS):
-        return read_delimited(_workbook_as_text(content, sheet), separator=",", as_text=as_text)
+        cells = read_delimited(_workbook_as_text(content, sheet), separator=",", as_text=True)
+        return replace(cells, separator=None)
     decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise DataError(
@@ -113,7 +115,11 @@ def _workbook_as_text(content: bytes, name: str | None) -> str:
 
 
 def _as_text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """A true number gets a fourth decimal, which tells it from text that may part thousands."""
+    text = str(cell)
+    if not isinstance(cell, float):
+        return text
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
 
 
 def _refuse_large(size: int) -> None:
