@@ -12,8 +12,8 @@ from ..stats.model_selection import compare_models
 from .families import FAMILIES, needs_positive_values
 from .family_fit import maximum, prepare, read_family
 from .free_fit import fit_free
-from .inputs import LEAST_STEPS, fitting, read_options, read_series
-from .problem import Problem
+from .inputs import fitting, read_options, read_series
+from .preparation import prepare_series
 
 
 @fitting()
@@ -48,7 +48,7 @@ def compare_families(
     if families is None:
         positive = series.values.min() > 0
         families = [name for name in FAMILIES if positive or not needs_positive_values(name)]
-    problem = Problem.of(series, options, least=LEAST_STEPS, jumps=True, formula=True)
+    problem = prepare_series(series, options, free=True, formula=True)
     free = fit_free(problem, None)
     problem = replace(problem, jumps=free.jump_share > 0)
     rows, failed = {"free": (free.loglik or 0.0, free.freedom or 0.0)}, []

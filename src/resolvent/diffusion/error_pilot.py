@@ -8,7 +8,7 @@ from .scoring import solve
 from .splines import SplineBasis
 from .steps import Steps
 
-_MOST_STEPS = 200_000  # enough to find any error that matters
+SAMPLED = 100_000  # values; enough to find any error that matters
 _ALARM = -2.58  # standard errors: one false alarm in 200 series
 _LEAST_EFFECT = 0.01  # an error this small a share of a step's variance moves σ by 1%
 _MOST_SAMPLED = 20_000
@@ -21,7 +21,6 @@ def real_share(values: FloatArray, intervals: FloatArray, pilot: Pilot, *, test:
     step on a spline of its start and on the surprise before it. With `test`, the answer is 1
     unless that coefficient is clearly negative.
     """
-    values, intervals = values[:_MOST_STEPS], intervals[:_MOST_STEPS]
     duration = np.minimum(intervals[1:], 1e6)
     steps = Steps(values[:-1], values[1:], duration, duration)
     surprise = pilot.residuals(steps)

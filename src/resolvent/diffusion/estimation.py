@@ -12,9 +12,9 @@ from ..core.types import FloatArray, Seed
 from .family_fit import fit_family, read_family
 from .fit import DiffusionFit
 from .free_fit import fit_free
-from .inputs import LEAST_FAMILY_STEPS, LEAST_STEPS, fitting, read_options, read_series
+from .inputs import fitting, read_options, read_series
 from .law import Law
-from .problem import Options, Problem
+from .preparation import Options, prepare_series
 from .series import Series
 from .spectral import fit_spectral
 
@@ -75,9 +75,9 @@ def fit_diffusion(
         return DiffusionFit(law=_spectral(series, options, family, rng), series=series)
     random = np.random.default_rng(rng) if method == "bayes" else None
     if family is None:
-        problem = Problem.of(series, options, least=LEAST_STEPS, jumps=True, formula=False)
+        problem = prepare_series(series, options, free=True, formula=False)
         return DiffusionFit(law=fit_free(problem, random), series=series)
-    problem = Problem.of(series, options, least=LEAST_FAMILY_STEPS, jumps=False, formula=True)
+    problem = prepare_series(series, options, free=False, formula=True)
     return DiffusionFit(law=fit_family(family, problem, random), series=series)
 
 

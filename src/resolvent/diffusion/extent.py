@@ -1,16 +1,18 @@
 """Where the fit lives: the range that the data explore, and the walls around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ..core.errors import DataError
 from ..core.types import BoolArray, FloatArray
 from .pilot import JUMP, Pilot
 from .steps import Steps
 
 _MARGIN = 1.5  # steps from the data to a wall, which then changes the last point's density by 1%
+_FELT = 4.0  # steps, within which a known wall matters
+_FARTHEST = 1.5  # widths of the core from its middle; a value further out is no part of the range
+_SLACK = 1e-9
 # The eigenbasis loses all precision on a return from far beyond where the process goes, as after a
 # jump. Such starts show as a run of extreme states that are all followed by long moves inward.
 _LONG_RETURN, _RETURN_EVIDENCE = 2.2, 1.5
@@ -19,7 +21,7 @@ _LONG_RETURN, _RETURN_EVIDENCE = 2.2, 1.5
 _CROWD, _CROWD_WIDTH, _CROWD_GROWTH = 20, 0.6, 2.8
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Extent:
     """Three nested ranges, in standard units.
 
@@ -30,65 +32,44 @@ class Extent:
         walls: Whether paths reach each end of `domain`.
     """
 
-    core: tuple[float, float]
+    core: FloatArray
     domain: tuple[float, float]
     reported: tuple[float, float]
     walls: tuple[bool, bool]
 
     @classmethod
-    def of(
-        cls,
-        steps: Steps,
-        pilot: Pilot,
-        given: FloatArray | None,
-        unit_interval: tuple[float, float],
-        *,
-        jumps: bool,
-        find_walls: bool,
-        bounded: bool,
-        noisy: bool,
-        tick: float,
-    ) -> Self:
-        """The extent of `steps`, between the `given` walls if there are any.
-
-        With `jumps`, the returns from far ones are left out. Data that are all positive,
-        or all in `unit_interval` (the user's 0 and 1), are reported no further, and if `bounded`
-        the likelihood stops there too: a known σ or a family may mean nothing beyond.
-        """
-        seen = np.array(
-            [min(steps.start.min(), steps.end.min()), max(steps.start.max(), steps.end.max())]
-        )
+    def around(cls, steps: Steps, pilot: Pilot, *, jumps: bool, walls: bool, tick: float) -> Self:
+        """The extent of `steps`, less the returns from far `jumps`, with any `walls` they show."""
         core, tails, crowded = np.transpose([_side(steps, pilot, side, jumps) for side in (-1, 1)])
-        walls, sizes = (crowded > 0) & find_walls, pilot.step_size(core)
-        margins = np.where(
-            walls, tick / 2 + 1e-9, np.clip(tails, _MARGIN / 3 * sizes, _MARGIN * sizes)
-        )
+        pressed, sizes = (crowded > 0) & walls, _MARGIN * pilot.step_size(core)
+        margins = np.where(pressed, tick / 2 + _SLACK, np.clip(tails, sizes / 3, sizes))
         domain = core + margins * [-1, 1]
-        reach = np.clip(seen, *(core + np.ptp(core) * np.array([-1, 1])))
-        reported = np.array([min(domain[0], reach[0]), max(domain[1], reach[1])])
-        if given is not None:
-            if not noisy and (seen[0] < given[0] - 1e-9 or seen[1] > given[1] + 1e-9):
-                raise DataError(
-                    "The series has values outside `domain`. Widen it, or leave it out."
-                )
-            # A wall far beyond the data plays no part, and would only cost resolution.
-            walls = np.abs(given - core) < 4 * sizes
-            walls |= np.array([given[0] > core[0], given[1] < core[1]])
-            domain, reported = np.where(walls, given, domain), given
-            core = np.clip(core, *given)
-        else:
-            reported = _natural(reported, seen, unit_interval)
-            domain = _natural(domain, seen, unit_interval) if bounded else domain
-        return cls(
-            core=_pair(core),
-            domain=_pair(domain),
-            reported=_pair(reported),
-            walls=(bool(walls[0]), bool(walls[1])),
+        seen = np.concatenate([steps.start, steps.end])
+        near = seen[np.abs(seen - core.mean()) < _FARTHEST * np.ptp(core)]
+        reported = np.where(
+            pressed, domain, [min(domain[0], near.min()), max(domain[1], near.max())]
         )
+        return cls(core=core, domain=_pair(domain), reported=_pair(reported), walls=_flags(pressed))
+
+    def between(self, walls: FloatArray, pilot: Pilot) -> Self:
+        """The same between known walls. One far from the data would only cost resolution."""
+        felt = (walls - self.core) * [-1, 1] < _FELT * pilot.step_size(self.core)
+        return replace(
+            self,
+            core=np.clip(self.core, *walls),
+            domain=_pair(np.where(felt, walls, self.domain)),
+            reported=_pair(walls),
+            walls=_flags(felt),
+        )
+
+    def within(self, bounds: FloatArray, *, strictly: bool) -> Self:
+        """The same, reported no further than `bounds`; `strictly` stops the likelihood there too."""
+        domain = _pair(np.clip(self.domain, *bounds)) if strictly else self.domain
+        return replace(self, domain=domain, reported=_pair(np.clip(self.reported, *bounds)))
 
     def holds(self, x: FloatArray) -> BoolArray:
         """Whether steps from x are used."""
-        return np.asarray((self.core[0] - 1e-9 <= x) & (x <= self.core[1] + 1e-9))
+        return np.asarray((self.core[0] - _SLACK <= x) & (x <= self.core[1] + _SLACK))
 
 
 def _side(steps: Steps, pilot: Pilot, outward: int, jumps: bool) -> tuple[float, float, bool]:
@@ -119,12 +100,9 @@ def _side(steps: Steps, pilot: Pilot, outward: int, jumps: bool) -> tuple[float,
     return outward * float(np.max(outward * beyond.end, initial=edge)), float(near), bool(wall)
 
 
-def _natural(ends: FloatArray, seen: FloatArray, unit: tuple[float, float]) -> FloatArray:
-    if seen[0] < unit[0]:
-        return ends
-    upper = min(ends[1], (seen[1] + unit[1]) / 2) if seen[1] <= unit[1] else ends[1]
-    return np.array([max(ends[0], (seen[0] + unit[0]) / 2), upper])
-
-
 def _pair(ends: FloatArray) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
+
+
+def _flags(ends: BoolArray) -> tuple[bool, bool]:
+    return bool(ends[0]), bool(ends[1])

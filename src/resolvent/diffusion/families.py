@@ -93,7 +93,17 @@ def named_family(name: str, problem: Problem) -> Parametric:
     return Parametric(
         name=name,
         form=form,
-        starts=[solve(*fit_to_pilot(form, pilot, pilot.x, pilot.count))],
+        starts=[
+            solve(
+                *fit_to_pilot(
+                    form,
+                    len(powers) + form.sigma_terms(pilot.x).shape[1],
+                    pilot,
+                    pilot.x,
+                    pilot.count,
+                )
+            )
+        ],
         report=report,
         closed_likelihood=_closed_likelihood(family, problem, powers, level),
     )

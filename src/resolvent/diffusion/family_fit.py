@@ -11,7 +11,6 @@ from ..core.types import FloatArray
 from .bayes import posterior_draws
 from .dispersion import dispersion
 from .families import FAMILIES, Parametric, named_family
-from .forms import as_functions
 from .law import Law
 from .own_family import Family, own_family
 from .priors import Gaussian
@@ -56,11 +55,11 @@ def fit_family(family: str | Family, problem: Problem, rng: np.random.Generator 
     solution = maximum(parametric, problem)
     optimum, size = solution.optimum, len(parametric.starts[0])
     mean = optimum.parameters
-    _require_time_scale(parametric, problem, mean[:size])
+    _require_time_scale(parametric, problem, mean)
     information = _observed_information(solution) + optimum.precision
     covariance = _inverse(information)
     excess = np.sqrt([dispersion(solution, row, information) for row in covariance])
-    basis = fine_basis(problem, parametric.form, mean[:size])
+    basis = fine_basis(problem)
     table, more = Tabulation(problem, parametric.form, basis, basis), {}
     if rng is None:
         covariance = covariance * excess * excess[:, None]
@@ -105,7 +104,7 @@ def _inverse(information: FloatArray) -> FloatArray:
 
 
 def _require_time_scale(parametric: Parametric, problem: Problem, theta: FloatArray) -> None:
-    rate = problem.plan(*as_functions(parametric.form, theta)).rate
+    rate = problem.plan(parametric.form, theta).rate
     if not problem.known_sigma and not rate * problem.steps.duration.min() < _FASTEST:
         raise DataError(
             "Successive values are as good as independent, so the family's rate has no finite "

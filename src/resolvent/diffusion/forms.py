@@ -6,6 +6,7 @@ coefficients (3, len(x)) and their derivative in each parameter (P, 3, len(x)).
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -67,15 +68,20 @@ def no_drift_terms(x: FloatArray) -> FloatArray:
 
 
 def fit_to_pilot(
-    form: LinearForm, pilot: Pilot, x: FloatArray, visits: FloatArray
+    form: LinearForm, size: int, pilot: Pilot, x: FloatArray, visits: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """The normal equations that bring a form near the pilot's curves at x."""
-    known, terms = form(x)(np.zeros(len(form.drift_terms(x)) + form.sigma_terms(x).shape[1]))
+    """The normal equations that bring a form with `size` parameters near the pilot's curves at x."""
+    known, terms = form(x)(np.zeros(size))
     targets, weights = pilot.targets(x, visits)
-    design = (terms[:, :2] * weights).reshape(len(terms), -1)
+    design = (terms[:, :2] * weights).reshape(size, 2 * len(x))
     return design @ design.T, design @ ((targets - known[:2]) * weights).ravel()
 
 
-def as_functions(form: Form, parameters: FloatArray) -> tuple[Function, Function]:
-    """The drift and σ of one law, for rising x."""
-    return (lambda x: form(x)(parameters)[0][0]), (lambda x: np.exp(form(x)(parameters)[0][1]))
+def as_functions(
+    form: Form, parameters: FloatArray, states: FloatArray
+) -> tuple[Function, Function]:
+    """A rough drift and σ of one law, interpolated between rising `states`."""
+    drift, log_sigma, _ = form(states)(parameters)[0]
+    return partial(np.interp, xp=states, fp=drift), partial(
+        np.interp, xp=states, fp=np.exp(log_sigma)
+    )

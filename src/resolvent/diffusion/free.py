@@ -27,6 +27,7 @@ class Splines:
 
     form: LinearForm
     drift_basis: SplineBasis
+    drift_unit: float  # the drift when all its parameters are 1
     sigma_basis: SplineBasis | None
     drift_shapes: list[Shape]
     sigma_shapes: list[Shape]
@@ -58,6 +59,7 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
         return Splines(
             form=form,
             drift_basis=basis,
+            drift_unit=size,
             sigma_basis=None,
             drift_shapes=drift_shapes,
             sigma_shapes=[],
@@ -78,6 +80,7 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
     return Splines(
         form=form,
         drift_basis=basis,
+        drift_unit=size,
         sigma_basis=sigma_basis,
         drift_shapes=drift_shapes,
         sigma_shapes=[_about_level(smooth_shape(sigma_basis, *at)) for at in _SIGMA_SHAPES],
@@ -103,8 +106,9 @@ def search(problem: Problem, splines: Splines) -> Solution:
     reach = np.full(len(start), _SIGMA_REACH)
     if splines.drift_shapes:
         sites, block = splines.drift_basis.sites(), splines.blocks[0]
-        size = splines.form.drift_terms(sites[:1]).sum()
-        reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / size + np.abs(start[block])
+        reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / splines.drift_unit + np.abs(
+            start[block]
+        )
     return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, reach=reach)
 
 
@@ -120,6 +124,6 @@ def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray
     """Smooth splines through the pilot's curves, which are level beyond its outer groups."""
     pilot, basis, size = problem.pilot, splines.drift_basis, splines.blocks[1].stop
     visits = pilot.count @ basis.design(np.clip(pilot.x, *problem.extent.core)) + 3
-    equations = fit_to_pilot(splines.form, pilot, basis.sites(), visits)
+    equations = fit_to_pilot(splines.form, size, pilot, basis.sites(), visits)
     information, right = (np.pad(part, (0, int(problem.estimates_error))) for part in equations)
     return solve(information + smoother(information, right), right)[:size]

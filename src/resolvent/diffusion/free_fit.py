@@ -25,8 +25,7 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     likelihood = _tempered(solution, excess)
     prior, rough_prior = _priors(splines, likelihood, optimum.precision)
     mean, covariance = (likelihood + prior).moments()
-    size = splines.blocks[1].stop
-    sigma_basis = splines.sigma_basis or fine_basis(problem, splines.form, mean[:size])
+    sigma_basis = splines.sigma_basis or fine_basis(problem)
     table = Tabulation(problem, splines.form, splines.drift_basis, sigma_basis)
     resolved = not splines.form.paced or _speed_is_bounded(solution, level)
     doubt = np.diag((np.arange(len(mean)) == level) * (not resolved) * _UNRESOLVED_SPREAD**2)

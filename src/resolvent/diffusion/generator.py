@@ -28,7 +28,8 @@ _RELATIVE_NOISE = 1e-10
 
 def sample(drift: Function, sigma: Function, x: FloatArray) -> FloatArray:
     """The coefficients of a law at rising x; sigma is also evaluated just beside them."""
-    nudge = np.gradient(x) * 1e-3
+    gaps = np.diff(x) * 1e-3
+    nudge = np.concatenate([gaps[:1], np.minimum(gaps[1:], gaps[:-1]), gaps[-1:]])
     left, middle, right = (np.log(sigma(at)) + 0 * x for at in (x - nudge, x, x + nudge))
     return np.stack([drift(x) + 0 * x, middle, (right - left) / (2 * nudge)])
 

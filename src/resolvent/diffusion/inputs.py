@@ -10,10 +10,8 @@ from ..core.options import check_choice, check_positive
 from ..core.record import as_record
 from ..core.threads import one_blas_thread
 from .arguments import UserCurve, check_domain
-from .problem import Options
+from .preparation import Options
 from .series import Series
-
-LEAST_STEPS, LEAST_FAMILY_STEPS = 50, 20
 
 
 @contextmanager

@@ -11,9 +11,9 @@ from .plan import Plan
 from .short_steps import TablePlaces
 from .steps import Steps
 
-_BLOCK_VALUES = 200_000  # of the basis at once, which then stays in the cache
+_BLOCK_VALUES = 60_000  # of the basis at once, which then stays in the cache
 _MOST_KEPT_VALUES = 16_000_000  # beyond which the basis is rebuilt for each law, to save memory
-_STARTS = 40  # states at which the expected information is evaluated
+_STARTS = 28  # states at which the expected information is evaluated
 _DURATIONS = 4  # and durations, when they vary
 _MOST_LOG_TILT = 13.0  # any more would magnify the kernel's noise into a density worth chasing
 _TINY = 1e-300

@@ -12,7 +12,6 @@ from .steps import Steps
 
 JUMP = 5.0  # standard deviations, which an ordinary step exceeds once in two million
 
-_MOST_STEPS = 50_000
 _MOST_GROUPS, _LEAST_GROUP = 20, 12
 _CLIP = 3.0  # residuals are clipped here, which loses half a per cent of a Gaussian's variance
 _LEAST_NOISE = 1e-7  # of the series' spread
@@ -33,7 +32,6 @@ class Pilot:
     @classmethod
     def of(cls, steps: Steps) -> Self:
         """The pilot of steps whose usual duration is 1."""
-        steps = steps.thinned(_MOST_STEPS)
         usual = (steps.duration > 0.3) & (steps.duration < 3.5)
         steps = steps[usual] if 4 * usual.sum() > len(steps) else steps
         steps = steps[np.argsort(steps.start, kind="stable")]
@@ -63,6 +61,11 @@ class Pilot:
         rate = -np.log(np.clip(1 + slope, _LEAST_MEMORY, 1 - 1e-9))
         return cls(x=x, count=count.astype(float), mean=mean, spread=spread, rate=float(rate))
 
+    @property
+    def typical_step(self) -> float:
+        """The typical standard deviation of a step of unit duration."""
+        return float(np.exp(np.average(np.log(self.spread), weights=self.count)))
+
     def step_size(self, x: FloatArray) -> FloatArray:
         """The standard deviation of a step of unit duration from x."""
         return np.asarray(np.interp(x, self.x, self.spread))
@@ -86,11 +89,12 @@ class Pilot:
         precisions = visits * np.stack([self.share / self.step_size(x) ** 2, 2 + 0 * x])
         return np.stack([self.drift(x), np.log(self.sigma(x))]), np.sqrt(precisions)
 
-    def without_error(self, share: float) -> Self:
-        """The pilot if only `share` of a step's variance is real.
+    def without_error(self, error: float) -> Self:
+        """The pilot of the states, if the values have this measurement error.
 
         Measurement error inflates the pull and the variance alike, as a longer step would.
         """
+        share = max(1 - 2 * (error / self.typical_step) ** 2, 1e-4)
         return replace(self, share=share, rate=self.rate * share)
 
 

@@ -61,8 +61,8 @@ class Plan:
         return np.asarray(np.exp(self.axis.log_stretch(self.axis.locate(x))) * 2 / self.length)
 
     def step_length(self, duration: float) -> float:
-        """The standard deviation of a step, in the units of `length`."""
-        return float(np.sqrt(-np.expm1(-2 * self.rate * duration) / (2 * self.rate)))
+        """The width of the symmetric kernel of a step, in the units of `length`."""
+        return float(np.sqrt(np.tanh(self.rate * duration) / self.rate))
 
     def modes(self, duration: float) -> int:
         """The size of basis that resolves a step of this duration."""

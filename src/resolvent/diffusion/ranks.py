@@ -10,9 +10,10 @@ from .law import Law
 from .markov import LEAST_JUMP_SHARE
 from .observations import Observations
 from .plan import Plan
-from .problem import Units, filtered_likelihood
+from .problem import filtered_likelihood
 from .steps import Steps
 from .transition import densities
+from .units import Units
 
 _MARGIN = 0.15  # of the data's range; the law further out plays no part in these forecasts
 _GOLDEN = (5**0.5 - 1) / 2

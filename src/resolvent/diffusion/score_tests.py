@@ -11,9 +11,10 @@ from ..core.types import FloatArray
 from .arguments import UserCurve
 from .dispersion import dispersion
 from .family_fit import maximum, prepare, read_family
-from .forms import Curves, Form, as_functions
+from .forms import Curves, Form
 from .free import search, spline_form
-from .inputs import LEAST_STEPS, fitting, read_options, read_series
+from .inputs import fitting, read_options, read_series
+from .preparation import prepare_series
 from .problem import Problem, Solution
 from .scoring import maximise, solve
 
@@ -53,7 +54,7 @@ def score_test(
         raise DataError("Give either `drift`, a function, or `family`, but not both.")
     series = read_series(data, dt, backward, times=times, segments=segments, trials=trials)
     options = read_options(sigma, domain, measurement_error)
-    problem = Problem.of(series, options, least=LEAST_STEPS, jumps=True, formula=True)
+    problem = prepare_series(series, options, free=True, formula=True)
     if family is None:
         splines = spline_form(problem, known_drift=problem.units.drift(UserCurve(drift, "drift")))
         form, solution, null = splines.form, search(problem, splines), "the drift is the given one"
@@ -72,8 +73,8 @@ def _statistic(
 ) -> tuple[float, int]:
     """The efficient score's squared length, and its degrees of freedom."""
     extra, theta = sum(waves), null.optimum.parameters
-    plan = problem.plan(*as_functions(form, theta[: len(theta) - problem.estimates_error]))
-    likelihood = problem.likelihood(
+    plan = problem.plan(form, theta)
+    likelihood, weights = problem.likelihood(
         _with_waves(form, problem, waves), plan, problem.fitted_error(theta)
     )
     precision = np.pad(null.optimum.precision, (extra, 0))
@@ -86,7 +87,7 @@ def _statistic(
     efficient /= np.sqrt(np.diag(total)[:extra])
     variances, axes = np.linalg.eigh(efficient.T @ total @ efficient)
     directions = (efficient @ axes / np.sqrt(variances))[:, variances > _LEAST_NEW].T
-    solution = Solution(at, likelihood, problem.weights(len(at.evaluation.logs)))
+    solution = Solution(at, likelihood, weights)
     excess = [dispersion(solution, direction, total) for direction in directions]
     return float(np.sum((directions @ score) ** 2 / excess)), len(directions)
 

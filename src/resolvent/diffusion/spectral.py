@@ -20,7 +20,7 @@ from .answers import running_integral
 from .arguments import UserCurve
 from .generator import Function
 from .law import Law
-from .problem import Options, Problem
+from .preparation import Options, prepare_series
 from .series import Series
 from .splines import SplineBasis
 
@@ -56,7 +56,7 @@ def fit_spectral(
 ) -> Law:
     """Drift and σ from the pairs of values that are one usual step apart."""
     options = Options(sigma=None, domain=domain, measurement_error=0.0)
-    problem = Problem.of(series, options, least=LEAST_PAIRS, jumps=True, formula=False)
+    problem = prepare_series(series, options, free=True, formula=False)
     lower, upper = problem.units.outward(np.array(problem.extent.core))
     width = upper - lower
     scaled = (series.values - lower) / width

@@ -1,6 +1,7 @@
 """Cubic B-splines that continue as straight lines beyond their knots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ class SplineBasis:
         """The number of splines."""
         return len(self.knots) + 2
 
-    @property
+    @cached_property
     def padded(self) -> FloatArray:
         """The knots with each end four times."""
         return np.concatenate([self.knots[[0, 0, 0]], self.knots, self.knots[[-1, -1, -1]]])
@@ -48,11 +49,15 @@ class SplineBasis:
 
     def interpolate(self, values: FloatArray) -> FloatArray:
         """The coefficients of the curves that take `values` (..., size) at `sites`."""
-        return np.asarray(values @ np.linalg.inv(self.design(self.sites())).T)
+        return np.asarray(values @ self._collocation)
+
+    @cached_property
+    def _collocation(self) -> FloatArray:
+        return np.asarray(np.linalg.inv(self.design(self.sites())).T)
 
     def _local(self, x: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
         """The four splines alive at each x, by de Boor's recursion: each is (4, len(x))."""
-        inside = np.clip(x, self.knots[0], self.knots[-1])
+        inside = np.minimum(np.maximum(x, self.knots[0]), self.knots[-1])
         first = np.searchsorted(self.knots[1:-1], inside, side="right")
         near = self.padded[first + np.arange(1, 7)[:, None]]
         values = np.ones((1, len(x)))
@@ -62,5 +67,7 @@ class SplineBasis:
             values = np.zeros((degree + 1, len(x)))
             values[:-1] = ratios * (above - inside)
             values[1:] += ratios * (inside - below)
-        slopes = -3 * np.diff(ratios, axis=0, prepend=0, append=0)
+        slopes = np.zeros(values.shape)
+        slopes[1:] = 3 * ratios
+        slopes[:-1] -= slopes[1:]
         return first + np.arange(4)[:, None], values + slopes * (x - inside), slopes

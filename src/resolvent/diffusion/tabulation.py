@@ -1,6 +1,7 @@
 """From a form's parameters, in standard units, to a `Law` in the user's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..core.bands import covariance_factor
 from ..core.types import FloatArray
 from .axis import Axis
-from .forms import Form, as_functions
+from .forms import Curves, Form
 from .law import Law
 from .markov import JUMP_WIDTH
 from .problem import Problem, Solution
@@ -18,10 +19,9 @@ _FINE_KNOTS = 96  # hold a smooth formula to about seven digits
 _LEAST_JUMPS = 2.0  # expected; a series with none is still given a fraction of one
 
 
-def fine_basis(problem: Problem, form: Form, parameters: FloatArray) -> SplineBasis:
+def fine_basis(problem: Problem) -> SplineBasis:
     """Enough splines to stand for any smooth formula over the fitted range."""
-    sigma = as_functions(form, parameters)[1]
-    axis = Axis.even_in(problem.extent.reported, sigma)
+    axis = Axis.even_in(problem.extent.reported, problem.pilot.sigma)
     return SplineBasis(axis.at(np.linspace(-1 + 1e-3, 1 - 1e-3, _FINE_KNOTS)))
 
 
@@ -34,12 +34,15 @@ class Tabulation:
     drift_basis: SplineBasis
     sigma_basis: SplineBasis
 
+    @cached_property
+    def _curves(self) -> list[tuple[SplineBasis, Curves]]:
+        return [(basis, self.form(basis.sites())) for basis in (self.drift_basis, self.sigma_basis)]
+
     def coefficients(self, parameters: FloatArray) -> tuple[FloatArray, FloatArray]:
         """`Law.parameters` for each row of the form's `parameters`, and the first's derivatives."""
         units, parts, slopes = self.problem.units, [], []
-        rows = parameters[:, : parameters.shape[1] - self.problem.estimates_error]
-        for kind, basis in enumerate((self.drift_basis, self.sigma_basis)):
-            curves = self.form(basis.sites())
+        rows = self.problem.own(parameters)
+        for kind, (basis, curves) in enumerate(self._curves):
             values = np.vstack(
                 [*(curves(row)[0][kind] for row in rows), curves(rows[0])[1][:, kind]]
             )
@@ -68,7 +71,6 @@ class Tabulation:
         parameters, factor = self.moments(mean, covariance)
         error, count = problem.fitted_error(mean) * units.scale, problem.steps.weight.sum()
         jumps = solution.optimum.evaluation.jumps * problem.jumps
-        typical = np.average(problem.pilot.spread, weights=problem.pilot.count)
         return Law(
             drift_knots=units.outward(self.drift_basis.knots),
             sigma_knots=units.outward(self.sigma_basis.knots),
@@ -82,7 +84,7 @@ class Tabulation:
                 error * np.sqrt(covariance[-1, -1]) * problem.estimates_error
             ),
             jump_share=float(jumps / count * (jumps >= _LEAST_JUMPS)),
-            jump_scale=float(JUMP_WIDTH * typical * units.scale),
+            jump_scale=float(JUMP_WIDTH * problem.pilot.typical_step * units.scale),
             loglik=float(solution.optimum.loglik(mean) - count * np.log(units.scale)),
             steps=int(count),
             **more,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.types import FloatArray, IntArray
+from ..core.types import IntArray
 from .generator import Function, sample
 from .long_steps import LongDensity, LongSteps
 from .plan import Plan
@@ -31,14 +31,3 @@ def densities(
     """Each part of `split` under a known law."""
     for rows, part in split(steps, plan):
         yield rows, part.under(sample(drift, sigma, part.x))
-
-
-def log_density(
-    drift: Function, sigma: Function, domain: tuple[float, float], steps: Steps
-) -> FloatArray:
-    """The log transition density of each step, under a known law that reflects at both ends."""
-    logs = np.empty(len(steps))
-    plan = Plan.of(drift, sigma, domain, (True, True), steps)
-    for rows, density in densities(drift, sigma, steps, plan):
-        logs[rows] = density.logs
-    return logs
