@@ -64,7 +64,7 @@ def curve_estimate(
 
 
 def times_at_points(table: Table, rows: IntArray) -> IntArray:
-    """How often each point of these rows happens: once, unless the clocks change or a year leaps."""
+    """How often each point of these rows happens: once, but for clock changes and leap days."""
     shape = len(rows), len(table.grid)
     if not table.clock.cuts or table.clock.kind not in ("date", "year"):
         return np.ones(shape, dtype=int)

@@ -11,7 +11,8 @@ from ..stats.change import change_test
 from ..stats.white_noise import white_noise_test
 from .answers import curve_name
 from .components import principal_components
-from .forecaster import Forecaster
+from .forecaster import Forecaster, regression
+from .ridge import inverse_root
 from .table import Table
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests
@@ -30,7 +31,7 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     in_time[rows - rows[0]] = errors
     runs = table.runs[rows[0] : rows[-1] + 1]
     white = white_noise_test(in_time, segments=runs, fitted=errors.shape[1])
-    mean = change_test(errors)
+    mean = change_test(_deviations(forecaster, table, rank))
     operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
     pvalues = _outlier_pvalues(forecaster.errors)
     order = np.argsort(pvalues, kind="stable")
@@ -78,6 +79,19 @@ def outliers(forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame
     sizes = lengths[wild] / (np.median(lengths) or lengths.mean() or 1)
     curves = table.names(forecaster.rows[wild])
     return pd.DataFrame({"curve": curves, "size": sizes, "pvalue": pvalues[wild]})
+
+
+def _deviations(forecaster: Forecaster, table: Table, rank: int) -> FloatArray:
+    """The curves' scores, less what the calendar and the covariates explain.
+
+    The errors would not do: the operator passes a shift off as persistence.
+    """
+    tuned, rows = forecaster.tuned, forecaster.rows
+    known = ~tuned.columns_at(*tuned.design.lags)
+    inputs = regression(tuned, table, forecaster.curves, rows)[0][:, known]
+    whitened = inputs @ inverse_root(inputs.T @ inputs, tuned.solution.penalty[known])
+    scores = _scores(forecaster.curves[rows], rank)
+    return np.asarray(scores - whitened @ (whitened.T @ scores))
 
 
 def _scores(curves: FloatArray, rank: int) -> FloatArray:

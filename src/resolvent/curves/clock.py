@@ -13,6 +13,7 @@ from ..core.words import label
 
 HOUR, DAY = 3600.0, 86400.0
 YEAR_DAYS = 365.25
+MONDAY = -3 * DAY  # 29 December 1969, in seconds since 1970
 _LEAP_DAY = 60  # of the year, counted from 1
 
 Kind = Literal["row", "number", "date", "month", "year"]
@@ -111,7 +112,7 @@ class Clock:
 
     @cached_property
     def _anchor_day(self) -> float:
-        return float(seconds(self._local(self.anchor))[0] / DAY + 3)
+        return float((seconds(self._local(self.anchor))[0] - MONDAY) / DAY)
 
     def _measure(self, labels: "pd.Index[Any]") -> FloatArray:
         if self.kind in ("row", "number"):
@@ -154,7 +155,7 @@ class Clock:
             return pd.TimedeltaIndex(anchor[0] + pd.to_timedelta(distance, unit="s"))
         if self.kind in ("row", "number"):
             whole = anchor.dtype.kind in "iu" and self.step % 1 == 0
-            return pd.Index(anchor[0] + (distance.astype(int) if whole else distance))
+            return pd.Index(anchor.to_numpy() + (distance.astype(int) if whole else distance))
         start = self._local(anchor)
         wall = start.tz_localize(None).to_numpy().astype("datetime64[us]")
         if self.kind == "month":

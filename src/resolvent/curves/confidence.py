@@ -18,7 +18,7 @@ from ..core.types import FloatArray, Seed
 from .components import principal_components
 from .forecaster import Forecaster, regression, train
 from .outlook import Interval
-from .ridge import inverse_root
+from .ridge import FREE, inverse_root
 from .table import Table
 from .tuning import sobolev_metric
 
@@ -116,7 +116,7 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
     tuned = forecaster.tuned
     inputs, targets = regression(tuned, table, forecaster.curves, forecaster.rows)
     penalty = np.minimum(tuned.solution.penalty / _LIGHTER, _HEAVIEST * tuned.neutral)
-    root = inverse_root(inputs.T @ inputs + np.diag(np.maximum(penalty, 1e-9 * len(inputs))))
+    root = inverse_root(inputs.T @ inputs, np.maximum(penalty, FREE * len(inputs) * tuned.neutral))
     new = tuned.design.inputs(table, np.array([table.stop]), _window(forecaster, table))
     direction = new.columns @ root
     centre = inputs @ (root @ direction[0]) @ targets + new.offset(tuned.solution.shared)

@@ -14,7 +14,7 @@ from ..core.errors import DataError
 from ..core.limits import MAX_POINTS, check_limit
 from ..core.timeline import Timeline
 from ..core.types import IntArray
-from .clock import DAY, HOUR, Clock, Kind, seconds
+from .clock import DAY, HOUR, MONDAY, Clock, Kind, seconds
 from .settings import LEAST_CURVES
 
 Period = int | str | datetime.timedelta | None
@@ -71,12 +71,11 @@ def point_names(clock: Clock) -> list[Any]:
     if clock.kind in ("row", "number") or clock.noun == "curve":
         return list(clock.slots.tolist())
     if clock.kind == "month":
-        months = (clock.slots - clock.shift) * int(clock.step) + clock.anchor[0].month - 1
+        months = (clock.slots - clock.shift) * int(clock.step) + _dates(clock.anchor)[0].month - 1
+        if clock.step == 3:
+            return [f"Q{month % 12 // 3 + 1}" for month in months]
         return [calendar.month_abbr[month % 12 + 1] for month in months]
-    if clock.kind == "year":
-        start = 0.0
-    else:
-        start = (clock.days(np.zeros(1, dtype=int))[0] - 3) * DAY
+    start = 0.0 if clock.kind == "year" else clock.days(np.zeros(1, dtype=int))[0] * DAY + MONDAY
     moments = np.rint(1e6 * (start + clock.slots * clock.step)).astype("datetime64[us]")
     day = {"year": "%b %d", "week": "%a"}.get(clock.noun, "")
     hour = ("%M" if clock.noun == "hour" else "%H:%M") if clock.step < DAY else ""
@@ -132,7 +131,7 @@ def _obvious_span(time: Timeline, kind: Kind, step: float) -> float:
 
 def _span_of_count(time: Timeline, count: int, step: float) -> float:
     """The day or week that holds `count` rows if it has breaks, as trading hours do; else 0."""
-    moments = seconds(_dates(time.labels)) + 3 * DAY
+    moments = seconds(_dates(time.labels)) - MONDAY
     for span in (DAY, WEEK):
         if count * step < span:
             rows = np.unique(moments // span, return_counts=True)[1]
@@ -156,7 +155,7 @@ def _calendar_clock(time: Timeline, kind: Kind, step: float, span: float) -> Clo
     size = round(span / step)
     step = span / size
     moments = seconds(dates[:: len(dates) // 1000 + 1])
-    start = -3 * DAY if span % WEEK == 0 else moments[0] // DAY * DAY
+    start = MONDAY if span % WEEK == 0 else moments[0] // DAY * DAY
     # Jittered times are anchored on one with the usual phase, so that none is half a step off.
     turns = np.exp(2j * np.pi * (moments - start) / step)
     row = int(np.argmax(np.round((turns * turns.sum().conj()).real / len(turns), 6)))

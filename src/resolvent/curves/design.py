@@ -13,6 +13,7 @@ from .table import Table
 from .terms import Covariate, Term, calendar_columns
 
 LAST_POINT = Term("last point", 1)
+PAST_KINDS = ("lag", LAST_POINT.kind)
 _CALENDAR_KINDS = ("intercept", "cycle", "season", "trend")
 
 
@@ -43,7 +44,7 @@ class Design:
         cycle: The curves in a week, or the like; 0 if there is none.
         later_rank: How many components of a curve enter at lags beyond the first.
         own_point: Whether each point is also predicted by the same point of each lagged curve.
-        reach: The factor, at each point, on a covariate's pointwise effect; 0 where no curve varies.
+        reach: Each point's factor on a covariate's pointwise effect; 0 where no curve varies.
         denoise: Whether lagged curves are first shrunk in a wavelet basis.
     """
 

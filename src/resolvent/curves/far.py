@@ -56,7 +56,7 @@ class FAR:
         points = matrices.shape[-1]
         if matrices.shape[1:] != (points, points):
             raise DataError(
-                f"operator has shape {np.shape(operator)}. Give a square matrix, or one for each lag."
+                f"operator has shape {np.shape(operator)}. Give a square matrix for each lag."
             )
         effects = {name: _curves(one, name, points) for name, one in (terms or {}).items()}
         parts = {

@@ -20,7 +20,7 @@ from .forecaster import Forecaster, train
 from .operators import Operators
 from .outlook import Interval, Outlook
 from .reading import add_rows
-from .settings import Settings
+from .settings import Settings, check_settings
 from .table import Table
 from .threads import threads_for
 from .tuning import sobolev_metric
@@ -127,9 +127,10 @@ class CurveFit(Fit):
         """A confidence ball for the same mean as `expected`, in the fit's L² or Sobolev norm."""
         error, grid = self._mean_error(exog, method, rng), self._table.grid
         scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
-        radius = error.radius(check_level(level), sobolev_metric(grid, order))
-        unit = scaling.unit[0] * np.sqrt(grid.weights[0])
-        return Ball(centre=scaling.restore(error.centre), radius=float(unit * radius), level=level)
+        radius = self._operators.norm_unit * error.radius(
+            check_level(level), sobolev_metric(grid, order)
+        )
+        return Ball(centre=scaling.restore(error.centre), radius=radius, level=level)
 
     def update(self, data: Any, *, exog: Any = None, times: Any = None) -> Self:
         """The fit that `fit_curves` would give with these rows too; this one stays as it is.
@@ -160,11 +161,7 @@ class CurveFit(Fit):
         settings, tuned = self._forecaster.settings, self._forecaster.tuned
         if settings.components or settings.method == "cutoff":
             return len(tuned.design.basis)
-        first = [
-            term.kind in ("lag", "last point") and term.which == self.lags[0]
-            for term in tuned.design.terms
-        ]
-        return max(round(tuned.solution.freedom[np.array(first)[tuned.groups]].sum()), 1)
+        return max(round(tuned.solution.freedom[tuned.columns_at(self.lags[0])].sum()), 1)
 
     @property
     def mean(self) -> FloatArray:
@@ -212,7 +209,7 @@ class CurveFit(Fit):
         return self._operators.projector(self.components)
 
     def smoothness(self) -> pd.DataFrame:
-        """``‖Γ^(-1/2) ρ‖`` on more and more components. The Gaussian limit needs it to level off."""
+        """``‖Γ^(-1/2) ρ‖`` on ever more components. The Gaussian limit needs it to level off."""
         return self._operators.smoothness()
 
     def outliers(self, *, level: float = 0.99) -> pd.DataFrame:
@@ -277,8 +274,7 @@ class CurveFit(Fit):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The fit that gave `state`."""
-        options = {k: tuple(v) if isinstance(v, list) else v for k, v in state["settings"].items()}
-        return cls.of(Table.from_state(state["table"]), Settings(**options))
+        return cls.of(Table.from_state(state["table"]), check_settings(**state["settings"]))
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:

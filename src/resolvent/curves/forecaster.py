@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.bands import fixed_normals
 from ..core.errors import DataError
-from ..core.types import FloatArray, IntArray
+from ..core.types import BoolArray, FloatArray, IntArray
 from ..core.words import counted
 from .design import LAST_POINT, Design
 from .kernel import MOST_ANALOGUES, Analogues
@@ -24,7 +24,6 @@ from .scaling import Scaling
 from .settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from .spread import HISTORY, Spread
 from .table import Table, as_slice
-from .terms import Term
 from .tuning import Tuned, blocks, tune
 
 _GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
@@ -80,19 +79,16 @@ class Forecaster:
         return later
 
     def updated(self, old: Table, new: Table) -> "Forecaster":
-        """The forecaster of `new`, reusing what it shares with `old`, from which this one learnt."""
+        """The forecaster of `new`, from this one of `old` as far as the two tables agree."""
         count, agreed = self.design.count, new.agrees_until(old, len(self.curves))
         if agreed < count or checkpoints(new, self.settings, np.array([new.stop]))[0] != count:
             return train(new, self.settings, new.stop)
         if agreed == len(self.curves):
             return self.advance(new, new.stop)
         kept = self.rows < count
-        rewound = {
-            "curves": self.curves[:count],
-            "rows": self.rows[kept],
-            "errors": self.errors[kept],
-        }
-        return replace(self, learner=self.initial, **rewound).advance(new, new.stop)
+        curves, rows, errors = self.curves[:count], self.rows[kept], self.errors[kept]
+        rewound = replace(self, learner=self.initial, curves=curves, rows=rows, errors=errors)
+        return rewound.advance(new, new.stop)
 
     def predict(
         self, table: Table, rows: IntArray, lagged: Sequence[FloatArray], known: IntArray | None
@@ -108,22 +104,27 @@ class Forecaster:
         within = (rows >= 0) & (table.runs[rows.clip(0)] == table.runs[origins - 1])
         return np.asarray(self.curves[rows.clip(0)] * within[:, None])
 
-    def respond(self, lag: int, changes: FloatArray) -> FloatArray:
-        """How a forecast moves when the curve at `lag` moves by each of `changes`."""
-        loadings, coefficients, own = self._responses[lag]
+    def respond(self, lag: int, changes: FloatArray, *, initially: bool = False) -> FloatArray:
+        """How a forecast moves when the curve at `lag` moves by each of `changes`.
+
+        `initially` asks for the checkpoint's operator, which holds no later curve.
+        """
+        loadings, columns, own = self._responses[lag]
+        coefficients = (self.initial if initially else self.learner).coefficients[columns]
         return changes @ loadings @ coefficients + own * changes
 
     @cached_property
-    def _responses(self) -> dict[int, tuple[FloatArray, FloatArray, float]]:
+    def _responses(self) -> dict[int, tuple[FloatArray, BoolArray, float]]:
+        """For each lag: what makes its columns, which they are, and its pointwise coefficient."""
         design, responses = self.design, {}
         for index, lag in enumerate(design.lags):
-            terms, loadings = [Term("lag", lag)], design.loadings(lag)
+            loadings = design.loadings(lag)
             if lag == 1 and LAST_POINT in design.terms:
-                last = np.arange(len(loadings)) == design.last_point
-                terms, loadings = [LAST_POINT, *terms], np.column_stack([last, loadings])
-            columns = np.isin(self.tuned.groups, [design.terms.index(term) for term in terms])
+                loadings = np.column_stack(
+                    [np.arange(len(loadings)) == design.last_point, loadings]
+                )
             own = self.tuned.solution.shared[index] if design.own_point else 0.0
-            responses[lag] = loadings, self.learner.coefficients[columns], own
+            responses[lag] = loadings, self.tuned.columns_at(lag), own
         return responses
 
     def _fill_missing(self, table: Table, start: int) -> None:
@@ -154,7 +155,7 @@ def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
     if settings.method == "cutoff":
         return stops
     chosen = rows[_CHECKPOINTS[np.searchsorted(_CHECKPOINTS, counts, side="right") - 1] - 1] + 1
-    for count in np.unique(chosen):
+    for count in set(chosen.tolist()):
         if not _can_tune(table, settings, count):
             chosen = np.where(chosen == count, stops, chosen)
     return np.asarray(chosen)
@@ -183,7 +184,7 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     learner: Ridge | Analogues = Ridge(root=root, coefficients=coefficients)
     if settings.method == "kernel":
         learner, errors, leverages = Analogues.tuned(
-            inputs, targets, rows, tuned.columns_of("lag"), (root, coefficients)
+            inputs, targets, rows, tuned.columns_at(*tuned.design.lags), (root, coefficients)
         )
     else:
         errors, leverages = leave_one_out(inputs, targets, root, coefficients)

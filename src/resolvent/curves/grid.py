@@ -14,7 +14,7 @@ from ..core.errors import DataError
 from ..core.types import FloatArray
 from ..stats.arguments import finite
 
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
+_CLOCK = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?")
 _MATURITY = re.compile(r"(\d+(?:\.\d+)?) ?([dwmy])[a-z]*", re.IGNORECASE)
 _MONTHS_IN = {"d": 12 / 365.25, "w": 84 / 365.25, "m": 1.0, "y": 12.0}
 
@@ -58,7 +58,7 @@ class Grid:
 
 def grid_of(names: Sequence[Hashable], given: ArrayLike | None = None) -> Grid:
     """Positions are `given`, or read from names such as 12, "3M" or "09:30", or else even."""
-    labels = pd.Index(names, name="point", tupleize_cols=False)
+    labels = pd.Index(list(names), name="point", tupleize_cols=False)
     if given is not None:
         positions = finite(given, "grid")
         if positions.shape != (len(names),) or len(np.unique(positions)) < len(names):

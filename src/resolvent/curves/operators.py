@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.limits import MAX_VALUES, check_limit
 from ..core.types import FloatArray
 from .components import Components, principal_components
-from .design import LAST_POINT
+from .design import PAST_KINDS
 from .far import FAR
 from .forecaster import Forecaster
 from .table import Table
@@ -64,7 +64,7 @@ class Operators:
     @cached_property
     def eigenvalues(self) -> FloatArray:
         """Of Γ, as an operator on the unit interval."""
-        return self._basis.variances * self._unit[0] ** 2 * self.table.grid.weights[0]
+        return self._basis.variances * self.norm_unit**2
 
     @cached_property
     def eigenfunctions(self) -> FloatArray:
@@ -83,8 +83,7 @@ class Operators:
         """The norm of ``Γ^(-1/2) ρ`` at the first lag, with Γ cut to more and more components."""
         basis, forecaster = self._basis, self.forecaster
         images = forecaster.respond(forecaster.design.lags[0], basis.functions.T) @ basis.loadings
-        unit = self._unit[0] * np.sqrt(self.table.grid.weights[0])
-        whitened = images / (unit * np.sqrt(basis.variances))
+        whitened = images / (self.norm_unit * np.sqrt(basis.variances))
         ranks = np.arange(1, min(len(basis), _SMOOTHNESS_STEPS) + 1)
         norms = [np.linalg.norm(whitened[:, :rank], 2) for rank in ranks]
         return pd.DataFrame(
@@ -115,7 +114,7 @@ class Operators:
         inputs = design.inputs(self.table, rows, no_past)
         effects: dict[str, FloatArray] = {}
         for index, (term, columns) in enumerate(zip(design.terms, inputs.groups, strict=True)):
-            if term.kind not in ("lag", LAST_POINT.kind):
+            if term.kind not in PAST_KINDS:
                 name = term.kind if term.which is None else f"covariate {term.which}"
                 effect = columns @ forecaster.learner.coefficients[forecaster.tuned.groups == index]
                 effects[name] = effects.get(name, 0) + effect
@@ -128,6 +127,11 @@ class Operators:
             in_turn = (phases[0] + np.arange(design.cycle)) % design.cycle
             effects[CYCLE.kind] = effects[CYCLE.kind][(phases == in_turn[:, None]).argmax(axis=1)]
         return effects
+
+    @property
+    def norm_unit(self) -> float:
+        """The norm, on the unit interval, of a curve whose standard length is 1."""
+        return float(self._unit[0] * np.sqrt(self.table.grid.weights[0]))
 
     @property
     def _unit(self) -> FloatArray:

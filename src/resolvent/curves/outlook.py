@@ -57,7 +57,9 @@ class Completion:
         loadings = np.hstack([latest, basis.loadings])
         inputs, groups = first @ loadings, np.arange(loadings.shape[1]).clip(max=2)
         moments = Moments.of([(inputs, rest[None])])
-        fit = choose_penalties(moments, groups, groups < 0, _SEEN_ROUNDS, None)
+        fit = choose_penalties(
+            moments, groups, np.zeros(groups[-1] + 1, dtype=bool), _SEEN_ROUNDS, None
+        )
         honest = leave_one_out(inputs, rest, fit.root, fit.coefficients)[0]
         fitted = np.linalg.norm(rest - inputs @ fit.coefficients)
         inflation = np.linalg.norm(honest) / fitted * np.sqrt(1 + 3 / len(rest)) if fitted else 1.0
@@ -97,7 +99,8 @@ class Outlook:
             multipliers.append(band_multiplier(deviations, level, simultaneous=simultaneous))
         se = scales[first:] * np.array(roots)[:, None]
         arms, centre = se * np.array(multipliers)[:, None, None], means[first:]
-        return Interval(*map(self._bounded, (centre, centre - arms, centre + arms)), se)
+        value, lower, upper = map(self._bounded, (centre, centre - arms, centre + arms))
+        return Interval(value, lower, upper, se)
 
     def statistic(
         self, of: Callable[[FloatArray, int], FloatArray], level: float, first: int = 0
@@ -140,7 +143,7 @@ class Outlook:
         forecaster, origins, table = self.forecaster, self.origins, self.table
         spread, scaling = forecaster.spread, forecaster.scaling
         recent = spread.recent(forecaster.errors, np.searchsorted(forecaster.rows, origins))
-        means = np.empty((self.steps, len(origins), len(table.grid)))
+        means: FloatArray = np.empty((self.steps, len(origins), len(table.grid)))
         scales = np.empty(means.shape)
         for step in range(self.steps):
             lagged = [
@@ -191,7 +194,8 @@ class Outlook:
                 drift = shocks() * np.sqrt(_DRIFT / pairs)
             if step:
                 carried = np.sum(
-                    [forecaster.respond(j, window[-j]) for j in lags if j <= step], axis=0
+                    [forecaster.respond(j, window[-j], initially=True) for j in lags if j <= step],
+                    axis=0,
                 )
                 deviations = deviations + drift + _unbiased(carried, window[-1], pairs)
             if step == lead and completion is not None:

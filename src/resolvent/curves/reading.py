@@ -191,9 +191,9 @@ def _ticks_that_follow(table: Table, values: FloatArray) -> IntArray:
     if not clock.cuts:
         finishes = np.all(np.isnan(seen) | (values[0, : len(seen)] == seen))
         first = table.stop + (not finishes)
-        return table.extended(first + len(values)).ordinals[first : first + len(values)]
+        return table.first_ordinals(first + len(values))[first:]
     curves, points = np.divmod(len(seen) + np.arange(len(values)), len(table.grid))
-    ordinals = table.extended(table.stop + curves[-1] + 1).ordinals[table.stop + curves]
+    ordinals = table.first_ordinals(table.stop + curves[-1] + 1)[table.stop + curves]
     return np.asarray(ordinals * clock.size + clock.slots[points])
 
 

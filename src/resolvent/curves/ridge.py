@@ -6,15 +6,17 @@ with one coefficient. X's columns come in groups, each with a penalty that all p
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
 
+from ..core.errors import DataError
 from ..core.types import BoolArray, FloatArray, IntArray
 
-FREE = 1e-9  # the penalty of an unpenalised column, beside its mean square
-_REACH = 1e7  # a chosen penalty stays within this factor of its group's mean square
+FREE = 1e-12  # the penalty of an unpenalised group, beside its sum of squares
+_REACH = 1e7  # a group penalised this many times more than neutral is shrunk away
 _BLOCK = 48  # rows absorbed by one factorisation
 
 
@@ -34,10 +36,15 @@ class Moments:
         count = 0
         for inputs, targets in blocks:
             flat = targets.reshape(len(targets), -1)
-            terms = [inputs.T @ inputs, inputs.T @ targets, flat @ flat.T]
+            terms: list[FloatArray] = [inputs.T @ inputs, inputs.T @ targets, flat @ flat.T]
             sums = [a + b for a, b in zip(sums, terms, strict=True)] if sums else terms
             count += len(inputs)
         return cls(count=count, gram=sums[0], cross=sums[1], squares=sums[2])
+
+    @cached_property
+    def rounding(self) -> FloatArray:
+        """What each target's sum of squares may have lost to rounding."""
+        return FREE * (self.squares.diagonal() + 1)
 
     def subset(self, columns: BoolArray, targets: BoolArray) -> Self:
         """The moments of fewer columns and targets."""
@@ -57,85 +64,103 @@ class Solution:
     root: FloatArray  # F, with F F' = (X'X + penalty)^-1
     coefficients: FloatArray  # B
     shared: FloatArray  # a
-    shared_information: FloatArray
+    shared_root: FloatArray  # likewise, of a's covariance over `noise`
     noise: float  # a curve's expected squared error
 
     @property
     def freedom(self) -> FloatArray:
         """Each column's effective degrees of freedom, from 0 to 1."""
-        return np.asarray(1 - self.penalty * np.einsum("ij,ij->i", self.root, self.root))
+        return 1 - self.penalty * row_squares(self.root)
 
-    def evidence(self, columns: BoolArray, terms: BoolArray) -> float:
+    def evidence(self, columns: BoolArray, terms: list[int]) -> float:
         """Twice the log marginal likelihood, for each independent point, lost without these."""
-        rows, coefficients = self.root[columns], self.coefficients[columns]
-        lower = np.linalg.cholesky(rows @ rows.T)
-        whitened = np.linalg.solve(lower, coefficients)
-        price = -np.log(self.penalty[columns] * np.diag(lower) ** 2).sum()
+        rows = self.root[columns]
+        root = inverse_root(rows @ rows.T, 0)
+        whitened = root.T @ self.coefficients[columns]
         explained = np.vdot(whitened, whitened)
-        if terms.any():
-            variances = np.diag(np.linalg.inv(self.shared_information))
-            explained += np.sum(self.shared[terms] ** 2 / variances[terms])
+        for term in terms:
+            explained += self.shared[term] ** 2 / (self.shared_root[term] @ self.shared_root[term])
+        price = np.log(root.diagonal() ** 2 / self.penalty[columns]).sum()
         return float(explained / self.noise - price)
 
 
 def solve(moments: Moments, penalty: FloatArray) -> Solution:
     """Minimise ``|Y - sum a_j L_j - X B|**2 + sum penalty B**2`` over a and B."""
-    root = inverse_root(moments.gram + np.diag(penalty))
-    whitened = root.T @ moments.cross
-    flat = whitened.reshape(len(whitened), -1)
+    root = inverse_root(moments.gram, penalty)
+    flat = (root.T @ moments.cross).reshape(len(moments.cross), -1)
     left = moments.squares - flat @ flat.T
     # One curve's worth of prior keeps collinear terms apart, and an empty one at zero.
-    prior = left.diagonal()[1:] / moments.count + FREE * (moments.squares.diagonal()[1:] + 1)
-    information = left[1:, 1:] + np.diag(prior)
-    mix = np.ones(len(left))
-    mix[1:] = -np.linalg.solve(information, left[1:, 0])
+    prior = left.diagonal() / moments.count + moments.rounding
+    shared_root = inverse_root(left[1:, 1:], prior[1:])
+    shared = shared_root @ (left[0, 1:] @ shared_root)
+    mix = np.concatenate([[1], -shared])
     return Solution(
         penalty=penalty,
         root=root,
-        coefficients=root @ (mix @ flat).reshape(whitened.shape[1:]),
-        shared=-mix[1:],
-        shared_information=information,
+        coefficients=root @ (mix @ flat).reshape(len(root), -1),
+        shared=shared,
+        shared_root=shared_root,
         noise=max(mix @ left @ mix, FREE**2) / (moments.count - 1),
     )
 
 
-def inverse_root(matrix: FloatArray) -> FloatArray:
-    """Upper triangular F with ``F @ F.T`` the inverse of a positive definite `matrix`."""
-    return np.asarray(lapack.dtrtri(np.linalg.cholesky(matrix).T)[0])
+def inverse_root(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
+    """Upper triangular F with ``F @ F.T`` the inverse of ``matrix + diag(ridge)``.
+
+    LAPACK is called directly, because NumPy's checks cost more than these small factorisations.
+    """
+    system = matrix.copy()
+    if not system.size:
+        return system
+    system.ravel()[:: len(system) + 1] += ridge
+    upper, failed = lapack.dpotrf(system.T, overwrite_a=True)
+    if failed:
+        raise DataError(
+            "Some curves are so much larger than the rest that the others are lost in rounding. "
+            "Mark any that are mistakes as missing, or fit their logarithms."
+        )
+    root: FloatArray = lapack.dtrtri(upper, overwrite_c=True)[0]
+    return root
 
 
 def neutral_penalty(moments: Moments, groups: IntArray) -> FloatArray:
-    """For each column, the penalty at which its group explains as much as the noise does."""
+    """For each group, the penalty at which it explains as much as the noise does."""
     energy = np.bincount(groups, moments.gram.diagonal()) / moments.count
-    return np.asarray(np.where(energy > 0, energy, 1.0)[groups])
+    return np.where(energy > FREE**2, energy, 1.0)
 
 
 def choose_penalties(
     moments: Moments, groups: IntArray, free: BoolArray, rounds: int, start: FloatArray | None
 ) -> Solution:
-    """Climb the marginal likelihood by Fellner-Schall updates, a group's penalty at a time.
+    """Climb the marginal likelihood by the updates of Wood and Fasiolo (2017), for `rounds`.
 
-    Each becomes ``noise * freedom / |B|**2``. The columns that are `free` stay unpenalised.
+    Each group's penalty becomes ``noise * freedom / |B|**2``; those that are `free` have none.
+    They begin at `start`, which is given for each column, or else at neutral.
     """
     neutral = neutral_penalty(moments, groups)
-    least = np.maximum(neutral / _REACH, FREE * moments.gram.diagonal())
-    penalty = np.where(free, FREE * moments.gram.diagonal().clip(FREE), neutral)
-    solution = solve(moments, penalty if start is None else start)
+    least = FREE * moments.count * neutral
+    most = np.where(free, least, _REACH * neutral)
+    solution = solve(moments, np.minimum(neutral, most)[groups] if start is None else start)
     for _ in range(rounds):
-        freedom = np.bincount(groups, solution.freedom)[groups]
-        size = np.bincount(groups, np.square(solution.coefficients).sum(axis=1))[groups]
-        informed = (freedom > FREE) & (size > FREE**4) & ~free
-        wanted = np.divide(solution.noise * freedom, size, out=penalty.copy(), where=informed)
-        wanted[informed] = np.clip(wanted, least, neutral * _REACH)[informed]
-        solution = solve(moments, wanted)
+        # A group that the data have not yet met has neither freedom nor size, and stays neutral.
+        freedom = np.bincount(groups, solution.freedom) + FREE
+        size = np.bincount(groups, row_squares(solution.coefficients)) / solution.noise
+        wanted = freedom / (size + FREE / neutral)
+        solution = solve(moments, np.minimum(np.maximum(wanted, least), most)[groups])
     return solution
+
+
+def row_squares(matrix: FloatArray) -> FloatArray:
+    """The squared length of each row."""
+    squares: FloatArray = np.vecdot(matrix, matrix)
+    return squares
 
 
 def leave_one_out(
     inputs: FloatArray, targets: FloatArray, root: FloatArray, coefficients: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Each row's error and leverage ``x' (X'X + penalty)^-1 x``, had it been left out."""
-    own = np.square(inputs @ root).sum(axis=1).clip(max=1 - FREE)
+    own = row_squares(inputs @ root).clip(max=1 - 1e-9)
     errors = targets - inputs @ coefficients
     errors /= (1 - own)[:, None]
     return errors, own / (1 - own)
@@ -191,8 +216,8 @@ class Ridge:
     ) -> tuple[FloatArray, FloatArray]:
         """Predictions and leverages; each uses only the lessons of rows before its `known`."""
         if known is None or self.lessons is None:
-            return inputs @ self.coefficients, np.square(inputs @ self.root).sum(axis=1)
+            return inputs @ self.coefficients, row_squares(inputs @ self.root)
         means, leverages = self.lessons.before.predict(inputs)
         weights = np.where(self.lessons.rows < known[:, None], inputs @ self.lessons.gains.T, 0)
-        leverages = (leverages - np.square(weights).sum(axis=1)).clip(0)
+        leverages = (leverages - row_squares(weights)).clip(0)
         return means + weights @ self.lessons.surprises, leverages

@@ -25,7 +25,7 @@ def coverage(actual: FloatArray, band: Estimate, axis: int | None = None) -> Flo
 
 
 def interval_score(actual: FloatArray, band: Estimate, axis: int | None = None) -> FloatArray:
-    """``width + 2 / (1 - level) * distance outside`` (Gneiting and Raftery, 2007); less is better."""
+    """``width + 2 / (1 - level) * distance outside`` (Gneiting and Raftery, 2007)."""
     outside = np.maximum(np.maximum(band.lower - actual, actual - band.upper), 0)
     return _mean(band.upper - band.lower + 2 / (1 - band.level) * outside, actual, axis)
 

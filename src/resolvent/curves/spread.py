@@ -123,7 +123,7 @@ def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:
     for weight, driver in zip(weights[1:], drivers, strict=False):
         if weight:
             total += weight * driver
-    return np.maximum(total, _LEAST_SCALE, out=total)
+    return total.clip(_LEAST_SCALE)
 
 
 def _positive_regression(
@@ -146,4 +146,4 @@ def _positive_regression(
         if slopes.min() >= 0:
             break
         kept, slopes = slopes > 0, np.zeros(len(drivers))
-    return np.concatenate([[means[-1] - slopes @ means[:-1]], slopes]) / (means[-1] or 1)
+    return np.asarray(np.append(means[-1] - slopes @ means[:-1], slopes) / (means[-1] or 1))

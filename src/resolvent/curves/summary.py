@@ -101,7 +101,7 @@ def fit_frame(fit: CurveFit, forecaster: Forecaster, table: Table, level: float)
 def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
     """The summary of `Backtest`."""
     scores, baselines, noun = test.scores(level=level), test.comparison(), table.clock.noun
-    best = baselines.loc[baselines["rmse"].idxmin()].to_dict()
+    best = min(baselines.to_dict("records"), key=lambda row: row["rmse"])
     change = test.rmse / best["rmse"] - 1 if best["rmse"] else 0.0
     points, whole, peak = (f"{share:.1%}" for share in scores["coverage"])
     findings = [
@@ -183,6 +183,8 @@ def _what_was_read(table: Table) -> str:
         *[f"{counted(rebuilt, 'missing point')} rebuilt"] * bool(rebuilt),
     ]
     text += f", with {' and '.join(flaws)}." if flaws else "."
+    if table.clock.size > width:
+        text += f" Times at which few {noun}s have a row are left out."
     if table.starts_late:
         text += f" The first {noun} starts late, and is left out."
     if table.seen.size:

@@ -107,24 +107,27 @@ class Table:
         rows = np.arange(max(start, lags[-1]), stop)
         earlier = rows[:, None] - np.array((0, *lags))
         whole = self.present[earlier].all(axis=1) & (self.runs[rows] == self.runs[earlier[:, -1]])
-        return rows[whole]
+        return np.asarray(rows[whole])
 
     def names(self, rows: Any) -> "pd.Index[Any]":
         """The labels of `rows`: the user's if all have one, or else the clock's."""
         ordinals = self.ordinals[rows]
         if np.isin(ordinals, self.labelled).all():
-            return self.labels[np.searchsorted(self.labelled, ordinals)].rename("curve")
+            return self.labels.take(np.searchsorted(self.labelled, ordinals)).rename("curve")
         return self.clock.names(ordinals).rename("curve")
 
     def extended(self, count: int) -> Self:
         """The table with at least `count` rows."""
         if count <= len(self):
             return self
-        extra = count - len(self)
-        later = self.ordinals[-1] + np.arange(1, 2 * extra + 3)
+        return self.merged(Sheet(ordinals=self.first_ordinals(count)[len(self) :]))
+
+    def first_ordinals(self, count: int) -> IntArray:
+        """The ordinals of the first `count` rows, some of which may be still to come."""
+        later = self.ordinals[-1] + np.arange(1, 2 * (count - len(self)) + 3)
         if self.weekdays_only:
             later = later[_is_weekday(self.clock, later)]
-        return self.merged(Sheet(ordinals=later[:extra]))
+        return np.concatenate([self.ordinals, later])[:count]
 
     def merged(self, sheet: Sheet) -> Self:
         """The table with what `sheet` adds or revises. Its NaN erase nothing."""
@@ -221,9 +224,11 @@ class _Placing:
     """Where some rising ordinals fall among a table's; empty weekend rows fall nowhere."""
 
     def __init__(self, ordinals: IntArray, some: IntArray) -> None:
-        rows = np.searchsorted(ordinals, some).clip(max=len(ordinals) - 1)
-        found = ordinals[rows] == some
         self.count = len(ordinals)
+        rows = some - ordinals[0]
+        if ordinals[-1] - ordinals[0] >= self.count:
+            rows = np.searchsorted(ordinals, some)
+        found = ordinals.take(rows, mode="clip") == some
         self.kept, self.rows = as_slice(np.flatnonzero(found)), as_slice(rows[found])
 
     def spread(self, values: FloatArray) -> FloatArray:

@@ -73,7 +73,8 @@ def calendar_columns(
     if term == INTERCEPT:
         return np.ones((len(rows), 1))
     if term == TREND:
-        return np.asarray(rows[:, None] / count - 0.5)
+        first = table.present.argmax()
+        return np.asarray((rows[:, None] - first) / (count - first) - 0.5)
     if term == CYCLE:
         return np.asarray((phase(table, rows, cycle)[:, None] == np.arange(cycle)) - 1 / cycle)
     years = table.clock.days(table.ordinals[rows]) / YEAR_DAYS

@@ -11,7 +11,7 @@ from ..core.types import BoolArray, FloatArray, IntArray
 from ..core.words import counted, listed
 from .components import Components, principal_components
 from .cutoff import choose_components, moment_solution
-from .design import LAST_POINT, Design, Inputs, lagged_curves
+from .design import LAST_POINT, PAST_KINDS, Design, Inputs, lagged_curves
 from .grid import Grid
 from .ridge import Moments, Solution, choose_penalties, neutral_penalty
 from .scaling import Scaling
@@ -39,9 +39,12 @@ class Tuned:
     rows: IntArray
     choices: int  # how many numbers were tuned
 
-    def columns_of(self, *kinds: str) -> BoolArray:
-        """Which columns belong to terms of these kinds."""
-        return np.array([term.kind in kinds for term in self.design.terms])[self.groups]
+    def columns_at(self, *lags: int) -> BoolArray:
+        """Which columns are made of the curves at these lags."""
+        terms = self.design.terms
+        return np.array([term.kind in PAST_KINDS and term.which in lags for term in terms])[
+            self.groups
+        ]
 
 
 def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings) -> Tuned:
@@ -59,9 +62,9 @@ def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings)
         for some, inputs in whole
     )
     unpenalised = ("intercept", "lag") if settings.method == "cutoff" else ("intercept",)
-    free = np.array([term.kind in unpenalised for term in design.terms])[groups]
+    free = np.array([term.kind in unpenalised for term in design.terms])
     solution = choose_penalties(moments, groups, free, _ROUNDS * (not free.all()), None)
-    choices = len(np.unique(groups[~free])) + len(solution.shared)
+    choices = int(np.count_nonzero(~free)) + len(solution.shared)
     if free.all():
         solution = moment_solution(design, moments, solution)
     else:
@@ -71,8 +74,8 @@ def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings)
         columns, design = kept[groups], design.keeping(kept)
         moments, groups = moments.subset(columns, targets), (np.cumsum(kept) - 1)[groups[columns]]
         start = solution.penalty[columns]
-        solution = choose_penalties(moments, groups, free[columns], _ROUNDS_AFTER_PRUNING, start)
-    neutral = neutral_penalty(moments, groups)
+        solution = choose_penalties(moments, groups, free[kept], _ROUNDS_AFTER_PRUNING, start)
+    neutral = neutral_penalty(moments, groups)[groups]
     return Tuned(
         design=design, solution=solution, groups=groups, neutral=neutral, rows=rows, choices=choices
     )
@@ -144,6 +147,9 @@ def _basis(
     most = min(max(len(present) // _CURVES_PER_COMPONENT, _LEAST_RANK), _MOST_RANK)
     most = _MOST_RANK if settings.method in ("tikhonov", "wavelet", "kernel") else most
     basis = principal_components(present, settings.components or most, metric)
+    if not len(basis):  # the curves are all the same, but each lag still needs a column
+        flat = np.zeros((curves.shape[1], 1))
+        return Components(variances=np.ones(1), functions=flat, loadings=flat)
     if settings.method != "cutoff":
         return basis
     if settings.components is None:
@@ -188,8 +194,7 @@ def _worth_keeping(
     for family, needed in _optional_families(design, settings):
         members = np.array([term in family for term in design.terms])
         if members.any():
-            shared = np.zeros(len(solution.shared), dtype=bool)
-            shared[[own[term] for term in family if term in own]] = True
+            shared = [own[term] for term in family if term in own]
             evidence = independent / 2 * solution.evidence(members[groups], shared)
             kept[members] = targets[1:][shared] = evidence > needed
     return kept, targets
