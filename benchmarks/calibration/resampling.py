@@ -189,13 +189,13 @@ STUDIES = [
             kinds=TESTS,
         )
         for rows, coefficient, shocks in [
-            *((400, one, shocks) for one in (0, 0.2, 0.5, 0.85) for shocks in ("normal", "skew")),
+            *((400, one, shocks) for one in (0, 0.3, 0.85) for shocks in ("normal", "skew")),
             (400, 0.5, "heavy"),
             (100, 0.5, "normal"),
             (2000, 0.95, "normal"),
         ]
     ),
-    Study("Independent rows, 400: the price of the default", extra_width, "power", 200),
+    Study("Independent rows, 400: the price of the default", extra_width, "power", 300),
     *(
         Study(
             f"GARCH({reaction}, {persistence}), {rows} rows",
@@ -209,12 +209,13 @@ STUDIES = [
             (2000, 0.08, 0.9),
         ]
     ),
+    Study("Small: 10 independent normal rows", partial(small, 10, "normal")),
     Study("Small: 20 independent normal rows", partial(small, 20, "normal")),
     Study("Small: 40 independent skew rows", partial(small, 40, "skew")),
     Study("Other statistics, AR(1) 0.6, 400 rows", other_statistics, repeats=300),
     Study("Two samples, AR(1) 0.7, 400 rows", two_samples, repeats=300),
     *(
-        Study(f"Schemes and methods, AR(1) {one}, 400 rows", partial(schemes, one))
+        Study(f"Schemes and methods, AR(1) {one}, 400 rows", partial(schemes, one), repeats=300)
         for one in (0.3, 0.85)
     ),
     Study("A user's functions, AR(1) 0.6, 400 rows", functions, repeats=300),
@@ -228,7 +229,10 @@ STUDIES = [
     Study("Transforms of a normal or counted estimate", transforms),
     *(
         Study(
-            f"Distribution, AR(1) {one}, {rows} rows", partial(distribution, rows, one), kinds=TESTS
+            f"Distribution, AR(1) {one}, {rows} rows",
+            partial(distribution, rows, one),
+            kinds=TESTS,
+            repeats=200,
         )
         for rows, one in ((30, 0), (400, 0.2), (400, 0.85), (4000, 0.85))
     ),

@@ -49,6 +49,11 @@ def test_an_interval_starts_at_the_statistics_boundary(series, method):
     assert found.lower == 0 < found.upper < 1
 
 
+def test_two_rows_get_students_interval():
+    found = bootstrap([1.0, 2.0])
+    assert (found.lower, found.upper) == pytest.approx((1.5 - 6.353, 1.5 + 6.353), abs=0.01)
+
+
 def test_a_million_values_take_little_memory():
     x = np.random.default_rng(2).normal(size=10**6)
     tracemalloc.start()
@@ -141,7 +146,14 @@ def test_a_function_of_many_rows_finds_their_dependence():
 
 def test_containers_and_row_order_do_not_matter():
     shuffled = pd.Series(X, DAYS).sample(frac=1, random_state=0)
-    for data in (list(X), tuple(X), (X,), shuffled, pl.DataFrame({"day": DAYS.to_numpy(), "x": X})):
+    for data in (
+        list(X),
+        tuple(X),
+        (X,),
+        [X],
+        shuffled,
+        pl.DataFrame({"day": DAYS.to_numpy(), "x": X}),
+    ):
         assert parts(bootstrap(data)).tolist() == parts(bootstrap(X)).tolist()
 
 

@@ -55,8 +55,8 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
     if count < LEAST_ROWS or not values.any():
         return Inflation()
     correlations = autocorrelations(values, min(len(_LAG_WEIGHTS), count // 4), runs)
-    band = _filtered_cosines(values, correlations[0])
-    cosines = _flattened(band)
+    band = slow_band(values, correlations[0])
+    cosines = flattened(band)
     return Inflation(
         factor=float(np.clip(np.mean(cosines**2), 1 / count, count)),
         dof=len(cosines),
@@ -84,9 +84,34 @@ def drift_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
     return float(2 * stdtr(dof, -abs(slope) / np.sqrt(variance * (dof + 1) / dof)))
 
 
-def slow_cosines(values: FloatArray, lag_one: float) -> FloatArray:
-    """Nearly independent normals, each with the long-run variance of the centred `values`."""
-    return _flattened(_filtered_cosines(values, lag_one))
+def slow_band(values: FloatArray, lag_one: float) -> FloatArray:
+    """The slow band of the cosine transform of ``(x[t] - r x[t-1]) / (1 - r)``."""
+    count = len(values)
+    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
+    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
+    filtered = values[1:] - memory * values[:-1]
+    filtered -= filtered.mean()
+    if count > _MOST_BINS:
+        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
+    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
+    band = dct(filtered)[1 : _SLOW_BAND * kept + 1]
+    return np.asarray(band / np.sqrt(2 * (count - 1)) / (1 - memory))
+
+
+def flattened(cosines: FloatArray) -> FloatArray:
+    """The slowest cosines, filtered by the lag-one correlation of the series that the band makes.
+
+    That finds a slow memory under noise, as in squared returns, which the rows' own lag one misses.
+    The results are nearly independent normals with the long-run variance. Stacked bands share one
+    filter.
+    """
+    count = cosines.shape[-1]
+    power = np.sum(cosines.reshape(-1, count) ** 2, axis=0)
+    waves = np.cos(np.pi * np.arange(1, count + 1) / (count + 1))
+    lag_one = np.sum(power * waves) / (power.sum() or 1)
+    memory = np.clip(lag_one * (1 + 3 / count), 0, _MOST_SLOW_MEMORY)
+    gains = np.sqrt(1 - 2 * memory * waves + memory**2) / (1 - memory)
+    return np.asarray(cosines * gains)[..., : max(count // _SLOW_BAND, _LEAST_COSINES)]
 
 
 def autocorrelations(values: FloatArray, lags: int, runs: IntArray | None = None) -> FloatArray:
@@ -124,33 +149,6 @@ def polynomial_part(values: FloatArray, position: FloatArray, degree: int) -> Fl
     return np.asarray(
         np.einsum("ki,ni->kn", np.einsum("kn,ni->ki", values, basis) @ inverse, basis)
     )
-
-
-def _filtered_cosines(values: FloatArray, lag_one: float) -> FloatArray:
-    """The slow band of the cosine transform of ``(x[t] - r x[t-1]) / (1 - r)``."""
-    count = len(values)
-    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
-    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
-    filtered = values[1:] - memory * values[:-1]
-    filtered -= filtered.mean()
-    if count > _MOST_BINS:
-        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
-    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
-    band = dct(filtered)[1 : _SLOW_BAND * kept + 1]
-    return np.asarray(band / np.sqrt(2 * (count - 1)) / (1 - memory))
-
-
-def _flattened(cosines: FloatArray) -> FloatArray:
-    """The slowest cosines, filtered by the lag-one correlation of the series that the band makes.
-
-    That finds a slow memory under noise, as in squared returns, which the rows' own lag one misses.
-    """
-    count, power = len(cosines), cosines**2
-    waves = np.cos(np.pi * np.arange(1, count + 1) / (count + 1))
-    lag_one = np.sum(power * waves) / (power.sum() or 1)
-    memory = np.clip(lag_one * (1 + 3 / count), 0, _MOST_SLOW_MEMORY)
-    gains = np.sqrt(1 - 2 * memory * waves + memory**2) / (1 - memory)
-    return np.asarray(cosines * gains)[: max(count // _SLOW_BAND, _LEAST_COSINES)]
 
 
 def _one_series(series: ArrayLike) -> FloatArray:

@@ -13,8 +13,8 @@ from ..core.hypothesis import HypothesisTest
 from ..core.options import check_level
 from ..core.record import as_record
 from ..core.types import FloatArray
-from .dependence import LEAST_ROWS, autocorrelations, slow_cosines, standardised
-from .resampling.diagnosis import STRICT, diagnose, false_alarm_rate
+from .dependence import LEAST_ROWS, autocorrelations, flattened, slow_band, standardised
+from .resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
 from .resampling.samples import Order, Samples, one_sample, separate_samples
 
 _LEVELS = 32  # quantiles at which a series' empirical process is followed
@@ -137,15 +137,14 @@ def _pooled_dof(parts: list[FloatArray]) -> float:
 
 def _error_sample(values: FloatArray, order: Order, grid: FloatArray) -> FloatArray:
     """Nearly independent vectors, each with the covariance of the errors at the `grid`."""
-    rows, columns = len(values), []
-    for point in grid:
-        indicator = (values <= point) - np.mean(values <= point)
-        if order.subjects is not None:
-            totals = np.bincount(order.subjects, indicator)[np.bincount(order.subjects) > 0]
-            columns.append(totals * len(totals) / (rows * np.sqrt(max(len(totals) - 1, 1))))
-        elif rows < LEAST_ROWS:
-            columns.append(indicator / np.sqrt(rows))
-        else:
-            lag_one = autocorrelations(standardised(indicator), 1, order.runs)[0]
-            columns.append(slow_cosines(indicator, lag_one) / np.sqrt(rows))
-    return np.transpose(columns)
+    rows = len(values)
+    indicators = ((values <= point) - np.mean(values <= point) for point in grid)
+    if order.subjects is not None:
+        totals = np.array([subject_totals(one, order.subjects) for one in indicators]).T
+        return np.asarray(totals * len(totals) / (rows * np.sqrt(max(len(totals) - 1, 1))))
+    if rows < LEAST_ROWS:
+        return np.asarray(np.transpose(list(indicators)) / np.sqrt(rows))
+    bands = [
+        slow_band(one, autocorrelations(standardised(one), 1, order.runs)[0]) for one in indicators
+    ]
+    return np.asarray(flattened(np.array(bands)).T / np.sqrt(rows))

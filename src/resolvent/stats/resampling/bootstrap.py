@@ -165,10 +165,11 @@ def _distribution(problem: Problem, plan: Plan, method: str, draws: FloatArray) 
     zeros = np.zeros_like(problem.value)
     least, greatest = problem.statistic.limits(problem.samples.tables)
     noise, kept = _uncertainty(plan)
+    rows = min(table.shape[1] for table in problem.samples.tables)
     if method == "auto":
         # Hesterberg's expansion: resamples act as if the variance, with divisor n, were known.
         noise = noise + 1 / sample_dof(plan.influences)
-        kept = kept * (1 - 1 / min(table.shape[1] for table in problem.samples.tables))
+        kept = kept * (1 - 1 / rows)
     plain = Distribution(
         value=problem.value,
         draws=draws,
@@ -177,6 +178,7 @@ def _distribution(problem: Problem, plan: Plan, method: str, draws: FloatArray) 
         acceleration=zeros,
         dof=1 / (zeros + noise),
         widening=zeros + kept**-0.5,
+        reach=rows**0.5 if method == "auto" else np.inf,  # a resampled mean stays within the data
         least=zeros + least,
         greatest=zeros + greatest,
     )

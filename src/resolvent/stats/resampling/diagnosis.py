@@ -120,6 +120,11 @@ def sample_dof(influences: Tables) -> FloatArray:
     return np.asarray(1 / np.sum(variance_shares(influences) ** 2 * noise, axis=0))
 
 
+def subject_totals(values: FloatArray, subjects: IntArray) -> FloatArray:
+    """The sum of the values of each subject that has any."""
+    return np.asarray(np.bincount(subjects, values)[np.bincount(subjects) > 0], dtype=float)
+
+
 def _inflation(values: FloatArray, order: Order, keys: FloatArray | None) -> Inflation:
     if order.subjects is not None:
         return _between_subjects(standardised(values), order.subjects)
@@ -138,7 +143,7 @@ def _inflation(values: FloatArray, order: Order, keys: FloatArray | None) -> Inf
 
 def _between_subjects(values: FloatArray, subjects: IntArray) -> Inflation:
     """The subjects are the sample: the variance is that of their totals."""
-    totals = np.bincount(subjects, values)[np.bincount(subjects) > 0]
+    totals = subject_totals(values, subjects)
     if len(totals) < 2 or not values.any():
         return Inflation()
     factor = max(len(totals) * totals.var(ddof=1), 1) / len(values)

@@ -26,6 +26,7 @@ class Distribution:
         reflected: Whether the ends are reflected about the value, as basic and t ones are.
         bias, acceleration: BCa's z0 and a; zero for the other methods.
         dof, widening: Each normal quantile is replaced by `widening` times Student's.
+        reach: The largest such quantile that the draws can show; the arms grow linearly past it.
         least, greatest: The values that the truth cannot pass.
     """
 
@@ -36,6 +37,7 @@ class Distribution:
     acceleration: FloatArray
     dof: FloatArray
     widening: FloatArray
+    reach: float
     least: FloatArray
     greatest: FloatArray
 
@@ -45,7 +47,7 @@ class Distribution:
         if simultaneous:
             tail = min(tail, ndtr(-largest_deviation(standardised(self.draws).T, level)))
         z = student_quantile(self.dof, tail) * self.widening
-        shifted = self.bias + np.stack([z, -z])
+        shifted = self.bias + np.clip([z, -z], -self.reach, self.reach)
         # Past the pole of BCa's formula, the end is the most extreme draw.
         denominator = np.maximum(1 - self.acceleration * shifted, _TIE)
         ranks = ndtr(self.bias + shifted / denominator) * (self.draws.shape[1] + 1)
@@ -58,6 +60,7 @@ class Distribution:
         )
         if self.reflected:
             ends = self.value + (self.value - ends[::-1])
+        ends += (ends - self.value) * np.maximum(-z / self.reach - 1, 0)
         lower, upper = np.clip(ends, self.least, self.greatest)
         return lower, upper
 

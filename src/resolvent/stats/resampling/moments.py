@@ -13,6 +13,7 @@ from ...core.types import FloatArray, IntArray
 from ..dependence import spread
 from .samples import Tables
 from .schemes import RowScheme, Scheme
+from .shifts import CACHE_VALUES
 from .statistic import Statistic, Streams
 
 _ROUNDING = 1e-13  # a resample with less than this share of the data's variance is constant
@@ -47,10 +48,11 @@ class Moments(Statistic):
     def left_out(self, tables: Tables) -> list[FloatArray]:
         features, units = self.prepare(tables[0])
         totals = features.sum(axis=-1, keepdims=True)
-        means = np.subtract(totals, features, out=features)
-        means /= units.rows - 1
+        value = self.combine(totals / units.rows, units)
         fewer = Units(units.centre, units.scale, units.rows - 1)
-        return [self.combine(means, fewer) - self.combine(totals / units.rows, units)]
+        pieces = np.array_split(features, -(-units.rows // CACHE_VALUES), axis=-1)
+        changes = [self.combine((totals - one) / fewer.rows, fewer) - value for one in pieces]
+        return [np.concatenate(changes, axis=-1)]
 
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
@@ -87,6 +89,7 @@ class Mean(Moments):
         (table,) = tables
         low, high = table.min(axis=1), table.max(axis=1)
         binary = ((table == low[:, None]) | (table == high[:, None])).all(axis=1)
+        binary &= table.shape[1] > 2
         return np.where(binary, low, -np.inf), np.where(binary, high, np.inf)
 
     def with_errors(self) -> Statistic:

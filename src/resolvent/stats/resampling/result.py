@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SAVED_LABELS = ("name", "level", "simultaneous", "scheme", "method")
 _SAVED_DISTRIBUTION = (
     *("value", "reflected", "bias", "acceleration"),
-    *("dof", "widening", "least", "greatest"),
+    *("dof", "widening", "reach", "least", "greatest"),
 )
 _SAVED_ACCOUNT = (
     *("data", "subject", "rows", "resampled"),

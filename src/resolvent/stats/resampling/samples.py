@@ -54,6 +54,9 @@ def split(data: Any) -> tuple[Any, ...]:
     """The samples in `data`: the items of a tuple of arrays, or `data` alone."""
     if isinstance(data, tuple) and data and all(np.ndim(item) > 0 for item in data):
         return data
+    # A table of one or two rows is no use, so such a list of long arrays is a list of samples.
+    if isinstance(data, list) and 0 < len(data) <= 2 and all(np.size(item) > 2 for item in data):
+        return tuple(data)
     return (data,)
 
 

@@ -49,15 +49,18 @@ def random_orders(rows: int, count: int, rng: np.random.Generator) -> IntArray:
     return rng.permuted(positions, axis=1, out=positions)
 
 
-def turned_sums(features: FloatArray, positions: Iterable[IntArray], count: int) -> FloatArray:
-    """The sum of ``features[:, (p + turn) % rows]``, for each p in `positions` and then each turn.
+def turned_sums(
+    features: FloatArray, shuffle: IntArray, positions: Iterable[IntArray], count: int
+) -> FloatArray:
+    """The sum of ``features[:, shuffle[(p + turn) % rows]]``, for each p and then each turn.
 
     `positions` comes in pieces of shape (draws, size); the result is (features, count).
     """
     rows = features.shape[1]
     turns = turn_count(rows, count)
     size = next_fast_len(rows + turns - 1, real=True)
-    spectra = [rfft(np.concatenate([one, one[: turns - 1]]), size) for one in features]
+    circle = np.concatenate([shuffle, shuffle[: turns - 1]])
+    spectra = [rfft(one.take(circle), size) for one in features]
     pieces = []
     for piece in positions:
         mirrored = rfft(_tally(piece, size)).conj()
@@ -88,8 +91,7 @@ def resampled_sums(
 ) -> FloatArray:
     """(features, count) sums of `size` rows drawn with replacement."""
     rows = features.shape[1]
-    shuffled = features.take(rng.permutation(rows), axis=1)
-    return turned_sums(shuffled, _draws(rows, size, count, rng), count)
+    return turned_sums(features, rng.permutation(rows), _draws(rows, size, count, rng), count)
 
 
 def resampled_tables(

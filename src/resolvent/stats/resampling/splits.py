@@ -54,16 +54,16 @@ def random_splits(
         return float(problem.value[0]), first - second
     total, count = pooled.shape[1], count + 1
     shuffle, own = rng.permutation(total), int(rng.integers(count))
-    shuffled, orders = pooled[:, shuffle], random_orders(total, count, rng)
+    orders = random_orders(total, count, rng)
     draw, turn = divmod(own, turn_count(total, count))
     orders[draw] = (np.argsort(shuffle) - turn) % total
     if compares_means(problem):
-        powers = _powers(shuffled)
+        powers = _powers(pooled)
         pieces = np.split(orders[:, :rows], np.cumsum([*draw_counts(total, count)])[:-1])
-        values = _welch(turned_sums(powers, pieces, count), rows, powers)
+        values = _welch(turned_sums(powers, shuffle, pieces, count), rows, powers)
     else:
         sizes = chunk_sizes(count, pooled.size)
-        values = _evaluate(problem, turned_tables(shuffled, orders, count, sizes))
+        values = _evaluate(problem, turned_tables(pooled[:, shuffle], orders, count, sizes))
     return float(values[own]), np.delete(values, own)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.summary import Summary
 from ...core.words import counted, interval, number, percent
+from ..dependence import LEAST_ROWS
 from .result import BootstrapEstimate
 
 _METHODS = {"percentile": "Percentile", "basic": "Basic", "t": "Bootstrap-t", "bca": "BCa"}
@@ -37,7 +38,8 @@ def summarise(estimate: BootstrapEstimate) -> Summary:
 def _dependence(estimate: BootstrapEstimate) -> str:
     account, factor = estimate.account, float(np.max(estimate.inflation))
     if estimate.scheme == "none":
-        why = "are sorted and have no times, so they " if account.is_sorted else ""
+        telling = account.is_sorted and account.rows >= LEAST_ROWS and np.any(estimate.se)
+        why = "are sorted and have no times, so they " if telling else ""
         return f"The rows {why}were taken as independent."
     if estimate.scheme != "rescaled":
         return "The rows were resampled as a series, which keeps their dependence."
