@@ -1,5 +1,7 @@
 """The network fit beside rolling windows and a cross-validated lasso."""
 
+import contextlib
+import io
 import time
 
 import numpy as np
@@ -41,7 +43,8 @@ def rolling_mne(x, at, lags):
 
     stretches, which = windows(x, at)
     epochs = np.array(stretches).mT
-    fit = vector_auto_regression(epochs, lags=lags, model="dynamic", verbose="error")
+    with contextlib.redirect_stderr(io.StringIO()):  # its progress bar
+        fit = vector_auto_regression(epochs, lags=lags, model="dynamic", verbose="error")
     return np.moveaxis(fit.get_data(), -1, 1)[which], None, None
 
 

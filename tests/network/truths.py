@@ -120,3 +120,31 @@ def sparse(series):
     """A chain in which every tenth link moves."""
     chain = {(1, i + 1, i): wave(0.35) if i % 10 == 0 else 0.3 for i in range(series - 1)}
     return Truth(series, own(*[0.35] * series) | chain)
+
+
+def subjects(count, rows, rng, spread=0.15):
+    """Subjects who differ in level, scale, persistence and two links: the data and their labels.
+
+    Over the population, 0 drives 1 by 0.3, and 2 drives 3 by nothing.
+    """
+    rng = np.random.default_rng(rng)
+
+    def one():
+        links = {(1, 1, 0): rng.normal(0.3, spread), (1, 3, 2): rng.normal(0, spread)}
+        truth = Truth(4, own(*rng.uniform(0.1, 0.7, 4)) | links, correlation=0.5)
+        return truth.simulate(rows, rng) * rng.uniform(0.5, 2) + rng.normal(0, 3, 4)
+
+    return np.vstack([one() for _ in range(count)]), np.repeat(np.arange(count), rows)
+
+
+POPULATION = Truth(4, own(0.4, 0.4, 0.4, 0.4) | {(1, 1, 0): 0.3}, correlation=0.5)
+
+
+def pairs_of(table):
+    return set(zip(table["source"], table["target"], strict=True))
+
+
+def covers(band, true):
+    """Where a band holds the truth. A lag that was not fitted counts as a band at zero."""
+    padding = [(0, more) for more in np.subtract(true.shape, band.value.shape)]
+    return (np.pad(band.lower, padding) <= true) & (true <= np.pad(band.upper, padding))

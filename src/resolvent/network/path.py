@@ -105,7 +105,10 @@ class Path:
                 yield *self.replay.until(time), np.array([time])
 
     def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
-        links = as_links(table) * (panel.scale[:, None] / panel.scale)
+        positions = as_links(np.arange(table[0].size).reshape(table.shape[1:]))
+        links = table.reshape(len(table), -1).take(positions.ravel(), axis=1)
+        links *= np.resize(panel.scale[:, None] / panel.scale, positions.size)
+        links = links.reshape(-1, *positions.shape)
         unused = self.lags - links.shape[1]
         return np.pad(links, [(0, 0), (0, unused), (0, 0), (0, 0)]) if unused else links
 

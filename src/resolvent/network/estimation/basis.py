@@ -34,15 +34,19 @@ def time_basis(u: FloatArray, terms: int) -> FloatArray:
     >>> bool(np.abs(basis.T @ basis / 1000 - np.eye(8)).max() < 0.02)
     True
     """
-    waves, t = wave_numbers(terms)[1:], u[:, None]
-    ends = np.exp(-waves * t) + (-1.0) ** np.arange(2, terms) * np.exp(-waves * (1 - t))
-    modes = np.sqrt(2) * np.cos(waves * t + np.pi / 4) + ends
-    return np.hstack([np.ones_like(t), np.sqrt(12) * (t - 0.5), modes])[:, :terms]
+    basis, waves = np.empty((max(terms, 2), len(u))), wave_numbers(terms)[1:, None]
+    basis[0], basis[1] = 1, np.sqrt(12) * (u - 0.5)
+    phase, signs = waves * u, (-1.0) ** np.arange(2, terms)[:, None]
+    basis[2:] = (
+        np.sqrt(2) * np.cos(phase + np.pi / 4) + np.exp(-phase) + signs * np.exp(phase - waves)
+    )
+    return basis[:terms].T
 
 
 def expand(regressors: FloatArray, basis: FloatArray) -> FloatArray:
     """Each term times each regressor: (rows, terms * regressors), term by term."""
-    return (basis[:, :, None] * regressors[:, None, :]).reshape(len(basis), -1)
+    by_term, by_regressor = np.ascontiguousarray(basis.T), np.ascontiguousarray(regressors.T)
+    return (by_term[:, None, :] * by_regressor).reshape(-1, len(basis)).T
 
 
 def combine(basis: FloatArray, terms: FloatArray) -> FloatArray:
@@ -77,16 +81,21 @@ class Bins:
 
     def spread(self, values: FloatArray) -> FloatArray:
         """Each bin's value, for each of its rows."""
-        return np.repeat(values, self.counts, axis=0)
+        return np.repeat(values.T, self.counts, axis=-1).T
 
     def products(self, left: FloatArray, right: FloatArray) -> FloatArray:
         """``left.T @ right`` within each bin."""
-        return np.array([left[rows].T @ right[rows] for rows in self.slices])
+        result = np.empty((len(self), left.shape[1], right.shape[1]))
+        for rows, product in zip(self.slices, result, strict=True):
+            np.matmul(left[rows].T, right[rows], out=product)
+        return result
 
     def apply(self, values: FloatArray, matrices: FloatArray) -> FloatArray:
         """Each row of `values` times the matrix of its bin."""
-        pairs = zip(self.slices, matrices, strict=True)
-        return np.concatenate([values[rows] @ matrix for rows, matrix in pairs])
+        result = np.empty((matrices.shape[-1], len(values))).T
+        for rows, matrix in zip(self.slices, matrices, strict=True):
+            np.matmul(values[rows], matrix, out=result[rows])
+        return result
 
 
 def make_bins(times: FloatArray, count: int) -> Bins:

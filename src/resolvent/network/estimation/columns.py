@@ -25,7 +25,7 @@ def without_counters(record: Record) -> tuple[Record, list[Hashable]]:
 
     An array's columns are known only by position, so a counter among them is an error.
     """
-    steps = np.diff(record.values, axis=0)
+    steps = np.diff(np.asfortranarray(record.values), axis=0)
     seldom_falls = np.count_nonzero(steps < 0, axis=0) < 0.4 * len(steps)
     counters = [
         column

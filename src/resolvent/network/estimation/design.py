@@ -9,7 +9,7 @@ from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
 from .basis import Bins, make_bins, usual_terms
-from .noise import Smoother
+from .smoother import Smoother
 
 # Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
 _BINS_A_TERM = 2.5
@@ -148,12 +148,14 @@ class Panel:
         remedy = "Use fewer lags, series or rows."
         check_limit(len(rows) * (1 + lags * p), MAX_VALUES // 8, "lagged values", remedy)
         rows = rows[np.argsort(self.times[rows], kind="stable")]
-        past = self.values.take(rows[:, None] - np.arange(1, lags + 1), axis=0)
+        # Columns are contiguous: nearly all later work is down them.
+        series, columns = self.values.T, np.empty((1 + (lags + 1) * p, len(rows)))
+        columns[p] = 1
+        series.take(rows, axis=1, out=columns[:p], mode="clip")
+        for lag in range(1, lags + 1):
+            series.take(rows - lag, axis=1, out=columns[1 + lag * p :][:p], mode="clip")
         return Design(
-            rows=rows,
-            times=self.times[rows],
-            regressors=np.hstack([np.ones((len(rows), 1)), past.reshape(len(rows), lags * p)]),
-            targets=self.values.take(rows, axis=0),
+            rows=rows, times=self.times[rows], regressors=columns[p:].T, targets=columns[:p].T
         )
 
 
@@ -167,7 +169,7 @@ def standardise(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]
     mean = average(columns, axis=1, keepdims=True)
     columns -= mean
     spread = np.sqrt(average(columns**2, axis=1, keepdims=True))
-    return (columns / spread).T.copy(), (mean * size)[:, 0], (spread * size)[:, 0]
+    return (columns / spread).T, (mean * size)[:, 0], (spread * size)[:, 0]
 
 
 def as_links(table: FloatArray) -> FloatArray:

@@ -46,7 +46,7 @@ def directions(
     """
     (rows, width), terms = regressors.shape, basis.shape[1]
     root, size = np.sqrt(weights)[:, None], terms * width
-    columns = expand(regressors * root, basis)
+    columns = expand(regressors, basis * root)
     if drift is not None:
         columns = np.hstack([columns, drift * root])
     gram = columns.T @ columns
@@ -56,7 +56,7 @@ def directions(
         gram[:width, :width] = level
     for start in range(width, size, width):
         gram[start : start + width, start : start + width] += level * (1 / share - 1)
-    found = columns @ solve_gram(gram)[:, :size]
+    found = (solve_gram(gram)[:size] @ columns.T).T
     if crowded:
         found /= np.tile(np.einsum("tj,tj->j", found[:, :width], columns[:, :width]), terms)
     found *= root

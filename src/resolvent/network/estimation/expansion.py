@@ -18,7 +18,8 @@ from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
 from .design import Design, as_links
 from .directions import affordable_share, directions, solve_gram
-from .noise import ConstantNoise, SmoothNoise, common_weights
+from .noise import ConstantNoise, SmoothNoise
+from .smoother import common_weights
 
 # The band lets every coefficient vary by about one standard error in each of a few terms, which
 # is the variation that a fit is likely to miss. Such a prior keeps this share of each term.

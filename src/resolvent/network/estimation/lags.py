@@ -5,11 +5,11 @@ from scipy.special import chdtrc
 
 from ...core.types import FloatArray
 from ..local import diagonal
-from .basis import FEW_TERMS, expand, time_basis, usual_terms
-from .design import Panel
+from .basis import FEW_TERMS, make_bins, time_basis, usual_terms
+from .design import Design, Panel
 from .directions import inverse_factor, solve_gram
 from .methods import Options, shortfall
-from .noise import common_weights
+from .smoother import common_weights, floored
 
 _MOST_LAGS = 12
 _ROWS_A_REGRESSOR = 4
@@ -39,21 +39,24 @@ def _choose(panel: Panel, most: int) -> int:
     if most == 1:
         return 1
     design, p = panel.design(most), panel.series
-    # The first lag's residuals are enough to show how the noise changes.
-    first = design.regressors[:, : 1 + p]
-    rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
-    root = np.sqrt(design.bins.spread(common_weights(design.smoother.variances(rough))))[:, None]
+    root, past = np.sqrt(_weights(design))[:, None], design.regressors[:, 1:]
     drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
     targets = design.targets * root
-    past = design.regressors[:, 1:]
-
-    lags = _last_needed(drift, past * root, targets, 1)
+    lags = _last_needed(drift, past, targets, 1)
     most = _affordable(panel, FEW_TERMS, min(max(lags, 3), most))
     if most < max(lags, 2):
         return lags
-    return _last_needed(
-        drift, expand(drift[:, :FEW_TERMS], past[:, : most * p]), targets, FEW_TERMS
+    return _last_needed(drift, past[:, : most * p], targets, FEW_TERMS)
+
+
+def _weights(design: Design) -> FloatArray:
+    """The first lag's residuals, in a few long bins, are enough to show how the noise changes."""
+    first, bins = (
+        design.regressors[:, : 1 + design.series],
+        make_bins(design.places, min(len(design) // 30, 12) or 1),
     )
+    rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
+    return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
 
 
 def _affordable(panel: Panel, terms: int, most: int) -> int:
@@ -68,16 +71,20 @@ def _affordable(panel: Panel, terms: int, most: int) -> int:
 
 
 def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms: int) -> int:
-    """`drift` holds the intercept's terms, and `past` the columns (lag, source, term).
+    """`drift` holds the weighted terms of time, and the first `terms` of them multiply `past`.
 
     One Cholesky factor of their Gram matrix gives the fit of every order.
     """
     (rows, p), size = targets.shape, targets.shape[1] * terms
-    lags, first = np.arange(1, past.shape[1] // size + 1), drift.shape[1]
-    columns = np.hstack([drift, past])
+    lags, first = np.arange(1, past.shape[1] // p + 1), drift.shape[1]
+    columns = np.empty((first + len(lags) * size, rows)).T
+    columns[:, :first] = drift
+    np.multiply(
+        past[:, :, None], drift[:, None, :terms], out=columns[:, first:].reshape(rows, -1, terms)
+    )
     whitener = inverse_factor(columns.T @ columns)
     effects = whitener @ (columns.T @ targets)
-    residuals = targets - columns @ (whitener.T @ effects)
+    residuals = targets - (effects.T @ whitener @ columns.T).T
     effects = effects[first:].reshape(len(lags), size, p)
     gains = effects.mT @ effects
     # The residual sums of squares and products without each lag and those after it, then with all.
@@ -88,7 +95,8 @@ def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms
     price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
     improves = -spare * np.diff(np.linalg.slogdet(left)[1]) > price
 
-    squares, pulls = past[:, ::terms] ** 2, residuals**2
+    constants, pulls = columns[:, first::terms], residuals**2
+    squares = np.square(constants, out=constants)
     excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
     variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
     blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
@@ -99,7 +107,7 @@ def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms
 def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatArray) -> FloatArray:
     """Bonferroni's p-value for the links of each lag, in the fit that ends at that lag.
 
-    A link is tested in its constant and as a whole. `variances` (lag, source, target) are those
+    A link is tested in its constant and as a whole, and the series' own lags together. `variances` (lag, source, target) are those
     of the noise, enlarged where the sandwich says so.
     """
     lags, size, p = effects.shape
@@ -107,8 +115,9 @@ def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatA
     loadings = whiteners.mT.reshape(lags, p, -1, size)
     covariance, terms = loadings @ loadings.mT, size // p
     constant = estimates[:, :, 0] ** 2 / covariance[:, :, :1, 0] / variances
+    own = chdtrc(p, np.trace(constant, axis1=1, axis2=2))
     least = chdtrc(1, constant.max(axis=(1, 2)))
     if terms > 1:
         whole = (estimates * np.linalg.solve(covariance, estimates)).sum(axis=2) / variances
         least = 2 * np.minimum(least, chdtrc(terms, whole.max(axis=(1, 2))))
-    return np.asarray(least * p**2)
+    return np.minimum(least * p**2, own)

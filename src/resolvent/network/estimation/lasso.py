@@ -7,7 +7,7 @@ from .basis import FEW_TERMS, expand, time_basis
 from .design import Design
 from .directions import solve_gram
 from .expansion import Expansion
-from .noise import common_weights
+from .smoother import common_weights
 
 # Only the choice of terms is kept, and that settles long before their values do.
 _STEPS, _STEPS_A_SCALE = 60, 10

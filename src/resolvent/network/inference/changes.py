@@ -22,7 +22,9 @@ class _Member:
         self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
         self.white = fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances))
 
-    def _sums(self, level: FloatArray, scores: FloatArray, information: FloatArray) -> Sums:
+    def _sums(
+        self, level: FloatArray, usual: FloatArray, scores: FloatArray, information: FloatArray
+    ) -> Sums:
         """A subject may have no rows in some bins."""
         filled = np.diff(self._bounds) > 0
 
@@ -33,6 +35,7 @@ class _Member:
 
         return Sums(
             level=level,
+            usual=usual,
             s=binned(scores),
             i=binned(information),
             ss=binned(scores**2),
@@ -43,21 +46,25 @@ class _Member:
     def link(self, regressor: int) -> Sums:
         """The slope of every target on one regressor, given the other regressors' fitted curves."""
         fit, design = self.fit, self.fit.design
-        direction = self._directions[:, [regressor]]
-        free = direction / fit.weights[:, None]
-        free /= (free * direction).sum()  # the part of the regressor that the others lack
-        curve = design.bins.spread(fit.bin_values[:, regressor])
-        # Its own fitted change goes back in as the regressor would have carried it.
+        # The part of the regressor that the others lack, and its weighted copy.
+        free = self._directions[:, [regressor]] / fit.weights[:, None]
+        free /= fit.weights @ free**2
+        weighted = free * fit.weights[:, None]
+        # Its own fitted change goes back into the residuals.
         level = fit.terms[0, regressor]
-        restricted = fit.residuals + design.regressors[:, [regressor]] * (curve - level)
-        return self._sums(level, direction * restricted, direction * free)
+        change = design.bins.spread(fit.bin_values[:, regressor] - level)
+        restricted = fit.residuals + design.regressors[:, [regressor]] * change
+        usual = fit.weights @ restricted**2 / len(design)
+        return self._sums(level, usual, weighted * restricted, weighted * free)
 
     def correlation(self, series: int) -> Sums:
         """``2 sum(a b) / sum(a**2 + b**2)`` for the shocks a of one series and b of each later one."""
         one, later = self.white[:, [series]], self.white[:, series + 1 :]
         products, information = one * later, (one**2 + later**2) / 2
         overall = products.sum(axis=0) / information.sum(axis=0)
-        return self._sums(overall, products - overall * information, information)
+        return self._sums(
+            overall, (1 - overall**2) ** 2, products - overall * information, information
+        )
 
 
 def find_changes(fits: list[Expansion]) -> pd.DataFrame:

@@ -13,7 +13,16 @@ from ..estimation.basis import combine, time_basis
 from ..estimation.design import as_links
 from ..estimation.expansion import Expansion
 from ..local import diagonal, lag_polynomial
-from .pvalues import GRID, PairTests, across_subjects, batch_terms, from_terms, strongest, student
+from .pvalues import (
+    GRID,
+    LEAST_SANDWICH,
+    PairTests,
+    across_subjects,
+    batch_terms,
+    from_terms,
+    strongest,
+    student,
+)
 
 # The varying terms count toward a link's size only below this p-value: otherwise they are noise.
 _SURELY_VARYING = 0.01
@@ -24,7 +33,7 @@ def pseudo_values(fit: Expansion) -> FloatArray:
     design, bins = fit.design, fit.design.bins
     p, lags, noise = design.series, design.lags, fit.shocks
     polynomials = lag_polynomial(as_links(fit.bin_values))
-    covariances = fit.noise_path.at(bins.times).value
+    covariances = fit.noise_path.value(bins.times)
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
     reach = fit.level_directions(design.regressors, fit.drift(1, 2))[:, 1:] * len(design)
     values = np.empty((len(bins), lags + 1, p, p))
@@ -66,6 +75,20 @@ def _components(values: FloatArray) -> FloatArray:
     return np.concatenate([blocks, spectra.reshape(*spectra.shape[:2], *blocks.shape[2:])], axis=1)
 
 
+def _rarity(fit: Expansion) -> FloatArray:
+    """(p, p): what widens the errors of series whose large shocks are rare and have never met.
+
+    The variance of their product lies in such meetings, and the bins cannot show it without one.
+    """
+    squares = fit.shocks**2 / fit.design.bins.spread(fit.variances)
+    squares /= squares.mean(axis=0)
+    rows = len(squares)
+    met = np.min(
+        [squares[lag:].T @ squares[: rows - lag] for lag in range(min(fit.lags, 2) + 1)], axis=0
+    )
+    return np.sqrt(np.maximum(LEAST_SANDWICH * rows / np.minimum(met, met.T), 1))
+
+
 def conditional_tests(members: list[Expansion]) -> PairTests:
     """The sample is the bins of one fit, or the subjects where there are several."""
     fits = [
@@ -74,9 +97,11 @@ def conditional_tests(members: list[Expansion]) -> PairTests:
     ]
     terms, lags = min(len(fit[0]) for fit in fits), members[0].lags
     estimates = np.array([fit[0][:terms] for fit in fits])
-    absent, constant = from_terms(
-        student(*fits[0]) if len(fits) == 1 else across_subjects(estimates)
-    )
+    if len(fits) == 1:
+        pvalues = student(estimates[0], fits[0][1] * _rarity(members[0]), fits[0][2])
+    else:
+        pvalues = across_subjects(estimates)
+    absent, constant = from_terms(pvalues)
     blocks = estimates.mean(axis=0)[:, : 2 * lags + 1]
     blocks[1:] *= constant < _SURELY_VARYING
     weight, lag = strongest(combine(time_basis(GRID, terms), blocks))

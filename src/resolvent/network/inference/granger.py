@@ -15,7 +15,7 @@ from ..estimation.directions import affordable_share, directions, solve_gram
 from ..estimation.expansion import Expansion
 from ..estimation.kernel import epanechnikov, window
 from ..local import companion
-from .pvalues import GRID, PairTests, across_subjects, from_terms, simes, strongest
+from .pvalues import GRID, LEAST_SANDWICH, PairTests, across_subjects, from_terms, simes, strongest
 
 _WINDOW_ROWS_A_REGRESSOR = 6
 # The normal limit holds while the memories of all the roots add up to this share of a term's rows.
@@ -39,7 +39,10 @@ def score_test(
     else:
         meat = np.array([(basis.T * row**2) @ basis for row in restricted])
     solved = np.linalg.solve(meat + 1e-12 * np.eye(size), scores[..., None])[..., 0]
-    return np.asarray(chdtrc(size, (scores * solved).sum(axis=1)))
+    classical = (scores**2).sum(axis=1) / (restricted**2).mean(axis=1)
+    return np.asarray(
+        chdtrc(size, np.minimum((scores * solved).sum(axis=1), classical / LEAST_SANDWICH))
+    )
 
 
 def _controls(fit: Expansion, rows_a_term: float) -> FloatArray:

@@ -10,6 +10,9 @@ from ..estimation.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
 
 # The times over which a link's size is averaged.
 GRID = (np.arange(24) + 0.5) / 24
+# A sandwich variance is trusted down to this share of what independent noise would give. In sparse
+# counts, a far smaller one only means that two rare events have not yet met.
+LEAST_SANDWICH = 0.7
 _SMALLEST = 1e-300
 
 

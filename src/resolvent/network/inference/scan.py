@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from ...core.types import FloatArray, IntArray
+from .pvalues import LEAST_SANDWICH
 
 # A sum of fewer products is too far from normal, and too weak to find anything.
 _LEAST_ROWS = 20
@@ -35,6 +36,7 @@ class Sums:
     """
 
     level: FloatArray
+    usual: FloatArray  # the variance of s for each unit of i, were the noise independent
     s: FloatArray
     i: FloatArray
     ss: FloatArray
@@ -84,7 +86,8 @@ class Scan:
         ii, change = self._split(sums.ii), s / i
         trust = np.maximum(1 - _EFFECTIVE_ROWS * ii / i**2, 0)
         refitted = ss - trust * change * (2 * si - change * ii)
-        variance = np.maximum(refitted, i * (sums.ss.sum(axis=0) / sums.i.sum(axis=0)))
+        overall = np.maximum(sums.ss.sum(axis=0) / sums.i.sum(axis=0), LEAST_SANDWICH * sums.usual)
+        variance = np.maximum(refitted, i * overall)
         share = i[::-1] / i.sum(axis=0)
         score = share[0] * s[0] - share[1] * s[1]
         return *(sums.level + change), score, (share**2 * variance).sum(axis=0)

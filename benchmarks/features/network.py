@@ -1,0 +1,75 @@
+"""Fitting and testing a network, beside the Gram matrix of its lagged rows."""
+
+from functools import cache
+
+import numpy as np
+
+import resolvent as rv
+from benchmarks.harness import Feature
+from tests.network.truths import SIX_SERIES, sparse
+
+ROWS = (500, 5_000, 50_000)
+
+
+@cache
+def by_rows(rows):
+    return SIX_SERIES.simulate(rows, rows)
+
+
+@cache
+def by_series(series):
+    return sparse(series).simulate(2000, series)
+
+
+def gram(data):
+    def floor(size):
+        x = data(size)
+        return lambda: (lagged := np.hstack([x[2:], x[1:-1], x[:-2]])).T @ lagged
+
+    return floor
+
+
+def fitting(name, data=by_rows, sizes=ROWS, runs=lambda rows: {}, **options):
+    def prepare(size):
+        x, given = data(size), runs(size) | options
+        at = np.linspace(len(x) // 4, len(x) - 1, 20).astype(int)
+        return lambda: rv.fit_network(x, **given).coefficients(at)
+
+    return Feature(f"fit_network, {name}", sizes, prepare, "one Gram matrix", gram(data))
+
+
+def asking(name, question, data=by_rows, sizes=ROWS):
+    """Tests are cached in a fit, so each call is on a new one, made from the same estimates."""
+
+    def prepare(size):
+        state = rv.fit_network(data(size)).to_state()
+        return lambda: question(rv.network.NetworkFit.from_state(state))
+
+    return Feature(f"network {name}", sizes, prepare, "one Gram matrix", gram(data))
+
+
+def tenths(role):
+    return lambda rows: {role: np.arange(rows) // (rows // 10)}
+
+
+FEATURES = [
+    fitting("rows"),
+    fitting("series", by_series, (2, 20, 200)),
+    fitting("kernel", method="kernel"),
+    fitting("lasso", method="lasso"),
+    fitting("lasso, series", by_series, (2, 20, 200), method="lasso"),
+    fitting("constant", method="constant"),
+    fitting("realtime at 20 times", realtime=True),
+    fitting("10 trials", runs=tenths("trials")),
+    fitting("10 subjects", runs=tenths("subjects")),
+    asking("granger", lambda fit: fit.granger()),
+    asking("granger at a time", lambda fit: fit.granger(at=[250])),
+    asking("stationarity", lambda fit: fit.stationarity()),
+    asking("edges, series", lambda fit: fit.edges(), by_series, (2, 20, 200)),
+    asking("conditional edges", lambda fit: fit.edges(directed=False)),
+    asking(
+        "conditional edges, series", lambda fit: fit.edges(directed=False), by_series, (2, 20, 200)
+    ),
+    asking("changes", lambda fit: fit.changes()),
+    asking("changes, series", lambda fit: fit.changes(), by_series, (2, 20, 200)),
+]
