@@ -8,12 +8,27 @@ import resolvent as rv
 from benchmarks.harness import Study
 from tests.network.laws import answers_and_truths, chain, covered, dense_ring, heavy_tailed
 
+TIMES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+
 
 def answers(model, n, rng, *, heavy=False, simultaneous=False, **options):
     data = heavy_tailed(model, n, rng) if heavy else model.simulate(n, rng=rng)
     fit = rv.fit_network(data, **options)
-    rows = (n * np.array([0.1, 0.3, 0.5, 0.7, 0.9])).astype(int)
-    pairs = answers_and_truths(fit, model, rows, n, simultaneous=simultaneous)
+    pairs = answers_and_truths(fit, model, (n * TIMES).astype(int), n, simultaneous=simultaneous)
+    return {name: covered(*parts) for name, parts in pairs.items()}
+
+
+def across_subjects(count, n, rng):
+    """Subjects whose one link differs; the truth is the model with their mean link."""
+
+    def law(link):
+        return rv.TVVAR(
+            lambda u: [[0.5, 0, 0], [link * (0.5 + u), 0.4, 0], [0, 0.3, 0.3]], np.eye(3)
+        )
+
+    epochs = np.array([law(link).simulate(n, rng=rng).T for link in rng.normal(0.3, 0.1, count)])
+    fit = rv.fit_network(epochs, subjects=np.arange(count))
+    pairs = answers_and_truths(fit, law(0.3), (n * TIMES).astype(int), n)
     return {name: covered(*parts) for name, parts in pairs.items()}
 
 
@@ -39,7 +54,7 @@ def bootstrap(model, n, rng):
     operator = model.covariance(n)
     truth = 0, np.mean([operator.block(t, t - 1)[1, 0] for t in range(1, n)])
     fit = rv.fit_network(model.simulate(n, rng=rng))
-    found = fit.bootstrap(halves, n_resamples=299, rng=rng)
+    found = fit.bootstrap(halves, n_resamples=199, rng=rng)
     return {
         "bootstrap, change in the mean": covered(found[0], truth[0]),
         "bootstrap, lagged product": covered(found[1], truth[1]),
@@ -94,4 +109,14 @@ STUDIES = [
         repeats=200,
         kind="size",
     ),
+    study("answers: ring of 20, 2,000 rows", answers, dense_ring(20), 2000, repeats=20),
+    study(
+        "answers: ring of 8, 600 rows, lasso",
+        answers,
+        dense_ring(8),
+        600,
+        method="lasso",
+        repeats=30,
+    ),
+    study("answers: 10 subjects, 300 rows each", across_subjects, 10, 300, repeats=40),
 ]

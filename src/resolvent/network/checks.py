@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
+from ..core.errors import DataError
 from ..core.fit import CHECK_LEVEL, check_table
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, IntArray
@@ -13,7 +14,7 @@ from ..core.words import counted, label, listed
 from ..stats.change import change_test
 from ..stats.white_noise import white_noise_test
 from . import local
-from .answers.laws import standardised
+from .answers.laws import standardised, whole_rows
 from .path import Path
 from .times import Times
 
@@ -40,7 +41,7 @@ def run_checks(path: Path) -> pd.DataFrame:
 
 def _components(series: FloatArray) -> FloatArray:
     """The leading principal components, NaN in any row that is not whole."""
-    whole = series[~np.isnan(series).any(axis=1)]
+    whole = series[whole_rows(series)]
     count = np.clip(len(whole) // ROWS_A_COMPONENT, 1, MOST_COMPONENTS)
     centred = whole - whole.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -count:]
@@ -54,20 +55,25 @@ def _stretches(path: Path) -> IntArray:
 
 def _lagged(path: Path, values: FloatArray, depth: int) -> tuple[IntArray, FloatArray]:
     """The fitted rows that have `depth` whole rows before them, and their values at lags 0 on."""
-    stretches, fitted = _stretches(path), ~np.isnan(path.residuals).any(axis=1)
+    stretches, fitted = _stretches(path), whole_rows(path.residuals)
     rows = depth + np.flatnonzero((stretches[depth:] == stretches[:-depth]) & fitted[depth:])
     lagged = values[rows[:, None] - np.arange(depth + 1)]
-    whole = ~np.isnan(lagged).any(axis=tuple(range(1, lagged.ndim)))
+    whole = whole_rows(lagged)
     return rows[whole], lagged[whole]
 
 
 def _whiteness(path: Path, residuals: FloatArray) -> Check:
     p, kept = len(path.scale), residuals.shape[1]
     fitted = int(min(path.freedom / p**2, path.lags) * kept**2)
+    passed = "What the fit leaves is not correlated with its own past."
+    try:
+        pvalue = white_noise_test(residuals, segments=_stretches(path), fitted=fitted).pvalue
+    except DataError:
+        pvalue, passed = 1.0, "The runs are too short to test what the fit leaves."
     return (
         "white residuals",
-        white_noise_test(residuals, segments=_stretches(path), fitted=fitted).pvalue,
-        "What the fit leaves is not correlated with its own past.",
+        pvalue,
+        passed,
         "What the fit leaves is correlated with its own past, so bands may be too narrow. "
         "Try more lags, or remove a seasonal pattern.",
     )

@@ -118,7 +118,7 @@ def _draw_circle(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool
             alpha=0.85,
         )
         ax.add_patch(arrow)
-    ax.scatter(*points.T, s=70, color=INK, zorder=3)
+    ax.scatter(points[:, 0], points[:, 1], s=70, color=INK, zorder=3)
     for name, (x, y) in zip(names, points, strict=True):
         side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
         ax.text(1.1 * x, 1.13 * y, name, ha=side, va="center", fontsize=9)
@@ -142,17 +142,16 @@ def _draw_matrix(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool
 def plot_map(
     fit: NetworkFit, a: Hashable, b: Hashable | None, frequencies: ArrayLike | None, level: float
 ) -> Figure:
-    """Power on a log scale; or partial coherence, dotted where its band is clear of zero."""
-    first = position(fit.path, a)
+    """Power on a log scale; or partial coherence, dotted where one band for all is above zero."""
     style: dict[str, Any]
     if b is None:
-        surface = fit.power(None, frequencies, level=level)[:, :, first]
+        surface = fit.power(None, frequencies, level=level)[:, :, position(fit.path, a)]
         title, style = f"Power of {literal(a)}", {"norm": LogNorm()}
     else:
-        second = position(fit.path, b)
-        surface = fit.partial_coherence(None, frequencies, level=level)[:, :, first, second]
+        band: dict[str, Any] = {"level": level, "simultaneous": True}
+        surface = fit.partial_coherence(None, frequencies, series=[a, b], **band)[:, :, 0, 1]
         title = f"{literal(a)} and {literal(b)}, given the others"
-        title, style = f"{title} (dots: {percent(level)} band above zero)", {"vmin": 0}
+        title, style = f"{title} (dots: surely above zero, at {percent(level)})", {"vmin": 0}
     figure, axes = new_figure(size=(8, 4.2))
     ax = axes[0, 0]
     x, y = positions(ax, surface.axes["time"]), surface.axes["frequency"]

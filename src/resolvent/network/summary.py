@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.estimate import Estimate
 from ..core.summary import Summary
-from ..core.words import counted, interval, label, percent
+from ..core.words import counted, interval, label, percent, pvalue
 
 if TYPE_CHECKING:
     from .fit import NetworkFit
@@ -77,25 +77,24 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
         _count(directed, p * (p - 1), DIRECTED),
         *_leading_links(fit, directed, level),
         _count(conditional, p * (p - 1) // 2, CONDITIONAL),
-        _stationarity(fit),
+        _change(fit, changes),
     ]
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
     tables = [
         _table("Directed links, weights in standard deviations", directed[columns]),
         _table("Conditional links, weights as partial correlations", conditional[columns]),
-        _table("Changes", _change_rows(changes)),
+        _table("Shifts and episodes", _change_rows(changes)),
     ]
     heading = f"Network of {p:,} series at {counted(fit.lags, 'lag')}"
-    return Summary(heading, findings, dict(tables), _notes(fit, level))
+    return Summary(heading, findings, dict(tables), _notes(fit, level), checks=fit.checks())
 
 
 def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
     if edges.empty:
         return f"{kind}: none found."
     varying = int((edges["kind"] == "varying").sum())
-    verb = "changes" if varying <= 1 else "change"
     found = f"{len(edges):,} found of {possible:,} possible"
-    return f"{kind}: {found}; {varying or 'none'} clearly {verb} over time."
+    return f"{kind}: {found}" + (f", {varying:,} of them varying over time." if varying else ".")
 
 
 def _leading_links(fit: NetworkFit, edges: pd.DataFrame, level: float) -> list[str]:
@@ -120,12 +119,16 @@ def _at(curve: Estimate, position: int) -> str:
     return f"{interval(point.value, point.lower, point.upper)} at {label(when)}"
 
 
-def _stationarity(fit: NetworkFit) -> str:
-    pvalue = fit.stationarity().pvalue
-    shown = "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.2g}"
-    if pvalue > 0.05:
-        return f"Taken as a whole, the dynamics show no clear change over time ({shown})."
-    return f"Taken as a whole, the levels, the links or the noise change over time ({shown})."
+def _change(fit: NetworkFit, changes: pd.DataFrame) -> str:
+    """The test of the whole and the search for dates, which can differ, in one verdict."""
+    test = fit.stationarity()
+    shown, dated = pvalue(test.pvalue), f"{counted(len(changes), 'shift')} or episode"
+    dated += "s" * (len(changes) != 1)
+    if test.pvalue <= 0.05:
+        found = "" if changes.empty else f" A search over dates finds {dated}."
+        return f"The levels, the links or the noise change over time ({shown}).{found}"
+    found = "" if changes.empty else f", but a search over dates finds {dated}"
+    return f"No gradual change over time is clear ({shown}){found}."
 
 
 def _change_rows(changes: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +148,7 @@ def _table(caption: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 
 
 def _notes(fit: NetworkFit, level: float) -> list[str]:
-    path, checks = fit.path, fit.checks()
+    path = fit.path
     method = METHOD_WORDS[path.method]
     if path.bandwidth:
         method += f", with a bandwidth of {path.bandwidth:.3g} of the span"
@@ -155,7 +158,6 @@ def _notes(fit: NetworkFit, level: float) -> list[str]:
         else "The fit uses hindsight: each time's estimate draws on later rows too. "
         "For what could have been known at the time, fit with realtime=True."
     )
-    failed = checks[~checks["passed"]]
     return [
         path.record.describe(),
         *path.notes,
@@ -163,5 +165,4 @@ def _notes(fit: NetworkFit, level: float) -> list[str]:
         f"Coefficients are estimated {method}. Intervals are at {percent(level)}; links and "
         "changes are listed at a false discovery rate of 5%.",
         hindsight,
-        *(f"Check failed, {row.check}: {row.meaning}" for row in failed.itertuples()),
     ]

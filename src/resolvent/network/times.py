@@ -44,7 +44,7 @@ class Times:
 
     def find(self, at: Any, *, timed: bool) -> "Times":
         """The rows labelled `at`. A time between rows, such as a holiday, means the row before."""
-        given = at if pd.api.types.is_list_like(at) and getattr(at, "ndim", 1) else [at]
+        given = at if pd.api.types.is_list_like(at) else [at]
         try:
             wanted = self._like_labels(given)
             if wanted.hasnans:
@@ -55,7 +55,7 @@ class Times:
         except (TypeError, ValueError):
             raise self._unknown(repr(at)) from None
         if not len(positions) or (positions < 0).any():
-            raise self._unknown(wanted[positions.argmin()] if len(positions) else at)
+            raise self._unknown(wanted[int(positions.argmin())] if len(positions) else at)
         return self.take(positions)
 
     def _like_labels(self, given: Any) -> "pd.Index[Any]":
@@ -65,7 +65,7 @@ class Times:
         if wanted.dtype.kind in "biuf":
             raise TypeError
         if isinstance(self.labels, pd.PeriodIndex):
-            return pd.PeriodIndex([pd.Period(one, self.labels.freq) for one in wanted])
+            return pd.PeriodIndex([pd.Period(one, self.labels.freqstr) for one in wanted])
         if isinstance(self.labels, pd.TimedeltaIndex):
             return pd.TimedeltaIndex(wanted)
         dates = wanted.to_timestamp() if isinstance(wanted, pd.PeriodIndex) else wanted
@@ -83,7 +83,7 @@ class Times:
         return np.where(inside, order[before], -1)
 
     def _unknown(self, at: object) -> DataError:
-        first, last = self.labels[self.u.argmin()], self.labels[self.u.argmax()]
+        first, last = self.labels[[self.u.argmin(), self.u.argmax()]]
         return DataError(
             f"No row is labelled {label(at)}. `at` takes labels of the data's rows, "
             f"which run from {label(first)} to {label(last)}."

@@ -8,7 +8,7 @@ from ...core.estimate import Estimate
 from ...core.limits import check_limit
 from ...core.types import FloatArray
 from .. import local, recursion
-from .laws import Law, Question
+from .laws import Law, Question, whole_rows
 from .resampling import unit_shocks
 from .responses import SHORT_HORIZON, check_horizon
 
@@ -49,7 +49,7 @@ def _last_rows(question: Question) -> tuple[FloatArray, int]:
     """The last unbroken rows, as many as the lags, and the steps from them to the last row."""
     path = question.path
     time, values = path.record.time, path.record.values
-    complete = ~np.isnan(values).any(axis=1)
+    complete = whole_rows(values)
     for end in range(len(values), path.lags - 1, -1):
         start = end - path.lags
         if time.trials[start] != time.trials[-1]:
@@ -94,4 +94,4 @@ def _widening(question: Question, law: Law, errors: FloatArray, missing: int) ->
     )
     misses = paths[:, missing:] + errors[np.arange(PATHS) % len(errors), :steps]
     largest = largest_deviation(misses / misses.std(axis=0), question.level, axis=1)
-    return np.maximum(largest / pointwise_multiplier(question.level), 1)
+    return np.asarray(np.maximum(largest / pointwise_multiplier(question.level), 1))

@@ -1,5 +1,6 @@
 """The fitted VAR at one time, together with its draws."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from ...core.errors import DataError
 from ...core.limits import check_limit
 from ...core.options import check_level
 from ...core.progress import progress
-from ...core.types import FloatArray
+from ...core.types import BoolArray, FloatArray
 from ...core.words import listed
 from .. import local
 from ..path import Local, Path
@@ -76,6 +77,11 @@ def position(path: Path, name: object) -> int:
     return names.index(name)
 
 
+def whole_rows(values: FloatArray) -> BoolArray:
+    """Which rows have no missing value."""
+    return np.asarray(~np.isnan(values).any(axis=tuple(range(1, values.ndim))))
+
+
 def standardised(parameters: Local, scale: FloatArray) -> Local:
     """The parameters of the series divided by `scale`."""
     return Local(
@@ -110,7 +116,7 @@ class Question:
     def axes(self, **others: Any) -> dict[str, Any]:
         """Time and then the `others`, unless the answer would be too large."""
         axes = {"time": self.times.labels, **others}
-        entries = np.prod([float(len(labels)) for labels in axes.values()])
+        entries = math.prod(len(labels) for labels in axes.values())
         check_limit(entries, MOST_ENTRIES, "entries", "Ask for fewer times, frequencies or lags.")
         return axes
 

@@ -155,16 +155,21 @@ class Answers:
         at: Any = None,
         frequencies: ArrayLike | None = None,
         *,
+        series: Sequence[Hashable] | None = None,
         level: float = 0.95,
         simultaneous: bool = False,
     ) -> Estimate:
         """The squared coherence of each pair given all the others, as (time, frequency, p, p).
 
         It is ``|G_ab|^2 / (G_aa G_bb)``, with G the inverse spectrum. The band starts at zero
-        unless the data show a link. `partial_phase` gives the phase.
+        unless the data show a link. `partial_phase` gives the phase. `series` names the only ones
+        to report, which saves time when there are many; the others are still allowed for.
         """
         question = self._ask(at, level, simultaneous)
-        return spectral.partial_coherence(question, self._frequencies(frequencies))
+        kept = [
+            position(self.path, name) for name in (question.names if series is None else series)
+        ]
+        return spectral.partial_coherence(question, self._frequencies(frequencies), kept)
 
     @one_blas_thread()
     def partial_phase(

@@ -1,5 +1,7 @@
 """The coefficients and the noise, whose standard errors the estimator gives."""
 
+from typing import Any
+
 import numpy as np
 
 from ...core.bands import largest_deviation, pointwise_multiplier
@@ -27,7 +29,7 @@ def noise(question: Question) -> Estimate:
     band = question.path.noise(question.times.u)
     arm = _multiplier(question, "noise", band.se) * band.se
     lower, upper = band.centre - arm, band.centre + arm
-    own = (..., *np.diag_indices(len(question.names)))
+    own: Any = (..., *np.diag_indices(len(question.names)))
     factor = np.exp(arm[own] / band.centre[own])
     lower[own], upper[own] = band.centre[own] / factor, band.centre[own] * factor
     return _estimate(question, band.value, (lower, upper), band.se, name="noise", axes=axes)
@@ -55,7 +57,7 @@ def _estimate(
     se: FloatArray,
     *,
     name: str,
-    axes: dict[str, object],
+    axes: dict[str, Any],
 ) -> Estimate:
     return Estimate(
         value=value,

@@ -12,14 +12,14 @@ from ...core.estimate import Estimate
 from ...core.limits import MAX_RESAMPLES, MAX_VALUES, check_limit
 from ...core.options import check_count, check_level
 from ...core.progress import progress
-from ...core.types import FloatArray, Seed
+from ...core.types import FloatArray, IntArray, Seed
 from .. import local, recursion
-from ..path import Path
-from .laws import damping, root_ceiling, standardised
+from ..path import Local, Path
+from .laws import damping, root_ceiling, standardised, whole_rows
 
 GRID = np.linspace(0, 1, 101)  # roots and the noise move smoothly, so these times are enough
 BATCH_VALUES = 2**22
-FEWEST_RESAMPLES = 20
+FEWEST_RESAMPLES, MOST_GROUPS = 20, 25
 RANK_TOLERANCE = 1e-6  # the root of a covariance's rounding error, with room to spare
 
 
@@ -27,7 +27,9 @@ def resample(path: Path, count: int, rng: Seed) -> FloatArray:
     """`count` records (count, rows, p), with their rows in the order of the user's data."""
     size = check_count(count, "count") * path.record.values.size
     check_limit(size, MAX_VALUES, "resampled values", "Ask for fewer, or use bootstrap.")
-    return np.concatenate(list(_batches(path, count, rng)))
+    records = _Records(path)
+    batches = records.batches(count, np.random.default_rng(rng), np.zeros_like(records.on_grid))
+    return np.concatenate(list(batches))
 
 
 def bootstrap(
@@ -39,17 +41,28 @@ def bootstrap(
     simultaneous: bool,
     rng: Seed,
 ) -> Estimate:
-    """The statistic of the data, with the spread that it has over the resampled records."""
+    """The statistic of the data, with the spread that it has over the resampled records.
+
+    That spread is itself an estimate. So the records come in groups, each from its own draw of the
+    coefficients, and the statistic's deviations from each group's mean are pooled.
+    """
     check_level(level)
     check_count(count, "n_resamples", least=FEWEST_RESAMPLES)
     check_limit(count, MAX_RESAMPLES, "resamples", "Ask for fewer.")
     value = np.asarray(statistic(path.record.values[np.argsort(path.record.time.order)]), float)
-    records = (record for batch in _batches(path, count, rng) for record in batch)
-    draws = np.array([statistic(one) for one in progress(records, "Resamples", total=count)], float)
-    if not (np.isfinite(draws).all() and np.isfinite(value).all()):
+    records, generator = _Records(path), np.random.default_rng(rng)
+    groups = min(MOST_GROUPS, count // FEWEST_RESAMPLES)
+    draw = records.path.sampler(groups, generator)
+    errors = np.stack([standardised(draw(u), path.scale).coefficients for u in GRID], axis=1)
+    deviations = []
+    for group in progress(range(groups), "Resampling"):
+        size = len(range(group, count, groups))
+        batches = records.batches(size, generator, errors[group])
+        found = np.array([statistic(one) for batch in batches for one in batch], float)
+        deviations.append((found - found.mean(axis=0)) * np.sqrt(size / (size - 1)))
+    draws = value + np.concatenate(deviations)
+    if not np.isfinite(draws).all():
         raise DataError("The statistic is not always finite. Missing values reach it as NaN.")
-    # The fitted law is smoother than the truth, so its own value of the statistic is no guide.
-    draws += value - draws.mean(axis=0)
     every_axis = tuple(range(1, draws.ndim))
     band = band_from_draws(value, draws, level=level, simultaneous=simultaneous, axis=every_axis)
     return replace(band, name=getattr(statistic, "__name__", "statistic"))
@@ -57,10 +70,10 @@ def bootstrap(
 
 def unit_shocks(path: Path) -> FloatArray:
     """The residuals, each divided by its time's noise, with mean 0 and unit covariance."""
-    fitted = ~np.isnan(path.residuals).any(axis=1)
+    fitted = whole_rows(path.residuals)
     shocks, times = path.residuals[fitted] / path.scale, path.times[fitted]
     noise = replace(path, replay=None).noise(GRID).value / path.scale / path.scale[:, None]
-    cells = np.round(times * (len(GRID) - 1))
+    cells = _cells(times)
     for cell, whitener in enumerate(np.linalg.inv(np.linalg.cholesky(noise))):
         shocks[cells == cell] @= whitener.T
     shocks -= shocks.mean(axis=0)
@@ -69,54 +82,56 @@ def unit_shocks(path: Path) -> FloatArray:
     return np.asarray(shocks @ np.linalg.pinv(root, rtol=RANK_TOLERANCE).T)
 
 
-def _batches(path: Path, count: int, rng: Seed) -> Iterator[FloatArray]:
-    """Rows that the fit did not predict, such as each run's first, stay as they were seen."""
-    if path.dof is not None:
-        raise DataError("With subjects, they are the sample: resample subjects, not rows.")
-    rows, shocks = _Rows(replace(path, replay=None)), unit_shocks(path)
-    generator, (n, p) = np.random.default_rng(rng), path.record.values.shape
-    missing, users_order = np.isnan(path.record.values), np.argsort(path.record.time.order)
-    batch = max(1, BATCH_VALUES // (n * p))
-    for done in range(0, count, batch):
-        picks = generator.integers(len(shocks), size=(min(batch, count - done), n))
-        records = rows.run(shocks[picks]) * path.scale + path.mean
-        records[:, missing] = np.nan
-        yield records[:, users_order]
-
-
-class _Rows:
-    """The fitted recursion at each row, for the series in standard units."""
+class _Records:
+    """Makes new records. Rows that the fit did not predict, such as a run's first, stay as seen."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.fitted = ~np.isnan(path.residuals).any(axis=1)
-        self.u = path.times
+        if path.dof is not None:
+            raise DataError("With subjects, they are the sample: resample subjects, not rows.")
+        self.path = replace(path, replay=None)
+        self.shocks = unit_shocks(path)
+        self.fitted = whole_rows(path.residuals)
         self.seen = np.nan_to_num((path.record.values - path.mean) / path.scale)
-        n, p = self.seen.shape
-        self.chunks = recursion.chunks(n, (path.lags + 1) * p * p)
-        on_grid = standardised(path.local(GRID), path.scale).coefficients
-        self.factor = np.interp(self.u, GRID, damping(on_grid, root_ceiling(path))) * self.fitted
+        self.on_grid = standardised(self.path.local(GRID), path.scale).coefficients
 
-    def _law(self, rows: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Damping takes from the coefficients what it gives to the intercept, at the rows seen."""
-        law = standardised(self.path.local(self.u[rows]), self.path.scale)
-        origin = self.path.mean / self.path.scale
-        coefficients = local.damped(law.coefficients, self.factor[rows])
-        intercept = law.intercept - origin + law.coefficients.sum(axis=1) @ origin
-        earlier = np.arange(rows.start, rows.stop)[:, None] - np.arange(1, self.path.lags + 1)
-        intercept += np.einsum("tlij,tlj->ti", law.coefficients - coefficients, self.seen[earlier])
-        return intercept, coefficients, law.noise
+    def batches(
+        self, count: int, generator: np.random.Generator, error: FloatArray
+    ) -> Iterator[FloatArray]:
+        """Records from the fitted model, with `error` added to its coefficients on the grid."""
+        path, (n, p) = self.path, self.seen.shape
+        factor = damping(self.on_grid + error, root_ceiling(path))
+        batch = max(1, BATCH_VALUES // (n * p))
+        for done in range(0, count, batch):
+            picks = generator.integers(len(self.shocks), size=(min(batch, count - done), n))
+            records = self._run(self.shocks[picks], error, factor) * path.scale + path.mean
+            records[:, np.isnan(path.record.values)] = np.nan
+            yield records[:, np.argsort(path.record.time.order)]
 
-    def run(self, shocks: FloatArray) -> FloatArray:
-        """Records from unit `shocks` (record, row, p)."""
-        count, _, p = shocks.shape
-        lags = self.path.lags
+    def _run(self, shocks: FloatArray, error: FloatArray, factor: FloatArray) -> FloatArray:
+        """Records in standard units, from unit `shocks` (record, row, p)."""
+        (count, n, p), lags = shocks.shape, self.path.lags
         records = np.concatenate([np.zeros((count, lags, p)), shocks], axis=1)
-        for rows in self.chunks:
-            intercept, coefficients, noise = self._law(rows)
-            coloured = np.linalg.cholesky(noise) @ shocks[:, rows].transpose(1, 2, 0)
-            inputs = coloured.transpose(2, 0, 1) + intercept
+        for rows in recursion.chunks(n, (lags + 1) * p * p):
+            law = self._law(rows, error, factor)
+            coloured = np.linalg.cholesky(law.noise) @ shocks[:, rows].transpose(1, 2, 0)
+            inputs = coloured.transpose(2, 0, 1) + law.intercept
             stretch = records[:, rows.start : rows.stop + lags]
             stretch[:, lags:] = np.where(self.fitted[rows, None], inputs, self.seen[rows])
-            stretch[:] = recursion.solve(coefficients, stretch)
+            stretch[:] = recursion.solve(law.coefficients, stretch)
         return records[:, lags:]
+
+    def _law(self, rows: slice, error: FloatArray, factor: FloatArray) -> Local:
+        """Damping takes from the coefficients what it gives to the intercept, at the rows seen."""
+        path, cells = self.path, _cells(self.path.times[rows])
+        law, origin = standardised(path.local(path.times[rows]), path.scale), path.mean / path.scale
+        intercept = law.intercept - origin + law.coefficients.sum(axis=1) @ origin
+        drawn = law.coefficients + error[cells]
+        coefficients = local.damped(drawn, factor[cells] * self.fitted[rows])
+        earlier = np.arange(rows.start, rows.stop)[:, None] - np.arange(1, path.lags + 1)
+        intercept += np.einsum("tlij,tlj->ti", drawn - coefficients, self.seen[earlier])
+        return Local(intercept, coefficients, law.noise)
+
+
+def _cells(times: FloatArray) -> IntArray:
+    """The nearest time on the grid."""
+    return np.round(times * (len(GRID) - 1)).astype(np.intp)

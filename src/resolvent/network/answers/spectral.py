@@ -19,6 +19,7 @@ from .uncertainty import PhaseBand, ShareBand, SignedBand, covariance_sizes
 Kernel = Callable[[FloatArray, FloatArray, FloatArray], Any]
 
 GRID_FREQUENCIES = 33
+COPIES = 2  # numbers held for each complex entry
 # The highest frequency, computed in another way, may pass half the rate by a rounding error.
 NYQUIST = 0.5 * (1 + 1e-9)
 
@@ -50,13 +51,18 @@ def _axes(question: Question, frequencies: Frequencies) -> dict[str, Any]:
     return question.axes(frequency=frequencies.given, target=question.names, source=question.names)
 
 
-def _pieces(question: Question, frequencies: Frequencies, kernel: Kernel) -> Iterator[Any]:
-    """The kernel's outcomes at each time, a few frequencies at once."""
+def _pieces(
+    question: Question, frequencies: Frequencies, kernel: Kernel, width: int = 0
+) -> Iterator[Any]:
+    """The kernel's outcomes at each time, a few frequencies at once.
+
+    `width` is the size of the kernel's matrices, where they are smaller than the noise's.
+    """
     cycles = frequencies.given / frequencies.rate
     for law in question.laws():
         stable = law.damped()
-        # A piece that stays in the processor's cache is the quickest.
-        for some in chunks(len(cycles), 8 * stable.noise.size):
+        entries = len(law.noise) * (width or len(question.names)) ** 2
+        for some in chunks(len(cycles), COPIES * entries):
             yield kernel(stable.coefficients, stable.noise, cycles[some])
 
 
@@ -83,10 +89,17 @@ def power(question: Question, frequencies: Frequencies) -> Estimate:
     return band.estimate("power", axes, question.path.scale**2 / frequencies.rate)
 
 
-def _shares(question: Question, frequencies: Frequencies, kernel: Kernel, name: str) -> Estimate:
-    axes = _axes(question, frequencies)
-    band = question.band(ShareBand, remainders=np.eye(len(question.names), dtype=bool))
-    for piece in _pieces(question, frequencies, kernel):
+def _shares(
+    question: Question,
+    frequencies: Frequencies,
+    kernel: Kernel,
+    name: str,
+    series: list[int] | None = None,
+) -> Estimate:
+    names = question.names if series is None else question.names[series]
+    axes = question.axes(frequency=frequencies.given, target=names, source=names)
+    band = question.band(ShareBand, remainders=np.eye(len(names), dtype=bool))
+    for piece in _pieces(question, frequencies, kernel, len(names)):
         band.add(piece)
     return band.estimate(name, axes)
 
@@ -100,13 +113,14 @@ def coherence(question: Question, frequencies: Frequencies) -> Estimate:
     return _shares(question, frequencies, kernel, "coherence")
 
 
-def partial_coherence(question: Question, frequencies: Frequencies) -> Estimate:
-    """The same of the inverse spectrum."""
+def partial_coherence(question: Question, frequencies: Frequencies, series: list[int]) -> Estimate:
+    """The same of the inverse spectrum, for the pairs among `series`."""
 
-    def kernel(*law: FloatArray) -> FloatArray:
-        return local.coherence(local.inverse_spectrum(*law))
+    def kernel(coefficients: FloatArray, noise: FloatArray, cycles: FloatArray) -> FloatArray:
+        part = local.inverse_autocovariance(coefficients, noise)[..., series, :][..., series]
+        return local.coherence(local.two_sided_fourier(part, cycles))
 
-    return _shares(question, frequencies, kernel, "partial coherence")
+    return _shares(question, frequencies, kernel, "partial coherence", series)
 
 
 def partial_directed_coherence(question: Question, frequencies: Frequencies) -> Estimate:

@@ -20,7 +20,7 @@ from ..local import diagonal
 
 Parts = dict[str, FloatArray]
 
-# The equation for a share's lower end is a contraction that settles to 1% in this many steps.
+# The equation for a share's ends is a contraction that settles to 1% in this many steps.
 INVERSION_STEPS = 4
 ALMOST_ONE = 1 - 1e-15
 
@@ -158,8 +158,9 @@ class ShareBand(Band):
         for _ in range(INVERSION_STEPS):
             reach = np.maximum(root - multiplier * np.sqrt(variance(low)), 0)
             low = np.maximum(reach**2 + variance(low) - parts["bias"], 0)
-            # Smoothing may already have removed the bias, so the upper end keeps it.
-            high = (root + multiplier * np.sqrt(variance(high))) ** 2
+            arm = multiplier * np.sqrt(variance(high))
+            # An estimate far below its own bias is luck, and no reason for a narrow interval.
+            high = np.maximum((root + arm) ** 2 + variance(high) - parts["bias"], arm**2)
         lower, upper = -np.expm1(-low), -np.expm1(-high)
         flip = self._remainders
         return np.where(flip, 1 - upper, lower), np.where(flip, 1 - lower, upper)

@@ -116,7 +116,7 @@ class TVVAR(LinearModel):
     def autocovariance(self, u: ArrayLike, lags: ArrayLike) -> FloatArray:
         """``Cov(X[t+lag], X[t])``, as (lag, p, p), where the model is stable."""
         if np.any(self.largest_root(u) >= STABLE_BELOW):
-            raise DataError(f"The model is not stable at u = {u}, so it has no autocovariance.")
+            raise DataError(f"The model is not stable at u = {u!r}, so it has no autocovariance.")
         wanted = as_lags(lags, self.series)
         last = int(np.abs(wanted).max())
         return local.at_lags(local.autocovariance(*self._parameters(u), last), wanted)

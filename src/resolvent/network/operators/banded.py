@@ -111,7 +111,8 @@ class Bands:
         stacked = np.zeros_like(scalar)
         for series in range(p):
             stacked[series:, :, series] = scalar[: len(scalar) - series, :, series]
-        return stacked.reshape(-1, p, n, p).transpose(2, 0, 3, 1)[::-1, :, ::-1, ::-1]
+        terms = stacked.reshape(-1, p, n, p).transpose(2, 0, 3, 1)
+        return np.asarray(terms[::-1, :, ::-1, ::-1])
 
 
 @dataclass(frozen=True, eq=False)
