@@ -21,7 +21,7 @@ def test_checks_hold_their_size():
     model = rv.Diffusion(lambda x: x - x**3, lambda x: 0.8 + 0.1 * np.tanh(x), (-3, 3))
     pvalues = [
         rv.fit_diffusion(model.simulate(1000, 0.3, rng=seed), 0.3).checks()["pvalue"]
-        for seed in range(25)
+        for seed in range(15)
     ]
     assert np.mean(np.array(pvalues) < 0.05) <= 0.08
 

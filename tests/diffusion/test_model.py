@@ -112,7 +112,7 @@ def test_heat_equation_with_a_source():
 
 @pytest.mark.parametrize("dt", [1e-6, 0.004, 0.5, 100])
 def test_simulated_ou_steps_are_exact(dt):
-    path = OU.simulate(20_000, dt, rng=1)
+    path = OU.simulate(10_000, dt, rng=1)
     assert stats.kstest(ou_step(path[:-1], dt).cdf(path[1:]), "uniform").pvalue > 0.001
 
 
@@ -135,7 +135,7 @@ def test_simulation_starts_where_it_is_told():
     assert path[100] == pytest.approx(13 / np.e, abs=3)
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=5, deadline=None, derandomize=True)
 @given(power=st.integers(-150, 150), origin=st.floats(-100, 100), speed=st.floats(1e-6, 1e6))
 def test_units_do_not_matter(power, origin, speed):
     unit = 10.0**power

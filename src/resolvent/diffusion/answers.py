@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..core.bands import band_from_draws, gaussian_band
+from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.types import FloatArray
 from .axis import Axis
@@ -15,9 +16,12 @@ from .grid import Grid
 from .landscape import Curve, gauss_points, log_masses, log_passage_times
 from .law import Law
 from .propagator import refine
+from .uncertainty import is_gaussian
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
+_LEAST_FLOATS = 4 * _NODES  # across the data, so that the nodes differ
+_LARGEST_POTENTIAL = 1e306
 _FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
 
 
@@ -46,6 +50,11 @@ class Answers:
     def of(cls, law: Law, values: FloatArray) -> Self:
         """Lay the nodes around the `values` that were fitted."""
         seen = np.clip([values.min(), values.max()], *law.domain)
+        if np.ptp(seen) < _LEAST_FLOATS * np.spacing(np.abs(seen).max()):
+            raise DataError(
+                "The values differ only in their last few digits, which is rounding and not "
+                "dynamics. If they have more digits at their source, subtract their level there."
+            )
         lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
         axis = Axis.even_in((lower, upper), law.sigma)
         inner = axis.at(np.linspace(-1, 1, _NODES))
@@ -67,6 +76,11 @@ class Answers:
 
     def potential(self, parameters: FloatArray, at: FloatArray) -> FloatArray:
         """``-∫b``, from the node at which the estimate's own potential is lowest."""
+        largest = float(np.abs(self.law.drift(self.x)).max()) * float(self.x[-1] - self.x[0])
+        if largest > _LARGEST_POTENTIAL:
+            raise DataError(
+                "The potential is too large for a float. Divide the data by a constant."
+            )
         lowest = running_integral(self.x, self.law.drift(self.x)).argmax()
         curves = -running_integral(self.x, self.law.drift(self.x, parameters))
         return self._between_nodes(curves - curves[:, [lowest]], at)
@@ -105,7 +119,7 @@ class Answers:
         x, weights = (part.ravel() for part in gauss_points(edges[:-1], edges[1:]))
         weighted = np.stack([one(x) * weights for one in psi], axis=1)
         loads = law.drift(x, np.eye(len(law.parameters))) @ weighted
-        if law.draws is not None or not law.resolved:
+        if not is_gaussian(law):
             draws = law.sample(4000) @ loads
             return band_from_draws(
                 law.parameters @ loads, draws, level=level, simultaneous=simultaneous

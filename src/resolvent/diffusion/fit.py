@@ -29,8 +29,9 @@ from .law import Law
 from .model import Diffusion
 from .series import Series
 from .states import Wells, describe_states, find_wells
-from .summary import quantiles, summarise
-from .uncertainty import band, exponential, like_a_count, shaped
+from .summary import summarise
+from .uncertainty import band, exponential, is_gaussian, like_a_count, shaped
+from .verdicts import quantiles
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -154,7 +155,8 @@ class DiffusionFit(Fit):
             level=level,
             simultaneous=simultaneous,
         )
-        return shaped(like_a_count(logs), "stationary density", x=x)
+        density = like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
+        return shaped(density, "stationary density", x=x)
 
     def passage_time(
         self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False

@@ -14,7 +14,7 @@ from ..core.types import FloatArray
 from ..core.words import percent
 from .checks import Residuals
 from .stays import last_state
-from .summary import subject
+from .verdicts import located_zeros, unsettled
 
 if TYPE_CHECKING:
     from .fit import DiffusionFit
@@ -30,23 +30,39 @@ def plot_fit(fit: DiffusionFit, level: float) -> Figure:
         ax.remove()
     axes[0, 0].set_subplotspec(axes[0, 0].get_gridspec()[0, :])
     _draw_record(axes[0, 0], fit)
-    unit = literal(fit.series.unit)
-    curves = fit.drift(level=level), fit.sigma(level=level), fit.stationary_density(level=level)
-    titles = f"Drift, with its {percent(level)} band", "Noise", "Long-run density"
-    sides = f"drift, per {unit}", f"σ, per √({unit})", "density"
-    for ax, curve, title, side in zip(axes[1], curves, titles, sides, strict=True):
-        draw_band(ax, curve.axes["x"], curve)
-        ax.set(xlabel=literal(subject(fit.series)), ylabel=side)
-        ax.set_title(title, loc="left")
-    shown = curves[0].axes["x"][[0, -1]]
-    _draw_zeros(axes[1, 0], fit, shown)
-    axes[1, 1].set_ylim(0, 1.1 * min(curves[1].upper.max(), 2 * curves[1].value.max()))
-    heights, edges = np.histogram(fit.series.values, 40, tuple(shown))
-    heights = heights / len(fit.series.values) / np.diff(edges)
-    axes[1, 2].stairs(heights, edges, fill=True, color=GREY, alpha=0.35, zorder=0, label="the data")
-    axes[1, 2].set_ylim(0, 1.35 * max(heights.max(), curves[2].value.max()))
-    axes[1, 2].legend(frameon=False, loc="upper right")
+    unit, (pull, noise, density) = literal(fit.series.unit), axes[1]
+    drift, sigma = fit.drift(level=level), fit.sigma(level=level)
+    x = drift.axes["x"]
+    draw_band(pull, x, drift)
+    _draw_zeros(pull, fit, x[[0, -1]])
+    pull.set_title(f"Drift, with its {percent(level)} band", loc="left")
+    pull.set(xlabel=_subject(fit), ylabel=f"drift, per {unit}")
+    draw_band(noise, x, sigma)
+    noise.set_title("Noise", loc="left")
+    top = 1.1 * min(sigma.upper.max(), 2 * sigma.value.max())
+    noise.set(xlabel=_subject(fit), ylabel=f"σ, per √({unit})", ylim=(0, top))
+    _draw_density(density, fit, x, level)
     return figure
+
+
+def _draw_density(ax: Axes, fit: DiffusionFit, x: FloatArray, level: float) -> None:
+    counts, edges = np.histogram(fit.series.values, 40, (x[0], x[-1]))
+    heights = counts / len(fit.series.values) / np.diff(edges)
+    ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, label="the data")
+    ax.set(xlabel=_subject(fit), ylabel="density")
+    if unsettled(fit):
+        ax.set_title("Values so far; no long-run law yet", loc="left")
+        return
+    density = fit.stationary_density(x, level=level)
+    draw_band(ax, x, density, label="the fit")
+    peak = max(heights.max(), density.value.max())
+    ax.set_ylim(0, 1.15 * np.clip(density.upper.max(), peak, 2 * peak))
+    ax.set_title("Long-run density", loc="left")
+    ax.legend(frameon=False, loc="upper right", ncols=2)
+
+
+def _subject(fit: DiffusionFit) -> str:
+    return literal(fit.series.name) if isinstance(fit.series.name, str) else "x"
 
 
 def _draw_record(ax: Axes, fit: DiffusionFit) -> None:
@@ -67,13 +83,13 @@ def _draw_record(ax: Axes, fit: DiffusionFit) -> None:
     count = f"{len(centres)} metastable states" if len(centres) > 1 else "no second state"
     ax.set_title(f"The record: {count}", loc="left")
     name = "" if series.labels.name is None else literal(series.labels.name)
-    ax.set(xlabel=name, ylabel=literal(subject(series)))
+    ax.set(xlabel=name, ylabel=_subject(fit))
     ax.margins(x=0.01)
 
 
 def _draw_zeros(ax: Axes, fit: DiffusionFit, shown: FloatArray) -> None:
     ax.axhline(0, color=INK, linewidth=0.6)
-    zeros = fit.equilibria()
+    zeros = located_zeros(fit, 0.95)
     zeros = zeros[zeros["position"].between(*shown)]
     for stable, name, fill in ((True, "stable", INK), (False, "unstable", "white")):
         if len(at := zeros["position"][zeros["stable"] == stable]):

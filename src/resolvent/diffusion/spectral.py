@@ -25,12 +25,14 @@ from .series import Series
 from .splines import SplineBasis
 
 LEAST_PAIRS = 500
-_RESAMPLES, _BLOCKS = 400, 100
+_RESAMPLES = 400
+_BLOCKS = (15, 100)  # the least and the most
+_BLOCK_MEMORIES = 8  # the length of a block, in correlation times
 _NODES = np.linspace(0, 1, 201)
 _CELLS = np.convolve(np.diff(_NODES), [0.5, 0.5])
 _TRUSTED = (0.01, 0.99)  # quantiles of the data; beyond them both curves go on straight
 _RARE = 1e-3  # of the even density: dividing by less would magnify the error of the integral
-_KNOTS = 1.8  # times n^(1/7): more than would minimise the error, so that the bands hold
+_KNOTS = 3.2  # times n^(1/7): more than would minimise the error, so that the bands hold
 _SMOOTHING = 3.0  # worth a few pairs: it only steadies σ where the mode says nothing of it
 _CLEAR_MODE = 7.0  # standard errors; in white noise the largest eigenvalue is about five
 _NEWTON_STEPS = 20
@@ -70,13 +72,17 @@ def fit_spectral(
         )
     first, last = np.quantile(scaled[ends], _TRUSTED)
     basis = _basis(scaled[ends])
+    blocks, widening = _blocking(scaled[ends - 1], scaled[ends])
     moments = _resampled_moments(
-        basis, scaled, ends, np.random.default_rng(0 if rng is None else rng)
+        basis,
+        scaled,
+        np.array_split(ends, blocks),
+        np.random.default_rng(0 if rng is None else rng),
     )
     shown = SplineBasis(np.linspace(first, last, 4 * basis.size))
     sites, log_density = shown.sites(), _log_spline_density(basis, moments.means)
     if sigma is None:
-        noise = SplineBasis(np.quantile(basis.knots, np.linspace(0, 1, len(basis.knots) - 2)))
+        noise = SplineBasis(np.quantile(basis.knots, np.linspace(0, 1, len(basis.knots) // 3 + 1)))
         log_sigma = noise.evaluate(_solve_for_noise(basis, noise, moments, log_density), sites)
     else:
         known = UserCurve(sigma, "sigma")(lower + width * sites) / width * np.sqrt(series.dt)
@@ -88,7 +94,8 @@ def fit_spectral(
     parameters = np.hstack(
         [drift * (width / series.dt), log_sigma + np.log(width / np.sqrt(series.dt))]
     )
-    draws, knots = parameters[1:], lower + width * shown.knots
+    draws = parameters[0] + widening * (parameters[1:] - parameters[0])
+    knots = lower + width * shown.knots
     unit = np.maximum(np.abs(draws).max(axis=0), 1e-300)
     triangle = np.linalg.qr((draws - draws.mean(axis=0)) / unit, mode="r")
     return Law(
@@ -114,20 +121,29 @@ def _basis(scaled: FloatArray) -> SplineBasis:
     return SplineBasis(knots)
 
 
+def _blocking(before: FloatArray, after: FloatArray) -> tuple[int, float]:
+    """The number of blocks, and the widening that makes up for their being few and dependent."""
+    memory = 2 * np.var(before) / np.mean((after - before) ** 2)  # 1 / (1 - autocorrelation)
+    blocks = int(np.clip(len(before) / (_BLOCK_MEMORIES * memory), *_BLOCKS))
+    return blocks, (1 + 2 / blocks) * (1 + min(memory * blocks / len(before), 1) / 2)
+
+
 def _resampled_moments(
-    basis: SplineBasis, scaled: FloatArray, ends: IntArray, rng: np.random.Generator
+    basis: SplineBasis, scaled: FloatArray, blocks: list[IntArray], rng: np.random.Generator
 ) -> _Moments:
     """The moments of the data, and then of each resample: blocks with exponential weights."""
-    gram, lagged = np.zeros((2, _BLOCKS, basis.size, basis.size))
-    for block, rows in enumerate(np.array_split(ends, _BLOCKS)):
+    gram, lagged = np.zeros((2, len(blocks), basis.size, basis.size))
+    for block, rows in enumerate(blocks):
         for chunk in np.array_split(rows, len(rows) // _CHUNK + 1):
             before, after = basis.design(scaled[np.stack([chunk - 1, chunk])])
             gram[block] += before.T @ before + after.T @ after
             lagged[block] += before.T @ after + after.T @ before
-    weights = np.vstack([np.ones(_BLOCKS), rng.exponential(size=(_RESAMPLES, _BLOCKS))])
+    weights = np.vstack([np.ones(len(blocks)), rng.exponential(size=(_RESAMPLES, len(blocks)))])
     weights /= weights @ gram.sum(axis=(1, 2))[:, None]
     gram, lagged = (np.tensordot(weights, sums, axes=1) for sums in (gram, lagged))
-    return _Moments(gram.sum(axis=2), gram, lagged, len(ends))  # the splines add up to 1
+    return _Moments(
+        gram.sum(axis=2), gram, lagged, sum(map(len, blocks))
+    )  # the splines add up to 1
 
 
 def _slowest_mode(moments: _Moments) -> tuple[FloatArray, FloatArray]:

@@ -12,24 +12,19 @@ from ..core.summary import Summary
 from ..core.types import FloatArray
 from ..core.words import counted, interval, label, listed, number, percent
 from .series import Series
+from .verdicts import located_zeros, quantiles, unsettled
 
 if TYPE_CHECKING:
     from .fit import DiffusionFit
 
 _STABILITY = {2: "bistable", 3: "tristable"}
 _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-_SETTLED = (0.01, 0.99)  # a state outside these quantiles is one that the record has not reached
-_WALK = 14  # a random walk seems to relax this many times in its record, one time in 20 (Fuller)
+_MANY_EXITS, _LEEWAY = 5, 1.1  # for a counted stay to contradict the model's interval
 _METHODS = {
     "likelihood": "the exact likelihood",
     "bayes": "posterior draws from the exact likelihood",
     "spectral": "the slowest mode of the steps, with bootstrap bands",
 }
-
-
-def subject(series: Series) -> str:
-    """The column's name, or "x" for data without one."""
-    return label(series.name) if isinstance(series.name, str) else "x"
 
 
 def units(series: Series) -> str:
@@ -39,59 +34,67 @@ def units(series: Series) -> str:
 
 
 def summarise(fit: DiffusionFit, level: float) -> Summary:
-    """The verdict first; then the rates, the failed checks, the tables and the conventions."""
-    states, checks = fit.states(level=level), fit.checks()
-    failed = checks[~checks["passed"]]
-    findings = [*_dynamics(fit, states, level), *_noise(fit, level)]
-    findings += [
-        f'The check "{check}" fails ({_pvalue(pvalue)}). {meaning}'
-        for check, pvalue, meaning in failed[["check", "pvalue", "meaning"]].to_numpy()
-    ] or [f"All {len(checks)} checks of the model pass."]
+    """The verdict first; then the noise, the checks, the tables and the conventions."""
+    states, verdict = fit.states(level=level), unsettled(fit)
+    levels = np.unique(np.clip(quantiles(fit.series, _SHOWN_QUANTILES), *fit.domain))
+    if not fit.law.resolved:
+        findings = [
+            "The values are all but independent, so only their stationary density is known."
+        ]
+    elif verdict:
+        findings = [_noise(fit, levels, level), verdict]
+    else:
+        findings = [*_states(fit, states, level), _noise(fit, levels, level)]
     parameters = [(name, _shown(one)) for name, one in fit.parameters(level=level).items()]
     tables = {
         "Parameters": pd.DataFrame(parameters, columns=["parameter", "estimate"]),
         f"States (stays in {units(fit.series)})": _states_table(states, fit),
-        "Zeros of the drift": _equilibria_table(fit.equilibria(level=level), fit.domain),
-        "Drift and noise": _curves_table(fit, level),
+        "Zeros of the drift": _equilibria_table(located_zeros(fit, level)),
+        "Drift and noise": _curves_table(fit, levels, level),
     }
     name = fit.series.name
     heading = f"Diffusion fit of {label(name)}" if isinstance(name, str) else "Diffusion fit"
-    return Summary(heading, findings, tables, _notes(fit, level))
+    return Summary(
+        heading,
+        findings + _disturbances(fit, level),
+        tables,
+        _notes(fit, level),
+        checks=fit.checks(),
+    )
 
 
-def _dynamics(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
-    series, law = fit.series, fit.law
+def _states(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
     centres = listed(_place(centre, fit) for centre in states["centre"])
-    if not law.resolved:
-        return ["The values are all but independent, so only their stationary density is known."]
-    timescale = fit.timescales(level=level)[0]
-    memory = f"{_shown(timescale)} {units(series)}"
-    if len(states) > 1:
-        kind = _STABILITY.get(len(states), "multistable")
+    memory = f"{_shown(fit.timescales(level=level)[0])} {units(fit.series)}"
+    if len(states) == 1:
         return [
-            f"The series is {kind}: it has {len(states)} metastable states, near {centres}.",
-            *(_stay(state, fit) for _, state in states.iterrows()),
-            f"Its slowest time scale, that of switching, is {memory}.",
+            f"The series has one stable state, near {centres}: no second state stands out.",
+            f"It forgets a disturbance over {memory}.",
         ]
-    lowest, highest = quantiles(series, _SETTLED)
-    centre = states["centre"].iloc[0]
-    if (centre < lowest and not law.walls[0]) or (centre > highest and not law.walls[1]):
-        return [
-            f"The series keeps {'falling' if centre < lowest else 'rising'} and does not settle "
-            "within the record: it could be a random walk or a trend. Its stationary density and "
-            "long times mean nothing."
-        ]
-    span = series.intervals.sum(where=np.isfinite(series.intervals))
-    if span < _WALK * timescale.value and not all(law.walls):
-        return [
-            "The record is too short to show a pull toward any usual level: it could be a random "
-            "walk, and no second state stands out.",
-            "Its stationary density and long times hold only for the range that it has visited.",
-        ]
-    return [
-        f"The series has one stable state, near {centres}: no second state stands out.",
-        f"It forgets a disturbance over {memory}.",
+    kind = _STABILITY.get(len(states), "multistable")
+    sentences = [
+        f"The series is {kind}: it has {len(states)} metastable states, near {centres}.",
+        *(_stay(state, fit) for _, state in states.iterrows()),
+        f"Its slowest time scale, that of switching, is {memory}.",
     ]
+    often = states[states["counted_exits"] >= _MANY_EXITS]
+    widened = often["mean_stay_lower"] / _LEEWAY, often["mean_stay_upper"] * _LEEWAY
+    if not often["counted_stay"].between(*widened).all():
+        sentences.append(
+            "The model's stays are not those in the record, so trust the counted ones."
+        )
+    return sentences
+
+
+def _noise(fit: DiffusionFit, x: FloatArray, level: float) -> str:
+    sigma, unit = fit.sigma(x, level=level), f"per sqrt({fit.series.unit})"
+    low, high = sigma.value.argmin(), sigma.value.argmax()
+    if sigma.lower[high] <= sigma.upper[low] * (1 + 1e-9):
+        return f"The noise, sigma, is {_shown(sigma[len(x) // 2])} {unit}, with no clear change with the level."
+    return (
+        f"The noise, sigma, changes with the level: from {number(sigma.value[low])} at "
+        f"{_place(x[low], fit)} to {number(sigma.value[high])} at {_place(x[high], fit)}, {unit}."
+    )
 
 
 def _stay(state: pd.Series[float], fit: DiffusionFit) -> str:
@@ -106,7 +109,7 @@ def _stay(state: pd.Series[float], fit: DiffusionFit) -> str:
     return f"A stay near {centre} lasts {modelled} {unit} on average; {record}."
 
 
-def _noise(fit: DiffusionFit, level: float) -> list[str]:
+def _disturbances(fit: DiffusionFit, level: float) -> list[str]:
     law, sentences = fit.law, []
     if law.measurement_error:
         sentences.append(
@@ -136,9 +139,7 @@ def _states_table(states: pd.DataFrame, fit: DiffusionFit) -> pd.DataFrame:
     return pd.DataFrame(rows if len(rows) > 1 else [])
 
 
-def _equilibria_table(zeros: pd.DataFrame, domain: tuple[float, float]) -> pd.DataFrame:
-    """Zeros that could lie almost anywhere are left out."""
-    zeros = zeros[zeros["upper"] - zeros["lower"] < (domain[1] - domain[0]) / 2]
+def _equilibria_table(zeros: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (interval(*ends), "stable" if stable else "unstable", f"{probability:.2f}")
         for *ends, stable, probability in zeros.to_numpy(dtype=object)
@@ -146,19 +147,11 @@ def _equilibria_table(zeros: pd.DataFrame, domain: tuple[float, float]) -> pd.Da
     return pd.DataFrame(rows, columns=["position", "kind", "probability that it is real"])
 
 
-def _curves_table(fit: DiffusionFit, level: float) -> pd.DataFrame:
-    x, unit = (
-        np.unique(np.clip(quantiles(fit.series, _SHOWN_QUANTILES), *fit.domain)),
-        fit.series.unit,
-    )
+def _curves_table(fit: DiffusionFit, x: FloatArray, level: float) -> pd.DataFrame:
+    unit = fit.series.unit
     drift, sigma = fit.drift(x, level=level), fit.sigma(x, level=level)
     rows = [(_place(at, fit), _shown(drift[row]), _shown(sigma[row])) for row, at in enumerate(x)]
     return pd.DataFrame(rows, columns=["value", f"drift, per {unit}", f"sigma, per sqrt({unit})"])
-
-
-def quantiles(series: Series, shares: tuple[float, ...]) -> FloatArray:
-    """Quantiles of the values, from an even sample of at most 100,000."""
-    return np.quantile(series.values[:: len(series.values) // 100_000 + 1], shares)
 
 
 def _notes(fit: DiffusionFit, level: float) -> list[str]:
@@ -192,10 +185,6 @@ def _place(state: float, fit: DiffusionFit) -> str:
     """A state, with more digits if the range is narrow for its distance from zero."""
     offset = abs(state) / (fit.domain[1] - fit.domain[0])
     return number(state, 3 + int(np.log10(max(3 * offset, 1))))
-
-
-def _pvalue(pvalue: float) -> str:
-    return "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.1g}"
 
 
 def _shown(estimate: Estimate) -> str:

@@ -16,7 +16,12 @@ Quantity = Callable[[FloatArray], FloatArray]
 
 DRAWS = 1000
 _NUDGE = 1e-3  # of a standard error, for derivatives
-_LARGEST_LOG = 680.0  # leaves room below overflow for a standard error
+_LARGEST_LOG = 709.0  # just short of overflow
+
+
+def is_gaussian(law: Law) -> bool:
+    """Whether the law's `factor` describes its error; if not, its `sample` does."""
+    return law.draws is None and law.resolved
 
 
 def linearise(law: Law, quantity: Quantity) -> tuple[FloatArray, FloatArray]:
@@ -29,7 +34,7 @@ def band(
     law: Law, quantity: Quantity, *, level: float, simultaneous: bool = False, draws: int = DRAWS
 ) -> Estimate:
     """The quantity's band: by the delta method if the law's error is Gaussian, else from draws."""
-    if law.draws is None and law.resolved:
+    if is_gaussian(law):
         return gaussian_band(*linearise(law, quantity), level=level, simultaneous=simultaneous)
     values = quantity(np.vstack([law.parameters, law.sample(draws)]))
     return band_from_draws(values[0], values[1:], level=level, simultaneous=simultaneous)
@@ -40,7 +45,8 @@ def exponential(logs: Estimate) -> Estimate:
     value, lower, upper = (
         np.exp(np.minimum(part, _LARGEST_LOG)) for part in (logs.value, logs.lower, logs.upper)
     )
-    return replace(logs, value=value, lower=lower, upper=upper, se=value * logs.se)
+    se = value * np.minimum(logs.se, np.exp(_LARGEST_LOG) / np.maximum(value, 1))
+    return replace(logs, value=value, lower=lower, upper=upper, se=se)
 
 
 def like_a_count(logs: Estimate) -> Estimate:
