@@ -36,6 +36,11 @@ ALWAYS_REFUSED = {
     "the year 9999": lambda frame: frame.set_axis(
         pd.Index([*days(len(frame) - 1).strftime("%F"), "9999-12-31"], name="date")
     ),
+    "a week in 9999": lambda frame: frame.set_axis(
+        pd.Index(
+            [*days(len(frame) - 7).strftime("%F"), *days(7).strftime("9999-%m-%d")], name="date"
+        )
+    ),
 }
 ALWAYS_ANSWERED = {
     "white noise": lambda frame: 0 * frame + noise(frame),

@@ -14,6 +14,7 @@ from .words import label
 
 # A row or two, further from the rest than this many times the span of the rest, are typing errors.
 _STRAY_DISTANCE, _STRAY_ROWS = 10, 2
+_PLACEHOLDER_YEAR = 9999  # what databases write for "no date"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -81,6 +82,7 @@ def build_timeline(roles: Roles) -> Timeline:
     ticks = _restart_in_trials(ticks, times, trials)
     if segments is None:
         _refuse_stray(labels, np.where(within, steps.lengths, 0))
+    _refuse_placeholders(labels)
     return Timeline(
         labels=labels,
         ticks=ticks,
@@ -158,6 +160,14 @@ def _restart_in_trials(ticks: FloatArray, times: FloatArray, trials: IntArray) -
     starts = np.searchsorted(trials, np.arange(trials[-1] + 1))
     share_clock = times[starts].max() < np.median(np.maximum.reduceat(times, starts))
     return np.asarray(ticks - (ticks[starts].min() if share_clock else ticks[starts][trials]))
+
+
+def _refuse_placeholders(labels: "pd.Index[Any]") -> None:
+    if getattr(last := labels.max(), "year", None) == _PLACEHOLDER_YEAR:
+        raise DataError(
+            f"The time {label(last)} is a placeholder, not a date. Correct the rows that are in "
+            "that year, or drop them."
+        )
 
 
 def _refuse_repeats(labels: "pd.Index[Any]", times: FloatArray, within: BoolArray) -> None:
