@@ -135,17 +135,22 @@ class Question:
                 standardised(parameters, path.scale)
                 for parameters in (path.local(u[None]), path.local(u[None], centre=True), draw(u))
             )
-            noise = _paired(value.noise, centre.noise, steps.noise)
-            # Adding a deviation's square keeps each drawn covariance positive definite.
-            square = steps.noise @ np.linalg.inv(centre.noise) @ steps.noise / 4
-            noise[2:] += np.tile(square, (2, 1, 1))
             yield Law(
                 _paired(value.intercept, centre.intercept, steps.intercept),
                 _paired(value.coefficients, centre.coefficients, steps.coefficients),
-                noise,
+                _paired_covariances(value.noise, centre.noise, steps.noise),
                 ceiling,
             )
 
 
 def _paired(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
     return np.concatenate([value, centre, centre + steps, centre - steps])
+
+
+def _paired_covariances(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
+    """Completing the square keeps each draw positive definite; what that adds is divided out."""
+    relative = np.linalg.inv(centre) @ steps / 2
+    outcomes = _paired(value, centre, steps)
+    outcomes[2:] += np.tile(steps @ relative / 2, (2, 1, 1))
+    outcomes[2:] /= 1 + np.einsum("dij,dji->", relative, relative) / steps[..., 0].size
+    return outcomes

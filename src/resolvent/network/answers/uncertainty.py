@@ -86,7 +86,8 @@ class SignedBand(Band):
     """Each arm follows the spread of the draws on its side, on the scale ``asinh(x / size)``.
 
     That scale is linear for small values and logarithmic for large ones, which tames the draws
-    near a unit root.
+    near a unit root. Errors in many parameters add up to a bias, as in a spectrum: the draws' mean
+    shows it, and it is taken off the centre.
     """
 
     LOGARITHMIC = 1e-9  # a size of this share of a value puts it on the log scale
@@ -95,11 +96,12 @@ class SignedBand(Band):
         """Take a piece whose entries are of about `size`."""
         size = np.broadcast_to(np.asarray(size, dtype=float), outcomes.shape[1:])
         scaled = np.arcsinh(outcomes[1:] / size)
-        deviations = scaled[1:] - scaled[0]
+        middle = scaled[1:].mean(axis=0)
+        deviations, centre = scaled[1:] - middle, 2 * scaled[0] - middle
         above = np.sqrt(2 * _mean_square(np.maximum(deviations, 0)))
         below = np.sqrt(2 * _mean_square(np.minimum(deviations, 0)))
         arms = {"above": above, "below": below}
-        self._keep(outcomes[0], outcomes[2:], centre=scaled[0].copy(), size=size, **arms)
+        self._keep(outcomes[0], outcomes[2:], centre=centre, size=size, **arms)
         if self.simultaneous:
             self._note_peaks(_ratio(deviations, np.where(deviations > 0, above, below)))
 
