@@ -9,7 +9,7 @@ from .splines import SplineBasis
 from .steps import Steps
 
 SAMPLED = 100_000  # values; enough to find any error that matters
-_ALARM = -2.58  # standard errors: one false alarm in 200 series
+_ALARM = -3.0  # standard errors: one false alarm in 700 series
 _LEAST_EFFECT = 0.01  # an error this small a share of a step's variance moves σ by 1%
 _MOST_SAMPLED = 20_000
 
@@ -42,23 +42,25 @@ def real_share(values: FloatArray, intervals: FloatArray, pilot: Pilot, *, test:
     echo = products.sum() / max(before @ before, 1e-12)
     if test and not (products.sum() < _ALARM * np.linalg.norm(products) and echo < -_LEAST_EFFECT):
         return 1.0
-    if echo < -0.4 and pilot.rate < 0.5:
-        return _share_from_variogram(values, intervals)
-    return float(np.clip(1 + 2 * echo, 0.2, 0.96))
+    return _share_from_variogram(values, intervals) or float(np.clip(1 + 2 * echo, 0.2, 0.96))
 
 
-def _share_from_variogram(values: FloatArray, intervals: FloatArray) -> float:
-    """When error is nearly all of a step, the rest shows only over many steps."""
+def _share_from_variogram(values: FloatArray, intervals: FloatArray) -> float | None:
+    """When error is nearly all of a step, the rest shows only over many steps; otherwise None."""
     runs = np.cumsum(np.isinf(intervals))
 
     def variogram(lag: int) -> float:
-        moves = (values[lag:] - values[:-lag])[runs[lag:] == runs[:-lag]]
-        return float(np.median(np.abs(moves[moves != 0]))) ** 2 if moves.any() else np.inf
+        squares = (values[lag:] - values[:-lag])[runs[lag:] == runs[:-lag]] ** 2
+        return float(np.minimum(squares, np.quantile(squares, 0.98)).mean())
 
+    longest = min(np.bincount(runs).max() // 2, len(values) // 16)
     lag, first = 2, variogram(1)
-    while 16 * lag < len(values) and variogram(lag) < 1.5 * first:
+    goal = min(1.5 * first, first / 2 + values.var())
+    while 2 * lag < longest and variogram(lag) < goal:
         lag *= 2
-    return float(np.clip((variogram(lag) / first - 1) / (lag - 1), 0.05 / lag, 0.3))
+    if lag <= 4:
+        return None
+    return float(np.clip((variogram(lag) / first - 1) / (lag - 1), 0.05 / lag, 0.2))
 
 
 def rounding(values: FloatArray) -> float:

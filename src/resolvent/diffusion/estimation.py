@@ -1,12 +1,13 @@
 """`fit_diffusion`: from the user's data and options to a fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
+from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
 from ..core.types import FloatArray, Seed
 from .family_fit import fit_family, read_family
@@ -14,11 +15,13 @@ from .fit import DiffusionFit
 from .free_fit import fit_free
 from .inputs import fitting, read_options, read_series
 from .law import Law
+from .own_family import Family
 from .preparation import Options, prepare_series
 from .series import Series
 from .spectral import fit_spectral
 
 METHODS = ("likelihood", "bayes", "spectral")
+_VAGUE_ERROR = 0.2  # a relative standard error that puts the variance within 2.5 of zero
 
 
 @fitting()
@@ -74,11 +77,23 @@ def fit_diffusion(
     if method == "spectral":
         return DiffusionFit(law=_spectral(series, options, family, rng), series=series)
     random = np.random.default_rng(rng) if method == "bayes" else None
-    if family is None:
-        problem = prepare_series(series, options, free=True, formula=False)
-        return DiffusionFit(law=fit_free(problem, random), series=series)
-    problem = prepare_series(series, options, free=False, formula=True)
-    return DiffusionFit(law=fit_family(family, problem, random), series=series)
+    return DiffusionFit(law=_likeliest(series, options, family, random), series=series)
+
+
+def _likeliest(
+    series: Series, options: Options, family: str | Family | None, rng: np.random.Generator | None
+) -> Law:
+    """The fit. An error that was only suspected is dropped unless the likelihood bears it out."""
+    problem = prepare_series(series, options, free=family is None, formula=family is not None)
+    suspected = problem.estimates_error and options.measurement_error is None
+    try:
+        law = fit_free(problem, rng) if family is None else fit_family(family, problem, rng)
+        if not suspected or law.measurement_error_se < _VAGUE_ERROR * law.measurement_error:
+            return law
+    except ConvergenceError:
+        if not suspected:
+            raise
+    return _likeliest(series, replace(options, measurement_error=0.0), family, rng)
 
 
 def _spectral(series: Series, options: Options, family: object, rng: Seed) -> Law:

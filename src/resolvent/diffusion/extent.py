@@ -63,7 +63,7 @@ class Extent:
         )
 
     def within(self, bounds: FloatArray, *, strictly: bool) -> Self:
-        """The same, reported no further than `bounds`; `strictly` stops the likelihood there too."""
+        """The same, reported no further than `bounds`; `strictly` also stops the likelihood."""
         domain = _pair(np.clip(self.domain, *bounds)) if strictly else self.domain
         return replace(self, domain=domain, reported=_pair(np.clip(self.reported, *bounds)))
 
@@ -73,7 +73,7 @@ class Extent:
 
 
 def _side(steps: Steps, pilot: Pilot, outward: int, jumps: bool) -> tuple[float, float, bool]:
-    """One end of the core, how far the outermost states spread, and whether they press on a wall."""
+    """One end of the core, the spread of the outermost states, and whether they meet a wall."""
     height = outward * steps.start
     if not jumps:
         return outward * max(height.max(), (outward * steps.end).max()), np.inf, False

@@ -15,7 +15,7 @@ from .law import Law
 from .own_family import Family, own_family
 from .priors import Gaussian
 from .problem import Problem, Solution
-from .scoring import maximise
+from .scoring import maximise, stalled
 from .tabulation import Tabulation, fine_basis
 
 _TOLERANCE = 0.03  # standard errors
@@ -78,6 +78,8 @@ def _climb(parametric: Parametric, problem: Problem, start: FloatArray) -> Solut
     precision = np.diag(np.append(0 * start, problem.error_precision()))
     if (closed := parametric.closed_likelihood) and np.isfinite(closed(start).loglik):
         optimum = maximise(closed, start, lambda *_: precision, tolerance=_TOLERANCE)
+        if not optimum.converged:
+            raise stalled()
         return Solution(optimum, closed, closed.weight)
     return problem.solve(parametric.form, start, lambda *_: precision, tolerance=_TOLERANCE)
 

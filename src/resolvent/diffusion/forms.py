@@ -70,7 +70,7 @@ def no_drift_terms(x: FloatArray) -> FloatArray:
 def fit_to_pilot(
     form: LinearForm, size: int, pilot: Pilot, x: FloatArray, visits: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """The normal equations that bring a form with `size` parameters near the pilot's curves at x."""
+    """The normal equations that bring a form of this `size` near the pilot's curves at x."""
     known, terms = form(x)(np.zeros(size))
     targets, weights = pilot.targets(x, visits)
     design = (terms[:, :2] * weights).reshape(size, 2 * len(x))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..core.types import FloatArray
+from .axis import Axis
 from .forms import Form
 from .generator import Generator, decay, weighted_differences
 from .grid import Grid
@@ -19,24 +20,30 @@ from .observations import Observations
 from .plan import MOST_MODES, Plan, whole_modes
 
 _MODES_PER_WIDTH = 1.2  # for each width of the state's posterior in the domain
-_MOST_CHEAP_MODES = 96  # beyond which a Kalman filter is preferred wherever it is accurate
-_KALMAN_RATE = 0.01  # per step; a Kalman filter's relative bias is about this
+_HARMLESS_MODES, _CHEAP_MODES = 23, 64
+_KALMAN_RATE = 0.15  # per step; slower steps are near enough to Gaussian
 _MOST_BLOCKS = 600  # in a piece
 
 
 def hidden_modes(plan: Plan, error: float) -> int:
     """The basis size that resolves the hidden state, or 0 if a Kalman filter should be used."""
-    step, noise = plan.step_length(1.0), error / plan.sigma
-    width = (noise**-2 + 2 * step**-2) ** -0.5
-    needed = max(_MODES_PER_WIDTH * plan.length / width, 0.8 * plan.modes(1.0))
-    if noise > step:  # the state is then smooth on the scale of many steps
-        needed = 1.5 * _MODES_PER_WIDTH * plan.length / np.sqrt(noise * step / 2)
-    limit = _MOST_CHEAP_MODES if plan.rate < _KALMAN_RATE else MOST_MODES
+    x = plan.axis.values[::32]
+    needed = 6 + _MODES_PER_WIDTH * np.trapezoid(1 / _posterior_width(plan, error, x), x)
+    # A Kalman filter's bias falls as the square of `needed`, and the standard error as the root of
+    # the number of relaxation times seen. Beyond this size the first is a third of the second.
+    harmless = max(_HARMLESS_MODES * (plan.count * plan.rate) ** 0.25, _CHEAP_MODES)
+    limit = min(harmless if plan.rate < _KALMAN_RATE else np.inf, MOST_MODES)
     return whole_modes(needed) if needed <= limit else 0
 
 
+def _posterior_width(plan: Plan, error: float, x: FloatArray) -> FloatArray:
+    """The spread of a state, given its value and the states beside it."""
+    step = plan.sigma_at(x) * plan.step_length(1.0)
+    return np.asarray((error**-2 + 2 * step**-2) ** -0.5)
+
+
 class Lanes:
-    """A piece of the series as arrays (position, lane), with a run-up before and after each lane."""
+    """A piece of the series as arrays (position, lane), with a run-up at both ends of each lane."""
 
     def __init__(self, piece: Observations, memory: int) -> None:
         self.count, self.run_up = len(piece.values), 3 * memory
@@ -69,6 +76,7 @@ class HiddenLikelihood:
         self.observed, self.grid = observed, _hidden_grid(plan, error)
         self.curves = form(self.grid.x)
         self.lanes = _lanes(observed, plan, error)
+        self.fresh = _fresh_state(self.grid, observed.values, error)
 
     def __call__(self, parameters: FloatArray) -> "HiddenEvaluation":
         return HiddenEvaluation(self, parameters)
@@ -76,7 +84,19 @@ class HiddenLikelihood:
 
 def _hidden_grid(plan: Plan, error: float) -> Grid:
     size = hidden_modes(plan, error)
-    return Grid(plan.axis, size, nodes=size + size // 4)
+    axis = Axis.even_in(plan.axis.domain, lambda x: _posterior_width(plan, error, x))
+    return Grid(axis, size, nodes=size + size // 4)
+
+
+def _fresh_state(grid: Grid, values: FloatArray, error: float) -> FloatArray:
+    """Where a run may start or a jump land: anywhere that the states, less their error, reach.
+
+    Further out the stationary density may be so small that the eigenbasis has no precision left.
+    """
+    inset = min(2 * error, np.ptp(values) / 4)
+    beyond = np.maximum(values.min() + inset - grid.x, grid.x - values.max() + inset).clip(0)
+    masses = grid.weights * np.exp(-((2 * beyond / inset) ** 2))
+    return np.asarray(np.where(beyond < inset, masses, 0) / masses.sum())
 
 
 def _lanes(observed: Observations, plan: Plan, error: float) -> list[Lanes]:
@@ -87,7 +107,9 @@ def _lanes(observed: Observations, plan: Plan, error: float) -> list[Lanes]:
 class Filter:
     """The forward pass over some lanes. States are densities in x at the nodes."""
 
-    def __init__(self, lanes: Lanes, generator: Generator, error: float, jumps: float) -> None:
+    def __init__(
+        self, lanes: Lanes, generator: Generator, error: float, jumps: float, fresh: FloatArray
+    ) -> None:
         grid, self.lanes, self.generator = generator.grid, lanes, generator
         log_root = generator.log_root(grid.nodes)
         root = np.exp(np.maximum(log_root - log_root.max(), -200))[:, None]
@@ -99,29 +121,31 @@ class Filter:
         factors = decay(np.outer(lanes.distinct, generator.eigenvalues[: vectors.shape[1]]))
         self.restart = np.where(lanes.counted, jumps, 1.0)
         self.factors = factors[lanes.which] * (1 - self.restart[..., None])
-        self.flat = grid.weights / grid.weights.sum()
+        self.fresh = fresh
         self.misses = (lanes.values[..., None] - grid.x) / error
         self.emission = decay(-(self.misses**2) / 2)
-        self.error = error
+        self.error, self.near = error, self.emission > 1e-12
         self._forward()
 
     def _forward(self) -> None:
         count = self.lanes.own.stop
         self.predicted, self.filtered = np.empty((2, count, *self.emission.shape[1:]))
         self.evidence, state = np.empty(self.filtered.shape[:2]), np.zeros(self.filtered.shape[1:])
-        to_nodes, ones = self.to_nodes.T.copy(), np.ones(len(self.flat))
+        to_nodes, ones = self.to_nodes.T.copy(), np.ones(len(self.fresh))
         for at in range(count):
             ahead = np.matmul(
                 state @ self.to_modes * self.factors[at], to_nodes, self.predicted[at]
             )
             np.maximum(ahead, 0, out=ahead)
-            ahead += self.restart[at, :, None] * self.flat
+            ahead += self.restart[at, :, None] * self.fresh
             state = np.multiply(ahead, self.emission[at], out=self.filtered[at])
             state /= np.matmul(state, ones, self.evidence[at])[:, None]
 
     def logs(self) -> FloatArray:
         """The log density of each value given the past; 0 where a run starts."""
-        logs = np.log(self.evidence / (self.error * np.sqrt(2 * np.pi)))
+        # Where the eigenbasis fails it makes probability, which the search must not be paid for.
+        made = np.einsum("...k,...k->...", self.predicted, self.near[: len(self.predicted)])
+        logs = np.log(self.evidence / np.maximum(made, 1) ** 2 / (self.error * np.sqrt(2 * np.pi)))
         return self.lanes.in_order(logs * self.lanes.counted[: len(logs)])
 
     def ranks(self) -> FloatArray:
@@ -140,7 +164,7 @@ class Filter:
         future /= total
         joint /= total
         restart = self.restart[own, :, None]
-        by_log_root = joint - restart * self.flat * future - before * back / total
+        by_log_root = joint - restart * self.fresh * future - before * back / total
         by_error = (joint * self.misses[own] ** 2).sum(axis=-1) - 1
         left, right = before @ self.inward, (1 - restart) * future @ self.outward
         durations = (
@@ -155,13 +179,13 @@ class Filter:
         return np.column_stack([scores, lanes.in_blocks(by_error * lanes.real[own]).sum(axis=1)])
 
     def _backward(self) -> tuple[FloatArray, FloatArray]:
-        """The likelihood of a value and all later ones, given its state and given the one before."""
+        """The likelihood of a value and all later ones, given its state, and the one before."""
         own = self.lanes.own
         future, back = np.empty((2, *self.emission.shape))
         later, to_modes = np.ones(future.shape[1:]), self.to_modes.T.copy()
         for at in range(len(future) - 1, own.start - 1, -1):
             ahead = np.multiply(later, self.emission[at], out=future[at])
-            ahead /= (ahead @ self.flat)[:, None]
+            ahead /= (ahead @ self.fresh)[:, None]
             np.matmul(ahead @ self.to_nodes * self.factors[at], to_modes, back[at])
             later = np.maximum(back[at], 0) + self.restart[at, :, None]
         return future[own], back[own]
@@ -202,4 +226,10 @@ class HiddenEvaluation:
         return np.vstack([*scores, self.last.block_scores(self.directions)])[:, : self.size]
 
     def _filter(self, lanes: Lanes) -> Filter:
-        return Filter(lanes, self.generator, self.error, self.likelihood.observed.jump_share)
+        return Filter(
+            lanes,
+            self.generator,
+            self.error,
+            self.likelihood.observed.jump_share,
+            self.likelihood.fresh,
+        )

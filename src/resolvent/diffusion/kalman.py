@@ -1,16 +1,16 @@
-"""The likelihood under measurement error when steps are too fine for a grid.
+"""The likelihood under measurement error when the state is too sharply known for a grid.
 
-The drift and σ then hardly change within the state's uncertainty, so they are read at a pilot
-filter's state, which depends on the past alone. The moves less their drift are Gaussian with a
-tridiagonal covariance: ``σ² t + 2τ²`` on the diagonal and ``-τ²`` beside it. Its Cholesky factor is
-the Kalman filter, and every derivative obeys a first-order recurrence.
+The law is then linear across the state's uncertainty, so it is expanded about a pilot filter's
+state, which depends on the past alone. A step with slope φ and variance v leaves a Gaussian
+residual with a tridiagonal covariance: ``v + (1 + φ²) τ²`` on the diagonal and ``-φ τ²`` beside it.
+Its Cholesky factor is the Kalman filter, and every derivative obeys a first-order recurrence.
 """
 
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dpttrf, dtbtrs
-from scipy.special import ndtr
+from scipy.special import exprel, ndtr
 
 from ..core.types import FloatArray
 from .forms import Form
@@ -18,29 +18,36 @@ from .observations import Observations
 from .plan import Plan
 from .short_steps import TablePlaces, table_states
 
-_LONGEST = 0.2  # relaxation times; a longer gap is not bridged
+_LONGEST = 0.5  # relaxation times; a longer gap is not bridged
 
 
 class Moves:
-    """The moves of one piece that are bridged, and where the pilot filter puts their starts."""
+    """The moves of one piece that are bridged, linearised about the pilot filter's states."""
 
     def __init__(self, piece: Observations, plan: Plan, x: FloatArray, error: float) -> None:
         self.count = len(piece.values)
         bridged = (piece.intervals <= max(_LONGEST / plan.rate, 3.5)) & ~piece.jumped
         self.rows = np.flatnonzero(bridged)
         self.linked = np.append(False, np.diff(self.rows) == 1)
-        starts, self.durations = piece.values[self.rows - 1], piece.intervals[self.rows]
-        self.moves = piece.values[self.rows] - starts
-        sigma = np.interp(starts, x, plan.sigma_at(x))
-        _, gains, surprises = self.filter(0 * starts, sigma, error)
-        self.places = TablePlaces.of(x, starts - gains * np.roll(surprises, 1))
+        starts, t = piece.values[self.rows - 1], piece.intervals[self.rows]
+        drift = np.asarray(plan.drift(x))
+        curves, states = np.stack([drift, np.gradient(drift, x), plan.sigma_at(x)]), starts
+        for _ in range(2):
+            self.places = TablePlaces.of(x, states)
+            pull, slope, sigma = self.places.read(curves)
+            turn = np.clip(slope * t, -3, 1)
+            self.memory = np.exp(turn)
+            self.drift_time, self.noise_time = t * exprel(turn), t * exprel(2 * turn)
+            self.moves = piece.values[self.rows] - states - self.memory * (starts - states)
+            _, gains, surprises = self.filter(pull, sigma, error)
+            states = starts - gains / self.memory * np.roll(surprises, 1)
 
     def filter(self, drift: FloatArray, sigma: FloatArray, error: float) -> tuple[FloatArray, ...]:
         """Each surprise's variance, the share of the one before that it undoes, and itself."""
-        diagonal = sigma**2 * self.durations + 2 * error**2
-        variances, below, _ = dpttrf(diagonal, -(error**2) * self.linked[1:])
+        diagonal = sigma**2 * self.noise_time + (1 + self.memory**2) * error**2
+        variances, below, _ = dpttrf(diagonal, -(error**2) * (self.memory * self.linked)[1:])
         gains = np.append(0, -below)
-        return variances, gains, _recur(gains, (self.moves - drift * self.durations)[None])[0]
+        return variances, gains, _recur(gains, (self.moves - drift * self.drift_time)[None])[0]
 
 
 class KalmanLikelihood:
@@ -95,10 +102,10 @@ class KalmanEvaluation:
             drift, log_sigma = moves.places.read(self.coefficients[:2])
             variances, gains, surprises = moves.filter(drift, np.exp(log_sigma), self.error)
             d_moves, d_own = np.zeros((2, len(self.directions) + 1, len(gains)))
-            d_moves[:-1] = -moves.places.read(self.directions[:, 0]) * moves.durations
+            d_moves[:-1] = -moves.places.read(self.directions[:, 0]) * moves.drift_time
             d_own[:-1] = moves.places.read(self.directions[:, 1])
-            d_own *= 2 * np.exp(2 * log_sigma) * moves.durations
-            d_own[-1] = 4 * self.error**2 * (1 - gains)
+            d_own *= 2 * np.exp(2 * log_sigma) * moves.noise_time
+            d_own[-1] = 2 * self.error**2 * (1 + moves.memory * (moves.memory - 2 * gains))
             d_variances = _recur(gains**2, d_own) / variances
             d_log_gains = -np.roll(d_variances, 1, axis=1)
             d_log_gains[-1] += 2

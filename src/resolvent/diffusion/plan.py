@@ -21,7 +21,9 @@ class Plan:
     """The scales of a law that decide how its transition density is computed."""
 
     axis: Axis
+    drift: Function
     walls: tuple[bool, bool]  # whether paths reach each end of the axis
+    count: float  # of steps
     length: float  # of the domain, as ∫dx/σ
     rate: float  # the typical rate of relaxation where the data are
     sigma: float  # and the typical σ
@@ -43,14 +45,16 @@ class Plan:
         u = np.cumsum(np.diff(edges) / noise)
         log_slope = np.gradient(np.log(noise), u)
         rates = np.abs(np.gradient(drift(x) / noise - log_slope / 2, u)) + log_slope**2
-        steps = steps.thinned(2000)
+        count, steps = float(steps.weight.sum()), steps.thinned(2000)
         visits = np.bincount(np.searchsorted(edges[1:-1], steps.start), steps.weight, len(x))
         order = np.argsort(rates)
         highest = rates[order][np.searchsorted(np.cumsum(visits[order]), 0.98 * visits.sum())]
         rate = np.sqrt(np.average(np.minimum(rates, highest) ** 2, weights=visits))
         return cls(
             axis=axis,
+            drift=drift,
             walls=walls,
+            count=count,
             length=float(u[-1]),
             rate=float(rate + 1e-3 / u[-1] ** 2),
             sigma=float(np.exp(np.average(np.log(noise), weights=visits))),
@@ -68,12 +72,12 @@ class Plan:
         """The size of basis that resolves a step of this duration."""
         return whole_modes(6 + _MODES_PER_STEP * self.length / self.step_length(duration))
 
-    def longest_short(self, count: float) -> float:
-        """The longest step for which the expansion's bias is far below the error of `count` steps.
+    def longest_short(self) -> float:
+        """The longest step for which the expansion's bias is far below the standard error.
 
         Steps that are too short for the largest basis take the expansion in any case.
         """
-        accurate = min(_LONGEST_SHORT, (1.7 / np.sqrt(count)) ** 0.4) / self.rate
+        accurate = min(_LONGEST_SHORT, (1.7 / np.sqrt(self.count)) ** 0.4) / self.rate
         if any(self.walls):
             accurate = min(accurate, (self.length / 25) ** 2)
         return float(max(accurate, (_MODES_PER_STEP * self.length / MOST_MODES) ** 2))

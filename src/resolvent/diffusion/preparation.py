@@ -19,6 +19,7 @@ from .units import Units
 LEAST_STEPS, LEAST_FAMILY_STEPS = 100, 20
 
 _LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
+_MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
 _PILOT_STEPS = 50_000
 _LEAST_ROUNDING = 0.008  # of a step's variance; less moves σ by under 0.4%
 
@@ -128,6 +129,11 @@ def _measurement_error(
     """The error, known or roughly estimated, and whether the fit is to estimate it."""
     wanted = options.measurement_error
     if wanted is not None and wanted is not True:
+        if wanted / units.scale > _MOST_ERROR:
+            raise DataError(
+                f"measurement_error = {wanted:g} is larger than the spread of the values, about "
+                f"{units.scale:g}, which include it. Give its standard deviation, or 'auto'."
+            )
         return wanted / units.scale, False
     share = real_share(*head, pilot, test=wanted is None)
     return float(pilot.typical_step * np.sqrt((1 - share) / 2)), share < 1

@@ -20,7 +20,7 @@ _STRENGTHS = 11  # tried for each shape
 _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
 _RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
 _WEAKEST = 0.01  # wiggles ten times the size of the polynomials
-_LARGEST_CHANGE = 30.0
+_FIRST_CHANGE, _CALMING = 150.0, 0.72  # the most that smoothing may change, and its power each time
 _SETTLED = 0.2  # log marginal likelihood; the search needs the smoothing only roughly
 
 
@@ -70,6 +70,7 @@ class Smoother:
         self.penalties = block_diag(*(row * 1.0 for row in wiggles))[[row.any() for row in wiggles]]
         self.fixed = np.where(self.penalties.any(axis=0), _WEAKEST, 1.0)
         self.smoothing: FloatArray | None = None
+        self.change = _FIRST_CHANGE
 
     def __call__(self, information: FloatArray, right: FloatArray) -> FloatArray:
         """The prior precision for a log-likelihood ``right·θ - θ·information θ/2``."""
@@ -84,7 +85,8 @@ class Smoother:
         # Far from the optimum the quadratic misleads, so move by degrees. And a rigid prior would
         # only cost precision in the arithmetic.
         last = fit.smoothing if self.smoothing is None else self.smoothing
-        bounded = np.clip(fit.smoothing, last / _LARGEST_CHANGE, last * _LARGEST_CHANGE)
+        bounded = np.clip(fit.smoothing, last / self.change, last * self.change)
+        self.change **= _CALMING
         self.smoothing = np.clip(bounded, _WEAKEST, self.penalties @ np.diag(turned) + 1)
         precision = self.smoothing @ self.penalties + self.fixed
         return np.asarray(self.inverse.T * precision @ self.inverse)

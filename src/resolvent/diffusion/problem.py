@@ -1,6 +1,8 @@
 """A series made ready for fitting, and the maximum of its likelihood under any form."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,12 +16,13 @@ from .markov import MarkovLikelihood
 from .observations import Observations
 from .pilot import Pilot
 from .plan import MOST_MODES, Plan
-from .scoring import Likelihood, Optimum, Precision, maximise
+from .scoring import Likelihood, Optimum, Precision, maximise, stalled
 from .series import Series
 from .steps import Steps
 from .units import Units
 
 _MOST_PLANS = 4
+_UNSETTLED = 0.3  # a change in the error between the last two plans
 _SLACK = 1.2  # a law may want this much more resolution than it had, for the plan has a margin
 _ERROR_PRECISION = 0.5  # of the prior on the log of the measurement error, about its pilot
 _ERROR_REACH = 0.5  # of that log, in one iteration
@@ -45,6 +48,7 @@ class Problem:
         estimates_error: Whether a likelihood takes one last parameter, after the form's: the log
             of the measurement error over `error`.
         jumps: Whether rare jumps are allowed for.
+        gridded: Whether a hidden state may be filtered on a grid.
     """
 
     series: Series
@@ -57,6 +61,7 @@ class Problem:
     error: float
     estimates_error: bool
     jumps: bool
+    gridded: bool = True
 
     @property
     def domain(self) -> tuple[float, float]:
@@ -102,7 +107,8 @@ class Problem:
             error=self.error,
             estimated=self.estimates_error,
         )
-        return filtered_likelihood(form, observed, plan, error), np.ones(len(observed.values))
+        kind = filtered_likelihood if self.gridded else KalmanLikelihood
+        return kind(form, observed, plan, error), np.ones(len(observed.values))
 
     def solve(
         self,
@@ -113,27 +119,48 @@ class Problem:
         tolerance: float,
         reach: FloatArray | float = np.inf,
     ) -> Solution:
-        """Maximise, and do so again if the law found needs finer resolution than it was given."""
+        """The maximum. If the grid fails a hidden state, a Kalman filter takes over."""
         theta = np.append(start, np.zeros(int(self.estimates_error)))
         reach = np.append(reach + 0 * start, _ERROR_REACH)[: len(theta)]
-        plan, error = self.plan(form, theta), self.error
+        climb = partial(maximise, choose=choose, tolerance=tolerance, reach=reach)
+        solution = self._refine(form, theta, climb)
+        if solution is None and self.error:
+            solution = replace(self, gridded=False)._refine(form, theta, climb)
+        if solution is None:
+            raise stalled()
+        return solution
+
+    def _refine(
+        self,
+        form: Form,
+        theta: FloatArray,
+        climb: Callable[[Likelihood, FloatArray], Optimum],
+    ) -> Solution | None:
+        """Climb, and do so again while the law found needs finer resolution than it was given."""
+        plan, error, stalls = self.plan(form, theta), self.error, 0
         for _ in range(_MOST_PLANS):
             likelihood, weights = self.likelihood(form, plan, error)
-            optimum = maximise(likelihood, theta, choose, tolerance=tolerance, reach=reach)
-            theta, had = optimum.parameters, self._demands(plan, error)
+            optimum, had, last = climb(likelihood, theta), self._demands(plan, error), error
+            theta, stalls = optimum.parameters, stalls + (not optimum.converged)
+            if stalls > 1:
+                return None
             plan, error = self.plan(form, theta), self.fitted_error(theta)
-            if np.all(self._demands(plan, error) <= _SLACK * had):
+            if enough := np.all(self._demands(plan, error) <= _SLACK * had):
                 break
-        return Solution(optimum, likelihood, weights)
+        if not enough and abs(error - last) > _UNSETTLED * error:
+            raise stalled()
+        return Solution(optimum, likelihood, weights) if optimum.converged else None
 
     def _demands(self, plan: Plan, error: float) -> FloatArray:
         """What a law asks of the numerics. Each entry grows with the resolution that it needs."""
         if self.error:
-            modes = hidden_modes(plan, error)
-            # A Kalman filter asks instead that its pilot have about the right gain.
-            ratio = 1 if modes else np.sqrt(error / plan.sigma)
-            return np.array([modes or 2 * MOST_MODES, modes > 0, ratio, 1 / ratio])
-        long = self.steps.duration > plan.longest_short(self.steps.weight.sum())
+            modes = self.gridded and hidden_modes(plan, error)
+            # A Kalman filter asks instead that its pilot have about the right gain and slope.
+            pilot = (
+                np.ones(2) if modes else np.array([np.sqrt(error / plan.sigma), plan.rate + 0.02])
+            )
+            return np.array([modes or 2 * MOST_MODES, modes > 0, *pilot, *(1 / pilot)])
+        long = self.steps.duration > plan.longest_short()
         modes = plan.modes(self.steps.duration[long].min()) if long.any() else 0
         return np.array([modes, long.mean() + 0.5])
 

@@ -1,7 +1,7 @@
 """Fisher scoring for a penalised likelihood, with a secant correction and step halving."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from ..core.errors import ConvergenceError
 from ..core.types import FloatArray
 
-_MOST_ITERATIONS = 150
-_MOST_HALVINGS = 12
+_MOST_ITERATIONS = 60
+_MOST_HALVINGS = 8
 _ADAPTING = 12  # iterations during which the prior may change; then it is held, so the search ends
 _REMEMBERED = 6  # secant pairs
 _NEAR = 25.0  # squared standard errors from the optimum, within which secants describe it
-_STALLED = 1.0  # squared standard errors: this close, a failed step is the likelihood's own noise
+_STALE = 4.0  # and within which the information need not be renewed
+_NOISE = 1.0  # and within which a failed step is the likelihood's own noise
 
 
 class Evaluation(Protocol):
@@ -33,7 +34,7 @@ Likelihood = Callable[[FloatArray], Evaluation]
 Precision = Callable[[FloatArray, FloatArray], FloatArray]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Optimum:
     """Where scoring ended. Nearby the log-likelihood is ``right·θ - θ·information θ/2 + const``."""
 
@@ -43,6 +44,7 @@ class Optimum:
     precision: FloatArray  # of the prior, whose mean is zero
     at: FloatArray  # the last point evaluated, within a fraction of a standard error
     evaluation: Evaluation
+    converged: bool
 
     def loglik(self, parameters: FloatArray) -> FloatArray:
         """The log-likelihood's quadratic approximation at `parameters` (..., P)."""
@@ -66,43 +68,42 @@ def maximise(
     No step changes a parameter by more than its `reach`.
     """
     theta, current = start, attempt(likelihood, start)
-    secants: list[tuple[FloatArray, FloatArray]] = []
     if current is None:
-        raise _failure("the likelihood is not finite at its starting point")
+        raise stalled()
+    secants: list[tuple[FloatArray, FloatArray]] = []
     score, distance = current.score(), np.inf
     for iteration in range(_MOST_ITERATIONS):
-        if distance > _STALLED or iteration % 4 == 3:
+        if distance > _STALE or iteration % 4 == 3:
             information = current.information()
         right = information @ theta + score
         if not np.isfinite(right).all():
-            break
+            raise stalled()
         if iteration < _ADAPTING:
             precision = choose(information, right)
         slope = score - precision @ theta
         step = _damped(_corrected(information + precision, precision, secants), slope, reach)
         distance = float(step @ slope)
-        found = None
-        if distance > tolerance**2:
-            found = _search(likelihood, theta, step, current.loglik, precision, distance)
-        if found is None and distance < _STALLED:
-            return Optimum(
-                parameters=theta + step * (distance <= tolerance**2),
-                information=information,
-                right=right,
-                precision=precision,
-                at=theta,
-                evaluation=current,
-            )
-        if found is None and not secants:
-            break
-        if found is None:
+        state = Optimum(theta, information, right, precision, theta, current, distance < _NOISE)
+        if distance <= tolerance**2:
+            return replace(state, parameters=theta + step, converged=True)
+        if found := _search(likelihood, theta, step, current.loglik, precision, distance):
+            step, current = found
+            theta, previous, score = theta + step, score, current.score()
+            near = distance < _NEAR or iteration >= _ADAPTING
+            secants = [*secants[1 - _REMEMBERED :], (step, previous - score)] if near else []
+        elif secants and not state.converged:
             secants = []
-            continue
-        step, current = found
-        theta, previous, score = theta + step, score, current.score()
-        near = distance < _NEAR or iteration >= _ADAPTING
-        secants = [*secants[1 - _REMEMBERED :], (step, previous - score)] if near else []
-    raise _failure("the search for the likelihood's maximum stalled")
+        else:
+            return state
+    return replace(state, converged=False)
+
+
+def stalled() -> ConvergenceError:
+    """The error to raise when the search has not converged."""
+    return ConvergenceError(
+        "The fit did not converge: the search for the likelihood's maximum stalled. The series "
+        "may be far from a diffusion; look for a cycle or outliers, or try its logarithm."
+    )
 
 
 def solve(matrix: FloatArray, right: FloatArray) -> FloatArray:
@@ -132,7 +133,7 @@ def _search(
     for _ in range(_MOST_HALVINGS):
         trial = attempt(likelihood, theta + step)
         cost = step @ precision @ (theta + step / 2)
-        if trial is not None and trial.loglik - loglik - cost > promise / 100:
+        if trial is not None and trial.loglik - loglik - cost > promise / 10:
             return step, trial
         step, promise = step / 2.5, promise / 2.5
     return None
@@ -157,10 +158,3 @@ def _corrected(
             curvature = curvature + np.outer(seen, seen / (seen @ step))
             curvature -= np.outer(expected, expected / (expected @ step))
     return curvature
-
-
-def _failure(cause: str) -> ConvergenceError:
-    return ConvergenceError(
-        f"The fit did not converge: {cause}. The series may be far from a diffusion; look for a "
-        "trend, a cycle or outliers, or try its logarithm or another family."
-    )

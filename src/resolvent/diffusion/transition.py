@@ -17,7 +17,7 @@ Density = ShortDensity | LongDensity
 
 def split(steps: Steps, plan: Plan) -> list[tuple[IntArray, Part]]:
     """The short and the long steps, if there are any, each with its rows in `steps`."""
-    short = steps.duration <= plan.longest_short(steps.weight.sum())
+    short = steps.duration <= plan.longest_short()
     rows = np.flatnonzero(short), np.flatnonzero(~short)
     # Equal durations are cheapest side by side.
     rows = rows[0], rows[1][np.argsort(steps.duration[rows[1]], kind="stable")]
