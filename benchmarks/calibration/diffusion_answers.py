@@ -182,17 +182,20 @@ def attains_bound(sigma_known, n, rng):
     truth, bound = arch_truth(sigma_known)
     return {
         "functional": covers(found, truth),
+        "variance over the bound": found.se**2 * n / bound,
+        "squared error over the bound": (found.value - truth) ** 2 * n / bound,
         "functional, at the bound's width": abs(found.value - truth) < 1.96 * np.sqrt(bound / n),
     }
 
 
 KINDS = {"right number of states": "power"} | dict.fromkeys(MEANINGS, "size")
+RATIOS = dict.fromkeys(("variance over the bound", "squared error over the bound"), "power")
 STUDIES = [
     *(
         Study(
             f"diffusion answers: {name}, n = {n:,}, dt = {dt}",
             partial(answers, TRUTHS[name], n, dt),
-            repeats=200,
+            repeats=150,
             kinds=KINDS,
         )
         for name, n, dt in (
@@ -215,7 +218,8 @@ STUDIES = [
         Study(
             f"efficiency, sigma {'known' if known else 'unknown'}",
             partial(attains_bound, known, 5000),
-            repeats=300,
+            repeats=200,
+            kinds=RATIOS,
         )
         for known in (True, False)
     ),

@@ -128,6 +128,20 @@ def test_an_unknown_sigma_raises_the_bound_and_a_rough_functional_has_none():
     assert not model.efficiency_bound(lambda x: x < 0.4, 0.05).converged
 
 
+def test_the_fit_and_the_posterior_attain_the_bound():
+    def psi(x):
+        return arch(x) ** 2
+
+    model, n, dt = wave(), 20_000, 0.05
+    path, known = model.simulate(n, dt, rng=0), {"sigma": 2**0.5, "domain": (0, 1)}
+    best = np.sqrt(model.efficiency_bound(psi, dt).variance / n)
+    efficient = rv.fit_diffusion(path, dt, **known).functional(psi)
+    posterior = rv.fit_diffusion(path, dt, method="bayes", rng=0, **known).functional(psi)
+    assert efficient.se**2 == pytest.approx(best**2, rel=0.15)
+    gaussian = efficient.value + 1.96 * best * np.array([-1, 1])
+    assert_allclose([posterior.lower, posterior.upper], gaussian, atol=0.35 * best)
+
+
 def test_plan_scales_with_the_speed_and_the_samples():
     fast = rv.Diffusion(lambda x: -100 * x, sigma=200**0.5, domain=(-10, 10))
     slow, quick = OU.plan_experiment(1000), fast.plan_experiment(4000)

@@ -58,7 +58,8 @@ def find_wells(answers: Answers, series: Series) -> Wells:
             return False
         return bool(count_stays(series, answers.law, answers.x[peaks])[1].min() >= _MANY_EXITS)
 
-    return max((_merged(*view, real) for view in views), key=lambda wells: len(wells.centres))
+    found = [_merged(height, factor, real) for height, factor in views]
+    return max(found, key=lambda wells: len(wells.centres))
 
 
 def _merged(

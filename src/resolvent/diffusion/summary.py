@@ -90,7 +90,8 @@ def _noise(fit: DiffusionFit, x: FloatArray, level: float) -> str:
     sigma, unit = fit.sigma(x, level=level), f"per sqrt({fit.series.unit})"
     low, high = sigma.value.argmin(), sigma.value.argmax()
     if sigma.lower[high] <= sigma.upper[low] * (1 + 1e-9):
-        return f"The noise, sigma, is {_shown(sigma[len(x) // 2])} {unit}, with no clear change with the level."
+        usual = _shown(sigma[len(x) // 2])
+        return f"The noise, sigma, is {usual} {unit}, with no clear change with the level."
     return (
         f"The noise, sigma, changes with the level: from {number(sigma.value[low])} at "
         f"{_place(x[low], fit)} to {number(sigma.value[high])} at {_place(x[high], fit)}, {unit}."

@@ -49,4 +49,5 @@ def unsettled(fit: DiffusionFit) -> str | None:
 def located_zeros(fit: DiffusionFit, level: float) -> pd.DataFrame:
     """The zeros of the drift, less those that could lie almost anywhere."""
     zeros, (lowest, highest) = fit.equilibria(level=level), quantiles(fit.series, _REACHED)
-    return zeros[zeros["upper"] - zeros["lower"] < (highest - lowest) / 2]
+    located: pd.DataFrame = zeros[zeros["upper"] - zeros["lower"] < (highest - lowest) / 2]
+    return located
