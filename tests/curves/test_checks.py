@@ -111,6 +111,18 @@ def test_results_are_plain_and_pages_are_written(make, tmp_path):
             lambda: rv.fit_curves(CURVES, exog={"a": CURVES[:, 0]}).forecast(exog={"b": 1}),
             "exog has b",
         ),
+        (lambda: rv.fit_curves(CURVES, exog=CURVES[:, 0]).update(CURVES[:2]), "lack the covariate"),
+        (
+            lambda: rv.fit_curves(CURVES, exog=CURVES[:, 0]).update(
+                CURVES[:2], exog={0: CURVES[:2]}
+            ),
+            "as before",
+        ),
+        (
+            lambda: rv.fit_curves(pd.DataFrame(CURVES[:40], index=LOAD.index[::24]), exog=LOAD),
+            "several rows",
+        ),
+        (lambda: rv.fit_curves(CURVES, lags=200), "200 lags"),
         (lambda: rv.fit_curves(CURVES).expected(method="limit"), "cut-off"),
         (lambda: rv.fit_curves(CURVES).update(CURVES[:2, :3]), "same columns"),
         (lambda: rv.fit_curves(LOAD["demand"]).update([1.0, 2.0], times=[1, 2]), "times are like"),

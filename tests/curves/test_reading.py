@@ -83,6 +83,13 @@ def test_no_lag_crosses_a_gap(gap):
     np.testing.assert_allclose(fit.operator[0] @ np.ones(3), 0.9, atol=0.01)
 
 
+@pytest.mark.parametrize("role", ["segments", "trials"])
+def test_runs_of_a_long_series_are_those_of_its_table(role):
+    curves, runs = truth(points=6).simulate(80, 0)[0], np.arange(80) // 16
+    long = rv.fit_curves(curves.ravel(), 6, **{role: runs.repeat(6)})
+    np.testing.assert_allclose(long.operator, rv.fit_curves(curves, segments=runs).operator)
+
+
 def test_an_uneven_grid_is_weighted_as_one():
     curves = truth(points=6).simulate(100, 0)[0]
     fit = rv.fit_curves(pd.DataFrame(curves, columns=["3", "6", "12", "60", "84", "120"]))

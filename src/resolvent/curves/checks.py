@@ -97,7 +97,7 @@ def _deviations(forecaster: Forecaster, table: Table, rank: int) -> FloatArray:
 def _scores(curves: FloatArray, rank: int) -> FloatArray:
     centred = curves - curves.mean(axis=0)
     basis = principal_components(centred, rank)
-    return centred @ basis.loadings if len(basis) else centred[:, :1]
+    return np.asarray(centred @ basis.loadings if len(basis) else centred[:, :1])
 
 
 def _outlier_pvalues(errors: FloatArray) -> FloatArray:

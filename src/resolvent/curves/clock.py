@@ -155,7 +155,7 @@ class Clock:
             return pd.TimedeltaIndex(anchor[0] + pd.to_timedelta(distance, unit="s"))
         if self.kind in ("row", "number"):
             whole = anchor.dtype.kind in "iu" and self.step % 1 == 0
-            return pd.Index(anchor.to_numpy() + (distance.astype(int) if whole else distance))
+            return pd.Index(np.asarray(anchor[0] + distance, dtype=int if whole else float))
         start = self._local(anchor)
         wall = start.tz_localize(None).to_numpy().astype("datetime64[us]")
         if self.kind == "month":

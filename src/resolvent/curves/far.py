@@ -18,6 +18,7 @@ from ..stats.arguments import finite
 
 _FORGOTTEN = 1e-6  # what is left of its start when a simulation begins to be kept
 _LONGEST_WARM_UP = 20_000
+_UNDERFLOW = 1e-300  # smaller variances have too few digits to be checked
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -138,7 +139,7 @@ def _covariance(noise: ArrayLike, points: int) -> FloatArray:
     if matrix.shape in ((), (points,)):
         matrix = np.eye(points) * matrix
     if matrix.shape == (points, points):
-        unit = matrix / (np.abs(matrix).max() or 1)
+        unit = matrix / max(np.abs(matrix).max(), _UNDERFLOW)
         if np.allclose(unit, unit.T) and np.linalg.eigvalsh(unit)[0] > -1e-8 * points:
             return matrix.copy()
     raise DataError(

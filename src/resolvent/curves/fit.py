@@ -74,7 +74,7 @@ class CurveFit(Fit):
     def peak(
         self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
     ) -> Estimate:
-        """Each coming curve's highest value: its median, which is above the forecast's peak."""
+        """Each coming curve's highest value, whose mean is above the forecast's highest."""
         outlook = self._outlook(steps, exog, seen)
         return self._statistic("peak", outlook, lambda curves, _: curves.max(axis=1), level)
 

@@ -105,7 +105,7 @@ class Outlook:
     def statistic(
         self, of: Callable[[FloatArray, int], FloatArray], level: float, first: int = 0
     ) -> Interval:
-        """The median and range of ``of(curves, step)``, such as the peak, as (steps, origins)."""
+        """The mean and range of ``of(curves, step)``, such as the peak, as (steps, origins)."""
         means, scales = self.paths
         # A missing bound is made finite, so that it can be summed with weights of zero.
         bounds = np.nan_to_num(self.forecaster.settings.bounds, posinf=1e300, neginf=-1e300)
@@ -121,7 +121,8 @@ class Outlook:
             se = unit * (offsets / unit).std(axis=0)
             extremes = [of(np.full((1, means.shape[2]), bound), step) for bound in bounds]
             lower, upper = np.clip([median - below, median + above], *extremes)
-            parts[:, step - first] = median, lower, upper, se
+            mean = median + offsets.mean(axis=0)
+            parts[:, step - first] = mean, np.minimum(lower, mean), np.maximum(upper, mean), se
         return Interval(*parts)
 
     def scenarios(self, size: int, rng: np.random.Generator) -> FloatArray:

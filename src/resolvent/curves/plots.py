@@ -40,14 +40,20 @@ def plot_forecast(fit: CurveFit, forecaster: Forecaster, table: Table, level: fl
     rows = np.arange(recent[0], table.stop + steps)
     along = _end_to_end(running, table, rows)
     running.plot(
-        _joined(along, table), _joined(table.values[rows], table), color=INK, linewidth=1.2
+        _joined(along, table),
+        _joined(table.values[rows], table),
+        color=INK,
+        linewidth=1.2,
+        zorder=3,
     )
     if steps:
         bands = [fit.forecast(steps, level=level, simultaneous=whole) for whole in (False, True)]
         step = int(bool(table.seen.size) and steps > 1)
         _draw_bands(close, x, bands[0][step], bands[1][step])
         name = literal(bands[0].axes["curve"][step])
-        close.set_title(f"Forecast for {name}, over the last {len(recent)}", loc="left")
+        close.set_title(
+            f"Forecast for {name}, beside the last {counted(len(recent), noun)}", loc="left"
+        )
         for ahead in range(steps):
             _draw_bands(running, along[len(recent) + ahead], bands[0][ahead], bands[1][ahead])
     close.legend(frameon=False, ncols=4, loc="upper center", bbox_to_anchor=(0.5, -0.1))
@@ -119,6 +125,7 @@ def plot_backtest(test: Backtest, table: Table, level: float) -> Figure:
     held.axhline(level, color=RED, linewidth=1, linestyle="--")
     held.set_ylim(min(level - 0.15, scores["coverage"].min() - 0.02), 1.005)
     held.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    held.locator_params(axis="y", steps=[1, 2, 5, 10])
     held.set_title("Share inside the band", loc="left")
     return figure
 

@@ -73,7 +73,11 @@ def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
         ticks = clock.ticks(record.time.labels)
     else:
         ticks = _ticks_that_follow(table, values)
-    return _add(table, given, ticks, values, None)
+    table = _add(table, given, ticks, values, None)
+    for name, known in table.covariates.items():
+        if not given.exog.columns and np.isnan(known[table.stop - 1]).all():
+            raise DataError(f"The new rows lack the covariate {name!r}. Give its values as exog.")
+    return table
 
 
 def add_future(table: Table, exog: Any, steps: int) -> Table:
@@ -130,6 +134,10 @@ def _sheet(
     """Rows at `ticks` as curves. Two values at one point, as in autumn, are averaged."""
     if not table.clock.cuts:
         order: Any = slice(None) if np.all(ticks[1:] > ticks[:-1]) else np.argsort(ticks)
+        if np.any(np.diff(ticks[order]) == 0):
+            raise DataError(
+                "exog has several rows for one curve. Give it the same rows as the data."
+            )
         return Sheet(
             ordinals=ticks[order],
             values=None if values is None else values[order],

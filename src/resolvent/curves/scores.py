@@ -53,12 +53,14 @@ def by_point(actual: FloatArray, band: Estimate, naive: Mapping[str, FloatArray]
 def comparison(
     actual: FloatArray, forecast: FloatArray, naive: Mapping[str, FloatArray]
 ) -> pd.DataFrame:
-    """Diebold and Mariano's test that each baseline's squared error, curve by curve, is ours."""
+    """Diebold and Mariano's test that each baseline is as good as the forecast.
+
+    A curve's loss is its RMSE. Its square would let one heatwave decide the test.
+    """
     ours, rows = rmse(actual, forecast, axis=1), []
     for name, baseline in naive.items():
-        theirs = rmse(actual, baseline, axis=1)
-        unit = np.fmax.reduce(theirs + ours, initial=0) or 1.0
-        gains = np.square(theirs / unit) - np.square(ours / unit)
+        gains = rmse(actual, baseline, axis=1) - ours
+        gains /= np.fmax.reduce(np.abs(gains), initial=0) or 1.0
         pvalue = _zero_mean_pvalue(gains[~np.isnan(gains)])
         rows.append((name, float(rmse(actual, baseline)), pvalue))
     return pd.DataFrame(rows, columns=["baseline", "rmse", "pvalue"])

@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.estimate import Estimate
 from ..core.fit import format_call
 from ..core.summary import Summary
-from ..core.words import counted, interval, label, listed, number, percent
+from ..core.words import counted, interval, label, listed, number, percent, pvalue
 from .answers import curve_name
 from .clock import DAY
 from .forecaster import Forecaster
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .fit import CurveFit
 
 _MOST_POINTS_SHOWN = 12
+_SHRUNK = 0.25  # a term left with less than this share of its freedom is not worth a mention
 _METHODS = {
     "auto": "Ridge regression",
     "tikhonov": "Tikhonov's inverse",
@@ -60,10 +61,8 @@ def summarise_fit(fit: CurveFit, forecaster: Forecaster, table: Table, level: fl
             f"No forecast yet: it needs the future values of {listed(table.covariates)}. Give them "
             "as exog, or as rows at the end of the data that have no value."
         ]
-    failed = fit.checks().query("not passed")
     notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
-    notes += [f"Check failed, {row.check}: {row.meaning}" for row in failed.itertuples()]
-    return Summary(f"Forecast of {_subject(table)}", findings, tables, notes)
+    return Summary(f"Forecast of {_subject(table)}", findings, tables, notes, checks=fit.checks())
 
 
 def fit_results(
@@ -108,7 +107,7 @@ def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
         f"The RMSE is {number(test.rmse)}: {abs(change):.0%} {'above' if change > 0 else 'below'} "
         f"that of the best naive forecast ({best['baseline']}, {number(best['rmse'])}), "
         f"{'more than' if best['pvalue'] < 0.05 else 'which could be'} chance "
-        f"(p = {best['pvalue']:.2g}).",
+        f"({pvalue(best['pvalue'])}).",
         f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
         f"and {peak} of the peaks.",
     ]
@@ -194,18 +193,21 @@ def _what_was_read(table: Table) -> str:
 
 def _what_was_fitted(fit: CurveFit, forecaster: Forecaster, table: Table) -> str:
     terms = _terms(forecaster, table)
-    return (
-        f"{_METHODS[forecaster.settings.method]} on the {table.clock.noun}"
-        f"{'s' * (len(fit.lags) > 1)} {listed(fit.lags)} back "
-        f"({counted(fit.components, 'component')} of the latest)"
-        f"{f', with {listed(terms)}' if terms else ''}."
+    text = (
+        f"{_METHODS[forecaster.settings.method]} at {'lags' if len(fit.lags) > 1 else 'lag'} "
+        f"{listed(fit.lags)}, with {counted(fit.components, 'component')} of the latest "
+        f"{table.clock.noun}."
     )
+    return f"{text} It also uses {listed(terms)}." if terms else text
 
 
 def _terms(forecaster: Forecaster, table: Table) -> list[str]:
-    design = forecaster.design
-    cycle = "weekdays" if table.clock.days_apart == 1 else f"a cycle of {design.cycle}"
+    """The calendar terms that were not shrunk away, and the covariates."""
+    tuned = forecaster.tuned
+    cycle = "weekdays" if table.clock.days_apart == 1 else f"a cycle of {tuned.design.cycle}"
     names = {CYCLE: cycle, SEASON: "the season", TREND: "a trend"}
-    return [name for term, name in names.items() if term in design.terms] + [
+    shares = np.bincount(tuned.groups, tuned.solution.freedom) / np.bincount(tuned.groups)
+    kept = [term for term, share in zip(tuned.design.terms, shares, strict=True) if share > _SHRUNK]
+    return [name for term, name in names.items() if term in kept] + [
         name if isinstance(name, str) else f"covariate {name}" for name in table.covariates
     ]

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..core.errors import DataError
 from ..core.limits import MAX_VALUES, check_limit
 from ..core.types import BoolArray, FloatArray, IntArray
 from .clock import Clock
@@ -137,6 +138,11 @@ class Table:
         covariates = {name: old.spread(one) for name, one in self.covariates.items()}
         for name, one in sheet.covariates.items():
             blank = covariates.get(name, np.full((len(ordinals), one.shape[1]), np.nan))
+            if one.shape[1] not in (1, blank.shape[1]):
+                raise DataError(
+                    f"Covariate {name!r} has {one.shape[1]} values for each curve, but the fit "
+                    f"had {blank.shape[1]}. Give it as before."
+                )
             covariates[name] = new.over(blank, one)
         counts, runs = np.zeros((2, len(ordinals)), dtype=int)
         counts[old.rows], runs[old.rows] = self.counts[old.kept], self.runs[old.kept]

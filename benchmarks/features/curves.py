@@ -1,0 +1,108 @@
+"""Timings of the curves. Sizes count curves, of 48 points unless the name says otherwise."""
+
+from functools import cache, partial
+
+import numpy as np
+
+import resolvent as rv
+from benchmarks.harness import Feature
+from tests.curves.truths import load, truth
+
+SIZES = (100, 1000, 10_000)
+COVARIATES = ["temperature", "holiday"]
+GRAM = "one Gram matrix and its eigenvectors"
+
+
+@cache
+def curves(count, points=48):
+    values = np.random.default_rng(0).normal(size=(count, points)).cumsum(axis=1)
+    for row in range(1, count):
+        values[row] += 0.6 * values[row - 1][::-1]
+    return values
+
+
+def with_holes(count):
+    values = curves(count).copy()
+    values[1:-1][np.random.default_rng(1).random((count - 2, 48)) < 0.1] = np.nan
+    return values
+
+
+def series(count):
+    return load(count, 0, zone="Europe/Berlin", step="30min")
+
+
+def gram(values):
+    def run():
+        tall = values if len(values) > values.shape[1] else values.T
+        return np.linalg.eigh(tall.T @ tall)
+
+    return run
+
+
+def on_data(name, call, make=curves, sizes=SIZES):
+    return Feature(name, sizes, lambda n: partial(call, make(n)), GRAM, lambda n: gram(curves(n)))
+
+
+def on_fit(name, call, **options):
+    def prepare(count):
+        return partial(call, rv.fit_curves(curves(count), **options))
+
+    return Feature(name, SIZES, prepare, GRAM, lambda n: gram(curves(n)))
+
+
+def update(make, rows, **options):
+    def prepare(count):
+        data = make(count)
+        return partial(rv.fit_curves(data[:-rows], **options).update, data[-rows:])
+
+    return prepare, "a fresh fit", lambda n: partial(rv.fit_curves, make(n), **options)
+
+
+def backtest(data, **options):
+    return rv.backtest_curves(data, last=len(data) // 3, **options)
+
+
+def wide(points, sizes):
+    return Feature(
+        f"fit_curves, {points:,} points",
+        sizes,
+        lambda n: partial(rv.fit_curves, curves(n, points)),
+        GRAM,
+        lambda n: gram(curves(n, points)),
+    )
+
+
+FEATURES = [
+    on_data("fit_curves", rv.fit_curves),
+    on_data("fit_curves, a tenth of the points missing", rv.fit_curves, with_holes),
+    on_data("fit_curves, long series", rv.fit_curves, lambda n: series(n)["demand"]),
+    on_data("fit_curves, two covariates", partial(rv.fit_curves, exog=COVARIATES), series),
+    *[
+        on_data(f"fit_curves, {method}", partial(rv.fit_curves, method=method))
+        for method in ("cutoff", "tikhonov", "wavelet", "kernel")
+    ],
+    on_data("fit_curves, sobolev=1", partial(rv.fit_curves, sobolev=1)),
+    wide(1440, SIZES),
+    wide(10_000, (20, 100, 1000)),
+    Feature("curves update", SIZES, *update(curves, 1)),
+    Feature("curves update, two covariates", SIZES, *update(series, 48, exog=COVARIATES)),
+    on_data("backtest_curves of a third", backtest),
+    on_data("backtest_curves, issued at 09:00", partial(backtest, issued="09:00")),
+    on_data("backtest_curves with its summary", lambda data: backtest(data).summary()),
+    on_data("rebuild_curves", rv.curves.rebuild_curves, with_holes, (30, 300, 3000)),
+    on_fit("curves forecast, 7 steps", lambda fit: fit.forecast(7, simultaneous=True)),
+    on_fit("curves forecast, half seen", lambda fit: fit.forecast(2, seen=np.zeros(24))),
+    on_fit("curves peak and total", lambda fit: (fit.peak(), fit.total())),
+    on_fit("curves, 1,000 scenarios", lambda fit: fit.scenarios(1000, rng=0)),
+    on_fit("curves expected", lambda fit: fit.expected(simultaneous=True)),
+    on_fit("curves bootstrap", lambda fit: fit.expected(method="bootstrap"), method="cutoff"),
+    on_fit("curves checks", lambda fit: fit.checks()),
+    on_fit("curves summary", lambda fit: fit.summary()),
+    Feature(
+        "FAR.simulate",
+        SIZES,
+        lambda n: partial(rv.FAR(**vars(truth(points=48))).simulate, n, rng=0),
+        "drawing its normals",
+        lambda n: partial(np.random.default_rng(0).standard_normal, (n, 48)),
+    ),
+]
