@@ -25,39 +25,68 @@ def solve_gram(gram: FloatArray, right: FloatArray | None = None) -> FloatArray:
     return factor.T @ (factor if right is None else factor @ right)
 
 
-def affordable_share(rows: int, width: int, terms: int) -> float:
-    """How freely the varying terms can be fitted, from 0 to 1, on a third of the rows."""
-    return min(1, rows / (3 * width * max(terms - 1, 1)))
+def fits_jointly(rows: int, width: int, terms: int) -> bool:
+    """Whether every term of every regressor can be fitted at once."""
+    return 2 * width * terms <= rows
 
 
 def directions(
     regressors: FloatArray,
     basis: FloatArray,
     weights: FloatArray,
-    share: float,
+    share: float = 1,
     drift: FloatArray | None = None,
 ) -> FloatArray:
     """H, (rows, terms, regressors), such that ``H' y`` estimates the terms of the regression.
 
     With ``share = 1`` this is weighted least squares, beside any columns of `drift`. Otherwise
     the varying terms have a prior shaped like the data's own information, which keeps about that
-    share of each. With under two rows a regressor the constants need a ridge too, and are rescaled
-    so that each still responds one for one to its own coefficient (Bühlmann 2013).
+    share of each. With too few rows for that, it is `separate_directions`.
     """
     (rows, width), terms = regressors.shape, basis.shape[1]
+    if not fits_jointly(rows, width, terms):
+        shares = np.where(np.arange(terms) > 0, share, 1)
+        return separate_directions(regressors, basis, weights, drift) * shares[:, None]
     root, size = np.sqrt(weights)[:, None], terms * width
-    columns = expand(regressors, basis * root)
-    if drift is not None:
-        columns = np.hstack([columns, drift * root])
+    columns = _beside(expand(regressors, basis * root), drift, root)
     gram = columns.T @ columns
-    level = gram[:width, :width].copy()
-    if crowded := 2 * width > rows:
-        level += np.diag(np.diag(level)) * (_RIDGE * width / rows)
-        gram[:width, :width] = level
     for start in range(width, size, width):
-        gram[start : start + width, start : start + width] += level * (1 / share - 1)
+        gram[start : start + width, start : start + width] += gram[:width, :width] * (1 / share - 1)
     found = (solve_gram(gram)[:size] @ columns.T).T
-    if crowded:
-        found /= np.tile(np.einsum("tj,tj->j", found[:, :width], columns[:, :width]), terms)
     found *= root
     return found.reshape(rows, terms, width)
+
+
+def separate_directions(
+    regressors: FloatArray, basis: FloatArray, weights: FloatArray, drift: FloatArray | None = None
+) -> FloatArray:
+    """H with each regressor's terms freed only of the other regressors' constants.
+
+    It serves to correct a fit that has taken out any large variation, as in the debiased lasso.
+    """
+    level = level_directions(regressors, weights, drift)
+    information = np.maximum(np.einsum("tj,tj->t", level, regressors), 0)
+    dual = basis @ solve_gram((basis.T * information) @ basis / information.sum())
+    return expand(level, dual).reshape(*basis.shape, -1)
+
+
+def level_directions(
+    regressors: FloatArray, weights: FloatArray, drift: FloatArray | None = None
+) -> FloatArray:
+    """H, (rows, regressors), for constant coefficients.
+
+    With under two rows a regressor this needs a ridge, and is rescaled so that each estimate
+    still responds one for one to its own coefficient (Bühlmann 2013, Bernoulli 19, 1212-1242).
+    """
+    (rows, width), root = regressors.shape, np.sqrt(weights)[:, None]
+    columns = _beside(regressors * root, drift, root)
+    gram = columns.T @ columns
+    if not fits_jointly(rows, width, 1):
+        gram.flat[:: len(gram) + 1] *= 1 + _RIDGE * width / rows
+    found = (solve_gram(gram)[:width] @ columns.T).T
+    response = np.einsum("tj,tj->j", found, columns[:, :width])
+    return np.asarray(found * (root / np.maximum(response, _JITTER)))
+
+
+def _beside(columns: FloatArray, drift: FloatArray | None, root: FloatArray) -> FloatArray:
+    return columns if drift is None else np.hstack([columns, drift * root])

@@ -1,4 +1,4 @@
-"""Coefficients as sums of basis terms: the form of the sieve, the lasso and least squares.
+"""Coefficients as sums of basis terms: the form of the sieve, the lasso and the constant fit.
 
 The value may be shrunk in any way. The band is not built on it but on a correction of it,
 ``centre = value + H' residuals``, for the fixed linear estimator H of `directions`. That undoes
@@ -17,13 +17,15 @@ from .basis import FEW_TERMS, combine, expand, time_basis
 from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
 from .design import Design, as_links
-from .directions import affordable_share, directions, solve_gram
+from .directions import directions, fits_jointly, level_directions, separate_directions, solve_gram
 from .noise import ConstantNoise, SmoothNoise
 from .smoother import common_weights
 
 # The band lets every coefficient vary by about one standard error in each of a few terms, which
 # is the variation that a fit is likely to miss. Such a prior keeps this share of each term.
 _BAND_SHARE = 0.75
+# Subjects together can show finer variation than any one of them.
+SUBJECT_TERMS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,13 @@ class Expansion:
     design: Design
     terms: FloatArray  # (term, regressor, target)
     freedom: FloatArray  # (target,) effective parameters
-    shrunk: bool  # if not, the terms are those of ordinary least squares
     movements: list[Movement] = field(default_factory=list)
+    averaged: bool = False  # with other subjects' curves, so that its centre must not be shrunk
+
+    @property
+    def constant(self) -> bool:
+        """Whether nothing varies, not even the noise."""
+        return len(self.terms) == 1
 
     @cached_property
     def bin_values(self) -> FloatArray:
@@ -60,13 +67,7 @@ class Expansion:
 
     @cached_property
     def shocks(self) -> FloatArray:
-        """The residuals at the size of the noise. Unshrunk curves take the most from the ends."""
-        if self.shrunk or len(self.terms) == 1:
-            return self.residuals * self.inflation
-        bins = self.design.bins
-        basis = bins.spread(time_basis(bins.times, len(self.terms)))
-        leverage = np.einsum("tkj,tk,tj->t", self._directions(), basis, self.design.regressors)
-        return np.asarray(self.residuals / np.sqrt(np.maximum(1 - leverage, 0.05))[:, None])
+        return self.residuals * self.inflation
 
     @cached_property
     def variances(self) -> FloatArray:
@@ -76,23 +77,29 @@ class Expansion:
     @cached_property
     def weights(self) -> FloatArray:
         """(row,): the same for every equation, so that all share one Gram matrix."""
-        if not self.shrunk:
+        if self.constant:
             return np.ones(len(self.design))
         return self.design.bins.spread(common_weights(self.variances))
 
-    @cached_property
+    @property
     def _band_terms(self) -> int:
-        return min(FEW_TERMS, len(self.terms)) if self.shrunk else len(self.terms)
+        return min(SUBJECT_TERMS if self.averaged else FEW_TERMS, len(self.terms))
 
-    @cached_property
+    @property
     def _share(self) -> float:
-        affordable = affordable_share(len(self.design), self.design.width, self._band_terms)
-        return min(_BAND_SHARE, affordable) if self.shrunk else 1.0
+        return 1.0 if self.averaged else _BAND_SHARE
+
+    @property
+    def _jointly(self) -> bool:
+        """A joint fit is the more biased, which matters once averaging has cut the variance."""
+        return fits_jointly(*self.design.regressors.shape, self._band_terms) and not self.averaged
 
     def _directions(self) -> FloatArray:
-        bins = self.design.bins
+        bins, regressors = self.design.bins, self.design.regressors
         basis = bins.spread(time_basis(bins.times, self._band_terms))
-        return directions(self.design.regressors, basis, self.weights, self._share)
+        if self.averaged:
+            return separate_directions(regressors, basis, self.weights)
+        return directions(regressors, basis, self.weights, self._share)
 
     def drift(self, first: int, least: int = 0) -> FloatArray:
         """(row, term): the intercept's terms from `first` on, if it moves; else those below `least`."""
@@ -101,11 +108,6 @@ class Expansion:
             len(self.terms) if self.terms[1:, 0].any() else max(least, 1),
         )
         return bins.spread(time_basis(bins.times, terms))[:, first:]
-
-    def level_directions(self, regressors: FloatArray, drift: FloatArray | None) -> FloatArray:
-        """(row, regressor): each row's pull on the estimates of constant coefficients."""
-        found = directions(regressors, np.ones((len(regressors), 1)), self.weights, 1, drift)
-        return found[:, 0, : self.design.width]
 
     def _allowance(self, terms: int) -> FloatArray:
         """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
@@ -117,7 +119,7 @@ class Expansion:
         found = self._directions()
         rows, terms, width = found.shape
         step = (found.reshape(rows, -1).T @ self.residuals).reshape(terms, width, -1)
-        step[0] -= self.bias(1 + (terms - 1) * self._share)
+        step[0] -= self._bias(1 + (terms - 1) * self._share * self._jointly)
         squares, allowance = self.shocks**2, self._allowance(terms)
         covariance = np.empty((terms, *step.shape))
         for one, other in combinations_with_replacement(range(terms), 2):
@@ -126,11 +128,11 @@ class Expansion:
             covariance[other, one] = covariance[one, other]
         return step, covariance
 
-    def bias(self, terms: float) -> FloatArray:
+    def _bias(self, terms: float) -> FloatArray:
         """(regressor, target): of the constants, when that many terms of time are fitted."""
         rows, root = len(self.design), np.sqrt(self.weights)[:, None]
         noise = self.shocks * root
-        free = self.level_directions(self.design.regressors, None) / root
+        free = level_directions(self.design.regressors, self.weights) / root
         pull = score_bias(as_links(self.terms[0]), noise.T @ noise / rows, rows / terms)
         # A sample's inverse Gram matrix overstates the population's by about this factor.
         spare = max(1 - self.design.width / rows, 1 / 3)
@@ -169,7 +171,7 @@ class Expansion:
 
     @cached_property
     def noise_path(self) -> SmoothNoise | ConstantNoise:
-        if len(self.terms) == 1 and not self.shrunk:
+        if self.constant:
             return ConstantNoise(self.shocks)
         return SmoothNoise(self.shocks, self.design.smoother, float(self.freedom.mean()))
 
@@ -228,7 +230,7 @@ class Expansion:
             "form": "basis",
             "terms": self.terms,
             "freedom": self.freedom,
-            "shrunk": self.shrunk,
+            "averaged": self.averaged,
             "movements": movements,
         }
 
@@ -238,18 +240,14 @@ class Expansion:
             design=design,
             terms=state["terms"],
             freedom=state["freedom"],
-            shrunk=state["shrunk"],
+            averaged=state["averaged"],
             movements=[Movement(**one) for one in state["movements"]],
         )
 
 
-def least_squares(design: Design, terms: int) -> Expansion:
-    """The unpenalised fit of that many terms; one term is the usual constant VAR."""
-    columns = expand(design.regressors, design.bins.spread(time_basis(design.bins.times, terms)))
-    fitted = solve_gram(columns.T @ columns, columns.T @ design.targets)
-    return Expansion(
-        design=design,
-        terms=fitted.reshape(terms, design.width, -1),
-        freedom=np.full(design.series, float(len(fitted))),
-        shrunk=False,
-    )
+def fit_constant(design: Design) -> Expansion:
+    """The usual VAR, by ordinary least squares."""
+    regressors = design.regressors
+    fitted = solve_gram(regressors.T @ regressors, regressors.T @ design.targets)
+    freedom = np.full(design.series, float(design.width))
+    return Expansion(design=design, terms=fitted[None], freedom=freedom)

@@ -15,9 +15,8 @@ from scipy.special import ndtri, stdtr
 from ...core.types import FloatArray
 from .basis import time_basis
 from .curves import Band, Curves, Sampler
+from .expansion import SUBJECT_TERMS
 from .shrinkage import evidence_of_scores, find_moving
-
-MOST_TERMS = 6  # in one subject's curves
 
 
 def _across(estimates: FloatArray) -> Band:
@@ -45,7 +44,7 @@ class Group:
         """The mean over time of each curve that shows no sign of moving; NaN for the others."""
         grid = np.linspace(0, 1, 25)
         terms = _across(
-            np.linalg.pinv(time_basis(grid, MOST_TERMS))
+            np.linalg.pinv(time_basis(grid, SUBJECT_TERMS))
             @ self.estimates(grid).reshape(len(self.members), len(grid), -1)
         )
         ratios = np.abs(terms.value[1:]) / np.maximum(terms.se[1:], 1e-9)

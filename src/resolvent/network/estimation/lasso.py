@@ -39,7 +39,6 @@ def fit_lasso(design: Design) -> Expansion:
         design=design,
         terms=(terms / sizes[:, None]).reshape(count, design.width, -1),
         freedom=chosen.sum(axis=0).astype(float),
-        shrunk=True,
     )
 
 

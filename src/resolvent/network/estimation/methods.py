@@ -1,17 +1,18 @@
 """From a panel and the user's options to fitted curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.progress import progress
 from ...core.words import counted
 from .curves import Curves
 from .design import Design, Panel
-from .expansion import Expansion, least_squares
-from .group import MOST_TERMS, Group
+from .expansion import Expansion, fit_constant
+from .group import Group
 from .kernel import ROWS_A_PARAMETER, LocalRegression, fit_kernel
 from .lasso import fit_lasso
 from .sieve import fit_sieve
@@ -22,7 +23,6 @@ LEAST_SUBJECTS = 3
 # With fewer rows for each regressor, or more entries in all the equations' information matrices,
 # the default turns from the sieve to the lasso.
 _SIEVE_ROWS_A_REGRESSOR, _SIEVE_ENTRIES = 4, 1.5e7
-_SUBJECT_ROWS_A_PARAMETER = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +46,7 @@ class Options:
 def method_for(designs: Sequence[Design], method: str) -> str:
     """The method that is used when `method` is asked for."""
     rows, width, p = min(map(len, designs)), designs[0].width, designs[0].series
-    # A subject's fit is not shrunk, so it is of use as soon as least squares is.
-    least = width * (_SIEVE_ROWS_A_REGRESSOR if len(designs) == 1 else 2)
-    crowded = rows < least or p * width**2 > _SIEVE_ENTRIES
+    crowded = rows < _SIEVE_ROWS_A_REGRESSOR * width or p * width**2 > _SIEVE_ENTRIES
     return "lasso" if method == "sieve" and crowded else method
 
 
@@ -87,25 +85,22 @@ def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
 
 def fit_designs(panel: Panel, designs: Sequence[Design], options: Options) -> Curves:
     """Fit by `options.method`, or by the lasso where that is the sieve and cannot be afforded."""
-    method = method_for(designs, options.method)
+    method, averaged = method_for(designs, options.method), len(designs) > 1
 
     def fit(design: Design) -> Curves:
         if method == "kernel":
             return fit_kernel(design, options.degree, options.bandwidth)
-        if method == "lasso":
-            return fit_lasso(design)
-        if method == "constant":
-            return least_squares(design, 1)
-        return fit_sieve(design) if len(designs) == 1 else least_squares(design, _terms(design))
+        if method == "sieve":
+            # Shrinking each subject's links would bias their mean.
+            return replace(fit_sieve(design, shrink=not averaged), averaged=averaged)
+        return replace(
+            (fit_lasso if method == "lasso" else fit_constant)(design), averaged=averaged
+        )
 
-    if len(designs) == 1:
+    if not averaged:
         return fit(designs[0])
-    return _group(panel, list(map(fit, designs)), shrunk=method in ("sieve", "lasso"))
-
-
-def _terms(design: Design) -> int:
-    affordable = len(design) // (_SUBJECT_ROWS_A_PARAMETER * design.width)
-    return max(1, min(affordable, MOST_TERMS, len(design.bins)))
+    members = [fit(design) for design in progress(designs, "Fitting subjects")]
+    return _group(panel, members, shrunk=method in ("sieve", "lasso"))
 
 
 def _group(panel: Panel, members: list[Curves], *, shrunk: bool) -> Group:

@@ -18,7 +18,7 @@ _LEAST_EIGENVALUE = 0.05
 # The band's kernels are this much narrower than those that predict best, which leaves little bias.
 _UNDERSMOOTHING = 0.6
 # At a jump or an end, an average is off by about this share of its rise within one reach.
-_BLUR = 0.5
+_BLUR = 0.7
 # A variance fitted within a shorter reach would take in the outliers whose weight is wanted.
 _TAIL_REACH = 0.07
 

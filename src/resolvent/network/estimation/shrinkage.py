@@ -101,8 +101,8 @@ def shrink_constants(
         return (covariance @ right[..., None])[..., 0], covariance
 
     free, free_covariance = constants, covariance = solve()
-    if p == 1:
-        return free, np.full(1, float(width))
+    if spared.all():
+        return free, np.full(p, float(width))
     slabs = _STRENGTHS[:, None] * diagonal(covariance)[links][:, None, :]
     for sweep in range(_SWEEPS):
         marginal = diagonal(covariance)[links]

@@ -26,8 +26,9 @@ _JITTER = 1e-11
 _SLOW_SHARE = 0.15
 # A random walk looks like a drift by up to about this log Bayes factor.
 _DRIFT_TOLL = 3
-# Smoothing the fit again shows about a third of the bias near a jump.
-_BIAS_ALLOWANCE = 3
+# Smoothing the fit again shows about a third of the bias near a jump. One entry for each profile:
+# the smoother it is, the less likely a jump.
+_BIAS_ALLOWANCE = np.array([0, 2.5, 3.5, 3.5])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -74,7 +75,7 @@ class _Varying:
     coupling: FloatArray  # the information between v and c
 
 
-def fit_sieve(design: Design) -> Expansion:
+def fit_sieve(design: Design, *, shrink: bool = True) -> Expansion:
     """Weighted least squares, each equation weighted by the inverse of its own local variance."""
     bins, count = design.bins, min(usual_terms(len(design)), len(design.bins))
     squares = bins.products(design.regressors, design.regressors)
@@ -104,14 +105,13 @@ def fit_sieve(design: Design) -> Expansion:
             break
         moved = candidates.moving
 
-    spared = design.own_lags() | candidates.moving
+    spared = design.own_lags() | candidates.moving | (not shrink)
     constants, freedom = shrink_constants(information, right, spared.T, candidates.excess.T)
     return Expansion(
         design=design,
         terms=_assemble(constants, varying, count),
         freedom=freedom + _varying_freedom(varying, design.series),
-        shrunk=True,
-        movements=[_movement(one, candidates.excess) for one in varying],
+        movements=[_movement(one, candidates) for one in varying],
     )
 
 
@@ -223,19 +223,21 @@ def _smooth(
     )
 
 
-def _movement(varying: _Varying, excess: FloatArray) -> Movement:
+def _movement(varying: _Varying, candidates: _Candidates) -> Movement:
     """The posterior spreads its allowance for smoothing bias evenly over time.
 
     That bias gathers where the curve turns sharply, so one more column says where: the bias that
     the fit would suffer if it were itself the truth.
     """
-    fit, regressors = varying.fit, varying.regressors
-    bias = _BIAS_ALLOWANCE * fit.covariance @ (fit.precision * fit.coefficients)
-    factor = np.column_stack([covariance_factor(fit.covariance), bias])
-    factor = factor.reshape(-1, len(regressors), factor.shape[1])
-    return Movement(
-        varying.target, regressors, factor * np.sqrt(excess[regressors, varying.target, None])
+    fit, which = varying.fit, (varying.regressors, varying.target)
+    shape = -1, len(varying.regressors), len(fit.coefficients)
+    factor = (
+        covariance_factor(fit.covariance).reshape(shape)
+        * np.sqrt(candidates.excess[which])[:, None]
     )
+    bias = (fit.covariance @ (fit.precision * fit.coefficients)).reshape(shape[:2])
+    bias *= _BIAS_ALLOWANCE[candidates.profile[which]]
+    return Movement(varying.target, varying.regressors, np.dstack([factor, bias]))
 
 
 def _assemble(constants: FloatArray, varying: list[_Varying], count: int) -> FloatArray:

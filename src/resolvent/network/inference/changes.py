@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...core.types import FloatArray, IntArray
 from ..estimation.basis import Bins, make_bins
+from ..estimation.directions import level_directions
 from ..estimation.expansion import Expansion
 from .scan import Findings, Scan, Sums
 
@@ -18,7 +19,7 @@ class _Member:
 
     def __init__(self, fit: Expansion, edges: FloatArray) -> None:
         self.fit = fit
-        self._directions = fit.level_directions(fit.design.regressors, fit.drift(1))
+        self._directions = level_directions(fit.design.regressors, fit.weights, fit.drift(1))
         self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
         self.white = fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances))
 

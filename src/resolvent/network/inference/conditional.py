@@ -11,6 +11,7 @@ import numpy as np
 from ...core.types import FloatArray
 from ..estimation.basis import combine, time_basis
 from ..estimation.design import as_links
+from ..estimation.directions import level_directions
 from ..estimation.expansion import Expansion
 from ..local import diagonal, lag_polynomial
 from .pvalues import (
@@ -35,7 +36,7 @@ def pseudo_values(fit: Expansion) -> FloatArray:
     polynomials = lag_polynomial(as_links(fit.bin_values))
     covariances = fit.noise_path.value(bins.times)
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
-    reach = fit.level_directions(design.regressors, fit.drift(1, 2))[:, 1:] * len(design)
+    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[:, 1:] * len(design)
     values = np.empty((len(bins), lags + 1, p, p))
     for index, rows in enumerate(bins.slices):
         polynomial = np.hstack(list(polynomials[index]))  # (p, (L + 1) p)
@@ -98,7 +99,10 @@ def conditional_tests(members: list[Expansion]) -> PairTests:
     terms, lags = min(len(fit[0]) for fit in fits), members[0].lags
     estimates = np.array([fit[0][:terms] for fit in fits])
     if len(fits) == 1:
-        pvalues = student(estimates[0], fits[0][1] * _rarity(members[0]), fits[0][2])
+        # The rows were whitened with their own covariance, which hides some of their spread.
+        (_, se, dof), (rows, p) = fits[0], members[0].residuals.shape
+        se *= _rarity(members[0]) / np.sqrt(max(1 - p / rows / 2, 0.5))
+        pvalues = student(estimates[0], se, dof)
     else:
         pvalues = across_subjects(estimates)
     absent, constant = from_terms(pvalues)

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from ...core.types import FloatArray
 from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
 from ..estimation.design import as_links
-from ..estimation.directions import affordable_share, directions, solve_gram
+from ..estimation.directions import directions, level_directions, solve_gram
 from ..estimation.expansion import Expansion
 from ..estimation.kernel import epanechnikov, window
 from ..local import companion
@@ -68,10 +68,9 @@ def link_tests(fit: Expansion) -> PairTests:
     terms, root = min(FEW_TERMS, design.distinct_times), np.sqrt(fit.weights)[:, None]
     controls = _controls(fit, len(design) / terms)
     basis = time_basis(rank_times(design.times), terms)
-    share = affordable_share(*controls.shape, terms)
-    varying = directions(controls, basis, fit.weights, share, fit.drift(terms))
+    varying = directions(controls, basis, fit.weights, drift=fit.drift(terms))
     # The means allow for a linear trend; other coefficients' variation is out of the residuals.
-    means = fit.level_directions(_controls(fit, len(design) / 2), fit.drift(1, 2))
+    means = level_directions(_controls(fit, len(design) / 2), fit.weights, fit.drift(1, 2))
     residuals = fit.residuals * root
     absent, constant = np.ones((p, p)), np.ones((p, p))
 
@@ -91,7 +90,7 @@ def link_tests(fit: Expansion) -> PairTests:
         constant[:, source] = test(varying[:, 1:, lags], effect - past @ fit.terms[0, lags])
     # A link's size is not shrunk: its mean is that of least squares.
     values = combine(time_basis(GRID, len(fit.terms)), fit.terms)
-    return _with_sizes(absent, constant, values + means.T @ fit.residuals)
+    return _with_sizes(absent, constant, values + means[:, : design.width].T @ fit.residuals)
 
 
 def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) -> PairTests:
@@ -121,8 +120,7 @@ def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
     rows, distances = window(design, place, bandwidth, least)
     regressors = _controls(fit, len(distances) / 2)[rows]
     weights = epanechnikov(distances) * fit.weights[rows]
-    share = affordable_share(*regressors.shape, 2)
-    found = directions(regressors, np.vander(distances * 2, 2, True), weights, share)[:, 0]
+    found = directions(regressors, np.vander(distances * 2, 2, True), weights)[:, 0]
     bin_of_row = design.bins.spread(np.arange(len(design.bins)))[rows]
     for source in range(design.series):
         lags = design.lags_of(source)

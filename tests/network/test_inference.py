@@ -1,0 +1,155 @@
+"""The level and the power of the tests of links."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import resolvent as rv
+from resolvent.network.inference.scan import Scan, Sums
+from tests.network import truths
+from tests.network.truths import (
+    SIX_SERIES,
+    Truth,
+    episode,
+    own,
+    pairs_of,
+    ramp,
+    step,
+    unlinked,
+    wave,
+)
+
+OWN = own(0.4, 0.3, 0.4)
+
+
+def fits(truth, n, seeds, **options):
+    return [rv.fit_network(truth.simulate(n, seed), **options) for seed in range(seeds)]
+
+
+def size(tables):
+    return np.mean(pd.concat(tables)["pvalue"] <= 0.05)
+
+
+def test_six_series_are_found_and_called_rightly():
+    links, varying = SIX_SERIES.pairs(), SIX_SERIES.pairs(varying=True)
+    false, found, right = [], [], []
+    for fit in fits(SIX_SERIES, 1500, 20):
+        edges = fit.edges()
+        pairs, moves = pairs_of(edges), pairs_of(edges[edges["kind"] == "varying"])
+        false.append(len(pairs - links) / len(pairs))
+        found.append(len(pairs & links) / len(links))
+        right += [(pair in moves) == (pair in varying) for pair in pairs & links]
+    assert np.mean(false) < 0.08
+    assert np.mean(found) >= 0.97
+    assert np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        unlinked(5, size=ramp(1, 3)),
+        unlinked(5, size=step(1, 3), shocks="t4", correlation=0.6),
+        unlinked(5, shocks="garch"),
+        unlinked(5, 1.0, correlation=0.8),
+    ],
+    ids=["noise triples", "heavy tails", "GARCH", "random walks"],
+)
+def test_the_tests_hold_their_level_at_300_rows(truth):
+    sample = fits(truth, 300, 30)
+    assert 0.015 < size([fit.granger() for fit in sample]) < 0.08
+    assert 0.015 < size([fit.granger(at=[5, 150]) for fit in sample]) < 0.08
+    assert 0.015 < size([fit.constancy() for fit in sample]) < 0.08
+    assert sum(fit.stationarity(noise=False).pvalue <= 0.05 for fit in sample) <= 4
+    assert sum(len(fit.changes()) > 0 for fit in sample) <= 3
+    assert sum(bool(pairs_of(fit.edges(directed=False)) - {(0, 1)}) for fit in sample) <= 5
+
+
+def test_rare_counts_give_no_links_and_no_changes():
+    sample = [rv.fit_network(np.random.default_rng(s).poisson(0.05, (300, 3))) for s in range(20)]
+    found = [len(f.edges()) + len(f.edges(directed=False)) + len(f.changes()) for f in sample]
+    assert np.count_nonzero(found) <= 2
+
+
+def test_a_shared_drift_is_not_a_link():
+    drift = 3 * np.sin(np.linspace(0, 9, 500))[:, None]
+    sample = [rv.fit_network(unlinked(4).simulate(500, seed) + drift) for seed in range(20)]
+    assert size([fit.granger() for fit in sample]) < 0.12
+    assert np.median([fit.stationarity(noise=False).pvalue for fit in sample]) < 0.01
+
+
+def test_subjects_who_differ_do_not_make_a_link():
+    pvalues = []
+    for seed in range(15):
+        x, labels = truths.subjects(10, 150, seed, spread=0.25)
+        table = rv.fit_network(x, subjects=labels, lags=1).granger().set_index(["source", "target"])
+        pvalues.append(table["pvalue"])
+    rejected = (pd.concat(pvalues, axis=1) <= 0.05).mean(axis=1)
+    assert rejected[2, 3] <= 0.2
+    assert rejected.drop((0, 1)).mean() < 0.08
+    assert rejected[0, 1] > 0.5
+
+
+def test_a_link_is_tested_at_a_time():
+    x = Truth(3, OWN | {(1, 1, 0): step(0.4, 0)}).simulate(2000, 0)
+    table = rv.fit_network(x).granger(at=[400, 1600]).query("source == 0 and target == 1")
+    assert table["time"].tolist() == [400, 1600]
+    assert table["pvalue"].iloc[0] < 1e-6
+    assert table["pvalue"].iloc[1] > 0.01
+
+
+def test_a_link_with_mean_zero_is_found():
+    edges = rv.fit_network(Truth(3, OWN | {(1, 1, 0): wave(0.4)}).simulate(1000, 0)).edges(fdr=0.01)
+    assert edges[["source", "target", "kind"]].to_numpy().tolist() == [[0, 1, "varying"]]
+
+
+def test_the_conditional_graph_joins_parents_and_same_time_links_but_not_a_chain():
+    links = own(*[0.3] * 6) | {(1, 4, 2): 0.5, (1, 4, 3): 0.5, (1, 5, 4): 0.4}
+    x = Truth(6, links, correlation=ramp(0, 0.7)).simulate(4000, 0)
+    edges = rv.fit_network(x).edges(directed=False, fdr=0.005).set_index(["source", "target"])
+    assert set(edges.index) == {(0, 1), (2, 3), (2, 4), (3, 4), (4, 5)}
+    assert edges["kind"].tolist() == ["varying"] + ["constant"] * 4
+    # D[2, 3] = 0.5 * 0.5 at lag 0, and D[2, 2] = D[3, 3] = 1 + 0.3**2 + 0.5**2.
+    assert edges["weight"][2, 3] == pytest.approx(-0.25 / 1.34, abs=0.04)
+    assert edges["lag"][4, 5] == 1
+
+
+def test_a_shift_is_dated_and_sized_in_the_data_s_units():
+    x = Truth(3, OWN | {(1, 1, 0): step(0.1, 0.6, at=0.3)}).simulate(2000, 0) * [1, 10, 1]
+    days = pd.date_range("2000-01-01", periods=2000)
+    change = rv.fit_network(pd.DataFrame(x, days, list("abc"))).changes().iloc[0]
+    assert change[["source", "target", "kind", "shape"]].tolist() == ["a", "b", "link", "shift"]
+    assert abs(change["time"] - days[600]) < pd.Timedelta(days=50)
+    assert change[["before", "after", "change"]].tolist() == pytest.approx([1, 6, 5], abs=1.2)
+
+
+@pytest.mark.parametrize(
+    ("truth", "kind"),
+    [
+        (Truth(3, OWN | {(1, 1, 0): episode(0, 0.7, 0.6, 0.645)}), "link"),
+        (Truth(3, OWN, correlation=episode(0, 0.7, 0.6, 0.645)), "correlation"),
+    ],
+)
+def test_six_months_in_eleven_years_are_seen(truth, kind):
+    query = "source == 0 and target == 1 and kind == @kind and 1600 < time < end < 1850"
+    seen = [
+        len(fit.changes().query(query, local_dict={"kind": kind})) for fit in fits(truth, 2771, 10)
+    ]
+    assert sum(seen) >= 8
+
+
+def test_only_the_whole_test_sees_the_noise_change():
+    (fit,) = fits(unlinked(3, size=ramp(1, 3)), 1000, 1)
+    assert fit.stationarity().pvalue < 1e-4
+    assert fit.stationarity(noise=False).pvalue > 0.05
+
+
+def test_the_scan_s_bound_is_valid_and_not_far_off():
+    scores, ones = np.random.default_rng(0).normal(size=(60, 4000)) * 5, np.full((60, 1), 25.0)
+    sums = Sums(level=0, usual=1, s=scores, i=ones, ss=ones, si=0 * ones, ii=ones)
+    pvalues = Scan(ones[:, 0], 1).run([sums]).pvalue
+    assert 0.015 < np.mean(pvalues <= 0.05) <= 0.05
+
+
+def test_unemployment_leads_inflation_in_the_united_states(shared):
+    edges = rv.fit_network(pd.read_csv(shared("data/usmacro.csv"))).edges()
+    assert edges.set_index(["source", "target"])["weight"]["une", "inf"] != 0
