@@ -142,23 +142,22 @@ def _draw_matrix(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool
 def plot_map(
     fit: NetworkFit, a: Hashable, b: Hashable | None, frequencies: ArrayLike | None, level: float
 ) -> Figure:
-    """Power on a log scale; or partial coherence, dotted where one band for all is above zero."""
+    """Power on a log scale; or partial coherence, dotted where its interval is above zero."""
     style: dict[str, Any]
     if b is None:
         surface = fit.power(None, frequencies, level=level)[:, :, position(fit.path, a)]
         title, style = f"Power of {literal(a)}", {"norm": LogNorm()}
     else:
-        band: dict[str, Any] = {"level": level, "simultaneous": True}
-        surface = fit.partial_coherence(None, frequencies, series=[a, b], **band)[:, :, 0, 1]
+        surface = fit.partial_coherence(None, frequencies, series=[a, b], level=level)[:, :, 0, 1]
         title = f"{literal(a)} and {literal(b)}, given the others"
-        title, style = f"{title} (dots: surely above zero, at {percent(level)})", {"vmin": 0}
+        title, style = f"{title} (dots: {percent(level)} interval above zero)", {"vmin": 0}
     figure, axes = new_figure(size=(8, 4.2))
     ax = axes[0, 0]
     x, y = positions(ax, surface.axes["time"]), surface.axes["frequency"]
     mesh = ax.pcolormesh(x, y, surface.value.T, shading="nearest", **style)
     if b is not None:
         when, where = np.nonzero(surface.lower > 0)
-        ax.scatter(x[when], y[where], s=1.5, color="white", linewidths=0)
+        ax.scatter(x[when], y[where], s=5, color="white", edgecolors=INK, linewidths=0.3)
     figure.colorbar(mesh, ax=ax, label=surface.name)
     ax.set(xlabel="time", ylabel="hertz" if fit.rate else "cycles a step")
     ax.set_title(title, fontsize=11)
