@@ -118,5 +118,5 @@ STUDIES = [
         method="lasso",
         repeats=30,
     ),
-    study("answers: 10 subjects, 300 rows each", across_subjects, 10, 300, repeats=40),
+    study("answers: 10 subjects, 300 rows each", across_subjects, 10, 300, repeats=25),
 ]

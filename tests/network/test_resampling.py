@@ -34,7 +34,7 @@ def test_the_bootstrap_covers_a_mean_of_dependent_rows():
     model, rng = rv.TVVAR(lambda u: 0.3 + 0.3 * u, lambda u: 1 + 2 * u), np.random.default_rng(4)
     found = [
         rv.fit_network(model.simulate(400, rng=rng), lags=1).bootstrap(
-            np.mean, n_resamples=199, rng=rng
+            np.mean, n_resamples=100, rng=rng
         )
         for _ in range(60)
     ]

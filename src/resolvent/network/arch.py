@@ -19,8 +19,8 @@ def fit_arch(data: Any, *, lags: int = 1, times: Any = None, segments: Any = Non
     need a finite eighth moment: with one lag and Gaussian shocks, a coefficient below 0.31.
 
     >>> from resolvent.network import TVARCH
-    >>> fit = fit_arch(TVARCH(lambda u: 1 + u, [0.2]).simulate(5000, rng=0))
-    >>> float(fit.coefficients(2500).value.round(1).item())
+    >>> fit = fit_arch(TVARCH(lambda u: 1 + u, [0.2]).simulate(20_000, rng=0))
+    >>> float(fit.coefficients(10_000).value.round(1).item())
     0.2
     """
     check_limit(check_count(lags, "lags"), MAX_LAGS, "lags", "Use fewer.")

@@ -50,7 +50,9 @@ class Times:
             if wanted.hasnans:
                 raise ValueError
             positions = self.labels.get_indexer(wanted)
-            if timed and (positions < 0).any():
+            # Fractions up to 1 are far likelier to be rescaled times than places between rows.
+            numbered = wanted.dtype.kind == "f" and len(wanted) and wanted.max() > 1
+            if (timed or numbered) and (positions < 0).any():
                 positions = np.where(positions < 0, self._rows_before(wanted), positions)
         except (TypeError, ValueError):
             raise self._unknown(repr(at)) from None
@@ -83,7 +85,7 @@ class Times:
         return np.where(inside, order[before], -1)
 
     def _unknown(self, at: object) -> DataError:
-        first, last = self.labels[[self.u.argmin(), self.u.argmax()]]
+        first, last = self.labels[np.array([self.u.argmin(), self.u.argmax()])]
         return DataError(
             f"No row is labelled {label(at)}. `at` takes labels of the data's rows, "
             f"which run from {label(first)} to {label(last)}."

@@ -17,7 +17,7 @@ from .. import local, recursion
 from ..path import Local, Path
 from .laws import damping, root_ceiling, standardised, whole_rows
 
-GRID = np.linspace(0, 1, 101)  # roots and the noise move smoothly, so these times are enough
+GRID = np.linspace(0, 1, 41)  # roots and the noise move smoothly, so these times are enough
 BATCH_VALUES = 2**22
 FEWEST_RESAMPLES, MOST_GROUPS = 20, 25
 RANK_TOLERANCE = 1e-6  # the root of a covariance's rounding error, with room to spare
