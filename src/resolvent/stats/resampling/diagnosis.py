@@ -22,6 +22,7 @@ WARY, STRICT, ALWAYS, NEVER = 0.05, 0.02, np.inf, 0.0
 
 _LEAST_SWITCHES = 8  # groups that take turns less often than this are two separate series
 _SORTED_DEGREE = 3
+_PLAIN = 0.005  # adds few false alarms to those of the influences
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,6 +58,8 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
     shares = variance_shares([values for values, _, _ in series])
     pvalues = np.minimum(pvalues * np.maximum(np.count_nonzero(shares, axis=0), 1), 1)
     applies = pvalues.min(axis=0) < false_alarm
+    if false_alarm and not applies.all() and _is_plainly_a_series(samples):
+        applies = shares.any(axis=0)
     inflated = shares * factors
     factor = np.where(applies, inflated.sum(axis=0), 1)
     noise = np.sum((inflated / factor) ** 2 / dofs, axis=0)
@@ -123,6 +126,15 @@ def sample_dof(influences: Tables) -> FloatArray:
 def subject_totals(values: FloatArray, subjects: IntArray) -> FloatArray:
     """The sum of the values of each subject that has any."""
     return np.asarray(np.bincount(subjects, values)[np.bincount(subjects) > 0], dtype=float)
+
+
+def _is_plainly_a_series(samples: Samples) -> bool:
+    """Whether every column has a memory. Their products' is fainter, and a test can miss it."""
+    return all(
+        _sort_keys(table, order) is None and variance_inflation(column, order.runs).pvalue < _PLAIN
+        for table, order in zip(samples.tables, samples.orders, strict=True)
+        for column in table
+    )
 
 
 def _inflation(values: FloatArray, order: Order, keys: FloatArray | None) -> Inflation:

@@ -31,7 +31,11 @@ def summarise(estimate: BootstrapEstimate) -> Summary:
         f'of {account.resampled} (dependence="{estimate.scheme}").'
     )
     return Summary(
-        f"Bootstrap: {title}", findings, tables, [account.data, method, *_cautions(estimate)]
+        f"Bootstrap: {title}",
+        findings,
+        tables,
+        [account.data, method, *_cautions(estimate)],
+        checks=estimate.checks(),
     )
 
 
@@ -56,8 +60,7 @@ def _dependence(estimate: BootstrapEstimate) -> str:
 
 
 def _cautions(estimate: BootstrapEstimate) -> Iterator[str]:
-    account, checks = estimate.account, estimate.checks()
-    yield from checks["meaning"][~checks["passed"]]
+    account = estimate.account
     if estimate.scheme != "local" and account.rows / np.max(estimate.inflation) < _FEW_ROWS:
         yield (
             f"The data are worth fewer than {_FEW_ROWS} independent rows, so the interval may be "
