@@ -158,6 +158,9 @@ def test_shapes_follow_the_question(fit):
     assert fit.sigma(np.zeros((2, 3))).shape == (2, 3)
     assert fit.functional([np.cos, np.sin]).shape == (2,)
     assert fit.passage_time(1, 1).upper == 0
+    assert fit.drift([]).shape == (0,)
+    many = fit.series.values
+    assert_allclose(fit.drift(many).upper[:50], fit.drift(many[:50]).upper, atol=1e-4)
     assert fit.params == {}
     assert fit.measurement_error == 0
     wide, narrow = fit.potential(simultaneous=True), fit.potential()

@@ -28,7 +28,7 @@ def cir_step(shape, x, dt):
     return stats.ncx2(2 * shape, x * np.exp(-dt) / scale, scale=scale)
 
 
-@pytest.mark.parametrize("dt", [1e-7, 1e-3, 0.3, 1e5])
+@pytest.mark.parametrize("dt", [1e-7, 1e-3, 0.3, 1e200])
 def test_ou_density_from_any_start(dt):
     x = np.array([-10, -3, 0, 0.4, 9])[:, None]
     step = ou_step(x, dt)
@@ -158,6 +158,7 @@ def test_units_do_not_matter(power, origin, speed):
         (lambda: rv.Diffusion(0, 1, (1, 0)), "the lower first"),
         (lambda: rv.Diffusion(0, 1, (0, np.inf)), "two finite numbers"),
         (lambda: rv.Diffusion(0, lambda x: x, (-1, 1)), "above zero"),
+        (lambda: rv.Diffusion(0, lambda x: 1 + (x > 0.3), (-1, 1)), "must be continuous"),
         (lambda: rv.Diffusion(np.log, 1, (-1, 1)), "not finite"),
         (lambda: rv.Diffusion(lambda x: 1 if x > 0 else -1, 1, (-1, 1)), "np.vectorize"),
         (lambda: FREE.transition_density(0.5, 2, 1), "outside the range"),

@@ -11,9 +11,15 @@ from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.types import FloatArray
 from .axis import Axis
-from .generator import Generator
+from .generator import Generator, nudges
 from .grid import Grid
-from .landscape import Curve, gauss_points, log_masses, log_passage_times
+from .integrals import (
+    Curve,
+    gauss_points,
+    log_masses,
+    log_passage_times,
+    running_integral,
+)
 from .law import Law
 from .propagator import refine
 from .uncertainty import is_gaussian
@@ -23,12 +29,6 @@ _TAIL_NODES = 40
 _LEAST_FLOATS = 4 * _NODES  # across the data, so that the nodes differ
 _LARGEST_POTENTIAL = 1e306
 _FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
-
-
-def running_integral(x: FloatArray, values: FloatArray) -> FloatArray:
-    """The trapezoid rule from the first node to each, along the last axis."""
-    cells = np.diff(x) * (values[..., 1:] + values[..., :-1]) / 2
-    return np.concatenate([np.zeros_like(cells[..., :1]), np.cumsum(cells, axis=-1)], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +70,11 @@ class Answers:
         total = np.logaddexp.reduce(log_masses(x, logs), axis=-1, keepdims=True)
         return logs - total, log_sigma
 
-    def log_density(self, parameters: FloatArray, at: FloatArray) -> FloatArray:
+    def log_density(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """The log stationary density."""
         return self._between_nodes(self.log_curves(parameters, self.x)[0], at)
 
-    def potential(self, parameters: FloatArray, at: FloatArray) -> FloatArray:
+    def potential(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """``-∫b``, from the node at which the estimate's own potential is lowest."""
         largest = float(np.abs(self.law.drift(self.x)).max()) * float(self.x[-1] - self.x[0])
         if largest > _LARGEST_POTENTIAL:
@@ -88,17 +88,7 @@ class Answers:
     def log_passage(self, parameters: FloatArray, starts: FloatArray, target: float) -> FloatArray:
         """The log mean time from each start to `target`; 0 stands in where they are equal."""
         x = np.union1d(self.x, np.append(starts, target))
-        log_density, log_sigma = self.log_curves(parameters, x)
-        logs = np.zeros((len(parameters), len(starts)))
-        for side in (1, -1):
-            path, chosen = (
-                np.flatnonzero(side * x <= side * target)[::side],
-                side * starts < side * target,
-            )
-            if chosen.any():
-                times = log_passage_times(x[path], log_density[:, path], log_sigma[:, path])
-                logs[:, chosen] = times[:, np.searchsorted(side * x[path], side * starts[chosen])]
-        return logs
+        return log_passage_times(x, *self.log_curves(parameters, x), starts, target)
 
     def log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
         """``log(-1/λ)`` of the slowest modes, on as many polynomials as the first row needs."""
@@ -134,7 +124,7 @@ class Answers:
         return np.append(np.linspace(self.x[:-1], self.x[1:], parts, endpoint=False).T, self.x[-1])
 
     def _coefficients(self, parameters: FloatArray, x: FloatArray) -> FloatArray:
-        nudge = 1e-3 * np.gradient(x)
+        nudge = nudges(x)
         left, middle, right = (self.law.log_sigma(x + s * nudge, parameters) for s in (-1, 0, 1))
         return np.stack([self.law.drift(x, parameters), middle, (right - left) / (2 * nudge)], 1)
 

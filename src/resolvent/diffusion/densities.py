@@ -5,7 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.types import FloatArray
-from .landscape import Curve, Landscape, gauss_points, integrate
+from .integrals import (
+    Curve,
+    gauss_points,
+    integrate,
+)
+from .landscape import Landscape
 from .propagator import Propagator, propagators
 
 _BLOCK = 20_000  # pairs evaluated at once

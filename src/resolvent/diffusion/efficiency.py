@@ -12,7 +12,10 @@ from .arguments import UserCurve, states_within
 from .axis import Axis
 from .generator import Function
 from .information import bulk, information
-from .landscape import Curve, Landscape
+from .integrals import (
+    Curve,
+)
+from .landscape import Landscape
 from .polynomials import Polynomials
 
 _SIZES = (4, 8, 16, 32, 48, 64)  # of the bases on which the bound is found

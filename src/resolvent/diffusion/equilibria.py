@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..core.types import BoolArray, FloatArray
 from .answers import Answers
-from .uncertainty import DRAWS, band
+from .uncertainty import DRAWS, curve_band
 
 
 def find_equilibria(answers: Answers, level: float) -> pd.DataFrame:
@@ -16,7 +16,7 @@ def find_equilibria(answers: Answers, level: float) -> pd.DataFrame:
     zero than to its neighbours.
     """
     law, x = answers.law, answers.x
-    drift = band(law, lambda parameters: law.drift(x, parameters), level=level)
+    drift = curve_band(law, law.drift, x, level=level)
     positions, falls = _crossings(x, drift.value)
     band_ends = np.concatenate(
         [x[[0, -1]], _crossings(x, drift.lower)[0], _crossings(x, drift.upper)[0]]

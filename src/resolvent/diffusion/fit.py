@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -30,7 +30,16 @@ from .model import Diffusion
 from .series import Series
 from .states import Wells, describe_states, find_wells
 from .summary import summarise
-from .uncertainty import band, exponential, is_gaussian, like_a_count, shaped
+from .uncertainty import (
+    MOST_POINTS,
+    CurveOf,
+    band,
+    curve_band,
+    exponential,
+    is_gaussian,
+    like_a_count,
+    shaped,
+)
 from .verdicts import quantiles
 
 if TYPE_CHECKING:
@@ -112,68 +121,38 @@ class DiffusionFit(Fit):
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        x = self._points(x)
-        curve = band(
-            self.law, lambda p: self.law.drift(x.ravel(), p), level=level, simultaneous=simultaneous
-        )
-        return shaped(curve, "drift", x=x)
+        return self._curve("drift", self.law.drift, x, level, simultaneous)
 
     def sigma(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """σ at x: the noise's standard deviation, per square root of the unit of time."""
-        x = self._points(x)
-        logs = band(
-            self.law,
-            lambda p: self.law.log_sigma(x.ravel(), p),
-            level=level,
-            simultaneous=simultaneous,
-        )
-        return shaped(exponential(logs), "sigma", x=x)
+        return exponential(self._curve("sigma", self.law.log_sigma, x, level, simultaneous))
 
     def potential(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """``-∫b`` at x, measured from its lowest point."""
-        x = self._points(x)
-        curve = band(
-            self.law,
-            lambda p: self._answers.potential(p, x.ravel()),
-            level=level,
-            simultaneous=simultaneous,
-        )
-        return shaped(curve, "potential", x=x)
+        return self._curve("potential", self._answers.potential, x, level, simultaneous)
 
     def stationary_density(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
-        x = self._points(x)
-        logs = band(
-            self.law,
-            lambda p: self._answers.log_density(p, x.ravel()),
-            level=level,
-            simultaneous=simultaneous,
-        )
-        density = like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
-        return shaped(density, "stationary density", x=x)
+        logs = self._curve("stationary density", self._answers.log_density, x, level, simultaneous)
+        return like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
 
     def passage_time(
         self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The mean time from `start` until the state first reaches `target`."""
-        starts, end = (
-            states_within(start, self.domain, "start"),
-            one_state(target, self.domain, "target"),
-        )
-        logs = band(
-            self.law,
-            lambda p: self._answers.log_passage(p, starts.ravel(), end),
-            level=level,
-            simultaneous=simultaneous,
-        )
-        times = shaped(exponential(logs), "passage time", start=starts)
-        return replace(times, **{part: getattr(times, part) * (starts != end) for part in PARTS})
+        starts = states_within(start, self.domain, "start")
+        end = one_state(target, self.domain, "target")
+        check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
+        times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
+        logs = band(self.law, times, level=level, simultaneous=simultaneous)
+        found = shaped(exponential(logs), "passage time", start=starts)
+        return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
     @one_blas_thread()
     def timescales(
@@ -181,13 +160,8 @@ class DiffusionFit(Fit):
     ) -> Estimate:
         """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
         count = mode_count(k)
-        logs = band(
-            self.law,
-            lambda p: self._answers.log_timescales(p, count),
-            level=level,
-            simultaneous=simultaneous,
-            draws=_TIMESCALE_DRAWS,
-        )
+        times = partial(self._answers.log_timescales, count=count)
+        logs = band(self.law, times, level=level, simultaneous=simultaneous, draws=_TIMESCALE_DRAWS)
         return shaped(exponential(logs), "time scale", mode=np.arange(1, count + 1))
 
     def functional(
@@ -196,9 +170,8 @@ class DiffusionFit(Fit):
         """``∫ psi·b`` over `domain`, for one psi or a list. Its variance attains the bound."""
         curves = user_curves(psi, "psi")
         found = self._answers.functionals(curves, level=level, simultaneous=simultaneous)
-        return shaped(
-            found, "functional", psi=np.arange(len(curves)) if isinstance(psi, Sequence) else 0
-        )
+        numbers = np.arange(len(curves)) if isinstance(psi, Sequence) else 0
+        return shaped(found, "functional", psi=numbers)
 
     def forecast(
         self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
@@ -310,6 +283,13 @@ class DiffusionFit(Fit):
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The fit that gave `state`."""
         return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))
+
+    def _curve(
+        self, name: str, curve: CurveOf, x: ArrayLike | None, level: float, simultaneous: bool
+    ) -> Estimate:
+        x = self._points(x)
+        found = curve_band(self.law, curve, x.ravel(), level=level, simultaneous=simultaneous)
+        return shaped(found, name, x=x)
 
     def _criterion(self, price: float) -> float | None:
         loglik, freedom = self.law.loglik, self.law.freedom

@@ -8,7 +8,10 @@ from ..core.bands import band_from_draws
 from ..core.estimate import Estimate
 from ..core.progress import progress
 from ..core.types import FloatArray
-from .answers import Answers, running_integral
+from .answers import Answers
+from .integrals import (
+    running_integral,
+)
 from .series import Series
 
 MAX_STEPS = 5_000

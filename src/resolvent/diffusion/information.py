@@ -3,10 +3,13 @@
 import numpy as np
 
 from ..core.types import BoolArray, FloatArray
-from .generator import Generator, sample
+from .generator import Generator, nudges, sample
 from .grid import Grid
-from .landscape import NEGLIGIBLE, Curve, Landscape
-from .propagator import Window, axis_on, refine
+from .integrals import (
+    Curve,
+)
+from .landscape import NEGLIGIBLE, Landscape, Window
+from .propagator import axis_on, refine
 
 _POLYNOMIALS_A_STEP = 3.0
 
@@ -67,7 +70,7 @@ def _directions(
     moves = drifts(x)
     directions = np.stack([moves, 0 * moves, 0 * moves], axis=1)
     if log_sigmas is not None:
-        nudge, levels = 1e-3 * np.gradient(x), log_sigmas(x)
+        nudge, levels = nudges(x), log_sigmas(x)
         slopes = (log_sigmas(x + nudge) - log_sigmas(x - nudge)) / (2 * nudge)
         directions = np.concatenate([directions, np.stack([0 * levels, levels, slopes], axis=1)])
     return directions, np.arange(len(directions)) < len(moves)

@@ -1,49 +1,23 @@
 """What follows from a drift and a noise by integration alone: no eigenvalues, no time step."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Self
 
 import numpy as np
-from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
 from ..core.types import FloatArray
+from .integrals import Curve, gauss_points, running_sum
 
-Curve = Callable[[FloatArray], FloatArray]
+Window = tuple[float, float]
 
 NEGLIGIBLE = 27.0  # a probability of exp(-27) is at the rounding error of the densities
 _NODES = 2048
+_JUMP = 0.01  # in log σ, between neighbouring nodes
 _VANISHING = 1.05  # the least growth of a vanishing σ over twice the distance from its wall
 _SMOOTH_POWER = 1.5
 _CROWDING = 3.5  # the outermost nodes lie 1e-23 of the domain from its ends
-
-
-@cache
-def _unit_gauss() -> tuple[FloatArray, FloatArray]:
-    nodes, weights = legendre.leggauss(4)
-    return (nodes + 1) / 2, weights / 2
-
-
-def gauss_points(lower: FloatArray, upper: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Gauss nodes and weights for each interval, on a new last axis."""
-    nodes, weights = _unit_gauss()
-    widths = (upper - lower)[..., None]
-    return lower[..., None] + widths * nodes, widths * weights
-
-
-def integrate(curve: Curve, lower: FloatArray, upper: FloatArray) -> FloatArray:
-    """The integral over each short interval."""
-    x, weights = gauss_points(lower, upper)
-    return np.asarray((curve(x) * weights).sum(axis=-1))
-
-
-def running_sum(parts: FloatArray, origin: int) -> FloatArray:
-    """Partial sums that are zero at `origin`, so that huge parts far from it cost no precision."""
-    below, above = np.cumsum(parts[:origin][::-1])[::-1], np.cumsum(parts[origin:])
-    return np.concatenate([-below, [0], above])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +39,10 @@ class Landscape:
     depth: FloatArray
 
     @classmethod
-    def survey(cls, drift: Curve, sigma: Curve, domain: tuple[float, float]) -> Self:
+    def survey(cls, drift: Curve, sigma: Curve, domain: Window) -> Self:
         """Tabulate once to find the bulk, and again with more nodes in it."""
         first = cls._tabulate(drift, sigma, _crowded_nodes(*domain))
+        _refuse_jumps(first.x, np.log(sigma(first.x)))
         bulk = first.distance_at(np.array(first.support(2 * NEGLIGIBLE)))
         more = first.state_at(np.linspace(bulk[0], bulk[1], _NODES))
         return cls._tabulate(drift, sigma, np.union1d(first.x, more))
@@ -102,7 +77,7 @@ class Landscape:
         rest = (2 * self.drift(inner) / noise * (weights / noise)).sum(axis=-1)
         return np.asarray(self.log_speed[node] + rest - 2 * np.log(self.sigma(x)))
 
-    def wall_powers(self, window: tuple[float, float]) -> FloatArray:
+    def wall_powers(self, window: Window) -> FloatArray:
         """p for each end, if the noise vanishes there and the density goes as ``σ**p``; else 0.
 
         Only powers too low for polynomials to follow are reported.
@@ -117,7 +92,7 @@ class Landscape:
         return np.where(np.abs(powers) < _SMOOTH_POWER, powers, 0)
 
     def quadrature(
-        self, window: tuple[float, float] = (-np.inf, np.inf), breaks: ArrayLike = ()
+        self, window: Window = (-np.inf, np.inf), breaks: ArrayLike = ()
     ) -> tuple[FloatArray, FloatArray]:
         """Nodes and weights for integrals in x over a window, with cells also cut at `breaks`."""
         edges = np.unique(np.clip(np.append(self.x, breaks), *window))
@@ -136,17 +111,17 @@ class Landscape:
         """`depth` between the nodes."""
         return np.asarray(np.interp(x, self.x, self.depth))
 
-    def length(self, window: tuple[float, float]) -> float:
+    def length(self, window: Window) -> float:
         """The `distance` across a window."""
         return float(np.ptp(self.distance_at(np.array(window))))
 
-    def support(self, depth: float) -> tuple[float, float]:
+    def support(self, depth: float) -> Window:
         """The shortest window that holds every state no deeper than `depth`."""
         inside = np.flatnonzero(self.depth <= depth)
         first, last = max(inside[0] - 1, 0), min(inside[-1] + 1, len(self.x) - 1)
         return float(self.x[first]), float(self.x[last])
 
-    def reach(self, starts: tuple[float, float], dt: float) -> tuple[float, float]:
+    def reach(self, starts: Window, dt: float) -> Window:
         """A window that paths from `starts` all but never leave within dt.
 
         A step's density is at most about ``exp(-distance²/2dt - climb/2)``, and at any dt it is at
@@ -164,28 +139,15 @@ class Landscape:
         return ends[0], ends[1]
 
 
-def log_masses(x: FloatArray, log_density: FloatArray) -> FloatArray:
-    """The log mass in each cell of densities (..., nodes), exact where they are exponential."""
-    left, right = log_density[..., :-1], log_density[..., 1:]
-    rise = np.maximum(np.abs(right - left), 1e-12)
-    return np.asarray(
-        np.maximum(left, right) + np.log(-np.expm1(-rise) / rise) + np.log(np.diff(x))
-    )
-
-
-def log_passage_times(x: FloatArray, log_density: FloatArray, log_sigma: FloatArray) -> FloatArray:
-    """The log mean time from each node but the last to the last, when the first reflects.
-
-    ``T(x) = ∫ 2 M(y) / (σ²(y) m(y)) dy`` from x to the target, where M is the integral of the
-    stationary density m up to y. The curves are (..., nodes), and x may rise or fall.
-    """
-    rising = x if x[-1] > x[0] else -x
-    behind = np.logaddexp.accumulate(log_masses(rising, log_density), axis=-1)
-    slowness = behind - (log_density + 2 * log_sigma)[..., 1:]
-    first = np.full_like(slowness[..., :1], -np.inf)
-    cells = np.logaddexp(np.concatenate([first, slowness[..., :-1]], axis=-1), slowness)
-    cells += np.log(np.diff(rising))
-    return np.asarray(np.logaddexp.accumulate(cells[..., ::-1], axis=-1)[..., ::-1])
+def _refuse_jumps(x: FloatArray, log_sigma: FloatArray) -> None:
+    """The generator needs the slope of σ, and would silently miss a jump between its nodes."""
+    changes = np.abs(np.diff(log_sigma))
+    jumps = np.flatnonzero(changes[1:-1] > _JUMP + 10 * (changes[:-2] + changes[2:]))
+    if jumps.size:
+        raise DataError(
+            f"sigma jumps near x = {x[jumps[0] + 1]:.3g}, and must be continuous. "
+            "Smooth the step, as with np.tanh."
+        )
 
 
 def _crowded_nodes(lower: float, upper: float) -> FloatArray:

@@ -11,7 +11,7 @@ from ..core.errors import DataError
 from ..core.limits import MAX_ROWS, check_limit
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, Seed
-from . import densities, operators
+from . import densities, modes, operators
 from .arguments import UserCurve, check_domain, mode_count, one_state, states_within, user_curves
 from .efficiency import EfficiencyBound, InformationOperator, efficiency_bound, information_operator
 from .generator import Function
@@ -110,7 +110,7 @@ class Diffusion:
 
     def eigenvalues(self, k: int) -> FloatArray:
         """The first k eigenvalues of ``L f = b f' + σ² f''/2``: 0 first, then falling."""
-        return operators.eigenvalues(self._landscape, mode_count(k))
+        return modes.eigenvalues(self._landscape, mode_count(k))
 
     def eigenfunctions(self, k: int, x: ArrayLike) -> FloatArray:
         """L's first k eigenfunctions at x, (k, *x.shape).
@@ -118,7 +118,7 @@ class Diffusion:
         They are orthonormal under the stationary law, and positive at the upper wall.
         """
         states = self._states(x, "x")
-        values = operators.eigenfunctions(self._landscape, mode_count(k), states.ravel())
+        values = modes.eigenfunctions(self._landscape, mode_count(k), states.ravel())
         return values.reshape(k, *states.shape)
 
     def passage_time(self, start: ArrayLike, target: float) -> Any:

@@ -12,8 +12,11 @@ from ..core.words import number
 from .axis import Axis
 from .efficiency import efficiency_bound
 from .information import bulk
-from .landscape import Curve, Landscape
-from .operators import eigenvalues
+from .integrals import (
+    Curve,
+)
+from .landscape import Landscape
+from .modes import eigenvalues
 from .polynomials import Polynomials
 
 if TYPE_CHECKING:

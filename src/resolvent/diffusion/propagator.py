@@ -16,11 +16,14 @@ from scipy.linalg import expm
 
 from ..core.types import FloatArray, IntArray
 from .axis import Axis
+from .generator import nudges
 from .grid import Grid
-from .landscape import Curve, Landscape
+from .integrals import (
+    Curve,
+)
+from .landscape import Landscape, Window
 
 Solution = TypeVar("Solution")
-Window = tuple[float, float]
 
 BULK_DEPTH = 20.0  # starts up to this deep share one solution; deeper ones go by factors of four
 _TILE_STEPS = 28  # a tile of starts is this many typical steps wide
@@ -28,6 +31,7 @@ _SIZES = (32, 48, 64, 96, 128, 160, 208, 272, 352)
 _POLYNOMIALS_A_STEP = 3.2  # what a Gaussian needs, for each standard deviation in the window
 _TOLERANCE = 1e-10  # on the last coefficients, relative to the largest
 _PROBES = 9
+_LARGEST_EXPONENT = 1e15  # by then every mode that rounding can tell from a constant has died
 
 
 def axis_on(landscape: Landscape, window: Window) -> Axis:
@@ -61,7 +65,7 @@ def transport(grid: Grid, velocity: FloatArray) -> FloatArray:
 
 def generator_matrix(landscape: Landscape, grid: Grid) -> FloatArray:
     """``L f = b f' + σ² f''/2`` with reflecting ends, on Legendre coefficients."""
-    stretch, nudge = np.exp(grid.nodes.log_stretch), 1e-3 * np.gradient(grid.x)
+    stretch, nudge = np.exp(grid.nodes.log_stretch), nudges(grid.x)
     left, spread, right = (
         (landscape.sigma(grid.x + side * nudge) / stretch) ** 2 / 2 for side in (-1, 0, 1)
     )
@@ -168,10 +172,12 @@ def _propagator(landscape: Landscape, starts: Window, dt: float) -> Propagator:
     probes = np.linspace(*starts, _PROBES)
 
     def solve(grid: Grid) -> tuple[Propagator, FloatArray]:
-        exponent = generator_matrix(landscape, grid) * dt
+        generator = generator_matrix(landscape, grid)
+        time = min(dt, _LARGEST_EXPONENT / np.abs(generator).max())
+        exponent = generator * time
         with np.errstate(all="ignore"):  # too few polynomials can be unstable
             matrix = expm(exponent)
-            return Propagator(landscape, grid, exponent, matrix, dt), grid.points(
+            return Propagator(landscape, grid, exponent, matrix, time), grid.points(
                 probes
             ).basis @ matrix
 

@@ -13,18 +13,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr
 
 from ..core.errors import DataError
 from ..core.types import FloatArray, IntArray, Seed
-from .answers import running_integral
 from .arguments import UserCurve
 from .generator import Function
+from .integrals import (
+    running_integral,
+)
 from .law import Law
 from .preparation import Options, prepare_series
 from .series import Series
 from .splines import SplineBasis
 
-LEAST_PAIRS = 500
+LEAST_PAIRS = 400
 _RESAMPLES = 400
 _BLOCKS = (15, 100)  # the least and the most
 _BLOCK_MEMORIES = 8  # the length of a block, in correlation times
@@ -62,47 +65,26 @@ def fit_spectral(
     lower, upper = problem.units.outward(np.array(problem.extent.core))
     width = upper - lower
     scaled = (series.values - lower) / width
-    inside = (scaled >= -1e-9) & (scaled <= 1 + 1e-9)
-    even = np.abs(series.intervals / series.dt - 1) < 1e-3
-    ends = np.flatnonzero(even & inside & np.roll(inside, 1))
-    if len(ends) < max(LEAST_PAIRS / 2, len(series.values) / 4):
-        raise DataError(
-            f'method="spectral" needs even steps, and only {len(ends):,} of these '
-            f'{len(series.values):,} values follow one. Use method="likelihood".'
-        )
-    first, last = np.quantile(scaled[ends], _TRUSTED)
+    ends = _even_steps(series, scaled)
     basis = _basis(scaled[ends])
     blocks, widening = _blocking(scaled[ends - 1], scaled[ends])
-    moments = _resampled_moments(
-        basis,
-        scaled,
-        np.array_split(ends, blocks),
-        np.random.default_rng(0 if rng is None else rng),
+    random = np.random.default_rng(0 if rng is None else rng)
+    moments = _resampled_moments(basis, scaled, np.array_split(ends, blocks), random)
+    first, last = np.quantile(scaled[ends], _TRUSTED)
+    shown, unit = SplineBasis(np.linspace(first, last, 4 * basis.size)), width / np.sqrt(series.dt)
+    known = (
+        None if sigma is None else UserCurve(sigma, "sigma")(lower + width * shown.sites()) / unit
     )
-    shown = SplineBasis(np.linspace(first, last, 4 * basis.size))
-    sites, log_density = shown.sites(), _log_spline_density(basis, moments.means)
-    if sigma is None:
-        noise = SplineBasis(np.quantile(basis.knots, np.linspace(0, 1, len(basis.knots) // 3 + 1)))
-        log_sigma = noise.evaluate(_solve_for_noise(basis, noise, moments, log_density), sites)
-    else:
-        known = UserCurve(sigma, "sigma")(lower + width * sites) / width * np.sqrt(series.dt)
-        log_sigma = np.tile(np.log(known), (len(log_density), 1))
-    log_sigma = shown.interpolate(log_sigma)
-    slopes = log_density @ basis.design_and_slope(sites)[1].T / 2
-    slopes += log_sigma @ shown.design_and_slope(sites)[1].T
-    drift = shown.interpolate(np.exp(2 * shown.evaluate(log_sigma, sites)) * slopes)
-    parameters = np.hstack(
-        [drift * (width / series.dt), log_sigma + np.log(width / np.sqrt(series.dt))]
-    )
+    drift, log_sigma = _curves(basis, moments, shown, known)
+    parameters = np.hstack([drift * (width / series.dt), log_sigma + np.log(unit)])
     draws = parameters[0] + widening * (parameters[1:] - parameters[0])
     knots = lower + width * shown.knots
-    unit = np.maximum(np.abs(draws).max(axis=0), 1e-300)
-    triangle = np.linalg.qr((draws - draws.mean(axis=0)) / unit, mode="r")
+    (triangle,) = qr(draws - draws.mean(axis=0), mode="r")
     return Law(
         drift_knots=knots,
         sigma_knots=knots,
         parameters=parameters[0],
-        factor=(triangle * unit).T / np.sqrt(len(draws) - 1),
+        factor=triangle[: draws.shape[1]].T / np.sqrt(len(draws) - 1),
         domain=problem.domain,
         walls=problem.reported_walls,
         draws=draws,
@@ -110,6 +92,34 @@ def fit_spectral(
         sigma_known=sigma is not None,
         steps=len(ends),
     )
+
+
+def _even_steps(series: Series, scaled: FloatArray) -> IntArray:
+    """The rows that end a usual step, with both its ends inside the range."""
+    inside = (scaled >= -1e-9) & (scaled <= 1 + 1e-9)
+    even = np.abs(series.intervals / series.dt - 1) < 1e-3
+    if even.sum() < max(LEAST_PAIRS, len(even) / 4):
+        raise DataError(
+            f'method="spectral" needs even steps, {LEAST_PAIRS} at least, and these {len(even):,} '
+            f'values have {even.sum():,}. Use method="likelihood".'
+        )
+    return np.flatnonzero(even & inside & np.roll(inside, 1))
+
+
+def _curves(
+    basis: SplineBasis, moments: _Moments, shown: SplineBasis, known_sigma: FloatArray | None
+) -> tuple[FloatArray, FloatArray]:
+    """Each replicate's drift and log σ, for a step of one, as coefficients on `shown`."""
+    sites, log_density = shown.sites(), _log_spline_density(basis, moments.means)
+    if known_sigma is None:
+        noise = SplineBasis(np.quantile(basis.knots, np.linspace(0, 1, len(basis.knots) // 3 + 1)))
+        log_sigma = noise.evaluate(_solve_for_noise(basis, noise, moments, log_density), sites)
+    else:
+        log_sigma = np.tile(np.log(known_sigma), (len(log_density), 1))
+    coefficients = shown.interpolate(log_sigma)
+    slopes = log_density @ basis.design_and_slope(sites)[1].T / 2
+    slopes += coefficients @ shown.design_and_slope(sites)[1].T
+    return shown.interpolate(np.exp(2 * log_sigma) * slopes), coefficients
 
 
 def _basis(scaled: FloatArray) -> SplineBasis:
@@ -141,9 +151,8 @@ def _resampled_moments(
     weights = np.vstack([np.ones(len(blocks)), rng.exponential(size=(_RESAMPLES, len(blocks)))])
     weights /= weights @ gram.sum(axis=(1, 2))[:, None]
     gram, lagged = (np.tensordot(weights, sums, axes=1) for sums in (gram, lagged))
-    return _Moments(
-        gram.sum(axis=2), gram, lagged, sum(map(len, blocks))
-    )  # the splines add up to 1
+    means = gram.sum(axis=2)  # since the splines add up to 1
+    return _Moments(means, gram, lagged, sum(map(len, blocks)))
 
 
 def _slowest_mode(moments: _Moments) -> tuple[FloatArray, FloatArray]:
@@ -152,10 +161,7 @@ def _slowest_mode(moments: _Moments) -> tuple[FloatArray, FloatArray]:
     whitening = np.linalg.inv(np.linalg.cholesky(moments.gram + ridge))
     values, vectors = np.linalg.eigh(whitening @ moments.lagged @ whitening.mT)
     modes = (whitening.mT @ vectors)[..., -2]
-    centred = moments.means * (
-        np.arange(len(ridge)) - moments.means @ np.arange(len(ridge))[:, None]
-    )
-    signs = np.sign(np.sum(modes * centred, axis=1, keepdims=True))
+    signs = np.sign((modes * moments.means) @ np.arange(len(ridge)))[:, None]
     return np.log(np.clip(values[:, -2:-1], 1e-3, 1 - 1e-12)), modes * signs
 
 

@@ -14,7 +14,9 @@ from scipy.special import expit
 
 from ..core.types import FloatArray, IntArray
 from .answers import Answers
-from .landscape import log_masses
+from .integrals import (
+    log_masses,
+)
 from .series import Series
 from .stays import count_stays
 from .uncertainty import band, exponential, linearise

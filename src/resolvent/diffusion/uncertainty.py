@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ import numpy as np
 from ..core.bands import band_from_draws, gaussian_band
 from ..core.estimate import PARTS, Estimate
 from ..core.types import FloatArray
+from .integrals import LARGEST_LOG
 from .law import Law
 
 # From parameter vectors (count, P) to values (count, points), on a scale where errors are even.
 Quantity = Callable[[FloatArray], FloatArray]
+# The same for a curve, from states (points,) and parameter vectors.
+CurveOf = Callable[[FloatArray, FloatArray], FloatArray]
 
 DRAWS = 1000
+MOST_POINTS = 4000  # at which a band is computed: memory grows as points times draws
 _NUDGE = 1e-3  # of a standard error, for derivatives
-_LARGEST_LOG = 709.0  # just short of overflow
 
 
 def is_gaussian(law: Law) -> bool:
@@ -40,12 +44,25 @@ def band(
     return band_from_draws(values[0], values[1:], level=level, simultaneous=simultaneous)
 
 
+def curve_band(
+    law: Law, curve: CurveOf, x: FloatArray, *, level: float, simultaneous: bool = False
+) -> Estimate:
+    """The band of a smooth curve at x; for very many points, interpolated between some of them."""
+    if len(x) <= MOST_POINTS:
+        return band(law, partial(curve, x), level=level, simultaneous=simultaneous and len(x) > 0)
+    shares = np.linspace(0, 1, MOST_POINTS // 2)
+    nodes = np.union1d(np.quantile(x, shares), x.min() + shares * np.ptp(x))
+    found = band(law, partial(curve, nodes), level=level, simultaneous=simultaneous)
+    parts: dict[str, Any] = {part: np.interp(x, nodes, getattr(found, part)) for part in PARTS}
+    return replace(found, **parts)
+
+
 def exponential(logs: Estimate) -> Estimate:
     """The estimate of a positive quantity, from that of its logarithm."""
     value, lower, upper = (
-        np.exp(np.minimum(part, _LARGEST_LOG)) for part in (logs.value, logs.lower, logs.upper)
+        np.exp(np.minimum(part, LARGEST_LOG)) for part in (logs.value, logs.lower, logs.upper)
     )
-    se = value * np.minimum(logs.se, np.exp(_LARGEST_LOG) / np.maximum(value, 1))
+    se = value * np.minimum(logs.se, np.exp(LARGEST_LOG) / np.maximum(value, 1))
     return replace(logs, value=value, lower=lower, upper=upper, se=se)
 
 
