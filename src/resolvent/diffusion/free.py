@@ -13,7 +13,7 @@ from .scoring import solve
 from .splines import SplineBasis
 
 # Each is the order of the derivative that is penalised, and its taper. The first steers the search.
-_DRIFT_SHAPES = ((3, 2), (2, 3), (4, 1), (4, 6))
+_DRIFT_SHAPES = ((3, 2), (1, 1), (2, -1), (4, 4))
 _SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles

@@ -55,7 +55,7 @@ def _priors(
         own = (likelihood + prior.replacing(sigma, None)).marginal(sigma)
         mixture = Mixture(own, splines.sigma_shapes)
         prior = prior.replacing(sigma, mixture.centred_prior())
-        rough = rough.replacing(sigma, mixture.rough_prior(_SPARE_FREEDOM))
+        rough = rough.replacing(sigma, mixture.rough_prior(np.inf))
     own = (likelihood + prior.replacing(drift, None)).marginal(drift)
     mixture = Mixture(own, splines.drift_shapes)
     return (

@@ -26,10 +26,16 @@ _DEAD = 25.0  # e-foldings, after which a mode is below the discretisation error
 _RELATIVE_NOISE = 1e-10
 
 
+def nudges(x: FloatArray) -> FloatArray:
+    """Steps for central differences at rising x: far below its spacing, and above its rounding."""
+    gaps = np.diff(x) * 1e-3
+    nearest = np.concatenate([gaps[:1], np.minimum(gaps[1:], gaps[:-1]), gaps[-1:]])
+    return np.asarray(np.maximum(nearest, 2 * np.spacing(np.abs(x))))
+
+
 def sample(drift: Function, sigma: Function, x: FloatArray) -> FloatArray:
     """The coefficients of a law at rising x; sigma is also evaluated just beside them."""
-    gaps = np.diff(x) * 1e-3
-    nudge = np.concatenate([gaps[:1], np.minimum(gaps[1:], gaps[:-1]), gaps[-1:]])
+    nudge = nudges(x)
     left, middle, right = (np.log(sigma(at)) + 0 * x for at in (x - nudge, x, x + nudge))
     return np.stack([drift(x) + 0 * x, middle, (right - left) / (2 * nudge)])
 

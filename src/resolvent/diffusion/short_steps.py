@@ -18,6 +18,7 @@ from ..core.types import FloatArray
 from .plan import Plan
 from .steps import Steps
 
+_MOST_GAIN = 0.4  # in a log density, from the potential; more is the expansion failing
 _STRIDE = 8  # the tables keep 513 of the axis's values
 
 
@@ -82,6 +83,8 @@ class ShortDensity:
         self.u = _running(1 / self.sigma, x)
         work = _running(drift / self.sigma**2, x) - log_sigma / 2
         potential = (self.a**2 + self.a_slope) / 2
+        self.trusted = potential * data.mean_duration > -_MOST_GAIN
+        potential = np.maximum(potential, -_MOST_GAIN / data.mean_duration)
         self.u0, work0, potential0 = data.start.read(np.stack([self.u, work, potential]))
         self.u1, work1, potential1 = data.end.read(np.stack([self.u, work - log_sigma, potential]))
         kinetic = (self.u1 - self.u0) ** 2 / t + np.log(2 * np.pi * t)
@@ -97,6 +100,7 @@ class ShortDensity:
         arrivals = data.end.gather(weights)
         by_work = arrivals - data.start.gather(weights)
         by_potential = -(data.start.gather(weights * t) + data.end.gather(weights * t)) / 2
+        by_potential *= self.trusted
         by_a = by_potential * self.a
         for end, (_, by_start, by_end, by_wall_drift) in zip(data.walls, self.images, strict=True):
             by_u += data.start.gather(weights * by_start) + data.end.gather(weights * by_end)
