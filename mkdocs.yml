@@ -32,6 +32,10 @@ nav:
 validation:
   omitted_files: warn
   anchors: warn
+hooks: [docs/public_names.py]
+exclude_docs: |
+  public_names.py
+  __pycache__
 plugins:
   - search
   - mkdocstrings:
@@ -39,6 +43,7 @@ plugins:
         python:
           paths: [src]
           options:
+            heading_level: 3
             show_root_heading: true
             show_root_full_path: false
             show_source: false
