@@ -84,7 +84,7 @@ def _options(method: str, degree: int, bandwidth: float | None) -> Options:
 
 
 def _stack_trials(epochs: FloatArray, runs: dict[str, Any]) -> tuple[FloatArray, dict[str, Any]]:
-    """(trial, channel, time) as a table, with `times` for each sample and the rest for each trial."""
+    """(trial, channel, time) as a table. Times label its samples, and subjects its trials."""
     count, channels, length = epochs.shape
     given = {"times": np.arange(length), "trials": np.arange(count)}
     given |= {role: labels for role, labels in runs.items() if labels is not None}

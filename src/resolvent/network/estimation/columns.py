@@ -84,7 +84,7 @@ def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str)
         squares = (values - values.mean(axis=0)) ** 2
         if (swamped := np.flatnonzero(squares.max(axis=0) > 0.9 * squares.sum(axis=0))).size > 1:
             raise DataError(
-                f"One row of {listed(repr(names[one]) for one in swamped)} is so extreme that it "
+                f"One row of {listed(repr(names[one]) for one in swamped.tolist())} is so extreme that it "
                 "swamps all the others. If it is a code for missing values, mark it with NaN."
             )
         *others, last = (repr(names[one]) for one in _large(weights))

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
@@ -14,6 +16,8 @@ from .smoother import Smoother
 # Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
 _BINS_A_TERM = 2.5
 _LEAST_ROWS_A_BIN = 4
+# In the lagged rows. A fit and its bands hold about eight times as many values.
+MOST_ENTRIES = MAX_VALUES // 8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,7 +50,7 @@ class Design:
     def place(self, u: FloatArray) -> FloatArray:
         """The record's times on the scale where these rows span [0, 1]; beyond them, the ends."""
         first, last = self.times[0], self.times[-1]
-        return np.clip((u - first) / (last - first or 1), 0, 1)
+        return np.asarray(np.clip((u - first) / (last - first), 0, 1))
 
     @cached_property
     def places(self) -> FloatArray:
@@ -104,7 +108,7 @@ class Panel:
     @classmethod
     def of(cls, record: Record) -> "Panel":
         values, mean, scale = standardise(record.values)
-        complete = ~np.isnan(values).any(axis=1)
+        complete = ~np.isnan(values.sum(axis=1))
         follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
         position = np.arange(len(values))
         history = position - np.maximum.accumulate(np.where(follows, 0, position))
@@ -146,7 +150,7 @@ class Panel:
     def design(self, lags: int) -> Design:
         rows, p = np.flatnonzero(self.history >= lags), self.series
         remedy = "Use fewer lags, series or rows."
-        check_limit(len(rows) * (1 + lags * p), MAX_VALUES // 8, "lagged values", remedy)
+        check_limit(len(rows) * (1 + lags * p), MOST_ENTRIES, "lagged values", remedy)
         rows = rows[np.argsort(self.times[rows], kind="stable")]
         # Columns are contiguous: nearly all later work is down them.
         series, columns = self.values.T, np.empty((1 + (lags + 1) * p, len(rows)))
@@ -172,7 +176,7 @@ def standardise(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]
     return (columns / spread).T, (mean * size)[:, 0], (spread * size)[:, 0]
 
 
-def as_links(table: FloatArray) -> FloatArray:
+def as_links(table: NDArray[Any]) -> NDArray[Any]:
     """(..., regressor, target) as (..., lag, target, source), without the constant."""
     *batch, _, p = table.shape
     return table[..., 1:, :].reshape(*batch, -1, p, p).mT

@@ -92,7 +92,8 @@ class Expansion:
     @property
     def _jointly(self) -> bool:
         """A joint fit is the more biased, which matters once averaging has cut the variance."""
-        return fits_jointly(*self.design.regressors.shape, self._band_terms) and not self.averaged
+        rows, width = self.design.regressors.shape
+        return fits_jointly(rows, width, self._band_terms) and not self.averaged
 
     def _directions(self) -> FloatArray:
         bins, regressors = self.design.bins, self.design.regressors
@@ -101,13 +102,10 @@ class Expansion:
             return separate_directions(regressors, basis, self.weights)
         return directions(regressors, basis, self.weights, self._share)
 
-    def drift(self, first: int, least: int = 0) -> FloatArray:
-        """(row, term): the intercept's terms from `first` on, if it moves; else those below `least`."""
-        bins, terms = (
-            self.design.bins,
-            len(self.terms) if self.terms[1:, 0].any() else max(least, 1),
-        )
-        return bins.spread(time_basis(bins.times, terms))[:, first:]
+    def drift(self, first: int, least: int = 1) -> FloatArray:
+        """(row, term): the terms of time from `first` on. Unless an intercept moves, to `least`."""
+        terms = len(self.terms) if self.terms[1:, 0].any() else least
+        return self.design.bins.spread(time_basis(self.design.bins.times, terms))[:, first:]
 
     def _allowance(self, terms: int) -> FloatArray:
         """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
@@ -199,10 +197,8 @@ class Expansion:
         def draw(u: float) -> tuple[FloatArray, FloatArray]:
             place = self.design.place(np.array([u]))
             basis = time_basis(place, len(self.terms))
-            regression = basis[0, :terms].astype(np.float32) @ errors.reshape(
-                p, count, terms, width
-            )
-            regression = regression.transpose(1, 2, 0).astype(float)
+            summed = basis[0, :terms].astype(np.float32) @ errors.reshape(p, count, terms, width)
+            regression = summed.transpose(1, 2, 0).astype(float)
             loadings = self._movement_loadings(basis)
             for moving, paths in zip(self.movements, moved, strict=True):
                 regression[:, moving.regressors, moving.target] += combine(loadings, paths)[0].T

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import DataError
 from ...core.types import FloatArray
 from ..local import correlation, diagonal
-from .basis import combine, expand
+from .basis import expand
 from .curves import Band, Sampler, smooth_normals
 from .design import Design
 from .directions import solve_gram
@@ -116,7 +116,7 @@ class LocalRegression:
         return self._noise_path.at(self.design.place(u)).band()
 
     def sampler(self, count: int, rng: np.random.Generator) -> Sampler:
-        """Errors with the Kronecker covariance of least squares, at each equation's sandwich size."""
+        """Errors with least squares' Kronecker covariance, at each equation's sandwich size."""
         width, p = self.design.width, self.design.series
         normals = smooth_normals((count, width, p), self.band_bandwidth / 2, rng)
         noise_normals = smooth_normals((count, p, p), self._noise_path.reach, rng)
@@ -182,16 +182,20 @@ def _cross_validate(design: Design, degree: int, bandwidths: list[float]) -> flo
     squares = bins.products(design.regressors, design.regressors)
     products = bins.products(design.regressors, design.targets)
 
-    def predicted(place: float, bandwidth: float) -> FloatArray:
-        distances = (bins.times - place) / bandwidth
-        powers = np.vander(distances, 1 + degree, True)
+    offsets = bins.times - bins.times[:, None]  # (left out, bin)
+    size = (1 + degree) * width
+
+    def predicted(distances: FloatArray) -> FloatArray:
+        powers = distances[:, None] ** np.arange(1 + degree)[:, None]
         weighted = powers * ((epanechnikov(distances) + 1e-6) * (distances != 0))[:, None]
-        gram = combine(expand(weighted, powers).T, squares).reshape(1 + degree, -1, width, width)
-        right = combine(weighted.T, products).reshape(-1, design.series)
-        return solve_gram(gram.swapaxes(1, 2).reshape(len(right), -1), right)[:width]
+        gram = np.tensordot(weighted[:, :, None] * powers[:, None], squares, 1)
+        gram = gram.swapaxes(2, 3).reshape(-1, size, size) + 1e-9 * np.eye(size)
+        right = np.tensordot(weighted, products, 1).reshape(len(gram), size, -1)
+        return np.linalg.solve(gram, right)[:, :width]
 
     def loss(bandwidth: float) -> float:
-        values = np.array([predicted(place, bandwidth) for place in bins.times])
+        chunks = np.array_split(offsets / bandwidth, min(len(bins), 1 + size**2 // 20_000))
+        values = np.concatenate([predicted(chunk) for chunk in chunks])
         errors = design.targets - bins.apply(design.regressors, values)
         return float(np.log((errors**2).sum(axis=0)).sum())
 

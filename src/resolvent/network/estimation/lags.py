@@ -1,22 +1,24 @@
 """How many lags the series need."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc
 
 from ...core.types import FloatArray
 from ..local import diagonal
 from .basis import FEW_TERMS, make_bins, time_basis, usual_terms
-from .design import Design, Panel
+from .design import MOST_ENTRIES, Design, Panel, standardise
 from .directions import inverse_factor, solve_gram
 from .methods import Options, shortfall
 from .smoother import common_weights, floored
 
 _MOST_LAGS = 12
 _ROWS_A_REGRESSOR = 4
-# The search costs the square of its columns.
-_MOST_COLUMNS = 320
-# Lag l enters by chance at most this often, over l**2.
-_FALSE_LAG_RATE = 0.04
+# The search costs the square of its columns, so it takes many only if its last lag is needed.
+_USUAL_COLUMNS, _MOST_COLUMNS = 320, 1000
+# Lag l enters by chance at most this often, over l**5: a far lag brings in all those before it.
+_FALSE_LAG_RATE = 0.4
 # A residual variance this small is rounding.
 _EXACT = 1e-12
 
@@ -31,41 +33,47 @@ def choose_lags(panel: Panel, options: Options, most: int) -> int:
     most = min(most, _MOST_LAGS)
     while most > 1 and shortfall(panel, most, options):
         most -= 1
-    return int(np.median([_choose(one, most) for one in panel.by_subject()]))
+    subjects = panel.by_subject()
+    lags = int(np.median([_choose(one, most) for one in subjects]))
+    if len(subjects) == 1 or lags == most:
+        return lags
+    # Together, subjects can show a lag that none shows alone; but so can their differences.
+    pooled = np.vstack([standardise(one.values)[0] for one in subjects])
+    return max(lags, _choose(replace(panel, values=pooled), lags + 1))
 
 
-def _choose(panel: Panel, most: int) -> int:
-    most = _affordable(panel, 1, most)
-    if most == 1:
+def _choose(panel: Panel, most: int, budget: int = _USUAL_COLUMNS) -> int:
+    reach = _affordable(panel, 1, most, budget)
+    if reach == 1:
         return 1
-    design, p = panel.design(most), panel.series
+    design = panel.design(reach)
     root, past = np.sqrt(_weights(design))[:, None], design.regressors[:, 1:]
     drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
     targets = design.targets * root
     lags = _last_needed(drift, past, targets, 1)
-    most = _affordable(panel, FEW_TERMS, min(max(lags, 3), most))
-    if most < max(lags, 2):
+    if lags == reach < _affordable(panel, 1, most, _MOST_COLUMNS):
+        return _choose(panel, most, _MOST_COLUMNS)
+    reach = _affordable(panel, FEW_TERMS, min(max(lags, 3), reach), budget)
+    if reach < max(lags, 2):
         return lags
-    return _last_needed(drift, past[:, : most * p], targets, FEW_TERMS)
+    return _last_needed(drift, past[:, : reach * panel.series], targets, FEW_TERMS)
 
 
 def _weights(design: Design) -> FloatArray:
     """The first lag's residuals, in a few long bins, are enough to show how the noise changes."""
-    first, bins = (
-        design.regressors[:, : 1 + design.series],
-        make_bins(design.places, min(len(design) // 30, 12) or 1),
-    )
+    bins = make_bins(design.places, min(len(design) // 30, 12) or 1)
+    first = design.regressors[:, : 1 + design.series]
     rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
     return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
 
 
-def _affordable(panel: Panel, terms: int, most: int) -> int:
+def _affordable(panel: Panel, terms: int, most: int, budget: int) -> int:
     """The most lags that leave rows enough for each regressor, and lose few of them to gaps."""
     least = panel.usable(1) / 2
     for lags in range(most, 1, -1):
-        columns = terms * (1 + lags * panel.series)
-        cheap = columns <= _MOST_COLUMNS or (terms == 1 and lags <= 3)
-        if cheap and panel.usable(lags) >= max(_ROWS_A_REGRESSOR * columns, least):
+        rows, columns = panel.usable(lags), terms * (1 + lags * panel.series)
+        cheap = columns <= budget or terms * lags == 2
+        if cheap and max(_ROWS_A_REGRESSOR * columns, least) <= rows <= MOST_ENTRIES / columns:
             return lags
     return 1
 
@@ -100,15 +108,15 @@ def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms
     excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
     variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
     blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
-    stands_out = _least_pvalues(blocks, effects, variances) < _FALSE_LAG_RATE / lags**2
+    stands_out = _least_pvalues(blocks, effects, variances) < _FALSE_LAG_RATE / lags**5.0
     return int(lags[improves | stands_out].max(initial=1))
 
 
 def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatArray) -> FloatArray:
     """Bonferroni's p-value for the links of each lag, in the fit that ends at that lag.
 
-    A link is tested in its constant and as a whole, and the series' own lags together. `variances` (lag, source, target) are those
-    of the noise, enlarged where the sandwich says so.
+    A link is tested in its constant and as a whole, and the series' own lags together.
+    `variances` (lag, source, target) are the noise's, enlarged where the sandwich says so.
     """
     lags, size, p = effects.shape
     estimates = (whiteners.mT @ effects).reshape(lags, p, -1, p)
@@ -120,4 +128,4 @@ def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatA
     if terms > 1:
         whole = (estimates * np.linalg.solve(covariance, estimates)).sum(axis=2) / variances
         least = 2 * np.minimum(least, chdtrc(terms, whole.max(axis=(1, 2))))
-    return np.minimum(least * p**2, own)
+    return np.asarray(np.minimum(least * p**2, own))

@@ -93,9 +93,11 @@ class SmoothNoise:
         """What `Smoother.smooth` gives, as matrices: D**2 on the diagonal and R off it."""
         p = len(self._root)
         parts = np.zeros((3, len(places), p, p))
-        parts[..., *self._pairs] = self._smoother.smooth(self._products, reaches[1], places)
+        parts[..., self._pairs[0], self._pairs[1]] = self._smoother.smooth(
+            self._products, reaches[1], places
+        )
         parts += parts.mT
-        parts[..., *np.diag_indices(p)] = self._smoother.smooth(self._squares, reaches[0], places)
+        parts[..., range(p), range(p)] = self._smoother.smooth(self._squares, reaches[0], places)
         return parts
 
     def _factors(self, averages: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -31,7 +31,7 @@ class Smoother:
 
     @cached_property
     def _reaches(self) -> FloatArray:
-        return _REACHES[_REACHES * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH]
+        return np.extract(_REACHES * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH, _REACHES)
 
     @cached_property
     def _at_bins(self) -> FloatArray:
@@ -92,7 +92,8 @@ class Smoother:
 
 def floored(variances: FloatArray) -> FloatArray:
     """(time, series), with no entry far below its series' mean."""
-    return np.maximum(variances, LEAST_VARIANCE * variances.sum(axis=0) / len(variances))
+    least: FloatArray = LEAST_VARIANCE * variances.sum(axis=0) / len(variances)
+    return np.maximum(variances, least)
 
 
 def common_weights(variances: FloatArray) -> FloatArray:

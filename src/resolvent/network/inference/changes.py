@@ -1,6 +1,7 @@
 """When a link, or a same-time correlation, changed."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,16 @@ class _Member:
         weighted = free * fit.weights[:, None]
         # Its own fitted change goes back into the residuals.
         level = fit.terms[0, regressor]
-        change = design.bins.spread(fit.bin_values[:, regressor] - level)
-        restricted = fit.residuals + design.regressors[:, [regressor]] * change
+        change = fit.bin_values[:, regressor] - level
+        moving, restricted = np.flatnonzero(change.any(axis=0)), fit.residuals.copy("F")
+        restricted[:, moving] += design.regressors[:, [regressor]] * design.bins.spread(
+            change[:, moving]
+        )
         usual = fit.weights @ restricted**2 / len(design)
         return self._sums(level, usual, weighted * restricted, weighted * free)
 
     def correlation(self, series: int) -> Sums:
-        """``2 sum(a b) / sum(a**2 + b**2)`` for the shocks a of one series and b of each later one."""
+        """``2 sum(a b) / sum(a**2 + b**2)`` for shocks a of one series and b of a later one."""
         one, later = self.white[:, [series]], self.white[:, series + 1 :]
         products, information = one * later, (one**2 + later**2) / 2
         overall = products.sum(axis=0) / information.sum(axis=0)
@@ -78,17 +82,16 @@ def find_changes(fits: list[Expansion]) -> pd.DataFrame:
     bins = make_bins((times - times[0]) / np.ptp(times), count)
     members = [_Member(fit, times[bins.starts]) for fit in fits]
     scan = Scan(bins.counts / len(fits), len(fits))
-    frames = [
-        pd.DataFrame(labels | _describe(findings, bins, times))
-        for labels, findings in _scans(scan, members)
-    ]
-    frame = pd.concat(frames, ignore_index=True).sort_values("pvalue", kind="stable")
+    parts = [labels | _describe(found, bins, times) for labels, found in _scans(scan, members)]
+    columns = zip(*(np.broadcast_arrays(*part.values()) for part in parts), strict=True)
+    frame = pd.DataFrame(dict(zip(parts[0], map(np.concatenate, columns), strict=True)))
+    frame = frame.sort_values("pvalue", kind="stable")
     frame = frame.drop_duplicates(["source", "target", "kind"])
     tries = np.where(frame["kind"] == "link", fits[0].lags, 1)
     return frame.assign(pvalue=np.minimum(frame["pvalue"] * tries, 1))
 
 
-def _scans(scan: Scan, members: list[_Member]) -> Iterator[tuple[dict[str, object], Findings]]:
+def _scans(scan: Scan, members: list[_Member]) -> Iterator[tuple[dict[str, Any], Findings]]:
     design = members[0].fit.design
     everyone = np.arange(design.series)
     for regressor in range(1, design.width):
@@ -96,16 +99,12 @@ def _scans(scan: Scan, members: list[_Member]) -> Iterator[tuple[dict[str, objec
         labels = {"source": source, "target": everyone, "kind": "link", "lag": lag + 1}
         yield labels, scan.run([member.link(regressor) for member in members])
     for source in range(design.series - 1):
-        labels = {
-            "source": source,
-            "target": everyone[source + 1 :],
-            "kind": "correlation",
-            "lag": 0,
-        }
+        later = everyone[source + 1 :]
+        labels = {"source": source, "target": later, "kind": "correlation", "lag": 0}
         yield labels, scan.run([member.correlation(source) for member in members])
 
 
-def _describe(found: Findings, bins: Bins, times: FloatArray) -> dict[str, object]:
+def _describe(found: Findings, bins: Bins, times: FloatArray) -> dict[str, Any]:
     def first_row(index: IntArray) -> IntArray:
         return np.append(bins.starts, len(times))[index]
 

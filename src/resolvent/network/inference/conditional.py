@@ -6,6 +6,8 @@ pseudo-value of D: that of the fit, plus one Newton step on the bin's own rows. 
 martingale differences, so the bins are uncorrelated, and can be treated as a sample.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.types import FloatArray
@@ -13,16 +15,17 @@ from ..estimation.basis import combine, time_basis
 from ..estimation.design import as_links
 from ..estimation.directions import level_directions
 from ..estimation.expansion import Expansion
-from ..local import diagonal, lag_polynomial
+from ..local import diagonal, inverse_autocovariance, lag_polynomial, two_sided_fourier
 from .pvalues import (
     GRID,
     LEAST_SANDWICH,
+    BatchTerms,
     PairTests,
-    across_subjects,
     batch_terms,
     from_terms,
+    shared_terms,
     strongest,
-    student,
+    term_pvalues,
 )
 
 # The varying terms count toward a link's size only below this p-value: otherwise they are noise.
@@ -58,22 +61,19 @@ def _block_sums(matrix: FloatArray, p: int) -> FloatArray:
     return np.array([np.trace(blocks, lag, axis1=0, axis2=2) for lag in range(len(blocks))])
 
 
-def _both_ways(values: FloatArray) -> FloatArray:
-    """Lags 0..L on axis -3 as lags -L..L."""
-    return np.concatenate([values[..., :0:-1, :, :].mT, values], axis=-3)
-
-
-def _components(values: FloatArray) -> FloatArray:
-    """The blocks at lags -L..L, then both parts of their Fourier series at L frequencies.
+def _components(fit: Expansion) -> FloatArray:
+    """Pseudo-values of the blocks at lags -L..L, then of the partial coherency at L frequencies.
 
     A link at one lag shows best in the blocks. One between smooth signals shows only at low
     frequencies, since the blocks are then ruled by the high ones, where the spectrum is least.
     """
-    blocks, lags = _both_ways(values), values.shape[1] - 1
-    angles = np.outer(np.arange(lags) + 0.5, np.arange(-lags, lags + 1)) * (np.pi / lags)
-    waves = np.vstack([np.cos(angles), np.sin(angles)])
-    spectra = waves @ blocks.reshape(*blocks.shape[:2], -1)
-    return np.concatenate([blocks, spectra.reshape(*spectra.shape[:2], *blocks.shape[2:])], axis=1)
+    values, lags = pseudo_values(fit), fit.lags
+    frequencies = (np.arange(lags) + 0.5) / (2 * lags)
+    noise = fit.noise_path.value(GRID).mean(axis=0)
+    blocks = inverse_autocovariance(as_links(fit.terms[0]), noise)
+    sizes = np.sqrt(diagonal(two_sided_fourier(blocks, frequencies)) / diagonal(blocks[0]))
+    coherency = two_sided_fourier(values, frequencies) / (sizes[:, :, None] * sizes[:, None, :])
+    return np.concatenate([values[:, :0:-1].mT, values, coherency.real, coherency.imag], axis=1)
 
 
 def _rarity(fit: Expansion) -> FloatArray:
@@ -83,30 +83,24 @@ def _rarity(fit: Expansion) -> FloatArray:
     """
     squares = fit.shocks**2 / fit.design.bins.spread(fit.variances)
     squares /= squares.mean(axis=0)
-    rows = len(squares)
-    met = np.min(
-        [squares[lag:].T @ squares[: rows - lag] for lag in range(min(fit.lags, 2) + 1)], axis=0
-    )
-    return np.sqrt(np.maximum(LEAST_SANDWICH * rows / np.minimum(met, met.T), 1))
+    rows, lags = len(squares), range(min(fit.lags, 2) + 1)
+    met = np.min([squares[lag:].T @ squares[: rows - lag] for lag in lags], axis=0)
+    return np.asarray(np.sqrt(np.maximum(LEAST_SANDWICH * rows / np.minimum(met, met.T), 1)))
+
+
+def _terms(fit: Expansion) -> BatchTerms:
+    design = fit.design
+    terms = batch_terms(design.bins, design.times, _components(fit))
+    # The rows were whitened with their own covariance, which hides some of their spread.
+    hidden = np.sqrt(max(1 - design.series / len(design) / 2, 0.5))
+    return replace(terms, se=terms.se * _rarity(fit) / hidden)
 
 
 def conditional_tests(members: list[Expansion]) -> PairTests:
     """The sample is the bins of one fit, or the subjects where there are several."""
-    fits = [
-        batch_terms(one.design.bins, one.design.times, _components(pseudo_values(one)))
-        for one in members
-    ]
-    terms, lags = min(len(fit[0]) for fit in fits), members[0].lags
-    estimates = np.array([fit[0][:terms] for fit in fits])
-    if len(fits) == 1:
-        # The rows were whitened with their own covariance, which hides some of their spread.
-        (_, se, dof), (rows, p) = fits[0], members[0].residuals.shape
-        se *= _rarity(members[0]) / np.sqrt(max(1 - p / rows / 2, 0.5))
-        pvalues = student(estimates[0], se, dof)
-    else:
-        pvalues = across_subjects(estimates)
-    absent, constant = from_terms(pvalues)
-    blocks = estimates.mean(axis=0)[:, : 2 * lags + 1]
+    sample, lags = [_terms(member) for member in members], members[0].lags
+    absent, constant = from_terms(term_pvalues(sample))
+    blocks = shared_terms(sample).mean(axis=0)[:, : 2 * lags + 1]
     blocks[1:] *= constant < _SURELY_VARYING
-    weight, lag = strongest(combine(time_basis(GRID, terms), blocks))
+    weight, lag = strongest(combine(time_basis(GRID, len(blocks)), blocks))
     return PairTests(absent=absent, constant=constant, weight=weight, lag=lag - lags)

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from ...core.types import FloatArray
 from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
 from ..estimation.design import as_links
-from ..estimation.directions import directions, level_directions, solve_gram
+from ..estimation.directions import directions, inverse_factor, level_directions, solve_gram
 from ..estimation.expansion import Expansion
 from ..estimation.kernel import epanechnikov, window
 from ..local import companion
@@ -30,19 +30,20 @@ def score_test(
     `effect` (row, target) is what the fit ascribed to them, and is put back into the `residuals`.
     The statistic is ``s' (sum x x' r**2)^-1 s`` with ``s = sum x r``, against chi-squared on q.
     """
-    basis = np.linalg.qr(columns)[0]
+    basis = (inverse_factor(columns.T @ columns) @ columns.T).T
     size = basis.shape[1]
-    restricted = (residuals + basis @ (basis.T @ effect)).T
+    restricted = effect.T @ basis @ basis.T
+    restricted += residuals.T
     scores = restricted @ basis / inflation[:, None]
-    if size < len(restricted):
-        meat = (restricted**2 @ expand(basis, basis)).reshape(-1, size, size)
+    squares = np.square(restricted, out=restricted)
+    if size < len(squares):
+        meat = (squares @ expand(basis, basis)).reshape(-1, size, size)
     else:
-        meat = np.array([(basis.T * row**2) @ basis for row in restricted])
+        meat = np.array([(basis.T * row) @ basis for row in squares])
     solved = np.linalg.solve(meat + 1e-12 * np.eye(size), scores[..., None])[..., 0]
-    classical = (scores**2).sum(axis=1) / (restricted**2).mean(axis=1)
-    return np.asarray(
-        chdtrc(size, np.minimum((scores * solved).sum(axis=1), classical / LEAST_SANDWICH))
-    )
+    sandwich = (scores * solved).sum(axis=1)
+    classical = (scores**2).sum(axis=1) / squares.mean(axis=1)
+    return np.asarray(chdtrc(size, np.minimum(sandwich, classical / LEAST_SANDWICH)))
 
 
 def _controls(fit: Expansion, rows_a_term: float) -> FloatArray:
@@ -65,32 +66,30 @@ def link_tests(fit: Expansion) -> PairTests:
     Each of the three tests is the most powerful for some links, and Simes' rule joins them.
     """
     design, p = fit.design, fit.design.series
-    terms, root = min(FEW_TERMS, design.distinct_times), np.sqrt(fit.weights)[:, None]
-    controls = _controls(fit, len(design) / terms)
-    basis = time_basis(rank_times(design.times), terms)
-    varying = directions(controls, basis, fit.weights, drift=fit.drift(terms))
+    root, basis = np.sqrt(fit.weights)[:, None], time_basis(rank_times(design.times), FEW_TERMS)
+    controls = _controls(fit, len(design) / FEW_TERMS)
+    varying = directions(controls, basis, fit.weights, drift=fit.drift(FEW_TERMS)) / root[..., None]
     # The means allow for a linear trend; other coefficients' variation is out of the residuals.
-    means = level_directions(_controls(fit, len(design) / 2), fit.weights, fit.drift(1, 2))
-    residuals = fit.residuals * root
-    absent, constant = np.ones((p, p)), np.ones((p, p))
+    means = level_directions(_controls(fit, len(design) / 2), fit.weights, fit.drift(1, 2)) / root
+    residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
 
     def test(columns: FloatArray, effect: FloatArray) -> FloatArray:
-        columns = columns.reshape(len(design), -1) / root
-        return score_test(columns, residuals, effect * root, fit.inflation)
+        return score_test(columns.reshape(len(design), -1), residuals, effect, fit.inflation)
 
     for source in range(p):
         lags = design.lags_of(source)
-        past, mean = design.regressors[:, lags], means[:, lags]
+        past, mean = design.regressors[:, lags] * root, means[:, lags]
         effect = design.bins.apply(past, fit.bin_values[:, lags])
         parts = [test(mean, effect), test(varying[:, :, lags], effect)]
         if len(lags) > 1:
             # The first lag, freed of the other series but not of the source's later lags.
-            parts.append(test(mean @ solve_gram((mean / root).T @ (mean / root))[0], effect))
+            parts.append(test(mean @ solve_gram(mean.T @ mean)[0], effect))
         absent[:, source] = simes(np.array(parts))
-        constant[:, source] = test(varying[:, 1:, lags], effect - past @ fit.terms[0, lags])
+        effect -= (fit.terms[0, lags].T @ past.T).T
+        constant[:, source] = test(varying[:, 1:, lags], effect)
     # A link's size is not shrunk: its mean is that of least squares.
     values = combine(time_basis(GRID, len(fit.terms)), fit.terms)
-    return _with_sizes(absent, constant, values + means[:, : design.width].T @ fit.residuals)
+    return _with_sizes(absent, constant, values + means[:, : design.width].T @ residuals)
 
 
 def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) -> PairTests:
@@ -101,8 +100,7 @@ def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) ->
 def group_link_tests(members: list[Expansion]) -> PairTests:
     """Student's t across subjects on each of the first few terms, joined by Simes' rule."""
     curves = np.array([member.centre(GRID) for member in members])
-    terms = min(FEW_TERMS, max(len(member.terms) for member in members))
-    projection = np.linalg.pinv(time_basis(GRID, terms))
+    projection = np.linalg.pinv(time_basis(GRID, FEW_TERMS))
     estimates = np.array([as_links(combine(projection, curve)) for curve in curves])
     return _with_sizes(*from_terms(across_subjects(estimates)), curves.mean(axis=0))
 
@@ -121,7 +119,7 @@ def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
     regressors = _controls(fit, len(distances) / 2)[rows]
     weights = epanechnikov(distances) * fit.weights[rows]
     found = directions(regressors, np.vander(distances * 2, 2, True), weights)[:, 0]
-    bin_of_row = design.bins.spread(np.arange(len(design.bins)))[rows]
+    bin_of_row = np.repeat(np.arange(len(design.bins)), design.bins.counts)[rows]
     for source in range(design.series):
         lags = design.lags_of(source)
         values = fit.bin_values[:, lags][bin_of_row]

@@ -36,7 +36,7 @@ def simes(pvalues: FloatArray) -> FloatArray:
     return np.asarray(ranked.min(axis=-1, initial=1))
 
 
-def student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
+def _student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
     """Two-sided p-values."""
     return np.asarray(2 * stdtr(dof, -np.abs(estimates) / np.maximum(se, 1e-12)))
 
@@ -44,15 +44,22 @@ def student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
 def across_subjects(estimates: FloatArray) -> FloatArray:
     """P-values of a zero mean along the first axis."""
     count = len(estimates)
-    return student(
+    return _student(
         estimates.mean(axis=0), estimates.std(axis=0, ddof=1) / np.sqrt(count), count - 1
     )
 
 
-def batch_terms(
-    bins: Bins, times: FloatArray, values: FloatArray
-) -> tuple[FloatArray, FloatArray, int]:
-    """Regress values (bin, ...) on a few terms of time: estimates, their errors, and the freedom.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BatchTerms:
+    """A regression on time. The arrays are (term, ...)."""
+
+    estimates: FloatArray
+    se: FloatArray
+    dof: int
+
+
+def batch_terms(bins: Bins, times: FloatArray, values: FloatArray) -> BatchTerms:
+    """Regress values (bin, ...) on a few terms of time.
 
     Each error is the larger of the usual one and the sandwich.
     """
@@ -64,11 +71,25 @@ def batch_terms(
     squares, dof = (values - combine(basis, estimates)) ** 2, len(bins) - terms
     pooled = np.outer(projection**2 @ (1 / bins.counts), bins.counts / dof)
     sandwich = projection**2 / (1 - np.einsum("bk,kb->b", basis, projection))
-    return estimates, np.sqrt(np.maximum(combine(pooled, squares), combine(sandwich, squares))), dof
+    variance = np.maximum(combine(pooled, squares), combine(sandwich, squares))
+    return BatchTerms(estimates=estimates, se=np.sqrt(variance), dof=dof)
+
+
+def shared_terms(sample: list[BatchTerms]) -> FloatArray:
+    """(subject, term, ...), for the terms that every subject has."""
+    terms = min(len(one.estimates) for one in sample)
+    return np.array([one.estimates[:terms] for one in sample])
+
+
+def term_pvalues(sample: list[BatchTerms]) -> FloatArray:
+    """(term, ...): from the batches of one record, or across several subjects."""
+    if len(sample) > 1:
+        return across_subjects(shared_terms(sample))
+    return _student(sample[0].estimates, sample[0].se, sample[0].dof)
 
 
 def from_terms(pvalues: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """From p-values (term, component, ...), those of a link being absent and of it being constant."""
+    """From p-values (term, component, ...), those of a link being absent and being constant."""
     constant = simes(pvalues[1:].reshape(-1, *pvalues.shape[2:]))
     parts = [simes(pvalues[0]), constant][: len(pvalues)]
     return simes(np.array(parts)), constant
@@ -80,7 +101,7 @@ def equivalent_chi_square(pvalues: FloatArray) -> FloatArray:
 
 
 def strongest(curves: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """From curves (time, lag, ...), the signed root mean square at the strongest lag, and its index."""
+    """From curves (time, lag, ...), the strongest lag's signed root mean square, and its index."""
     size = np.sqrt(np.mean(curves**2, axis=0))
     lag = size.argmax(axis=0)
     signed = np.copysign(size, curves.mean(axis=0))

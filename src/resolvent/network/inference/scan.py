@@ -6,8 +6,7 @@ kinds gets half of the test's level.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
@@ -22,10 +21,9 @@ _LENGTH_RATIO, _STEPS_A_WINDOW = 1.5, 5
 _EPISODE_TOLL = 8.0
 # Refitting a window of fewer effective rows than this would absorb an outlier.
 _EFFECTIVE_ROWS = 10
+_SHORTLIST = 12
 _LEVELS = np.geomspace(0.5, 1000, 300)
 _NORMAL_DOF = 1e9
-
-Chain: TypeAlias = tuple[IntArray, IntArray]  # the starts and stops of overlapping windows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,6 +41,49 @@ class Sums:
     si: FloatArray
     ii: FloatArray
 
+    def running(self) -> "Sums":
+        """The sums of the bins before each one, and last of them all. The methods below need it."""
+        totals = {
+            name: np.concatenate([np.zeros_like(sums[:1]), np.cumsum(sums, axis=0)])
+            for name, sums in vars(self).items()
+            if name not in ("level", "usual")
+        }
+        return replace(self, **totals)
+
+    def scores(self, windows: IntArray) -> FloatArray:
+        """(2, window, quantity): the score for a different value in a window, and its information."""
+        starts, stops = windows
+        share = np.clip((self.i[stops] - self.i[starts]) / self.i[-1], 1e-9, 1 - 1e-9)
+        scores = self.s[stops] - self.s[starts] - share * self.s[-1]
+        return np.array(np.broadcast_arrays(scores, share * (1 - share) * self.i[-1]))
+
+    def _split(self, totals: FloatArray, windows: IntArray) -> FloatArray:
+        """Sums inside and outside each quantity's own `windows` (2, window, quantity)."""
+        before, through = np.take_along_axis(totals[None], windows, axis=1)
+        return np.stack([through - before, totals[-1] - (through - before)])
+
+    def _information(self, windows: IntArray) -> FloatArray:
+        return np.asarray(np.maximum(self._split(self.i, windows), 1e-9 * self.i[-1]))
+
+    def estimates(self, windows: IntArray) -> FloatArray:
+        """The quantity inside and outside each window."""
+        return self.level + self._split(self.s, windows) / self._information(windows)
+
+    def score_variances(self, windows: IntArray) -> FloatArray:
+        """The squares of the scores give a safe variance, but one that a real change inflates.
+
+        Those of the scores refitted in the window are used instead, as far as its effective number
+        of rows allows, and never below what the whole record suggests.
+        """
+        ss, si, ii = (self._split(totals, windows) for totals in (self.ss, self.si, self.ii))
+        i, change = self._information(windows), self.estimates(windows) - self.level
+        trust = np.maximum(1 - _EFFECTIVE_ROWS * ii / i**2, 0)
+        refitted = ss - trust * change * (2 * si - change * ii)
+        overall = np.maximum(self.ss[-1] / self.i[-1], LEAST_SANDWICH * self.usual)
+        return np.asarray(
+            ((i[::-1] / self.i[-1]) ** 2 * np.maximum(refitted, i * overall)).sum(axis=0)
+        )
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings:
@@ -59,97 +100,92 @@ class Scan:
     """The windows over bins with these numbers of rows, for one record or for several subjects."""
 
     def __init__(self, counts: FloatArray, subjects: int) -> None:
-        before = np.concatenate([[0], np.cumsum(counts)])
-        shifts, *episodes = chains = list(_chains(before))
-        self._starts, self._stops = map(np.concatenate, zip(*chains, strict=True))
-        dof = subjects - 1 or _NORMAL_DOF
-        self._shift_tail = _log_tail([shifts], before, dof)
-        self._episode_tail = (
-            _log_tail(episodes, before, dof) if episodes else np.zeros(len(_LEVELS))
-        )
-
-    def _split(self, values: FloatArray) -> FloatArray:
-        """(2, window, quantity): sums inside and outside each window."""
-        running = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
-        inside = running[self._stops] - running[self._starts]
-        return np.stack([inside, running[-1] - inside])
-
-    def _contrast(self, sums: Sums) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-        """For each window: the quantity inside and outside it, the score, and its variance.
-
-        The squares of the scores give a safe variance, but one that a real change inflates. Those
-        of the scores refitted in the window are used instead, as far as its effective number of
-        rows allows, and never below what the whole record suggests.
-        """
-        s, ss, si = self._split(sums.s), self._split(sums.ss), self._split(sums.si)
-        i = np.maximum(self._split(sums.i), 1e-9 * sums.i.sum(axis=0))
-        ii, change = self._split(sums.ii), s / i
-        trust = np.maximum(1 - _EFFECTIVE_ROWS * ii / i**2, 0)
-        refitted = ss - trust * change * (2 * si - change * ii)
-        overall = np.maximum(sums.ss.sum(axis=0) / sums.i.sum(axis=0), LEAST_SANDWICH * sums.usual)
-        variance = np.maximum(refitted, i * overall)
-        share = i[::-1] / i.sum(axis=0)
-        score = share[0] * s[0] - share[1] * s[1]
-        return *(sums.level + change), score, (share**2 * variance).sum(axis=0)
+        before, dof = np.concatenate([[0], np.cumsum(counts)]), subjects - 1 or _NORMAL_DOF
+        shifts, *episodes = _chains(before)
+        self._kinds = [
+            (np.hstack(chains), _log_tail(chains, before, dof))
+            for chains in ([shifts], episodes)
+            if chains
+        ]
 
     def run(self, sample: list[Sums]) -> Findings:
-        """With several subjects, the error of their mean score is taken from their spread."""
-        contrasts = np.array([self._contrast(sums) for sums in sample])
-        inside, outside, score, variance = contrasts.mean(axis=0)
-        if len(sample) > 1:
-            variance = contrasts[:, 2].var(axis=0, ddof=1) / len(sample)
-        size = np.abs(score) / np.sqrt(np.maximum(variance, 1e-300))
-
-        episode = self._starts > 0
-        shifted = np.interp(size[~episode].max(axis=0), _LEVELS, self._shift_tail)
-        passing = np.interp(size[episode].max(axis=0, initial=0), _LEVELS, self._episode_tail)
-        best = (size**2 - _EPISODE_TOLL * episode[:, None]).argmax(axis=0)
-        chosen = best, np.arange(len(best))
+        """Scan one record's sums, or each subject's."""
+        running = [sums.running() for sums in sample]
+        found = [_most_unusual(running, windows) for windows, _ in self._kinds]
+        sizes, windows = map(np.array, zip(*found, strict=True))
+        tails = [
+            np.interp(size, _LEVELS, tail)
+            for size, (_, tail) in zip(sizes, self._kinds, strict=True)
+        ]
+        kind = (sizes**2 - _EPISODE_TOLL * np.arange(len(sizes))[:, None]).argmax(axis=0)
+        window = windows[kind, :, np.arange(len(kind))].T
+        inside, outside = np.mean([sums.estimates(window[:, None]) for sums in running], axis=0)[
+            :, 0
+        ]
         return Findings(
-            pvalue=np.minimum(2 * np.exp(np.minimum(shifted, passing)), 1),
-            start=self._starts[best],
-            stop=self._stops[best],
-            inside=inside[chosen],
-            outside=outside[chosen],
+            pvalue=np.minimum(len(tails) * np.exp(np.min(tails, axis=0)), 1),
+            start=window[0],
+            stop=window[1],
+            inside=inside,
+            outside=outside,
         )
 
 
-def _chains(before: FloatArray) -> Iterator[Chain]:
-    """The shifts, then the sliding windows of each length. `before` counts the rows before a bin."""
+def _most_unusual(running: list[Sums], windows: IntArray) -> tuple[FloatArray, IntArray]:
+    """For each quantity, the largest standardised score, and its window (2, quantity).
+
+    With several subjects, the error of their mean score is taken from their spread.
+    """
+    scores, information = np.array([sums.scores(windows) for sums in running]).swapaxes(0, 1)
+    if len(running) > 1:
+        variance = np.maximum(scores.var(axis=0, ddof=1) / len(running), 1e-300)
+        sizes = np.abs(scores.mean(axis=0)) / np.sqrt(variance)
+        return sizes.max(axis=0), windows[:, sizes.argmax(axis=0)]
+    # The sandwich is costly, so it is worked out only where the plain score is largest.
+    plain = scores[0] ** 2 / information[0]
+    listed = np.argpartition(plain, -min(_SHORTLIST, len(plain)), axis=0)[-_SHORTLIST:]
+    sizes = np.abs(np.take_along_axis(scores[0], listed, axis=0))
+    sizes /= np.sqrt(running[0].score_variances(windows[:, listed]))
+    return sizes.max(axis=0), windows[:, listed[sizes.argmax(axis=0), np.arange(sizes.shape[1])]]
+
+
+def _chains(before: FloatArray) -> Iterator[IntArray]:
+    """Starts and stops (2, window): the shifts, then the sliding windows of each length.
+
+    `before` counts the rows before each bin.
+    """
     bins, rows = len(before) - 1, before[-1]
     least, length = min(_LEAST_ROWS, rows / 4), bins / 2
     starts, stops = np.zeros(bins - 1, dtype=np.intp), np.arange(1, bins)
     while True:
         size = before[stops] - before[starts]
         if (kept := (size >= least) & (rows - size >= least)).any():
-            yield starts[kept], stops[kept]
+            yield np.array([starts[kept], stops[kept]])
         if length < max(1, _LEAST_ROWS * bins / rows):
             return
         starts = np.arange(1, bins - round(length), max(1, round(length / _STEPS_A_WINDOW)))
         stops, length = starts + round(length), length / _LENGTH_RATIO
 
 
-def _log_tail(chains: list[Chain], before: FloatArray, dof: float) -> FloatArray:
+def _log_tail(chains: list[IntArray], before: FloatArray, dof: float) -> FloatArray:
     """Hunter's (1976) bound on the chance that any window's |t| exceeds each of `_LEVELS`.
 
     Along a chain it is the chance for the first window, plus that of each upward crossing between
     neighbours. For scores at an angle a, that is ``(2/pi) int_0^(a/2) (1 + t**2 / (dof cos(x)**2))
     ** (-dof/2) dx``.
     """
-    halves = (
-        np.concatenate([_angles(*(before[ends] / before[-1] for ends in one)) for one in chains])
-        / 2
-    )
+    halves = np.concatenate([_angles(*before[chain] / before[-1]) for chain in chains]) / 2
     edges = np.linspace(0, np.pi / 2, 129)
     covered = np.clip(halves[:, None] - edges[:-1], 0, edges[1]).sum(axis=0)
     secants = np.cos(edges[:-1] + edges[1] / 2) ** -2
     crossings = np.exp(-dof / 2 * np.log1p(_LEVELS[:, None] ** 2 * secants / dof)) @ covered
     bound = 2 * len(chains) * stdtr(dof, -_LEVELS) + 2 / np.pi * crossings
-    return np.log(np.maximum(bound, 1e-300))
+    return np.asarray(np.log(np.maximum(bound, 1e-300)))
 
 
 def _angles(first: FloatArray, last: FloatArray) -> FloatArray:
     """Between each window's score and the next one's, from their ends as shares of the rows."""
     size, overlap = last - first, np.maximum(last[:-1] - first[1:], 0)
     spread = np.sqrt(size * (1 - size))
-    return np.arccos(np.clip((overlap - size[:-1] * size[1:]) / (spread[:-1] * spread[1:]), 0, 1))
+    correlation = (overlap - size[:-1] * size[1:]) / (spread[:-1] * spread[1:])
+    return np.asarray(np.arccos(np.clip(correlation, 0, 1)))

@@ -106,7 +106,7 @@ class LinkTests:
 
     @one_blas_thread()
     def stationarity(self, noise: bool = True) -> HypothesisTest:
-        """The test that no intercept or link varies, nor with `noise` any variance or correlation."""
+        """The test that no intercept or link varies, nor with `noise` the noise's covariance."""
         parts = [self._directed.constant, level_pvalues(self._fits)]
         parts += [variance_pvalues(self._fits), correlation_pvalues(self._fits)] if noise else []
         pvalue = simes(np.array([simes(part.ravel()) for part in parts]))
@@ -119,7 +119,7 @@ class LinkTests:
         )
 
     def edges(self, *, fdr: float = 0.05, directed: bool = True) -> pd.DataFrame:
-        """The links found at this false discovery rate; among them, those that vary, at the same."""
+        """The links found at this false discovery rate, and at the same rate those that vary."""
         fdr = check_level(fdr, "fdr")
         tests = self._directed if directed else self._conditional
         table = self._table(
