@@ -92,6 +92,13 @@ def test_an_update_of_a_series_with_no_times_carries_on_from_its_last_value():
     np.testing.assert_array_equal(first.forecast().value, before)
 
 
+def test_an_update_across_a_long_gap():
+    times = np.r_[0:60, 2000:2003]
+    curves = truth(points=6).simulate(63, 0)[0]
+    updated = rv.fit_curves(curves[:60], times=times[:60]).update(curves[60:], times=times[60:])
+    pd.testing.assert_frame_equal(updated.to_frame(), rv.fit_curves(curves, times=times).to_frame())
+
+
 def test_an_update_of_a_labelled_table():
     years = rv.datasets.sea_temperatures()
     updated = (

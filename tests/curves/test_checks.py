@@ -91,6 +91,7 @@ def test_results_are_plain_and_pages_are_written(make, tmp_path):
         (lambda: rv.fit_curves(LOAD["demand"], "1h"), "does not hold several"),
         (lambda: rv.fit_curves(LOAD), "separate series"),
         (lambda: rv.fit_curves(CURVES, times=np.r_[0, 0.2, 2:60]), "evenly spaced"),
+        (lambda: rv.fit_curves(CURVES, times=np.r_[0:30, 9000:9030]), "between 29 and 9000"),
         (lambda: rv.fit_curves(CURVES, method="spline"), "method must be"),
         (lambda: rv.fit_curves(CURVES, calendar="yes"), "calendar must be"),
         (lambda: rv.fit_curves(CURVES, lags=0), "lags must be"),

@@ -117,6 +117,13 @@ def test_future_covariates_may_come_in_any_form():
     )
 
 
+def test_a_frame_shaped_like_the_curves_is_one_covariate_at_each_point():
+    weather = pd.DataFrame(np.random.default_rng(0).normal(size=(151, 24))).add_prefix("t")
+    curves = 0.1 * truth().simulate(151, 0)[0] + 2 * weather.to_numpy()
+    forecast = rv.fit_curves(curves[:-1], exog=weather[:-1]).forecast(exog=weather[-1:])
+    np.testing.assert_allclose(forecast.value[0], curves[-1], atol=0.4)
+
+
 def test_a_covariate_far_outside_its_range_widens_the_band():
     rng = np.random.default_rng(0)
     x = rng.normal(size=200)

@@ -14,7 +14,7 @@ from ..core.types import FloatArray, IntArray
 from ..core.words import label, number, percent
 from ..stats.arguments import numbers
 from .forecaster import Forecaster
-from .outlook import Interval, Outlook, missing_before
+from .outlook import Interval, Outlook
 from .reading import add_future
 from .table import Table
 
@@ -85,7 +85,7 @@ def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen
         origins=origin,
         steps=steps,
         seen=(table.seen if seen is None else _read_seen(table, seen))[None],
-        lead=int(missing_before(table, origin)[0]),
+        lead=int(table.missing_before(origin)[0]),
         current=True,
     )
 

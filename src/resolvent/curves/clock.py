@@ -155,7 +155,8 @@ class Clock:
             return pd.TimedeltaIndex(anchor[0] + pd.to_timedelta(distance, unit="s"))
         if self.kind in ("row", "number"):
             whole = anchor.dtype.kind in "iu" and self.step % 1 == 0
-            return pd.Index(np.asarray(anchor[0] + distance, dtype=int if whole else float))
+            numbers: pd.Index[Any] = pd.Index(anchor[0] + distance, dtype=int if whole else float)
+            return numbers
         start = self._local(anchor)
         wall = start.tz_localize(None).to_numpy().astype("datetime64[us]")
         if self.kind == "month":

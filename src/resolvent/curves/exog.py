@@ -15,7 +15,8 @@ from ..core.words import listed
 from ..stats.arguments import numbers
 from .table import Table
 
-_LEAST_POINTS = 4  # in a narrower table, as many columns as points are separate covariates
+# As many columns as points may be chance in a narrow table, the more so if their names differ.
+_FEW_POINTS, _MANY_POINTS = 4, 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,9 +29,8 @@ class Exog:
     def by_point(self, table: Table) -> Self:
         """A frame shaped like the curves is one covariate, with a value at each point."""
         names, points = list(self.columns), table.grid.labels
-        like_curves = len(names) == len(points) >= _LEAST_POINTS and (
-            names == points.tolist() or names == list(range(len(points)))
-        )
+        same_names = names in (points.tolist(), list(range(len(points))))
+        like_curves = len(names) == len(points) >= (_FEW_POINTS if same_names else _MANY_POINTS)
         if like_curves and all(one.ndim == 1 for one in self.columns.values()):
             return replace(self, columns={0: np.column_stack(list(self.columns.values()))})
         return self

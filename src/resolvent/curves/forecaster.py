@@ -26,6 +26,7 @@ from .spread import HISTORY, Spread
 from .table import Table, as_slice
 from .tuning import Tuned, blocks, tune
 
+LONGEST_LEAD = 30  # missing curves in a row that are forecast; later ones repeat the last cycle
 _GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
 _CHECKPOINTS = np.array([math.ceil(LEAST_CURVES * _GROWTH**k) for k in range(80)])
 
@@ -130,7 +131,11 @@ class Forecaster:
     def _fill_missing(self, table: Table, start: int) -> None:
         """Forecast each missing curve in turn, so that later forecasts have all their lags."""
         first = max(start, int(table.present.argmax()))
-        for missing in first + np.flatnonzero(~table.present[first : len(self.curves)]):
+        gaps = first + np.flatnonzero(~table.present[first : len(self.curves)])
+        for missing, depth in zip(gaps, table.missing_before(gaps), strict=True):
+            if depth >= LONGEST_LEAD:
+                self.curves[missing] = self.curves[missing - max(self.design.cycle, 1)]
+                continue
             row = np.array([missing])
             lagged = [self.past(table, row, lag) for lag in self.design.lags]
             known = np.maximum(row, self.design.count)

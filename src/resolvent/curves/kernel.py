@@ -11,9 +11,10 @@ import numpy as np
 
 from ..core.types import BoolArray, FloatArray, IntArray
 
-MOST_ANALOGUES = 2000  # the latest curves among which the bandwidth is chosen
-_BANDWIDTHS = 2.0 ** np.arange(-9, 4)  # squared, beside the mean squared distance
+MOST_ANALOGUES = 1000  # the latest curves among which the bandwidth is chosen
+_BANDWIDTHS = 2.5 ** np.arange(-7, 3)  # squared, beside the mean squared distance
 _BLOCK = 256
+_NEGLIGIBLE = -40  # the log of a weight that is lost in rounding, and slow to compute with
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -102,5 +103,6 @@ def _squared_distances(first: FloatArray, second: FloatArray) -> FloatArray:
 
 
 def _weights(distances: FloatArray, bandwidth: float) -> FloatArray:
-    weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / (2 * bandwidth))
+    exponents = (distances.min(axis=1, keepdims=True) - distances) / (2 * bandwidth)
+    weights = np.exp(exponents, out=np.zeros(exponents.shape), where=exponents > _NEGLIGIBLE)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -15,14 +15,13 @@ import numpy as np
 
 from ..core.types import FloatArray, IntArray
 from .components import principal_components
-from .forecaster import Forecaster
+from .forecaster import LONGEST_LEAD, Forecaster
 from .grid import interpolate
 from .quantiles import band_multiplier, upper_quantile
 from .ridge import Moments, choose_penalties, leave_one_out
 from .table import Table
 
 _SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
-_LONGEST_LEAD = 30  # missing curves before an origin that still widen its bands
 _BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
 # Both are over the number of curves. The first is the variance, beside the noise's, of the error in
 # the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
@@ -184,7 +183,7 @@ class Outlook:
 
     def _propagated(self, shocks: Shocks, completion: Completion | None) -> Iterator[FloatArray]:
         """The deviations at the origin and after it."""
-        forecaster, lead = self.forecaster, min(self.lead, _LONGEST_LEAD)
+        forecaster, lead = self.forecaster, min(self.lead, LONGEST_LEAD)
         lags, pairs = forecaster.design.lags, len(forecaster.tuned.rows)
         window: deque[FloatArray] = deque(maxlen=lags[-1])
         drift: FloatArray | float = 0.0
@@ -218,9 +217,3 @@ def _unbiased(carried: FloatArray, previous: FloatArray, pairs: int) -> FloatArr
         if size
         else carried
     )
-
-
-def missing_before(table: Table, origins: IntArray) -> IntArray:
-    """How many missing curves come just before each origin."""
-    rows = np.flatnonzero(table.present)
-    return np.asarray(origins - 1 - rows[np.searchsorted(rows, origins) - 1])

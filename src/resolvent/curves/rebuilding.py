@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import DataError
 from ..core.limits import MAX_POINTS, MAX_VALUES, check_limit
 from ..core.options import check_choice
-from ..core.smoothing import choose_smoothing, difference_basis
+from ..core.smoothing import PenalisedFit, choose_smoothing, difference_basis
 from ..core.types import FloatArray
 from ..stats.arguments import finite, numbers
 from ..stats.thresholding import wavelet_shrink
@@ -18,6 +18,7 @@ from .grid import grid_of
 _LEAST_POINTS = 4  # a curve with fewer is missing
 _MOST_SPLINES, _MOST_DEFAULT_POINTS = 40, 200
 _NOISE_ROUNDS = 4
+_BATCH = 64  # curves smoothed together; a batch takes as many steps as its slowest curve
 _LEAST_NOISE = 1e-10  # as a share of the values' variance
 
 Sample = tuple[FloatArray, FloatArray]  # rising positions, and the values there
@@ -102,13 +103,20 @@ def _by_splines(samples: list[Sample], wanted: FloatArray) -> FloatArray:
     targets = [(y - centre) / unit for _, y in samples]
     grams = np.array([design.T @ design for design in designs])
     rights = np.array([y @ design for design, y in zip(designs, targets, strict=True)])
-    penalties = (np.arange(size) >= 2)[None].astype(float)
     noise = max(np.mean([np.mean(np.diff(y, 2) ** 2) / 6 for y in targets]), _LEAST_NOISE)
-    smoothing = None
+    few = slice(None, None, len(samples) // _BATCH + 1)
     for _ in range(_NOISE_ROUNDS):
-        fit = choose_smoothing(grams / noise, rights / noise, penalties, start=smoothing)
-        pairs = zip(designs, targets, fit.coefficients, strict=True)
-        left = sum(np.sum((y - design @ coefficients) ** 2) for design, y, coefficients in pairs)
-        noise = max(left / max(len(values) - fit.freedom.sum(), 1), _LEAST_NOISE)
-        smoothing = fit.smoothing
-    return np.asarray(centre + unit * fit.coefficients @ splines((wanted - low) / span).T)
+        fit = _smooth(grams[few], rights[few], noise)
+        parts = zip(designs[few], targets[few], fit.coefficients, strict=True)
+        residuals = np.concatenate([y - design @ found for design, y, found in parts])
+        freedom = max(len(residuals) - fit.freedom.sum(), 1)
+        noise = max(residuals @ residuals / freedom, _LEAST_NOISE)
+    batches = (slice(start, start + _BATCH) for start in range(0, len(samples), _BATCH))
+    coefficients = np.vstack([_smooth(grams[b], rights[b], noise).coefficients for b in batches])
+    return np.asarray(centre + unit * coefficients @ splines((wanted - low) / span).T)
+
+
+def _smooth(grams: FloatArray, rights: FloatArray, noise: float) -> PenalisedFit:
+    """Second differences are penalised, and so straight lines are not."""
+    penalties = (np.arange(rights.shape[1]) >= 2)[None].astype(float)
+    return choose_smoothing(grams / noise, rights / noise, penalties, tolerance=0.1)

@@ -11,7 +11,7 @@ from ..core.progress import progress
 from ..core.types import IntArray
 from .forecaster import checkpoints, start_at
 from .grid import hour_of
-from .outlook import Outlook, missing_before
+from .outlook import Outlook
 from .settings import Settings
 from .table import Table
 
@@ -28,7 +28,7 @@ def outlooks(
     ahead = steps + (seen is not None)
     origins = targets - ahead + 1
     counts = checkpoints(table, settings, origins)
-    leads, lengths = missing_before(table, origins), _lengths_seen(table, origins, seen or 0)
+    leads, lengths = table.missing_before(origins), _lengths_seen(table, origins, seen or 0)
     for count in progress(np.unique(counts), "Backtesting"):
         forecaster = start_at(table, settings, int(count))
         members = np.flatnonzero(counts == count)

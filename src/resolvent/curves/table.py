@@ -11,10 +11,12 @@ import pandas as pd
 from ..core.errors import DataError
 from ..core.limits import MAX_VALUES, check_limit
 from ..core.types import BoolArray, FloatArray, IntArray
+from ..core.words import label
 from .clock import Clock
 from .grid import Grid
 
 _LEAST_SEEN = 0.2  # of its points: a curve with fewer is missing, not rebuilt
+_MOST_EMPTY = 100  # missing curves for each that is there; more come from a mistyped time
 _LONGEST_CLOSURE = 5  # weekdays with no row that still count as one step
 
 
@@ -110,6 +112,11 @@ class Table:
         whole = self.present[earlier].all(axis=1) & (self.runs[rows] == self.runs[earlier[:, -1]])
         return np.asarray(rows[whole])
 
+    def missing_before(self, rows: IntArray) -> IntArray:
+        """How many missing curves come just before each of `rows`."""
+        present = np.flatnonzero(self.present)
+        return np.asarray(rows - 1 - present[np.searchsorted(present, rows) - 1])
+
     def names(self, rows: Any) -> "pd.Index[Any]":
         """The labels of `rows`: the user's if all have one, or else the clock's."""
         ordinals = self.ordinals[rows]
@@ -199,6 +206,8 @@ class Table:
     def _ordinals_with(self, sheet: Sheet) -> IntArray:
         given = np.concatenate([self.ordinals, sheet.ordinals])
         first, last = given.min(), given.max()
+        if len(given) > 2 and last - first > _MOST_EMPTY * len(given):
+            raise self._vast_gap(np.sort(given))
         remedy = "Check the first and last times, and the period."
         check_limit((last - first + 1.0) * len(self.grid), MAX_VALUES, "points in all", remedy)
         ordinals = np.arange(first, last + 1)
@@ -214,6 +223,14 @@ class Table:
         stretch = np.cumsum(has_row)
         return np.asarray(
             weekdays[has_row | (np.bincount(stretch)[stretch] > _LONGEST_CLOSURE + 1)]
+        )
+
+    def _vast_gap(self, ordinals: IntArray) -> DataError:
+        row = np.diff(ordinals).argmax()
+        start, end = map(label, self.clock.names(ordinals[row : row + 2]))
+        return DataError(
+            f"There is no curve between {start} and {end}, and the gaps are over {_MOST_EMPTY} "
+            "times as long as the data. Correct the times, or keep one side of the gap."
         )
 
     def _labels_with(self, sheet: Sheet) -> "tuple[IntArray, pd.Index[Any]]":
