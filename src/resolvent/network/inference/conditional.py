@@ -100,7 +100,13 @@ def conditional_tests(members: list[Expansion]) -> PairTests:
     """The sample is the bins of one fit, or the subjects where there are several."""
     sample, lags = [_terms(member) for member in members], members[0].lags
     absent, constant = from_terms(term_pvalues(sample))
-    blocks = shared_terms(sample).mean(axis=0)[:, : 2 * lags + 1]
-    blocks[1:] *= constant < _SURELY_VARYING
-    weight, lag = strongest(combine(time_basis(GRID, len(blocks)), blocks))
+    terms = shared_terms(sample).mean(axis=0)
+    terms[1:] *= constant < _SURELY_VARYING
+    curves = combine(time_basis(GRID, len(terms)), terms)
+    blocks, real, imaginary = np.split(curves, [2 * lags + 1, 3 * lags + 1], axis=1)
+    weight, lag = strongest(blocks)
+    # Smooth signals spread a link thinly over many lags, and only their coherency shows its size.
+    coherency = np.sqrt(np.mean(real**2 + imaginary**2, axis=(0, 1)))
+    spread = coherency > 2 * np.abs(weight)
+    weight = np.where(spread, np.copysign(coherency, real.mean(axis=(0, 1))), weight)
     return PairTests(absent=absent, constant=constant, weight=weight, lag=lag - lags)

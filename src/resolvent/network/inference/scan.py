@@ -51,7 +51,7 @@ class Sums:
         return replace(self, **totals)
 
     def scores(self, windows: IntArray) -> FloatArray:
-        """(2, window, quantity): the score for a different value in a window, and its information."""
+        """(2, window, quantity): the score for a change in each window, and its information."""
         starts, stops = windows
         share = np.clip((self.i[stops] - self.i[starts]) / self.i[-1], 1e-9, 1 - 1e-9)
         scores = self.s[stops] - self.s[starts] - share * self.s[-1]
