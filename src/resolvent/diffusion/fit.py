@@ -33,12 +33,12 @@ from .summary import summarise
 from .uncertainty import (
     MOST_POINTS,
     CurveOf,
-    band,
     curve_band,
     exponential,
     is_gaussian,
     like_a_count,
     shaped,
+    unsmoothed_band,
 )
 from .verdicts import quantiles
 
@@ -150,7 +150,7 @@ class DiffusionFit(Fit):
         end = one_state(target, self.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
         times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        logs = band(self.law, times, level=level, simultaneous=simultaneous)
+        logs = unsmoothed_band(self.law, times, level=level, simultaneous=simultaneous)
         found = shaped(exponential(logs), "passage time", start=starts)
         return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
@@ -161,7 +161,9 @@ class DiffusionFit(Fit):
         """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
         count = mode_count(k)
         times = partial(self._answers.log_timescales, count=count)
-        logs = band(self.law, times, level=level, simultaneous=simultaneous, draws=_TIMESCALE_DRAWS)
+        logs = unsmoothed_band(
+            self.law, times, level=level, simultaneous=simultaneous, draws=_TIMESCALE_DRAWS
+        )
         return shaped(exponential(logs), "time scale", mode=np.arange(1, count + 1))
 
     def functional(

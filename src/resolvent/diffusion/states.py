@@ -18,8 +18,8 @@ from .integrals import (
     log_masses,
 )
 from .series import Series
-from .stays import count_stays
-from .uncertainty import band, exponential, linearise
+from .stays import count_stays, counted_gap
+from .uncertainty import exponential, linearise, unsmoothed_band
 
 _SURE = 2.5  # standard errors by which the density must fall from a well toward each barrier
 # Successive rates in one well are in the ratio k / (k - 1) if it is parabolic, and its square if it
@@ -40,8 +40,8 @@ class Wells:
 def find_wells(answers: Answers, series: Series) -> Wells:
     """Peaks of the density that the spectrum has a gap after.
 
-    Each must stand out from the density's error, unless the gap is wide and the record shows many
-    switches.
+    Each must stand out from the density's error, unless the gap is wide, in the fit or in the
+    record itself, and the record shows many switches.
 
     A series can also be held in two states by noise that is low in each and high between them. That
     shows in the density of x itself, which therefore gets a second look.
@@ -54,9 +54,9 @@ def find_wells(answers: Answers, series: Series) -> Wells:
 
     def real(peaks: list[int], evidence: float) -> bool:
         gap, ratio = gaps[len(peaks) - 2], len(peaks) / (len(peaks) - 1)
-        if evidence >= _SURE:
-            return bool(gap >= _GAP * ratio)
-        if gap < _GAP * ratio**2:
+        if evidence >= _SURE and gap >= _GAP * ratio:
+            return True
+        if max(gap, counted_gap(series, len(peaks))) < _GAP * ratio**2:
             return False
         return bool(count_stays(series, answers.law, answers.x[peaks])[1].min() >= _MANY_EXITS)
 
@@ -108,7 +108,7 @@ def describe_states(answers: Answers, wells: Wells, series: Series, level: float
     }
     shares, stays = np.ones((3, 1)), np.full((3, 1), np.inf)
     if count > 1:
-        both = band(
+        both = unsmoothed_band(
             law, lambda parameters: _odds_and_stays(answers, wells, parameters), level=level
         )
         odds, stay = both[:count], exponential(both[count:])

@@ -1,6 +1,7 @@
-"""Stays in each state, counted in the record itself."""
+"""What the record itself shows of its states, with no help from the fitted drift."""
 
 import numpy as np
+from scipy.linalg import eigvalsh
 
 from ..core.types import FloatArray, IntArray
 from .law import Law
@@ -8,6 +9,27 @@ from .series import Series
 
 _OVERSHOOT = 0.5826  # typical steps by which sampling moves a level (Broadie, Glasserman and Kou)
 _LONGEST_COUNTED = 10  # usual steps; a longer gap may hide a whole stay
+_SAMPLED = 20_000  # pairs of values, for the record's own spectrum
+_FORGOTTEN = 0.1  # a lower correlation is too noisy to give a rate
+
+
+def counted_gap(series: Series, states: int) -> float:
+    """The ratio of the relaxation rates on either side of the gap that `states` states would make.
+
+    They come from the correlations, one step apart, of cosines of the values' ranks. So no
+    transformation of the values changes them, and in a single well neither does measurement error.
+    """
+    values, size = series.values, 4 * states + 2
+    rows = np.arange(1, len(values), len(values) // _SAMPLED + 1)
+    rows = rows[series.intervals[rows] <= _LONGEST_COUNTED * series.dt]
+    if len(rows) < 10 * size:
+        return 1.0
+    ranks = np.sort(values[rows]).searchsorted(values[[rows - 1, rows]]) / len(rows)
+    before, after = np.cos(np.pi * ranks[..., None] * np.arange(size))
+    gram, lagged = before.T @ before + after.T @ after, before.T @ after + after.T @ before
+    correlations = eigvalsh(lagged, gram + 1e-9 * len(rows) * np.eye(size))[::-1]
+    slow, fast = np.log(np.clip(correlations[states - 1 : states + 1], _FORGOTTEN, 1 - 1e-9))
+    return float(fast / slow)
 
 
 def last_state(series: Series, law: Law, centres: FloatArray) -> IntArray:

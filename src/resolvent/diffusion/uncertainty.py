@@ -44,6 +44,29 @@ def band(
     return band_from_draws(values[0], values[1:], level=level, simultaneous=simultaneous)
 
 
+def unsmoothed_band(
+    law: Law, quantity: Quantity, *, level: float, simultaneous: bool = False, draws: int = DRAWS
+) -> Estimate:
+    """`band`, for a quantity that depends on the whole law, such as a time.
+
+    Smoothing flattens barriers, which biases such a quantity by up to its own standard error. So
+    the band is that of the roughest fit, to first order.
+    """
+    if not is_gaussian(law) or law.rough_parameters is None or law.rough_factor is None:
+        return band(law, quantity, level=level, simultaneous=simultaneous, draws=draws)
+    moves = np.column_stack([law.rough_parameters - law.parameters, law.rough_factor])
+    value, changes = linearise(replace(law, factor=moves), quantity)
+    found = gaussian_band(
+        value + changes[:, 0], changes[:, 1:], level=level, simultaneous=simultaneous
+    )
+    return replace(
+        found,
+        value=value,
+        lower=np.minimum(found.lower, value),
+        upper=np.maximum(found.upper, value),
+    )
+
+
 def curve_band(
     law: Law, curve: CurveOf, x: FloatArray, *, level: float, simultaneous: bool = False
 ) -> Estimate:
