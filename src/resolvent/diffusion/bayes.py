@@ -1,8 +1,8 @@
 """Draws from the posterior under a Gaussian prior and the exact likelihood.
 
 The sampler is Hamiltonian Monte Carlo, started from the Laplace approximation. Motion under that
-Gaussian is an exact rotation, so only the posterior's departure from it limits the step (Shahbaba,
-Lan, Johnson and Neal 2014). Where there is little, one step gives an independent draw.
+Gaussian is an exact rotation, so only the posterior's departure from it limits the step.
+Where there is little, one step gives an independent draw.
 """
 
 from dataclasses import dataclass

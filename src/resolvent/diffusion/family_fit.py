@@ -107,7 +107,8 @@ def _inverse(information: FloatArray) -> FloatArray:
 
 def _require_time_scale(parametric: Parametric, problem: Problem, theta: FloatArray) -> None:
     rate = problem.plan(parametric.form, theta).rate
-    if not problem.known_sigma and not rate * problem.steps.duration.min() < _FASTEST:
+    forgetful = problem.pilot.rate > _FASTEST / 3 and rate * problem.steps.duration.min() > _FASTEST
+    if forgetful and not problem.known_sigma:
         raise DataError(
             "Successive values are as good as independent, so the family's rate has no finite "
             "estimate. Sample more often, or leave `family` out to learn the stationary density."

@@ -179,7 +179,7 @@ class Generator:
         real = (kernel > noise) & (tilt * np.exp(end.log_stretch) * noise < kernel.max() / 100)
         share = np.where(real, weights[:, None] * self.grid.weights * tilt, 0)
         changes *= np.sqrt(share / np.maximum(total, noise))
-        flat = changes.reshape(len(changes), -1)
+        flat = changes.reshape(len(changes), kernel.size)
         return np.asarray(flat @ flat.T)
 
 

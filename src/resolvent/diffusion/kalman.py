@@ -16,6 +16,7 @@ from ..core.types import FloatArray
 from .forms import Form
 from .observations import Observations
 from .plan import Plan
+from .scoring import stalled
 from .short_steps import TablePlaces, table_states
 
 _LONGEST = 0.5  # relaxation times; a longer gap is not bridged
@@ -27,6 +28,8 @@ class Moves:
     def __init__(self, piece: Observations, plan: Plan, x: FloatArray, error: float) -> None:
         self.count = len(piece.values)
         bridged = (piece.intervals <= max(_LONGEST / plan.rate, 3.5)) & ~piece.jumped
+        if not bridged.any():
+            raise stalled()
         self.rows = np.flatnonzero(bridged)
         self.linked = np.append(False, np.diff(self.rows) == 1)
         starts, t = piece.values[self.rows - 1], piece.intervals[self.rows]
@@ -45,8 +48,9 @@ class Moves:
     def filter(self, drift: FloatArray, sigma: FloatArray, error: float) -> tuple[FloatArray, ...]:
         """Each surprise's variance, the share of the one before that it undoes, and itself."""
         diagonal = sigma**2 * self.noise_time + (1 + self.memory**2) * error**2
-        variances, below, _ = dpttrf(diagonal, -(error**2) * (self.memory * self.linked)[1:])
-        gains = np.append(0, -below)
+        beside = -(error**2) * self.memory * self.linked
+        variances, below, _ = dpttrf(np.append(1, diagonal), beside)
+        variances, gains = variances[1:], -below
         return variances, gains, _recur(gains, (self.moves - drift * self.drift_time)[None])[0]
 
 

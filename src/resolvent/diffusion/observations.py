@@ -39,9 +39,11 @@ class Observations:
     ) -> Self:
         """The values that are within reach of the domain; a run ends at any other."""
         lower, upper = extent.domain
-        near = extent.holds(values) | (np.array(extent.walls)[(values > lower) * 1])
-        near &= (lower - JUMP * error < values) & (values < upper + JUMP * error)
-        intervals = np.where(np.roll(near, 1), intervals, np.inf)[near]
+        lowest, highest = np.where(
+            extent.walls, [lower - JUMP * error, upper + JUMP * error], extent.core
+        )
+        near = (lowest <= values) & (values <= highest)
+        intervals = np.where(np.roll(near & extent.holds(values), 1), intervals, np.inf)[near]
         values = values[near]
         durations = np.minimum(intervals[1:], 1e6)
         surprise = pilot.residuals(Steps(values[:-1], values[1:], durations, durations))

@@ -91,7 +91,10 @@ class Problem:
         lower, upper = self.extent.domain
         states = lower + (upper - lower) * np.sin(np.linspace(0.005, np.pi / 2 - 0.005, 128)) ** 2
         drift, sigma = as_functions(form, self.own(parameters), states)
-        return Plan.of(drift, sigma, self.extent.domain, self.extent.walls, self.steps)
+        plan = Plan.of(drift, sigma, self.extent.domain, self.extent.walls, self.steps)
+        if not np.isfinite(plan.rate * plan.length):
+            raise stalled()
+        return plan
 
     def likelihood(self, form: Form, plan: Plan, error: float) -> tuple[Likelihood, FloatArray]:
         """A form's likelihood, resolved for a law with this plan and error, and its weights."""
