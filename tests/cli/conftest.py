@@ -23,7 +23,8 @@ class Shell:
         return out
 
     def json(self, line, frame=None):
-        return json.loads(self.text(f"{line} --json", frame))
+        words = line.split() if isinstance(line, str) else line
+        return json.loads(self.text([*words, "--json"], frame))
 
     def refusal(self, line, frame=None):
         status, out, error = self.run(line, frame)

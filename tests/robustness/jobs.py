@@ -31,10 +31,7 @@ class Job:
         return autoregression(*self.shape, seed)
 
     def frame(self, values):
-        names = [str(point) for point in range(values.shape[1])]
-        return pd.DataFrame(values, columns=names if self.command == "curves" else None).rename(
-            columns=lambda name: name if self.command == "curves" else f"s{name}"
-        )
+        return pd.DataFrame(values).add_prefix("" if self.command == "curves" else "s")
 
     @cache  # noqa: B019 (the jobs live as long as the tests do)
     def fitted(self, seed=0):

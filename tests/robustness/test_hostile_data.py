@@ -53,6 +53,8 @@ EITHER = {
     "a pure trend": lambda frame: 0 * frame + np.indices(frame.shape).sum(axis=0),
     "a random walk": lambda frame: 0 * frame + noise(frame).cumsum(axis=0),
     "two values": lambda frame: np.sign(frame),
+    "just long enough": lambda frame: frame[:52],
+    "rounding error alone": lambda frame: 1 + 2e-16 * frame.round(),
     "one spike": lambda frame: with_cell(0 * frame, 1.0),
     "one wild value": lambda frame: with_cell(frame, 1e12),
 }
@@ -75,11 +77,12 @@ def assert_finite(item):
 def test_library(job, case):
     try:
         fit = job.fit(CASES[case](job.frame(job.data())))
+        results = fit.results()
     except rv.DataError:
         assert case not in ALWAYS_ANSWERED
     else:
         assert case not in ALWAYS_REFUSED
-        assert_finite(fit.results())
+        assert_finite(results)
         assert "nan" not in fit.summary().split()
 
 

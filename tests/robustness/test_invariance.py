@@ -71,7 +71,7 @@ def test_rows_with_times_in_any_order(job):
 
 
 @each_job
-def test_a_fit_does_not_follow_later_changes_to_its_data(job, tmp_path):
+def test_a_fit_does_not_follow_later_changes_to_its_data(job):
     data = job.data()
     fit = job.fit(data)
     data[:] = 0

@@ -1,5 +1,6 @@
 """`resolvent diffusion`"""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -40,4 +41,5 @@ def diffusion(source: Source, output: Output, seed: int, **options: Any) -> int:
     from .run import run
     from .shapes import one_series
 
-    return run(fit_diffusion, one_series, source, output, rng=seed, **options)
+    shape = partial(one_series, backward=options["backward"])
+    return run(fit_diffusion, shape, source, output, rng=seed, **options)

@@ -19,12 +19,14 @@ FEWEST_COUNTS = 5
 LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row gives far fewer
 
 
-def one_series(selection: Selection) -> Selection:
+def one_series(selection: Selection, *, backward: bool) -> Selection:
     """A single column of values."""
     selection = _single(_only_series(selection), "Pick one with --column.")
     _refuse_stacked(selection)
-    if "age" in words_of(str(selection.table.frame.index.name)):
-        return selection.remark("The times look like ages. If so, they need --backward.")
+    if not backward and "age" in words_of(str(selection.table.frame.index.name)):
+        return selection.remark(
+            "The times look like ages. If they rise into the past, give --backward."
+        )
     return selection
 
 
