@@ -6,6 +6,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 import resolvent as rv
+from benchmarks.calibration._diffusions import jumping, missing, noisy, random_times, rounded
 from benchmarks.harness import Study
 from resolvent.diffusion.checks import MEANINGS
 
@@ -110,6 +111,18 @@ def answers(truth, n, dt, rng):
     }
 
 
+def as_found(observe, rng):
+    truth = TRUTHS["double well"]
+    values, options = observe(truth.model, 3000, 0.25, rng)
+    fit = rv.fit_diffusion(values, **options)
+    checks = fit.checks()
+    return {
+        "slowest time scale": covers(fit.timescales(), truth.answers["timescales"][0]),
+        **state_coverage(fit, truth),
+        "some check fails": not checks["passed"].all(),
+    }
+
+
 def spectral(truth, n, dt, rng):
     fit = rv.fit_diffusion(truth.model.simulate(n, dt, rng=rng), dt, method="spectral", rng=rng)
     return curve_coverage(fit, truth)
@@ -205,7 +218,16 @@ STUDIES = [
         )
     ),
     *(
-        Study(f"spectral: {name}, n = 5,000", partial(spectral, truth, 5000, 0.3), repeats=100)
+        Study(
+            f"diffusion answers as found: {observe.__name__.replace('_', ' ')}",
+            partial(as_found, observe),
+            repeats=40,
+            kinds=KINDS | {"some check fails": "size"},
+        )
+        for observe in (missing, random_times, rounded, noisy, jumping)
+    ),
+    *(
+        Study(f"spectral: {name}, n = 5,000", partial(spectral, truth, 5000, 0.3), repeats=70)
         for name, truth in TRUTHS.items()
     ),
     *(

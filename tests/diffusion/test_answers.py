@@ -18,6 +18,7 @@ from resolvent.core.record import as_record
 from resolvent.diffusion.law import Law
 from resolvent.diffusion.series import Series
 from resolvent.diffusion.splines import SplineBasis
+from resolvent.diffusion.stays import counted_gap
 
 WELL = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
 OU = rv.Diffusion(lambda x: -x, sigma=2**0.5, domain=(-8, 8))
@@ -142,6 +143,13 @@ def test_taking_logs_does_not_change_the_states(fit):
     assert_allclose(raised["mean_stay"], fit.states()["mean_stay"], rtol=0.1)
     single = OU.simulate(3000, 0.3, rng=0) / 2
     assert [len(rv.fit_diffusion(one, 0.3).states()) for one in (single, np.exp(single))] == [1, 1]
+
+
+def test_the_gap_in_the_record_is_the_models_on_any_scale(fit):
+    rates = WELL.eigenvalues(3)
+    gap = counted_gap(fit.series, 2)
+    assert gap == pytest.approx(rates[2] / rates[1], rel=0.2)
+    assert counted_gap(replace(fit.series, values=np.exp(fit.series.values)), 2) == gap
 
 
 def test_the_fitted_model_simulates_series_like_the_data(fit):
