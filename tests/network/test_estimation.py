@@ -66,6 +66,13 @@ def test_shrinking_costs_little_when_every_link_is_there(series):
     assert rms(shrunk) < 1.1 * rms(plain)
 
 
+def test_links_that_all_move_a_little_are_followed():
+    slopes = np.random.default_rng(0).choice([-0.12, 0.12], (4, 4))
+    truth = Truth(4, {(1, i, j): ramp(-end, end) for (i, j), end in np.ndenumerate(slopes)})
+    errors, _ = outcomes(truth, 1000, 8)
+    assert rms(errors) < 0.85 * 0.12 / np.sqrt(3)  # the error of missing every slope
+
+
 def test_lags_that_cancel_are_not_shrunk_away():
     truth = Truth(3, own(0.97, 0.3, 0.5) | {(1, 1, 0): 0.25, (2, 1, 0): -0.25})
     errors, _ = outcomes(truth, 600, 10)

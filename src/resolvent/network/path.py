@@ -105,6 +105,7 @@ class Path:
                 yield *self.replay.until(time), np.array([time])
 
     def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
+        """In the data's units. One gather is far faster than scaling a transposed view."""
         positions = as_links(np.arange(table[0].size).reshape(table.shape[1:]))
         links = table.reshape(len(table), -1).take(positions.ravel(), axis=1)
         links *= np.resize(panel.scale[:, None] / panel.scale, positions.size)
@@ -116,9 +117,7 @@ class Path:
         """`level` is 1 for an estimate and 0 for a deviation."""
         offsets = np.resize(panel.mean / panel.scale, table.shape[1] - 1)
         intercept = level * panel.mean + panel.scale * (table[:, 0] - offsets @ table[:, 1:])
-        return Local(
-            intercept, self._links(table, panel), noise * np.outer(panel.scale, panel.scale)
-        )
+        return Local(intercept, self._links(table, panel), panel.covariance_in_units(noise))
 
     @one_blas_thread()
     def coefficients(self, u: FloatArray) -> Band:
@@ -133,10 +132,7 @@ class Path:
     def noise(self, u: FloatArray) -> Band:
         """Each part is (time, p, p). The value and the centre are positive definite."""
         parts = [
-            [
-                part * np.outer(panel.scale, panel.scale)
-                for part in vars(curves.noise(times)).values()
-            ]
+            [panel.covariance_in_units(part) for part in vars(curves.noise(times)).values()]
             for panel, curves, times in self._fits(u)
         ]
         return Band(*_joined(parts))
@@ -188,6 +184,9 @@ class Path:
         options = Options(
             method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
         )
+        replay = None
+        if state["realtime"]:
+            replay = Replay(record, panel, options, state["realtime_lags"])
         return cls(
             record=record,
             panel=panel,
@@ -195,14 +194,13 @@ class Path:
             method=state["method"],
             options=options,
             lags=state["lags"],
-            replay=Replay(record, panel, options, state["realtime_lags"])
-            if state["realtime"]
-            else None,
+            replay=replay,
             notes=tuple(state["notes"]),
         )
 
 
 def _joined(parts: list[list[FloatArray]]) -> list[FloatArray]:
-    return (
-        parts[0] if len(parts) == 1 else [np.concatenate(one) for one in zip(*parts, strict=True)]
-    )
+    """Each fit's arrays, end to end along time."""
+    if len(parts) == 1:
+        return parts[0]
+    return [np.concatenate(one) for one in zip(*parts, strict=True)]

@@ -126,6 +126,9 @@ class Panel:
     def series(self) -> int:
         return int(self.values.shape[1])
 
+    def covariance_in_units(self, covariance: FloatArray) -> FloatArray:
+        return covariance * np.outer(self.scale, self.scale)
+
     def by_subject(self) -> list["Panel"]:
         """Each subject's rows, on the common scales of value and time."""
         if not self.subjects[-1]:

@@ -47,9 +47,10 @@ class Replay:
                 f"With realtime=True, the rows are too few for an estimate before {label(first)}. "
                 "Ask about a later time."
             )
-        if self._latest is None or self._latest[0] != u:
-            self._latest = u, self._fit(u)
-        return self._latest[1]
+        latest = self._latest
+        if latest is None or latest[0] != u:
+            self._latest = latest = u, self._fit(u)
+        return latest[1]
 
     def _fit(self, u: float) -> tuple[Panel, Curves]:
         whole, options = self._panel, self._options

@@ -51,7 +51,7 @@ def screen(
 
     moving, profile, strength = find_moving(evidence)
     most = max(1, min(_MOST_VARYING_TERMS, (len(design) - design.width) // 2) // (count - 1))
-    energy = (evidence.max(axis=1) * moving).reshape(excess.shape)
+    energy = np.where(moving, evidence.max(axis=1), -np.inf).reshape(excess.shape)
     least = np.sort(energy, axis=0)[-most:][0]
     return Candidates(
         moving=moving.reshape(excess.shape) & (energy >= least),

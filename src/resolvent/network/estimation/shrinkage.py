@@ -17,7 +17,7 @@ from .basis import wave_numbers
 _SHARES = np.array([0.001, 0.004, 0.015, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.999])
 # The slab's variances that are weighed, in squared standard errors.
 _STRENGTHS = 4.0 ** np.arange(1, 6)
-# The wave numbers past which a curve's prior falls off: a trend, a cycle or two, a jump.
+# The wave numbers past which a curve's prior falls off: a trend, one cycle, several, a jump.
 _CORNERS = np.array([2.5, 8.0, 16.0, 40.0])
 # Among few curves, the share that move is too uncertain to go by alone.
 _LEAST_ODDS = 4
@@ -55,10 +55,14 @@ def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
 
     `evidence` (curve, prior) holds the log Bayes factor of each of `priors` against a constant.
     """
-    profile, strength = np.divmod(evidence.argmax(axis=1), len(_STRENGTHS))
     odds = np.exp(np.minimum(evidence, 100)).mean(axis=1)
-    chance = _slab_chances(odds[None, None, :])[0, 0]
-    return (chance > 0.5) & (odds > _LEAST_ODDS), profile, _STRENGTHS[strength]
+    moving = (_slab_chances(odds[None, None, :])[0, 0] > 0.5) & (odds > _LEAST_ODDS)
+    prior, together = evidence.argmax(axis=1), evidence[~moving].sum(axis=0)
+    if together.max() > np.log(_LEAST_ODDS * len(together)):
+        # The others all move, each too little to show alone.
+        prior[~moving], moving[:] = together.argmax(), True
+    profile, strength = np.divmod(prior, len(_STRENGTHS))
+    return moving, profile, _STRENGTHS[strength]
 
 
 def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
