@@ -21,6 +21,20 @@ def test_size(memory, growth):
     assert 0.01 < np.mean([change_test(x).pvalue < 0.05 for x in series]) < 0.08
 
 
+@pytest.mark.parametrize("memories", [[0.85] * 6, [0.95] * 6, [0, 0.3, 0.5, 0.7, 0.85, 0.9]])
+def test_size_on_short_persistent_tables(memories):
+    rng = np.random.default_rng(3)
+    series = np.stack([lfilter([1], [1, -m], rng.normal(size=(100, 160))) for m in memories], -1)
+    tables = series[:, 100:] @ rng.normal(size=(100, 6, 6))
+    assert np.mean([change_test(table).pvalue < 0.05 for table in tables]) < 0.08
+
+
+def test_power_on_short_tables():
+    tables = np.random.default_rng(4).normal(size=(60, 60, 6))
+    tables[:, 30:] += 0.6
+    assert np.mean([change_test(table).pvalue < 0.05 for table in tables]) > 0.6
+
+
 @pytest.mark.parametrize("shift", [1.5, 10, 1e6])
 def test_a_larger_change_does_not_hide_itself(shift):
     x = np.random.default_rng(1).normal(size=200) + shift * (np.arange(200) >= 70)

@@ -15,6 +15,8 @@ from .whitening import complete_rows, whitened
 CELLS = 64  # the variance's course through time enters the null law on this many stretches
 # The gain in deviance, over log n, from a step and a slope that persistence alone seldom gives.
 CLEAR_CHANGE = 5.0
+PERSISTENCE_LEVEL = 0.1  # generous: to miss persistence costs size, to imagine it only power
+AMPLE_ROWS = 8  # independent ones for each column: with more, whitening hides no persistence
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -43,7 +45,8 @@ def change_test(data: Any) -> ChangeTest:
     statistic, pvalue, split = 0.0, 1.0, 0
     if white.size:
         split = _best_split(white)
-        innovations = whitened(np.column_stack([_filtered(column, split) for column in white.T]))
+        parts = _by_persistence(white) if _mixes_memories(white, split) else white
+        innovations = whitened(np.column_stack([_filtered(part, split) for part in parts.T]))
         statistic = float(np.sum(np.cumsum(innovations, axis=0) ** 2)) / len(innovations) ** 2
         pvalue = _pvalue(statistic, innovations)
     return ChangeTest(
@@ -60,6 +63,32 @@ def _best_split(white: FloatArray) -> int:
     before = np.arange(1.0, len(white))
     explained = np.sum(np.cumsum(white[:-1], axis=0) ** 2, axis=1) / (before * before[::-1])
     return int(explained.argmax()) + 1
+
+
+def _mixes_memories(white: FloatArray, split: int) -> bool:
+    """Whether the autocorrelation, beyond that of a step at `split`, differs by direction.
+
+    In a short table it does so by chance whenever there is any.
+    """
+    rest = whitened(np.vstack([part - part.mean(axis=0) for part in np.split(white, [split])]))
+    n, columns = rest.shape
+    if not columns:
+        return False
+    lagged = (rest[1:].T @ rest[:-1] + 2 * np.eye(columns)) / n  # each mean takes 1 / n off
+    memories = np.linalg.eigvalsh(lagged + lagged.T) / 2
+    ample = n * (1 - memories[-1]) > AMPLE_ROWS * columns * (1 + memories[-1])
+    common = max(memories.mean(), 0) if ample else 0
+    statistic = n * np.sum((memories - common) ** 2) / (1 - common**2)
+    return bool(chdtrc(columns * (columns + 1) / 2, statistic) < PERSISTENCE_LEVEL)
+
+
+def _by_persistence(white: FloatArray) -> FloatArray:
+    """Rotate to the factors of greatest and least autocorrelation (Switzer and Green, 1984).
+
+    Whitening mixes slow and fast series, and a short autoregression misses the slow part of a mix.
+    """
+    steps = np.diff(white, axis=0)
+    return np.asarray(white @ np.linalg.eigh(steps.T @ steps)[1])
 
 
 def _filtered(series: FloatArray, split: int) -> FloatArray:
