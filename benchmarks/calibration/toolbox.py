@@ -35,6 +35,12 @@ def tripling(rng, shape):
     return values
 
 
+def mixed_memories(rng, shape):
+    rows, columns = shape
+    series = [autoregression(rng, (rows,), memory) for memory in np.linspace(0, 0.9, columns)]
+    return np.column_stack(series) @ rng.normal(size=(columns, columns))
+
+
 WHITE_NOISES = {
     "normal": lambda rng, shape: rng.normal(size=shape),
     "t(3)": lambda rng, shape: rng.standard_t(3, size=shape),
@@ -92,7 +98,7 @@ CURVES = {
 
 
 def kernel_bands(curve, rows, noise, rng):
-    x, grid = np.sort(rng.uniform(size=rows)), np.linspace(0.02, 0.98, 40)
+    x, grid = np.sort(rng.uniform(size=rows)), np.linspace(0.02, 0.98, 41)
     fit = stats.kernel_ridge(x, CURVES[curve](x) + 0.3 * noise(rng, (rows,)))
     truth = CURVES[curve](grid)
     return {
@@ -134,14 +140,16 @@ def private_test(people, rng):
 
 NORMAL, SLOW = WHITE_NOISES["normal"], COLOURED_NOISES["AR(0.85)"]
 ALL_NOISES = WHITE_NOISES | COLOURED_NOISES
+TABLE_NOISES = ALL_NOISES | {"slow and fast series mixed": mixed_memories}
 
 STUDIES = [
     *(
         Study(f"{name}, {n} rows of {p}", partial(rejections, test, noises, (n, p)), "size", 400)
         for name, test, noises, shapes in [
             ("White noise", stats.white_noise_test, WHITE_NOISES, [(40, 1), (60, 6), (500, 6)]),
-            ("Constant mean", stats.change_test, WHITE_NOISES, [(40, 1), (60, 6)]),
-            ("Constant mean", stats.change_test, ALL_NOISES, [(100, 1), (500, 6)]),
+            ("Constant mean", stats.change_test, WHITE_NOISES, [(40, 1)]),
+            ("Constant mean", stats.change_test, ALL_NOISES, [(100, 1)]),
+            ("Constant mean", stats.change_test, TABLE_NOISES, [(60, 6), (500, 6)]),
         ]
         for n, p in shapes
     ),
@@ -171,6 +179,7 @@ STUDIES = [
             ("bump", 400, "t(3)"),
             ("sine", 400, "noise triples"),
             ("sine", 1000, "AR(0.85)"),
+            ("sine", 1000, "ARMA(0.8, -0.5)"),
         ]
     ),
     *(Study(f"A known model, {n} rows", partial(model_based, n), repeats=300) for n in (20, 200)),

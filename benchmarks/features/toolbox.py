@@ -7,11 +7,13 @@ import pywt
 from scipy import stats as laws
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso
+from sklearn.model_selection import GridSearchCV
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 from benchmarks.harness import Feature
 from resolvent import stats
 
+SETTINGS = {"alpha": np.logspace(-3, 0, 4), "gamma": np.logspace(-1, 2, 4)}
 LONG = (100, 10_000, 100_000)
 SHORT = (100, 1000, 10_000)
 NULL, ALTERNATIVE = laws.norm(0), laws.norm(0.5)
@@ -162,11 +164,11 @@ FEATURES = [
     ),
     feature(
         "kernel_ridge",
-        (50, 300, 3000),
+        (50, 300, 1500),
         noisy_curve,
         lambda data: stats.kernel_ridge(*data).predict(data[0]),
-        "scikit-learn, untuned and with no band",
-        lambda data: KernelRidge(kernel="rbf").fit(*data).predict(data[0]),
+        "scikit-learn's search of 16 settings, with no band",
+        lambda data: GridSearchCV(KernelRidge(kernel="rbf"), SETTINGS).fit(*data).predict(data[0]),
     ),
     on_values(
         "laplace_release",

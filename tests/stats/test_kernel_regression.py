@@ -1,16 +1,24 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 from sklearn.gaussian_process.kernels import RBF, Matern
 from sklearn.kernel_ridge import KernelRidge
 
 from resolvent import DataError
 from resolvent.stats import kernel_ridge
+from resolvent.stats.autoregression import match_autocorrelations
+from resolvent.stats.kernel_features import KERNELS, spread_centres
+from resolvent.stats.kernel_products import exact_products, quick_products
 
 X = np.linspace(0, 1, 150)
 TRUTH = np.sin(6 * X)
 Y = TRUTH + np.random.default_rng(0).normal(scale=0.3, size=150)
+
+
+def inside(band, truth):
+    return (band.lower <= truth) & (truth <= band.upper)
 
 
 @pytest.mark.parametrize(("name", "kernel"), [("gaussian", RBF(1)), ("matern", Matern(1, nu=2.5))])
@@ -31,11 +39,42 @@ def test_bands_cover_and_the_noise_is_found(memory):
     fits = [kernel_ridge(X, TRUTH + row) for row in noise]
     for simultaneous, judge in [(False, np.mean), (True, np.all)]:
         bands = [fit.predict(X, simultaneous=simultaneous) for fit in fits]
-        assert np.mean([judge(np.abs(b.value - TRUTH) < b.upper - b.value) for b in bands]) > 0.88
+        assert np.mean([judge(inside(b, TRUTH)) for b in bands]) > 0.88
     errors = np.array([band.value - TRUTH for band in bands])
     assert np.mean([band.se for band in bands]) < 1.6 * errors.std()
     assert np.mean([fit.autocorrelation for fit in fits]) == pytest.approx(memory, abs=0.07)
     assert np.mean([fit.noise for fit in fits]) == pytest.approx(noise.std(), rel=0.1)
+
+
+def test_the_simultaneous_band_holds_at_a_kink():
+    x, grid = np.linspace(0, 1, 400), np.linspace(0, 1, 41)
+    rows = np.random.default_rng(5).normal(4 * np.abs(x - 0.5), 0.3, size=(50, 400))
+    bands = [kernel_ridge(x, y).predict(grid, simultaneous=True) for y in rows]
+    assert np.mean([inside(band, 4 * np.abs(grid - 0.5)).all() for band in bands]) >= 0.9
+
+
+def test_the_band_narrows_where_the_noise_is_small():
+    x = np.linspace(0, 1, 2000)
+    y = np.random.default_rng(6).normal(np.sin(6 * x), np.where(x < 0.5, 0.1, 0.5))
+    band = kernel_ridge(x, y).predict([0.2, 0.8], simultaneous=True)
+    quiet, loud = band.upper - band.lower
+    assert loud > 2.5 * quiet
+
+
+def test_filtered_products_are_generalised_least_squares():
+    """Against the inverse covariance of an AR(2), whose autocorrelations follow a recursion."""
+    correlations = [1, 0.5 / 0.7]
+    for _ in range(1298):
+        correlations.append(0.5 * correlations[-1] + 0.3 * correlations[-2])
+    noise = match_autocorrelations(np.array(correlations[1:5]), 1300)
+    np.testing.assert_allclose(noise.polynomial, [1, -0.5, -0.3])
+    table = np.random.default_rng(7).normal(size=(1300, 2))
+    features = spread_centres(table[:, :1]).features(KERNELS["matern"], 2.0, 8)
+    rows = np.column_stack([features(table[:, :1]), table[:, 1]])
+    expected = noise.innovation_share * rows.T @ np.linalg.solve(toeplitz(correlations), rows)
+    exact, quick = exact_products(table, features, 4), quick_products(table)(features, 4)
+    np.testing.assert_allclose(exact.filtered(noise.polynomial), expected, atol=1e-7)
+    np.testing.assert_allclose(quick.filtered(noise.polynomial), expected, rtol=1e-3, atol=1e-2)
 
 
 def test_units_do_not_matter():
@@ -47,6 +86,7 @@ def test_units_do_not_matter():
 def test_the_band_widens_away_from_the_data():
     fit = kernel_ridge(X, Y)
     assert fit.predict(5.0).se[0] > 10 * fit.predict(0.5).se[0]
+    assert np.isfinite(fit.predict(1e200).upper).all()
 
 
 def test_a_noiseless_curve_is_reproduced():

@@ -1,6 +1,8 @@
 """A short autoregression that describes the dependence left in residuals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +17,18 @@ EXACT_FIT = 1e-20  # a variance below this, of residuals from standardised data,
 class Autoregression:
     """Stationary noise e whose ``sum of polynomial[k] e[t - k]`` is white."""
 
-    polynomial: FloatArray  # it starts with 1, and is only that for independent noise
     reflections: FloatArray  # the partial autocorrelations, from lag 1
-    criterion: float  # Akaike's
+    criterion: float = 0.0  # Akaike's
+
+    @property
+    def order(self) -> int:
+        """The number of lags; 0 for independent noise."""
+        return len(self.reflections)
+
+    @property
+    def polynomial(self) -> FloatArray:
+        """The filter's weights, which start with 1."""
+        return reduce(_lengthened, self.reflections, np.ones(1))
 
     @property
     def innovation_share(self) -> float:
@@ -27,7 +38,7 @@ class Autoregression:
     def innovations(self, series: FloatArray) -> FloatArray:
         """The filtered series. Rows with too short a past to filter are set to the rest's mean."""
         filtered = np.convolve(series, self.polynomial, mode="valid")
-        return np.concatenate([np.full(len(self.reflections), filtered.mean()), filtered])
+        return np.concatenate([np.full(self.order, filtered.mean()), filtered])
 
 
 def fit_autoregression(residuals: FloatArray, *, fitted: int) -> Autoregression:
@@ -38,17 +49,34 @@ def fit_autoregression(residuals: FloatArray, *, fitted: int) -> Autoregression:
     """
     n = len(residuals)
     reflections = _partial_autocorrelations(residuals, min(MOST_LAGS, n // ROWS_A_LAG))
-    variances = np.mean(residuals**2) * np.cumprod(np.append(1, 1 - reflections**2))
+    best = _best_order(reflections, float(np.mean(residuals**2)), n)
+    bias = (fitted * (1 + best.reflections) + 2 * best.reflections) / n
+    return replace(best, reflections=_stationary(best.reflections + bias, n))
+
+
+def match_autocorrelations(correlations: FloatArray, n: int) -> Autoregression:
+    """Levinson's solution for `correlations` of n rows, from lag 1, at Akaike's order."""
+    polynomial, share, reflections = np.ones(1), 1.0, np.zeros(len(correlations))
+    for lag in range(len(correlations)):
+        step = reflections[lag] = _stationary(polynomial @ correlations[lag::-1] / share, n)
+        polynomial, share = _lengthened(polynomial, step), share * (1 - step**2)
+    return _best_order(reflections, 1.0, n)
+
+
+def _best_order(reflections: FloatArray, variance: float, n: int) -> Autoregression:
+    variances = variance * np.cumprod(np.append(1, 1 - reflections**2))
     criteria = n * np.log(np.maximum(variances, EXACT_FIT)) + 2 * np.arange(len(variances))
-    reflections = reflections[: criteria.argmin()]
-    reflections += (fitted * (1 + reflections) + 2 * reflections) / n
-    reflections = np.clip(reflections, 1 / n - 1, 1 - 1 / n)
-    polynomial = np.ones(1)
-    for reflection in reflections:
-        polynomial = np.append(polynomial, 0) - reflection * np.append(0, polynomial[::-1])
     return Autoregression(
-        polynomial=polynomial, reflections=reflections, criterion=float(criteria.min())
+        reflections=reflections[: criteria.argmin()], criterion=float(criteria.min())
     )
+
+
+def _stationary(reflections: Any, n: int) -> Any:
+    return np.clip(reflections, 1 / n - 1, 1 - 1 / n)
+
+
+def _lengthened(polynomial: FloatArray, reflection: float) -> FloatArray:
+    return np.append(polynomial, 0) - reflection * np.append(0, polynomial[::-1])
 
 
 def _partial_autocorrelations(series: FloatArray, lags: int) -> FloatArray:

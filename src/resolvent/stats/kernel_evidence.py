@@ -1,25 +1,31 @@
-"""The length scale and noise of a kernel regression, by marginal likelihood."""
+"""The length scale, penalty and noise of a kernel regression, by marginal likelihood."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
-from ..core.bands import covariance_factor
 from ..core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ..core.types import FloatArray
-from .kernel_features import MOST_FEATURES, Kernel, KernelFeatures, kernel_features
+from .autoregression import ROWS_A_LAG, Autoregression, match_autocorrelations
+from .kernel_features import MOST_FEATURES, Kernel, KernelFeatures, spread_centres
+from .kernel_products import Products, exact_products, quick_products
 
-LENGTH_SCALES = 2.0 ** np.arange(3, -10, -1)  # for one predictor, in its standard deviations
+LENGTH_SCALES = 2.0 ** np.arange(3, -10, -2)  # for one predictor, in its standard deviations
+RIDGES = np.geomspace(1e-14, 1e4, 250)  # the noise's variance over the function's, for each row
 FINEST_SCALE = 10.0  # over the centres along each axis: about three of their spacings
 LEAST_FEATURES = 30  # for each predictor
-FEATURES_A_FREEDOM = 3  # beyond this many for each effective parameter, features change nothing
-CLEARLY_WORSE = 5.0  # a fall in log marginal likelihood that rules a scale out
+FEATURES_A_FREEDOM = 4  # beyond this many for each effective parameter, features change nothing
+CLEAR_GAIN = 1.0  # in log marginal likelihood: reason to try a scale shorter still
 LEAST_VARIANCE = 1e-8  # of the noise, in a standardised response: sums of squares hold no less
+MOST_LAGS = 4  # of the noise's autoregression
 MOST_ROUNDS = 30
-SETTLED = 0.01  # the relative change in the noise at which its estimate is final
-BLOCK_ROWS = 4096
+SETTLED = 0.05  # a gain in log marginal likelihood too small for another round
+WHITE = Autoregression(reflections=np.zeros(0))
+
+_evidence = attrgetter("log_evidence")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,26 +33,16 @@ class Candidate:
     """A fit to standardised data at one length scale. Its first coefficient is the intercept."""
 
     features: KernelFeatures
+    information: FloatArray
+    right: FloatArray
     posterior: PenalisedFit
     variance: float  # of the noise's innovations
-    autocorrelation: float
+    noise: Autoregression
     log_evidence: float
 
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Products:
-    """Sums of products of the rows ``[1, features, response]``."""
-
-    rows: int
-    same: FloatArray  # of each row with itself
-    inner: FloatArray  # the same, without the first and last rows
-    lagged: FloatArray  # of each row with the next, made symmetric
-
-    def filtered(self, autocorrelation: float) -> FloatArray:
-        """The products after the filter that makes such noise white."""
-        return np.asarray(
-            self.same - autocorrelation * (2 * self.lagged - autocorrelation * self.inner)
-        )
+    def with_smoothing(self, smoothing: FloatArray) -> PenalisedFit:
+        """The posterior under another penalty."""
+        return solve_penalised(self.information, self.right, _penalties(self.features), smoothing)
 
 
 def best_candidate(
@@ -55,126 +51,118 @@ def best_candidate(
     """The likeliest fit of the last column of `table` on the others.
 
     `scale` fixes the length scale. `ridge` fixes the ratio of the noise's variance to the
-    function's, and makes the noise white.
+    function's.
     """
+    centres, products_of = spread_centres(table[:, :-1]), quick_products(table)
+    ridges = len(table) * RIDGES if ridge is None else np.array([ridge])
+    least = LEAST_FEATURES * (table.shape[1] - 1)
+    most_lags = min(MOST_LAGS, len(table) // ROWS_A_LAG)
 
-    def fit_at(length: float, wanted: float) -> Candidate:
-        features = kernel_features(table[:, :-1], kernel, length, wanted)
-        products = _products(features, table)
-        fits = [_fit(features, products, ridge, dependent=False)]
-        if ridge is None and _may_be_dependent(products, fits[0].posterior):
-            fits.append(_fit(features, products, ridge, dependent=True))
-        return max(fits, key=_evidence)
+    def features_at(length: float, best: Candidate | None) -> KernelFeatures:
+        freedom = best.posterior.freedom.sum() if best else 0
+        wanted = MOST_FEATURES if scale else max(least, FEATURES_A_FREEDOM * freedom)
+        return centres.features(kernel, length, wanted)
 
-    return fit_at(scale, MOST_FEATURES) if scale else max(_scan(fit_at, table), key=_evidence)
+    def fit_at(length: float, best: Candidate | None) -> Candidate:
+        features = features_at(length, best)
+        known = best.noise if best else WHITE
+        products = products_of(features, 1 if best and not known.order else most_lags)
+        white = _fit(features, products, ridges, WHITE)
+        noise = known if known.order else _noise(products, white.posterior)
+        # With a given penalty the fit is the plain formula's, which has white noise.
+        if ridge is not None or not noise.order or white.variance <= LEAST_VARIANCE:
+            return white
+        return max(white, _fit_dependent(features, products, ridges, noise), key=_evidence)
+
+    best = fit_at(scale, None) if scale else _scan(fit_at, table)
+    features = features_at(best.features.length_scale, best)
+    fit = _fit(features, exact_products(table, features, best.noise.order), ridges, best.noise)
+    if ridge is not None:
+        return fit
+    start = fit.posterior.smoothing
+    chosen = choose_smoothing(fit.information, fit.right, _penalties(features), start=start)
+    return replace(fit, posterior=chosen)
 
 
-def _scan(fit_at: Callable[[float, float], Candidate], table: FloatArray) -> list[Candidate]:
-    """Halve the scale, then look either side of the best.
+def _scan(fit_at: Callable[[float, Candidate | None], Candidate], table: FloatArray) -> Candidate:
+    """Shorten the scale in long strides, then look either side of the best.
 
     A ripple on a slow curve gives the evidence a second peak, so a fall does not end the scan
     until the scale is too short for the features to follow.
     """
-    candidates: list[Candidate] = []
     columns = table.shape[1] - 1
     resolution = FINEST_SCALE * min(MOST_FEATURES, len(table)) ** (-1 / columns)
-    wanted = least = LEAST_FEATURES * float(columns)
-    for length in np.sqrt(columns) * LENGTH_SCALES:
-        candidates.append(last := fit_at(float(length), wanted))
-        best = max(candidates, key=_evidence)
-        wanted = max(least, FEATURES_A_FREEDOM * float(best.posterior.freedom.sum()))
-        falling = last.log_evidence < best.log_evidence - CLEARLY_WORSE
-        if falling and length < resolution:
+    longest, *shorter = (math.sqrt(columns) * LENGTH_SCALES).tolist()
+    best = fit_at(longest, None)
+    for length in shorter:
+        last = fit_at(length, best)
+        gain, best = last.log_evidence - best.log_evidence, max(best, last, key=_evidence)
+        if gain < CLEAR_GAIN and length < resolution:
             break
-    nearby = best.features.length_scale * 2 ** np.array([-0.5, 0.5])
-    return [*candidates, *(fit_at(float(length), wanted) for length in nearby)]
+    for stride in (2, math.sqrt(2)):
+        length = best.features.length_scale
+        nearby = fit_at(length * stride, best), fit_at(length / stride, best)
+        best = max(best, *nearby, key=_evidence)
+    return best
 
 
-def _evidence(fit: Candidate) -> float:
-    return fit.log_evidence
-
-
-def _may_be_dependent(products: _Products, posterior: PenalisedFit) -> bool:
-    """Whether the residuals' autocorrelation is over one standard error, and so worth a fit."""
-    return abs(_noise(products, posterior, dependent=True)[1]) * math.sqrt(products.rows) > 1
-
-
-def error_factor(fit: Candidate, table: FloatArray) -> FloatArray:
-    """A factor of the coefficients' posterior covariance, widened where the noise is larger.
-
-    In each direction it takes the greater of the model's variance and the sandwich estimate from
-    leave-one-out residuals.
-    """
-    root = covariance_factor(fit.posterior.covariance)
-    residual = np.append(-fit.posterior.coefficients, 1)
-    excess = np.zeros_like(root)
-    for block in _blocks(fit.features, table):
-        white = (block[1:] - fit.autocorrelation * block[:-1]) / np.sqrt(fit.variance)
-        pulls = white[:, :-1] @ root
-        left_out = white @ residual / np.maximum(1 - np.sum(pulls**2, axis=1), 1 / len(table))
-        excess += (pulls.T * (left_out**2 - 1)) @ pulls
-    sizes, directions = np.linalg.eigh(excess)
-    return np.asarray(root @ (directions * np.sqrt(1 + np.maximum(sizes, 0))) @ directions.T)
-
-
-def _blocks(features: KernelFeatures, table: FloatArray) -> Iterator[FloatArray]:
-    """The rows ``[1, features, response]``; each block starts with the last row before it."""
-    for start in range(0, len(table) - 1, BLOCK_ROWS):
-        rows = table[start : start + BLOCK_ROWS + 1]
-        yield np.column_stack([features(rows[:, :-1]), rows[:, -1]])
-
-
-def _products(features: KernelFeatures, table: FloatArray) -> _Products:
-    first, last = next(_blocks(features, table[[0, -1]]))
-    same = np.outer(first, first)
-    lagged = np.zeros_like(same)
-    for block in _blocks(features, table):
-        same += block[1:].T @ block[1:]
-        lagged += block[1:].T @ block[:-1]
-    inner = same - np.outer(first, first) - np.outer(last, last)
-    return _Products(rows=len(table), same=same, inner=inner, lagged=(lagged + lagged.T) / 2)
+def _fit_dependent(
+    features: KernelFeatures, products: Products, ridges: FloatArray, noise: Autoregression
+) -> Candidate:
+    """Alternate between the function, given the noise's autoregression, and the reverse."""
+    fit = _fit(features, products, ridges, noise)
+    for _ in range(MOST_ROUNDS):
+        last, fit = fit, _fit(features, products, ridges, _noise(products, fit.posterior))
+        if fit.log_evidence < last.log_evidence + SETTLED:
+            break
+    return fit
 
 
 def _fit(
-    features: KernelFeatures, products: _Products, ridge: float | None, dependent: bool
+    features: KernelFeatures, products: Products, ridges: FloatArray, noise: Autoregression
 ) -> Candidate:
-    """Alternate between the function, given the noise, and the noise, given the function."""
-    n = products.rows
-    penalties = np.append(0.0, np.ones(len(features.centres)))[None]
-    update, smoothing = (0.5, 0.0), None
-    for _ in range(MOST_ROUNDS):
-        variance, memory = update
-        weighted = products.filtered(memory) / variance
-        information, right = weighted[:-1, :-1], weighted[:-1, -1]
-        if ridge is None:
-            posterior = choose_smoothing(information, right, penalties, start=smoothing)
-        else:
-            posterior = solve_penalised(information, right, penalties, np.array([ridge / variance]))
-        smoothing = posterior.smoothing
-        update = _noise(products, posterior, dependent)
-        if np.allclose([update[0], 1 - update[1]], [variance, 1 - memory], rtol=SETTLED, atol=0):
-            break
-    at_zero = (np.log1p(-(memory**2)) - n * np.log(variance) - weighted[-1, -1]) / 2
-    price = dependent * np.log(n) / 2  # Schwarz's, for the one more parameter
+    n, sums = products.rows, products.filtered(noise.polynomial)
+    ridge, variance, log_evidence = _likeliest_ridge(sums, n, ridges)
+    information, right = sums[:-1, :-1] / variance, sums[:-1, -1] / variance
+    smoothing = np.array([ridge / variance])
+    log_determinant = -np.arange(1, noise.order + 1) @ np.log1p(-(noise.reflections**2))
+    # Schwarz's price for dependence at all, then Akaike's for each further lag.
+    price = math.log(n) / 2 + noise.order - 1 if noise.order else 0
     return Candidate(
         features=features,
-        posterior=posterior,
+        information=information,
+        right=right,
+        posterior=solve_penalised(information, right, _penalties(features), smoothing),
         variance=variance,
-        autocorrelation=memory,
-        log_evidence=float(at_zero + posterior.log_evidence(right) - price),
+        noise=noise,
+        log_evidence=float(log_evidence - log_determinant / 2 - price),
     )
 
 
-def _noise(products: _Products, posterior: PenalisedFit, dependent: bool) -> tuple[float, float]:
-    """The innovations' variance and the autocorrelation, allowing for the fit's uncertainty."""
+def _likeliest_ridge(sums: FloatArray, n: int, ridges: FloatArray) -> tuple[float, float, float]:
+    """The best of `ridges`, with the noise's variance and the log marginal likelihood there.
+
+    `choose_smoothing` needs that variance, and an inverse at each step. Here one
+    eigendecomposition gives every ridge's variance and evidence, which makes a scan affordable.
+    """
+    centred = sums[1:, 1:] - np.outer(sums[0, 1:], sums[0, 1:]) / sums[0, 0]
+    sizes, directions = np.linalg.eigh(centred[:-1, :-1])
+    totals = np.maximum(sizes, 0) + ridges[:, None]
+    squares = centred[-1, -1] - np.sum((centred[-1, :-1] @ directions) ** 2 / totals, axis=1)
+    variances = np.maximum(squares / (n - 1), LEAST_VARIANCE)
+    volumes = np.log(totals / ridges[:, None]).sum(axis=1) + np.log(sums[0, 0])
+    deviances = (n - 1) * np.log(variances) + squares / variances + volumes
+    best = deviances.argmin()
+    return float(ridges[best]), float(variances[best]), float(-deviances[best] / 2)
+
+
+def _noise(products: Products, posterior: PenalisedFit) -> Autoregression:
+    """The autoregression of the residuals, allowing for the fit's uncertainty."""
     n, residual = products.rows, np.append(-posterior.coefficients, 1)
+    moments = np.outer(residual, residual) + np.pad(posterior.covariance, (0, 1))
+    covariances = np.tensordot(products.lagged, moments) / (n - np.arange(len(products.lagged)))
+    return match_autocorrelations(covariances[1:] / max(covariances[0], LEAST_VARIANCE), n)
 
-    def expected(sums: FloatArray) -> float:
-        return float(residual @ sums @ residual + np.vdot(posterior.covariance, sums[:-1, :-1]))
 
-    memory = 0.0
-    if dependent:
-        memory = expected(products.lagged) / max(expected(products.same), n * LEAST_VARIANCE)
-        memory = float(np.clip(memory * n / (n - 1), 1 / n - 1, 1 - 1 / n))
-    squares = residual @ products.filtered(memory) @ residual
-    return max(float(squares / max(n - posterior.freedom.sum(), 1)), LEAST_VARIANCE), memory
+def _penalties(features: KernelFeatures) -> FloatArray:
+    return np.append(0.0, np.ones(len(features.centres)))[None]

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf, dtrtri
 
 from ..core.types import FloatArray
 
 MOST_FEATURES = 300
-MOST_CANDIDATES = 3000  # the rows among which centres are sought
+MOST_CANDIDATES = 2000  # the rows among which centres are sought
 EXACT = 1e-8  # features that miss less than this share of the kernel need no more
-ROUGH = 0.05  # those that miss more leave holes between their centres
+FAR = 1e50  # in standard deviations: the kernel is zero there, and distances still have squares
+WIDEST_HOLE = 0.4  # in length scales: this far from every centre, 5% of the kernel is missed
 
 
 def _gaussian(squared_distance: FloatArray) -> FloatArray:
@@ -19,7 +21,7 @@ def _gaussian(squared_distance: FloatArray) -> FloatArray:
 
 def _matern(squared_distance: FloatArray) -> FloatArray:
     r = np.sqrt(5 * squared_distance)
-    return np.asarray((1 + r + r * r / 3) * np.exp(-r))
+    return np.asarray((1 + r * (1 + r / 3)) * np.exp(-r))
 
 
 Kernel = Callable[[FloatArray], FloatArray]
@@ -37,35 +39,48 @@ class KernelFeatures:
 
     def __call__(self, x: FloatArray) -> FloatArray:
         """A column of ones, for the intercept, and then the features of each row."""
-        distances = _squared_distances(x, self.centres) / self.length_scale**2
+        distances = _squared_distances(x.clip(-FAR, FAR), self.centres) / self.length_scale**2
         return np.column_stack([np.ones(len(x)), self.kernel(distances) @ self.mixing])
 
 
-def kernel_features(
-    x: FloatArray, kernel: Kernel, length_scale: float, wanted: float
-) -> KernelFeatures:
-    """Choose centres among the rows of `x` by pivoted Cholesky: each is the worst represented.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Centres:
+    """Rows of the predictors, each the farthest from those before it, so any first few are even."""
 
-    There are `wanted` of them, unless fewer are exact or more are needed to leave no holes.
-    """
-    by_distance = np.argsort(-np.sum(x**2, axis=1), kind="stable")
-    candidates = x[by_distance[:: -(-len(x) // MOST_CANDIDATES)]]
-    factor = np.empty((min(MOST_FEATURES, len(candidates)), len(candidates)))
-    missing = np.ones(len(candidates))
-    pivots: list[int] = []
-    while len(pivots) < len(factor) and missing.max() > (EXACT if len(pivots) < wanted else ROUGH):
-        pivot, rank = int(missing.argmax()), len(pivots)
-        distances = _squared_distances(candidates, candidates[[pivot]])[:, 0] / length_scale**2
-        column = kernel(distances) - factor[:rank, pivot] @ factor[:rank]
-        factor[rank] = column / np.sqrt(missing[pivot])
-        missing -= factor[rank] ** 2
-        pivots.append(pivot)
-    return KernelFeatures(
-        kernel=kernel,
-        length_scale=length_scale,
-        centres=candidates[pivots],
-        mixing=np.linalg.inv(np.triu(factor[: len(pivots), pivots])),
-    )
+    points: FloatArray  # (centres, columns)
+    gaps: FloatArray  # each one's distance from those before it
+
+    def features(self, kernel: Kernel, length_scale: float, wanted: float) -> KernelFeatures:
+        """`wanted` features, unless fewer are exact or more are needed to leave no holes."""
+        length_scale = min(max(length_scale, 1 / FAR), FAR)
+        count = max(int(wanted), np.count_nonzero(self.gaps > WIDEST_HOLE * length_scale))
+        points = self.points[:count]
+        gram = kernel(_squared_distances(points, points) / length_scale**2)
+        factor, pivots, rank, _ = dpstrf(gram, tol=EXACT)
+        return KernelFeatures(
+            kernel=kernel,
+            length_scale=length_scale,
+            centres=points[pivots[:rank] - 1],
+            mixing=dtrtri(np.triu(factor[:rank, :rank]))[0],
+        )
+
+
+def spread_centres(x: FloatArray) -> Centres:
+    """Centres among the rows of `x`, which is centred, from the outermost on."""
+    by_distance = np.argsort(-np.sum(x**2, axis=1))
+    # Evenly spaced ranks alone would skip the sparse rows of a long tail.
+    ranks = np.r_[: min(MOST_FEATURES, len(x)), : len(x) : -(-len(x) // MOST_CANDIDATES)]
+    candidates = x[by_distance[np.unique(ranks)]]
+    nearest = np.full(len(candidates), np.inf)
+    chosen, gaps = [], []
+    for _ in range(MOST_FEATURES):
+        farthest = nearest.argmax()
+        if not nearest[farthest]:
+            break
+        chosen.append(farthest)
+        gaps.append(nearest[farthest])
+        nearest = np.minimum(nearest, _squared_distances(candidates[[farthest]], candidates)[0])
+    return Centres(points=candidates[chosen], gaps=np.sqrt(gaps))
 
 
 def _squared_distances(x: FloatArray, y: FloatArray) -> FloatArray:

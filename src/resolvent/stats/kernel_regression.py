@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
-from ..core.bands import gaussian_band
+from ..core.bands import pointwise_multiplier, simultaneous_multiplier
 from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.options import check_choice, check_positive
@@ -16,7 +17,8 @@ from ..core.threads import one_blas_thread
 from ..core.types import FloatArray
 from .arguments import finite
 from .dependence import spread
-from .kernel_evidence import Candidate, best_candidate, error_factor
+from .kernel_errors import Errors, fit_errors
+from .kernel_evidence import Candidate, best_candidate
 from .kernel_features import KERNELS
 from .regression_data import regression_data
 
@@ -42,33 +44,56 @@ class KernelRidgeFit:
     autocorrelation: float
     _names: list[Hashable] = field(repr=False)  # of the predictors
     _best: Candidate = field(repr=False)
-    _factor: FloatArray = field(repr=False)  # of the coefficients' covariance
+    _errors: Errors = field(repr=False)
     _centres: FloatArray = field(repr=False)  # of the predictors, then the response
     _units: FloatArray = field(repr=False)
 
     def predict(self, x: Any, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
-        """The function at the rows of `x`, with a band for the function, not for new values."""
-        frame = as_frame([x] if np.isscalar(x) else x)
-        if set(self._names) <= set(frame.columns) and not isinstance(frame.columns, pd.RangeIndex):
-            frame = frame[self._names]
-        points = finite(as_floats(frame), "x")
-        if points.shape[1] != len(self._units) - 1:
-            raise DataError(
-                f"x has {points.shape[1]} columns, but the fit has {len(self._units) - 1}. "
-                "Give a row for each point."
-            )
-        scaled, unit = (points - self._centres[:-1]) / self._units[:-1], self._units[-1]
-        design, posterior = self._best.features(scaled), self._best.posterior
-        # Away from the data the features miss part of the prior's variance.
-        missed = np.maximum(1 - np.sum(design[:, 1:] ** 2, axis=1), 0) / posterior.smoothing[0]
-        return gaussian_band(
-            self._centres[-1] + unit * (design @ posterior.coefficients),
-            unit * np.column_stack([design @ self._factor, np.sqrt(missed)]),
+        """The function at the rows of `x`, with a band for the function, not for new values.
+
+        A pointwise band holds on average along the curve. A simultaneous one must also hold where
+        smoothing costs most, as at a kink, so it is centred on a rougher fit with little bias.
+        """
+        points, errors = self._points(x), self._errors
+        design = self._best.features((points - self._centres[:-1]) / self._units[:-1])
+        value = design @ self._best.posterior.coefficients
+        factor = self._factor(design, errors.factor)
+        se = np.linalg.norm(factor, axis=1)
+        if simultaneous:
+            factor = self._factor(design, errors.rough_factor)
+            centre = design @ errors.rough_coefficients
+            tail = ndtr(-simultaneous_multiplier(factor, level))
+            arm = -stdtrit(errors.dof, tail) * np.linalg.norm(factor, axis=1)
+        else:
+            centre, arm = value, pointwise_multiplier(level, errors.dof) * se
+        origin, unit = self._centres[-1], self._units[-1]
+        return Estimate(
+            value=origin + unit * value,
+            lower=origin + unit * np.minimum(centre - arm, value),
+            upper=origin + unit * np.maximum(centre + arm, value),
+            se=unit * se,
             level=level,
             simultaneous=simultaneous,
             name="fitted function",
             axes={"x": points[:, 0]} if points.shape[1] == 1 else {"row": np.arange(len(points))},
         )
+
+    def _points(self, x: Any) -> FloatArray:
+        frame = as_frame([x] if np.isscalar(x) else x)
+        if set(self._names) <= set(frame.columns) and not isinstance(frame.columns, pd.RangeIndex):
+            frame = frame[self._names]
+        points = finite(as_floats(frame), "x")
+        if points.shape[1] != len(self._names):
+            raise DataError(
+                f"x has {points.shape[1]} columns, but the fit has {len(self._names)}. "
+                "Give a row for each point."
+            )
+        return points
+
+    def _factor(self, design: FloatArray, root: FloatArray) -> FloatArray:
+        """Of the curve's errors. Away from the data the features miss part of its variance."""
+        missed = np.maximum(1 - np.sum(design[:, 1:] ** 2, axis=1), 0)
+        return np.column_stack([design @ root, np.sqrt(missed / self._best.posterior.smoothing)])
 
 
 def kernel_ridge(
@@ -83,12 +108,12 @@ def kernel_ridge(
 
     The norm is that of the `kernel`, ``"matern"`` (of order 5/2) or ``"gaussian"``, on predictors
     scaled to unit variance. scikit-learn's `alpha` is n times `penalty`. Unless given, `penalty`
-    and `length_scale` maximise the marginal likelihood, and the bands are the posterior's,
-    widened where the noise is larger. Pointwise bands hold on average along the curve; simultaneous
-    ones need a smooth f, with no kink or jump. At most 300 features stand for the kernel.
+    and `length_scale` maximise the marginal likelihood. The bands follow the noise's size along
+    the curve, and need f to have no jump. At most 300 features stand for the kernel.
 
-    Where the data favour it, and `penalty` is not given, the noise is a first-order autoregression
-    in row order, so that slow noise is not taken for signal. Rows with a NaN are left out.
+    Where the data favour it, and `penalty` is not given, the noise is an autoregression of up
+    to four lags in row order. Where x follows that order, noise that is slower still, or slow and
+    faint, passes for part of f, and the bands are too narrow. Rows with a NaN are left out.
 
     >>> x = np.linspace(0, 6, 300)
     >>> y = np.sin(x) + np.random.default_rng(0).normal(scale=0.2, size=300)
@@ -106,16 +131,16 @@ def kernel_ridge(
     scale = None if length_scale is None else check_positive(length_scale, "length_scale")
     with one_blas_thread():
         best = best_candidate(table, profile, scale, ridge)
-        factor = error_factor(best, table)
+        errors = fit_errors(best, table)
     return KernelRidgeFit(
         length_scale=best.features.length_scale,
         penalty=float(best.posterior.smoothing[0] * best.variance / len(table)),
         freedom=float(best.posterior.freedom.sum()),
-        noise=float(units[-1] * np.sqrt(best.variance / (1 - best.autocorrelation**2))),
-        autocorrelation=best.autocorrelation,
+        noise=float(units[-1] * np.sqrt(best.variance / best.noise.innovation_share)),
+        autocorrelation=float(best.noise.reflections[:1].sum()),
         _names=names,
         _best=best,
-        _factor=factor,
+        _errors=errors,
         _centres=centres,
         _units=units,
     )

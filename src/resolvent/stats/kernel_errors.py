@@ -1,0 +1,64 @@
+"""The error of a kernel regression, whatever the noise's size from row to row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..core.bands import covariance_factor
+from ..core.types import FloatArray
+from .kernel_evidence import Candidate
+from .kernel_products import blocks
+
+# Dividing the penalty by this about halves the width over which the Matérn kernel averages.
+ROUGHER = 50.0
+POOLED_ROWS = 10.0  # the overall variance counts as this many rows beside the nearby residuals
+LEAST_DOF = 4.0  # reached by noise like a random walk; with fewer, Student's tails explode
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Errors:
+    """The laws behind both kinds of band. Factors are of the coefficients' covariance."""
+
+    factor: FloatArray  # of the fit
+    rough_coefficients: FloatArray  # of a fit with too little smoothing to have much bias
+    rough_factor: FloatArray
+    dof: float  # Satterthwaite's, for the estimate of the noise's variance near a point
+
+
+def fit_errors(fit: Candidate, table: FloatArray) -> Errors:
+    """Sandwich covariances, with the squared bias that the fitted prior expects."""
+    scores, prior = _score_covariance(fit, table), fit.posterior.precision
+    rough = fit.with_smoothing(fit.posterior.smoothing / ROUGHER)
+
+    def factor(bread: FloatArray, relaxed: float) -> FloatArray:
+        return covariance_factor(bread @ (scores + np.diag(prior / relaxed**2)) @ bread)
+
+    return Errors(
+        factor=factor(fit.posterior.covariance, 1),
+        rough_coefficients=rough.coefficients,
+        rough_factor=factor(rough.covariance, ROUGHER),
+        dof=_dof(fit, len(table), float(rough.freedom.sum())),
+    )
+
+
+def _dof(fit: Candidate, n: int, rough_freedom: float) -> float:
+    """Add up the relative errors of the nearby residuals, the overall variance and the memory."""
+    nearby, spare = n / rough_freedom, max(n - fit.posterior.freedom.sum(), 1)
+    own = nearby / (nearby + POOLED_ROWS)
+    memory = 2 * np.sum((1 + fit.noise.reflections) / (1 - fit.noise.reflections)) / n
+    return max(float(1 / (own**2 / nearby + (1 - own**2) / spare + memory)), LEAST_DOF)
+
+
+def _score_covariance(fit: Candidate, table: FloatArray) -> FloatArray:
+    """From leave-one-out residuals, drawn to the overall variance where few rows are near."""
+    residual = np.append(-fit.posterior.coefficients, 1)
+    total = fit.information.copy()
+    order, weights = fit.noise.order, fit.noise.polynomial / np.sqrt(fit.variance)
+    for block in blocks(table, fit.features, order):
+        white = sliding_window_view(block, order + 1, axis=0) @ weights[::-1]
+        design = white[:, :-1]
+        leverage = np.einsum("ij,ij->i", design @ fit.posterior.covariance, design)
+        left_out = white @ residual / np.maximum(1 - leverage, 1 / len(table))
+        total += (design.T * ((left_out**2 - 1) / (1 + POOLED_ROWS * leverage))) @ design
+    return total
