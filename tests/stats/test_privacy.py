@@ -122,7 +122,7 @@ def test_private_test_has_uniform_pvalues_and_power(seeded_noise, null, alternat
         (lambda: privacy.gaussian_scale(0, 1e-5), "epsilon"),
         (lambda: privacy.gaussian_scale(1, 0), "delta"),
         (lambda: privacy.private_mean([1, 2], 1, bounds=(3, 0)), "lower first"),
-        (lambda: privacy.private_mean(np.eye(2), 1, bounds=(0, 1)), "each person"),
+        (lambda: privacy.private_mean(np.eye(2), 1, bounds=(0, 1)), "one column"),
         (lambda: privacy.randomised_response([0, 2], 1), "True or False"),
         (lambda: privacy.likelihood_ratio_test([1], laws.norm(), laws.norm(), 1), "the same"),
     ],

@@ -17,6 +17,7 @@ from scipy.special import log_ndtr
 
 from ..core.errors import DataError
 from ..core.options import check_count, check_level, check_positive
+from .arguments import rising_pair
 from .normal_limit import normal_error
 
 LOG_TWO = math.log(2)  # the price of bounding both tails
@@ -72,7 +73,7 @@ def markov(moment: float, power: float = 1.0) -> TailBound:
     With `power` at least 1 it holds for the mean of any n such values, however dependent, and
     does not improve with n.
     """
-    if not power >= 1:
+    if check_positive(power, "power") < 1:
         raise DataError(f"power must be at least 1, not {power}.")
     return TailBound(
         name="Markov's bound",
@@ -104,7 +105,8 @@ def sub_gaussian(sigma: float) -> TailBound:
 
 def hoeffding(lower: float, upper: float) -> TailBound:
     """``2 exp(-2 n r**2 / (upper - lower)**2)``, for values between `lower` and `upper`."""
-    return sub_gaussian(check_positive(upper - lower, "upper - lower") / 2)
+    lower, upper = rising_pair((lower, upper), "lower and upper")
+    return sub_gaussian((upper - lower) / 2)
 
 
 def sub_exponential(nu: float, b: float) -> TailBound:

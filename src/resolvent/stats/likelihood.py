@@ -70,7 +70,7 @@ def fisher_information(
         return np.asarray(scores.T @ scores / len(scores))
 
     if interval is not None:
-        x, weights = _nodes(*interval)
+        x, weights = _nodes(interval)
     elif outcomes is not None:
         x = np.atleast_1d(finite(outcomes, "outcomes"))
         weights = np.ones(len(x))
@@ -126,10 +126,11 @@ def _evaluate(log_density: LogDensity, x: FloatArray, theta: FloatArray) -> Floa
     return values
 
 
-def _nodes(lower: float, upper: float) -> tuple[FloatArray, FloatArray]:
+def _nodes(interval: tuple[float, float]) -> tuple[FloatArray, FloatArray]:
     """Double-exponential quadrature, which bears heavy tails and densities infinite at an end."""
-    if not lower < upper:
-        raise DataError(f"interval must be (lower, upper) in rising order, not {lower, upper}.")
+    if np.shape(interval) != (2,) or not interval[0] < interval[1]:
+        raise DataError(f"interval must be (lower, upper) in rising order, not {interval}.")
+    lower, upper = interval
     t = np.arange(-QUADRATURE_REACH, QUADRATURE_REACH, QUADRATURE_STEP) + QUADRATURE_STEP / 2
     u, du = np.pi / 2 * np.sinh(t), np.pi / 2 * np.cosh(t) * QUADRATURE_STEP
     if np.isinf(lower) and np.isinf(upper):

@@ -28,6 +28,8 @@ def compare_models(models: Mapping[str, tuple[float, float]], n: int) -> pd.Data
     0      line  212.0         0.86
     1  parabola  213.0         0.14
     """
+    if not isinstance(models, Mapping):
+        raise DataError("Give models as a dictionary: {name: (log-likelihood, parameter count)}.")
     pairs = finite(list(models.values()), "models")
     if pairs.shape != (len(models), 2) or (pairs[:, 1] < 0).any():
         raise DataError("Give each model as a pair: its log-likelihood and its parameter count.")

@@ -23,9 +23,9 @@ def normal_error(third_moment: float, n: int) -> float:
     >>> round(normal_error(1.0, n=100), 4)  # tosses of a fair coin
     0.0475
     """
-    if not 1 <= third_moment < np.inf:
+    if check_positive(third_moment, "third_moment") < 1:
         raise DataError(
-            f"A standardised third absolute moment is finite and at least 1, not {third_moment}. "
+            f"A standardised third absolute moment is at least 1, not {third_moment}. "
             "Give E|X - mean|**3 / sigma**3, not the skewness."
         )
     return BERRY_ESSEEN * third_moment / math.sqrt(check_count(n, "n"))

@@ -8,12 +8,14 @@ import numpy as np
 from ..core.errors import DataError
 from ..core.table import as_floats, as_frame
 from ..core.types import FloatArray
+from .arguments import check_same_order
 
 
 def regression_data(
     predictors: Any, response: Any, *, least: int
 ) -> tuple[FloatArray, FloatArray, list[Hashable]]:
     """The complete rows of both, of which there must be `least`, and the predictors' names."""
+    check_same_order(predictors, response, "The predictors and the response")
     frame = as_frame(predictors)
     x, y = as_floats(frame), as_floats(as_frame(response))
     if y.shape != (len(x), 1):

@@ -68,6 +68,7 @@ def lasso_inference(
     """
     x, response, names = regression_data(X, y, least=3)
     level, alpha = check_level(level), check_positive(alpha, "alpha")
+    sigma = None if sigma is None else check_positive(sigma, "sigma")
     x_unit, y_unit = float(spread(x.T).max()) or 1.0, float(spread(response)) or 1.0
     x, response = (x - x.mean(axis=0)) / x_unit, (response - response.mean()) / y_unit
     penalty = len(x) * alpha / x_unit / y_unit
@@ -78,7 +79,7 @@ def lasso_inference(
     elif sigma is None:
         covariances = _noise_covariance_times(contrasts, x, response)
     else:
-        covariances = (check_positive(sigma, "sigma") / y_unit) ** 2 * contrasts
+        covariances = (sigma / y_unit) ** 2 * contrasts
 
     margins = selection.margins(x.T @ response, penalty)
     rows = []

@@ -12,7 +12,7 @@ from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, Seed
-from .arguments import finite
+from .arguments import check_same_order, finite, one_column
 from .dependence import spread
 
 LEAST_MEANS = 4  # with three or fewer, no shrinkage toward their mean can gain
@@ -37,19 +37,20 @@ def james_stein(means: ArrayLike, se: ArrayLike, *, level: float = 0.95) -> Esti
     >>> james_stein([1.0, 2.0, 3.0, 4.0, 5.0], se=1.0).value
     array([1.4, 2.2, 3. , 3.8, 4.6])
     """
-    values, errors = finite(means, "means"), finite(se, "se")
-    if values.ndim != 1 or len(values) < LEAST_MEANS:
+    check_same_order(means, se, "means and se")
+    values, errors = one_column(means, "means"), one_column(se, "se")
+    if len(values) < LEAST_MEANS:
         raise DataError(
-            f"Shrinking needs a list of at least {LEAST_MEANS} means; with fewer, keep them as "
-            f"they are. These have shape {values.shape}."
+            f"Shrinking needs at least {LEAST_MEANS} means, and there are {len(values)}. "
+            "Keep them as they are."
         )
-    if errors.shape not in ((), values.shape) or (errors <= 0).any():
+    if len(errors) not in (1, len(values)) or (errors <= 0).any():
         raise DataError("se must be above zero: one number, or one for each mean.")
     centre, unit = values.mean(), max(errors.max(), float(spread(values)))
     x = (values - centre) / unit
     noise = np.broadcast_to(np.maximum(errors / unit, np.finfo(float).eps) ** 2, x.shape)
     shrunk, _ = _posterior(x, noise, _variance_between(x, noise))
-    labels = means.index if isinstance(means, pd.Series) else np.arange(len(x))
+    labels = means.index if isinstance(means, pd.Series | pd.DataFrame) else np.arange(len(x))
     return normal_interval(
         centre + unit * shrunk,
         unit * np.sqrt(_squared_error(shrunk, x, noise)),

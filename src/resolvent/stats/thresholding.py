@@ -16,9 +16,7 @@ NORMAL_MEDIAN_DEVIATION = float(ndtri(0.75))
 def soft_threshold(values: ArrayLike, threshold: ArrayLike) -> FloatArray:
     """``sign(y) max(|y| - threshold, 0)`` for each value y."""
     y = finite(values, "values")
-    limit = finite(threshold, "threshold")
-    if (limit < 0).any():
-        raise DataError("threshold must not be negative.")
+    limit = _sizes(threshold, "threshold", y.shape)
     return y - np.clip(y, -limit, limit)
 
 
@@ -31,9 +29,7 @@ def sure_threshold(values: ArrayLike, sigma: ArrayLike = 1.0) -> FloatArray:
     the hybrid rule of Donoho and Johnstone (1995). `sigma` is one number, or one for each row.
     """
     y = np.atleast_1d(finite(values, "values"))
-    scale = finite(sigma, "sigma")[..., None]
-    if (scale < 0).any():
-        raise DataError("sigma must not be negative.")
+    scale = _sizes(sigma, "sigma", y.shape[:-1])[..., None]
     n = y.shape[-1]
     universal = np.sqrt(2 * np.log(n))
     # A value beyond sqrt(n) universal thresholds already proves a signal; the cap stops overflow.
@@ -76,3 +72,13 @@ def wavelet_shrink(
     shrunk = [soft_threshold(d, t[..., None]) for d, t in zip(details, limits, strict=True)]
     smooth: FloatArray = pywt.waverec([coarse, *shrunk], wavelet, "symmetric", axis=-1)
     return smooth[..., :n]
+
+
+def _sizes(values: ArrayLike, name: str, shape: tuple[int, ...]) -> FloatArray:
+    sizes = finite(values, name)
+    if (sizes < 0).any():
+        raise DataError(f"{name} must not be negative.")
+    try:
+        return np.broadcast_to(sizes, shape)
+    except ValueError:
+        raise DataError(f"{name} must be one number, or have the shape {shape}.") from None

@@ -4,10 +4,12 @@ import math
 
 from scipy.special import erfcx, log_ndtr
 
+from ...core.errors import DataError
 from ...core.options import check_level, check_positive
 
 MARGIN = 1 + 1e-11  # rounds a scale up, past the root finder's error, to the private side
 LOG_SCALE_RANGE = 300.0
+EPSILONS = (1e-8, 1e8)  # outside these, rounding spoils the difference that gives delta
 
 
 def laplace_scale(epsilon: float, *, sensitivity: float = 1.0) -> float:
@@ -27,7 +29,7 @@ def gaussian_scale(epsilon: float, delta: float, *, sensitivity: float = 1.0) ->
     """
     from scipy.optimize import brentq
 
-    epsilon, allowed = check_positive(epsilon, "epsilon"), math.log(check_level(delta, "delta"))
+    epsilon, allowed = _check_epsilon(epsilon), math.log(check_level(delta, "delta"))
 
     def excess(log_scale: float) -> float:
         return math.asinh(_log_delta(epsilon, math.exp(log_scale)) - allowed)
@@ -43,7 +45,14 @@ def gaussian_delta(epsilon: float, scale: float, *, sensitivity: float = 1.0) ->
     ``Phi(1 / (2 s) - epsilon s) - exp(epsilon) Phi(-1 / (2 s) - epsilon s)``.
     """
     ratio = check_positive(scale, "scale") / check_positive(sensitivity, "sensitivity")
-    return math.exp(_log_delta(check_positive(epsilon, "epsilon"), ratio))
+    return math.exp(_log_delta(_check_epsilon(epsilon), ratio))
+
+
+def _check_epsilon(epsilon: float) -> float:
+    least, most = EPSILONS
+    if not least <= check_positive(epsilon, "epsilon") <= most:
+        raise DataError(f"epsilon must lie between {least:g} and {most:g}, not {epsilon:g}.")
+    return float(epsilon)
 
 
 def _log_delta(epsilon: float, scale: float) -> float:

@@ -9,7 +9,7 @@ from ...core.errors import DataError
 from ...core.hypothesis import HypothesisTest
 from ...core.options import check_positive
 from ...core.types import FloatArray
-from ..arguments import finite, rising_pair
+from ..arguments import one_column, rising_pair
 from .releases import ROUNDING, laplace_release
 
 QUANTILES = 2**16  # of a hypothesis, which stand for it in finding the statistic's law
@@ -33,9 +33,9 @@ def likelihood_ratio_test(
     ``(-epsilon, epsilon)`` (Canonne and others, 2019), narrowed to the range that the two
     distributions give. The p-value compares the noisy sum with its simulated law under `null`.
     """
-    values, epsilon = finite(data, "data"), check_positive(epsilon, "epsilon")
-    if values.ndim != 1:
-        raise DataError(f"data must hold one value for each person, not shape {values.shape}.")
+    values, epsilon = one_column(data, "data"), check_positive(epsilon, "epsilon")
+    if not (hasattr(null, "ppf") and hasattr(alternative, "ppf")):
+        raise DataError("Give null and alternative as SciPy distributions, such as norm(0, 1).")
     grid = (np.arange(QUANTILES) + 0.5) / QUANTILES
     under_null = _log_ratio(null.ppf(grid), null, alternative)
     if clamp is None:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.bands import normal_interval, pointwise_multiplier
-from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_level
-from ..arguments import finite, rising_pair
+from ..arguments import finite, one_column, rising_pair
 from .calibration import gaussian_scale, laplace_scale
 from .noise import add_gaussian, add_laplace
 
@@ -58,9 +57,7 @@ def private_mean(
     sampling and for the noise, and covers the population's mean after clipping.
     """
     lower, upper = rising_pair(bounds, "bounds")
-    values, width = finite(data, "data"), upper - lower
-    if values.ndim != 1:
-        raise DataError(f"data must hold one value for each person, not shape {values.shape}.")
+    values, width = one_column(data, "data"), upper - lower
     n, unit = len(values), (np.clip(values, lower, upper) - lower) / width
     # Replacing one value in [0, 1] changes either sum by at most 1.
     sums = np.array([unit.sum(), SPREAD_WEIGHT * n * unit.var()])

@@ -11,7 +11,7 @@ from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_positive
 from ...core.types import BoolArray
-from ..arguments import finite
+from ..arguments import one_column
 from .noise import flip_bits
 
 LARGEST_EPSILON = 700.0  # beyond this the odds of a truthful answer overflow
@@ -46,7 +46,7 @@ def response_share(responses: ArrayLike, epsilon: float, *, level: float = 0.95)
 
 
 def _yes_or_no(answers: ArrayLike) -> BoolArray:
-    values = np.atleast_1d(finite(answers, "The list of answers"))
-    if values.ndim != 1 or not np.isin(values, (0, 1)).all():
+    values = one_column(answers, "The list of answers")
+    if not np.isin(values, (0, 1)).all():
         raise DataError("Give one answer for each person, as True or False, or as 1 or 0.")
     return np.asarray(values == 1)
