@@ -75,7 +75,7 @@ def arch(n, rng):
     return {"ARCH coefficient": covered(found[:, :, 0, 0], model.coefficients(rows / n))}
 
 
-def study(name, trial, *arguments, repeats=60, kind="coverage", **options):
+def study(name, trial, *arguments, repeats=40, kind="coverage", **options):
     """Each repeat averages over many points, so fewer are needed than for one interval."""
     return Study(f"network {name}", partial(trial, *arguments, **options), kind, repeats)
 

@@ -23,6 +23,7 @@ Check = tuple[str, float, str, str]
 # The tests of residuals take a product for each pair of series, so many series enter through
 # their leading principal components, and there are at least this many rows for each.
 MOST_COMPONENTS, ROWS_A_COMPONENT = 10, 20
+SHRUNK_AWAY = 0.5  # standard errors
 ROOT_DRAWS = 40
 ROOT_TIMES = 21
 # A series that forgets its past fewer times than this in the record passes for a random walk.
@@ -63,8 +64,12 @@ def _lagged(path: Path, values: FloatArray, depth: int) -> tuple[IntArray, Float
 
 
 def _whiteness(path: Path, residuals: FloatArray) -> Check:
-    p, kept = len(path.scale), residuals.shape[1]
-    fitted = int(min(path.freedom / p**2, path.lags) * kept**2)
+    """Each coefficient that was fitted, and not shrunk away, costs a degree of freedom."""
+    lags = float(path.lags)
+    if path.method in ("sieve", "lasso"):
+        middle = path.coefficients(np.array([0.5]))
+        lags *= np.mean(np.abs(middle.value) > SHRUNK_AWAY * middle.se)
+    fitted = int(lags * residuals.shape[1] ** 2)
     passed = "What the fit leaves is not correlated with its own past."
     try:
         pvalue = white_noise_test(residuals, segments=_stretches(path), fitted=fitted).pvalue
