@@ -153,7 +153,12 @@ PATH = ou_path(300, 0.3)
     [
         (lambda: rv.fit_diffusion(PATH, family="cir"), "needs positive values"),
         (lambda: rv.fit_diffusion(PATH, family="heston"), "family must be one of"),
-        (lambda: rv.fit_diffusion(np.diff(ou_path(900, 50)), family="ou"), "independent"),
+        (
+            lambda: rv.fit_diffusion(
+                np.diff(ou_path(900, 50)), measurement_error=False, family="ou"
+            ),
+            "independent",
+        ),
         (lambda: rv.fit_diffusion(PATH, family=Family(lambda x, a, b: (a + b) * x)), "apart"),
         (lambda: rv.fit_diffusion(PATH, family=(OWN_OU.drift, OWN_CIR.sigma)), "No parameters"),
         (lambda: Family(lambda x: x, lambda x: 1), "no parameters"),

@@ -132,7 +132,7 @@ def test_rounding_leaves_sigma_as_it_was(tick, tolerance):
 
 def test_positive_states_stay_positive_and_their_noise_is_followed():
     path = cir_path(8000, 0.05, 1, 1, 0.8)
-    fit, x = rv.fit_diffusion(path, 0.3), np.geomspace(0.1, 3, 7)
+    fit, x = rv.fit_diffusion(path, 0.05), np.geomspace(0.1, 3, 7)
     assert fit.domain[0] > 0
     assert fit.sigma(x).value == pytest.approx(0.8 * np.sqrt(x), rel=0.12)
     assert covered(fit.drift(x), 1 - x) > 0.7

@@ -30,8 +30,7 @@ class Axis:
         """An axis on which z is about proportional to ``∫dx / sigma``; without sigma, to x."""
         lower, upper = domain
         stretch = np.zeros(1) if sigma is None else _fit_stretch(lower, upper, sigma)
-        middles = (np.arange(_CELLS) + 0.5) * 2 / _CELLS - 1
-        ends = np.cumsum(np.exp(np.append(-np.inf, chebyshev.chebval(middles, stretch))))
+        ends = np.append(0, np.cumsum(np.exp(stretch @ _cell_polynomials()[: len(stretch)])))
         stretch[0] += np.log((upper - lower) / ends[-1] * _CELLS / 2)
         values = lower + (upper - lower) * (ends / ends[-1])
         values[-1] = upper
@@ -62,6 +61,11 @@ class Axis:
 @cache
 def _even_z() -> FloatArray:
     return np.linspace(-1, 1, _CELLS + 1)
+
+
+@cache
+def _cell_polynomials() -> FloatArray:
+    return np.asarray(chebyshev.chebvander(_even_z()[1:] - 1 / _CELLS, _DEGREE).T)
 
 
 def _fit_stretch(

@@ -51,7 +51,8 @@ def compare_families(
     problem = prepare_series(series, options, free=True, formula=True)
     free = fit_free(problem, None)
     problem = replace(problem, jumps=free.jump_share > 0)
-    rows, failed = {"free": (free.loglik or 0.0, free.freedom or 0.0)}, []
+    rows = {"free": (free.loglik or 0.0, free.freedom or 0.0)}
+    failed: list[str] = []
     for family in [families] if isinstance(families, str) else families:
         parametric = prepare(read_family(family), problem)
         if parametric.name in [*rows, *failed]:

@@ -86,8 +86,7 @@ class Extent:
 
 
 def _side(steps: Steps, pilot: Pilot, surprise: FloatArray, outward: int) -> FloatArray:
-    """At one end: the last start that is used, the last ordinary state, the spread of the outermost
-    states, and whether they meet a wall."""
+    """At one end: the last start used, the last ordinary state, the tail's width, and any wall."""
     count = min(len(steps) - 1, len(steps) // 25 + 5 * _CROWD)
     outer = np.argpartition(-outward * steps.start, count)[:count]
     tail = steps[outer[np.argsort(-outward * steps.start[outer], kind="stable")]]

@@ -117,10 +117,10 @@ def _report_drift(family: _Named, coefficients: FloatArray, problem: Problem) ->
     if family.degree == 1:
         intercept, slope = coefficients
         return {"kappa": -slope / units.dt, "mu": units.centre - units.scale * intercept / slope}
-    shifted = Polynomial(coefficients)(Polynomial([-units.centre / units.scale, 1])).coef
+    shifted = Polynomial(coefficients)(Polynomial([-units.centre / units.scale, 1]))
     return {
         f"a{power}": value / units.dt * np.float64(units.scale) ** (1 - power)
-        for power, value in enumerate(shifted)
+        for power, value in enumerate(shifted.coef.astype(float))
     }
 
 

@@ -1,5 +1,6 @@
 """Maximum likelihood for a family, with standard errors from the observed information."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -52,10 +53,9 @@ def maximum(parametric: Parametric, problem: Problem) -> Solution:
 def fit_family(family: str | Family, problem: Problem, rng: np.random.Generator | None) -> Law:
     """The family's law of greatest likelihood or, with `rng`, its posterior under a flat prior."""
     parametric = prepare(family, problem)
-    solution = maximum(parametric, problem)
+    solution = _finite_maximum(parametric, problem)
     optimum, size = solution.optimum, len(parametric.starts[0])
     mean = optimum.parameters
-    _require_time_scale(parametric, problem, mean)
     information = _observed_information(solution) + optimum.precision
     covariance = _inverse(information)
     excess = np.sqrt([dispersion(solution, row, information) for row in covariance])
@@ -105,14 +105,19 @@ def _inverse(information: FloatArray) -> FloatArray:
     return np.asarray(np.linalg.inv(balanced) / scale / scale[:, None])
 
 
-def _require_time_scale(parametric: Parametric, problem: Problem, theta: FloatArray) -> None:
-    rate = problem.plan(parametric.form, theta).rate
-    forgetful = problem.pilot.rate > _FASTEST / 3 and rate * problem.steps.duration.min() > _FASTEST
-    if forgetful and not problem.known_sigma:
-        raise DataError(
-            "Successive values are as good as independent, so the family's rate has no finite "
-            "estimate. Sample more often, or leave `family` out to learn the stationary density."
-        )
+def _finite_maximum(parametric: Parametric, problem: Problem) -> Solution:
+    """The maximum, unless the series has no memory and the rate runs off toward infinity."""
+    if problem.known_sigma or problem.pilot.rate < _FASTEST / 3:
+        return maximum(parametric, problem)
+    with suppress(ConvergenceError):
+        solution = maximum(parametric, problem)
+        rate = problem.plan(parametric.form, solution.optimum.parameters).rate
+        if rate * problem.steps.duration.min() < _FASTEST:
+            return solution
+    raise DataError(
+        "Successive values are as good as independent, so the family's rate has no finite "
+        "estimate. Sample more often, or leave `family` out to learn the stationary density."
+    )
 
 
 def _estimates(

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.types import FloatArray
 from .forms import LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
 from .generator import Function
-from .priors import Shape, Smoother, smooth_shape
+from .priors import Shape, Smoother, smooth_shapes
 from .problem import Problem, Solution
 from .scoring import solve
 from .splines import SplineBasis
@@ -18,7 +18,7 @@ _SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
 _DRIFT_REACH, _SIGMA_REACH = 1.5, 0.5  # in one iteration: of a step's spread, and of log σ
-_TOLERANCE = 0.7  # standard errors; the last step is taken, and leaves a fraction of this
+_TOLERANCE = 1.0  # standard errors; the last step is taken, and leaves a fraction of this
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,7 +54,7 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
         known_drift=known_drift or np.zeros_like,
         known_sigma=sigma,
     )
-    drift_shapes = [] if known_drift else [smooth_shape(basis, *at) for at in _DRIFT_SHAPES]
+    drift_shapes = [] if known_drift else smooth_shapes(basis, _DRIFT_SHAPES)
     if problem.known_sigma:
         return Splines(
             form=form,
@@ -83,13 +83,13 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
         drift_unit=size,
         sigma_basis=sigma_basis,
         drift_shapes=drift_shapes,
-        sigma_shapes=[_about_level(smooth_shape(sigma_basis, *at)) for at in _SIGMA_SHAPES],
+        sigma_shapes=[_about_level(shape) for shape in smooth_shapes(sigma_basis, _SIGMA_SHAPES)],
     )
 
 
 def place_knots(problem: Problem, count: int, data_share: float = _DATA_SHARE) -> FloatArray:
     """Knots over the range of the data, crowded where σ is small and where the data are many."""
-    x, steps = np.linspace(*problem.extent.core, 513), problem.steps
+    x, steps = np.linspace(problem.extent.core[0], problem.extent.core[1], 513), problem.steps
     lengths = np.cumsum(np.append(0, 1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2)))
     visits = np.cumsum(
         np.append(0, np.histogram(steps.start, 512, x[[0, -1]], weights=steps.weight)[0])

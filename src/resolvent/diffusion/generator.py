@@ -37,7 +37,7 @@ def sample(drift: Function, sigma: Function, x: FloatArray) -> FloatArray:
     """The coefficients of a law at rising x; sigma is also evaluated just beside them."""
     nudge = nudges(x)
     left, middle, right = (np.log(sigma(at)) + 0 * x for at in (x - nudge, x, x + nudge))
-    return np.stack([drift(x) + 0 * x, middle, (right - left) / (2 * nudge)])
+    return np.stack([np.asarray(drift(x)) + 0 * x, middle, (right - left) / (2 * nudge)])
 
 
 def divided_differences(eigenvalues: FloatArray, dt: float) -> FloatArray:
@@ -151,22 +151,23 @@ class Generator:
         ]
         return np.stack(changes)
 
-    def information(
-        self,
-        directions: FloatArray,
-        dt: float,
-        starts: tuple[Points, FloatArray] | None = None,
-        floor: FloatArray | None = None,
-    ) -> FloatArray:
-        """The expected product of the scores of (count, 3, nodes) directions, for one step.
+    def information(self, directions: FloatArray, dt: float) -> FloatArray:
+        """The expected product of the scores of (count, 3, nodes) directions, for one step."""
+        nodes = self.grid.nodes
+        weights = np.exp(self.log_stationary(nodes)) * self.grid.weights
+        return self.information_from(nodes, weights, self.perturbation(directions), dt)
 
-        `starts` are states and their weights; the default is the stationary law. `floor` is a
-        density (starts, nodes) that is added to the transition density and does not change.
-        """
-        end = self.grid.nodes
-        start, weights = starts or (end, np.exp(self.log_stationary(end)) * self.grid.weights)
-        matrices, log_roots = self.perturbation(directions)
-        matrices *= divided_differences(self.eigenvalues, dt)
+    def information_from(
+        self,
+        start: Points,
+        weights: FloatArray,
+        perturbation: tuple[FloatArray, FloatArray],
+        dt: float,
+        floor: FloatArray | float = 0.0,
+    ) -> FloatArray:
+        """The same for steps from weighted states, with `floor` added to the density at nodes."""
+        end, log_roots = self.grid.nodes, perturbation[1]
+        matrices = perturbation[0] * divided_differences(self.eigenvalues, dt)
         left, right = self.modes(start), self.modes(end)
         kernel = (left * decay(self.eigenvalues * dt)) @ right.T
         changes = ((left @ matrices).reshape(-1, self.grid.size) @ right.T).reshape(
@@ -175,7 +176,7 @@ class Generator:
         changes += kernel * (log_roots[:, None, :] - start.interpolate(log_roots)[:, :, None])
         tilt = _exp(self.log_root(end) - self.log_root(start)[:, None] - end.log_stretch)
         noise = max(_RELATIVE_NOISE * kernel.max(), -3 * kernel.min())
-        total = kernel + (0 if floor is None else floor / tilt)
+        total = kernel + floor / tilt
         real = (kernel > noise) & (tilt * np.exp(end.log_stretch) * noise < kernel.max() / 100)
         share = np.where(real, weights[:, None] * self.grid.weights * tilt, 0)
         changes *= np.sqrt(share / np.maximum(total, noise))
@@ -188,21 +189,21 @@ def weighted_differences(
 ) -> FloatArray:
     """The gradient of ``Σ left[n] exp(L durations[n]) right[n]`` in L, in the eigenbasis.
 
-    `left` and `right` are (..., n, size) Legendre coefficients. `durations` are (..., n), or one
+    `left` and `right` are (..., n, size), in the eigenbasis. `durations` are (..., n), or one
     for all. The result is meant for `pull_back`, which takes only its symmetric part.
     """
-    vectors, rates = generator.vectors, generator.eigenvalues
+    rates = generator.eigenvalues
     if durations.size == 1:
-        total = vectors.T @ (np.swapaxes(left, -1, -2) @ right) @ vectors
-        return np.asarray(total * divided_differences(rates, durations.item()))
+        total = np.swapaxes(left, -1, -2) @ right
+        total *= divided_differences(rates, durations.item())
+        return np.asarray(total)
     # A divided difference separates into its two terms, once equal eigenvalues are set apart.
     rates = rates - np.arange(len(rates)) * 1e-8 / durations.max()
     alive = generator.alive(durations.min())
     factors = decay(durations[..., None] * rates[:alive])
-    left, right = left @ vectors, right @ vectors
     faded_left, faded_right = left[..., :alive] * factors, right[..., :alive] * factors
     crossed = np.swapaxes(faded_left, -1, -2) @ right + np.swapaxes(faded_right, -1, -2) @ left
-    total = np.zeros((*left.shape[:-2], *vectors.shape))
+    total = np.zeros((*left.shape[:-2], *generator.vectors.shape))
     total[..., :alive, :] = crossed / (rates[:alive, None] - rates + np.eye(alive, len(rates)))
     own = np.arange(alive)
     total[..., own, own] = (durations[..., None, :] @ (faded_left * right[..., :alive]))[..., 0, :]

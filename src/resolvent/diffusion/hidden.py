@@ -22,13 +22,13 @@ from .plan import MOST_MODES, Plan, whole_modes
 _MODES_PER_WIDTH = 1.2  # for each width of the state's posterior in the domain
 _HARMLESS_MODES, _CHEAP_MODES = 23, 64
 _KALMAN_RATE = 0.15  # per step; slower steps are near enough to Gaussian
-_MOST_BLOCKS = 600  # in a piece
+_MOST_BLOCKS = 350  # in a piece
 
 
 def hidden_modes(plan: Plan, error: float) -> int:
     """The basis size that resolves the hidden state, or 0 if a Kalman filter should be used."""
     x = plan.axis.values[::32]
-    needed = 6 + _MODES_PER_WIDTH * np.trapezoid(1 / _posterior_width(plan, error, x), x)
+    needed = 6 + _MODES_PER_WIDTH * float(np.trapezoid(1 / _posterior_width(plan, error, x), x))
     # A Kalman filter's bias falls as the square of `needed`, and the standard error as the root of
     # the number of relaxation times seen. Beyond this size the first is a third of the second.
     harmless = max(_HARMLESS_MODES * (plan.count * plan.rate) ** 0.25, _CHEAP_MODES)
@@ -48,7 +48,7 @@ class Lanes:
     def __init__(self, piece: Observations, memory: int) -> None:
         self.count, self.run_up = len(piece.values), 3 * memory
         self.block = max(2 * memory, -(-self.count // _MOST_BLOCKS))
-        self.length = self.block * -(-max(2 * self.run_up, int(self.count**0.5 / 2)) // self.block)
+        self.length = self.block * -(-max(4 * self.run_up, int(self.count**0.5 / 2)) // self.block)
         rows = np.arange(-self.run_up, self.length + self.run_up)[:, None]
         rows = rows + np.arange(0, self.count, self.length)
         real, rows = (rows >= 0) & (rows < self.count), np.clip(rows, 0, self.count - 1)
@@ -113,12 +113,11 @@ class Filter:
         grid, self.lanes, self.generator = generator.grid, lanes, generator
         log_root = generator.log_root(grid.nodes)
         root = np.exp(np.maximum(log_root - log_root.max(), -200))[:, None]
-        # Masses at the nodes go to Legendre coefficients by `inward`, and come back by `outward`.
-        self.inward = grid.nodes.basis / root
-        self.outward = grid.nodes.basis * root * grid.z_weights[:, None]
-        vectors = generator.vectors[:, : generator.alive(lanes.distinct[0])]
-        self.to_modes, self.to_nodes = self.inward @ vectors, self.outward @ vectors
-        factors = decay(np.outer(lanes.distinct, generator.eigenvalues[: vectors.shape[1]]))
+        # Masses at the nodes go to the eigenbasis by `inward`, and come back by `outward`.
+        modes, alive = generator.modes(grid.nodes), generator.alive(lanes.distinct[0])
+        self.inward, self.outward = modes / root, modes * root * grid.z_weights[:, None]
+        self.to_modes, self.to_nodes = self.inward[:, :alive].copy(), self.outward[:, :alive].copy()
+        factors = decay(np.outer(lanes.distinct, generator.eigenvalues[:alive]))
         self.restart = np.where(lanes.counted, jumps, 1.0)
         self.factors = factors[lanes.which] * (1 - self.restart[..., None])
         self.fresh = fresh

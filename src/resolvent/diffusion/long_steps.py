@@ -11,7 +11,7 @@ from .plan import Plan
 from .short_steps import TablePlaces
 from .steps import Steps
 
-_BLOCK_VALUES = 60_000  # of the basis at once, which then stays in the cache
+_BLOCK_VALUES = 250_000  # of the basis at once, which then stays in the cache
 _MOST_KEPT_VALUES = 16_000_000  # beyond which the basis is rebuilt for each law, to save memory
 _STARTS = 28  # states at which the expected information is evaluated
 _DURATIONS = 4  # and durations, when they vary
@@ -30,8 +30,10 @@ class LongSteps:
         self._kept = None
         if len(steps) * self.grid.size <= _MOST_KEPT_VALUES:
             self._kept = list(self.blocks())
-        span = plan.axis.locate([steps.start.min(), steps.start.max()]) + np.array([-1e-6, 1e-6])
-        starts = plan.axis.at(np.linspace(*span, max(_STARTS, self.grid.size // 2)))
+        first, last = plan.axis.locate([steps.start.min(), steps.start.max()])
+        starts = plan.axis.at(
+            np.linspace(first - 1e-6, last + 1e-6, max(_STARTS, self.grid.size // 2))
+        )
         self.starts = self.grid.points(starts)
         self.visits = list(_visits_by_duration(steps, starts))
 
@@ -71,21 +73,24 @@ class LongDensity:
 
     def score(self, directions: FloatArray, weights: FloatArray) -> FloatArray:
         """The derivative of ``weights @ logs`` in each of (count, 3, len(x)) directions."""
-        generator, nodes = self.generator, len(self.data.x)
+        generator, vectors, nodes = self.generator, self.generator.vectors, len(self.data.x)
         by_kernel = np.where(self.kernel > _TINY, weights, 0) / self.kernel
         weights = weights * self.trusted
-        by_matrix, by_log_root = np.zeros(generator.vectors.shape), np.zeros(nodes)
+        by_matrix, by_log_root = np.zeros(vectors.shape), np.zeros(nodes)
         for rows, start, end, durations in self.data.blocks():
-            left = start.basis * by_kernel[rows, None]
-            by_matrix += weighted_differences(generator, left, end.basis, durations)
+            left, right = start.basis * by_kernel[rows, None], end.basis
+            if len(durations) == 1:  # the steps can be summed before the change of basis
+                left, right = right.T @ left, np.eye(len(vectors))
+            by_matrix += weighted_differences(generator, left @ vectors, right @ vectors, durations)
             by_log_root += end.gather(weights[rows], nodes) - start.gather(weights[rows], nodes)
         return np.tensordot(directions, generator.pull_back(by_matrix, by_log_root))
 
     def information(self, directions: FloatArray) -> FloatArray:
         """The expected information, given the states and durations of the steps."""
         floor = _LEAST_DENSITY * np.exp(-self.data.grid.nodes.log_stretch)
+        changes = self.generator.perturbation(directions)
         parts = [
-            self.generator.information(directions, duration, (self.data.starts, visits), floor)
+            self.generator.information_from(self.data.starts, visits, changes, duration, floor)
             for duration, visits in self.data.visits
         ]
         return np.asarray(np.sum(parts, axis=0))

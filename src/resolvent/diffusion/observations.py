@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import FloatArray
+from ..core.types import BoolArray, FloatArray
 from .extent import Extent
 from .markov import LEAST_JUMP_SHARE, MOST_JUMP_SHARE
 from .pilot import JUMP, Pilot
@@ -21,7 +21,7 @@ class Observations:
 
     values: FloatArray
     intervals: FloatArray  # infinite where a run starts
-    jumped: np.ndarray  # whether the step to each value looks like a jump
+    jumped: BoolArray  # whether the step to each value looks like a jump
     jump_share: float
     error: float
     estimated: bool  # whether the last parameter is the log of the error over `error`

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..core.errors import DataError
-from ..core.types import FloatArray
+from ..core.types import FloatArray, IntArray
 from .steps import Steps
 
 JUMP = 5.0  # standard deviations, which an ordinary step exceeds once in two million
 
 _MOST_GROUPS, _LEAST_GROUP = 20, 12
 _CLIP = 3.0  # residuals are clipped here, which loses half a per cent of a Gaussian's variance
+_STEEPEST = 5.0  # a group this much quieter than its neighbours is one of repeated values
 _LEAST_NOISE = 1e-7  # of the series' spread
 _LEAST_MEMORY = 0.03  # the smallest one-step correlation that the start takes at its word
 
@@ -34,7 +35,7 @@ class Pilot:
         """The pilot of steps whose usual duration is 1."""
         usual = (steps.duration > 0.3) & (steps.duration < 3.5)
         steps = steps[usual] if 4 * usual.sum() > len(steps) else steps
-        steps = steps[np.argsort(steps.start, kind="stable")]
+        steps = steps[np.argsort(steps.start)]
         firsts = _group_firsts(steps.start)
         count = np.diff(firsts, append=len(steps))
 
@@ -43,7 +44,7 @@ class Pilot:
 
         x, root = steps.start[firsts + count // 2], np.sqrt(steps.duration)
         moves = (steps.end - steps.start) / root
-        mean = np.array([np.median(group) for group in np.split(moves / root, firsts[1:])])
+        mean = np.array([_middle(group) for group in np.split(moves / root, firsts[1:])])
         sizes = np.abs(moves - np.interp(steps.start, x, mean) * root)
         if (typical := np.quantile(sizes, 0.9)) < _LEAST_NOISE:
             raise DataError(
@@ -56,6 +57,8 @@ class Pilot:
             residuals = np.clip(moves - np.interp(steps.start, x, mean) * root, -limit, limit)
             mean = mean + average(residuals * root) / average(steps.duration)
             spread = np.maximum(np.sqrt(average(residuals**2)), typical / 1000)
+        beside = np.pad(spread, 1, mode="reflect")
+        spread = np.maximum(spread, np.minimum(beside[2:], beside[:-2]) / _STEEPEST)
         spread = np.exp(_smooth(np.log(spread), count))
         slope = _typical_slope(x, mean, count)
         rate = -np.log(np.clip(1 + slope, _LEAST_MEMORY, 1 - 1e-9))
@@ -98,7 +101,11 @@ class Pilot:
         return replace(self, share=share, rate=self.rate * share)
 
 
-def _typical_slope(x: FloatArray, mean: FloatArray, count: np.ndarray) -> float:
+def _middle(values: FloatArray) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def _typical_slope(x: FloatArray, mean: FloatArray, count: IntArray) -> float:
     """The slope between neighbouring groups, averaged so that close pairs cannot dominate."""
     weights = np.minimum(count[1:], count[:-1])
     gaps = np.diff(x)
@@ -110,7 +117,7 @@ def _undamping(rate: float) -> float:
     return float(rate / -np.expm1(-rate))
 
 
-def _group_firsts(starts: FloatArray) -> np.ndarray:
+def _group_firsts(starts: FloatArray) -> IntArray:
     """Where each group of sorted starts begins. They are smaller in the tails; ties stay whole."""
     count = len(starts)
     groups = int(np.clip(np.sqrt(count) / 3, 3, _MOST_GROUPS))
@@ -126,7 +133,7 @@ def _group_firsts(starts: FloatArray) -> np.ndarray:
     return np.append(0, firsts[1:])
 
 
-def _smooth(values: FloatArray, count: np.ndarray) -> FloatArray:
+def _smooth(values: FloatArray, count: IntArray) -> FloatArray:
     """Small groups borrow from their neighbours; large ones hardly move."""
     differences = np.diff(np.eye(len(values)), axis=0)
     return np.asarray(

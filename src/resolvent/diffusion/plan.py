@@ -41,10 +41,10 @@ class Plan:
         axis = Axis.even_in(domain, sigma)
         edges = axis.values[::32]
         x = (edges[1:] + edges[:-1]) / 2
-        noise = sigma(x) + 0 * x
+        pull, noise = (np.asarray(curve(x)) + 0 * x for curve in (drift, sigma))
         u = np.cumsum(np.diff(edges) / noise)
         log_slope = np.gradient(np.log(noise), u)
-        rates = np.abs(np.gradient(drift(x) / noise - log_slope / 2, u)) + log_slope**2
+        rates = np.abs(np.gradient(pull / noise - log_slope / 2, u)) + log_slope**2
         count, steps = float(steps.weight.sum()), steps.thinned(2000)
         visits = np.bincount(np.searchsorted(edges[1:-1], steps.start), steps.weight, len(x))
         order = np.argsort(rates)
@@ -70,7 +70,9 @@ class Plan:
 
     def modes(self, duration: float) -> int:
         """The size of basis that resolves a step of this duration."""
-        return whole_modes(6 + _MODES_PER_STEP * self.length / self.step_length(duration))
+        needed = 6 + _MODES_PER_STEP * self.length / self.step_length(duration)
+        # A long record shows finer detail, and a smaller error in the density.
+        return whole_modes(max(needed, _LEAST_MODES * (self.count / 5000) ** 0.06))
 
     def longest_short(self) -> float:
         """The longest step for which the expansion's bias is far below the standard error.

@@ -5,11 +5,10 @@ weigh several shapes of prior, each at many strengths, by their marginal likelih
 posterior's spread includes the doubt about which is right.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..core.smoothing import choose_smoothing, solve_penalised
 from ..core.types import FloatArray
@@ -21,6 +20,7 @@ _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
 _RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
 _WEAKEST = 0.01  # wiggles ten times the size of the polynomials
 _FIRST_CHANGE, _CALMING = 150.0, 0.72  # the most that smoothing may change, and its power each time
+_HELD = 0.4  # the share of the wiggles that the search always keeps under their prior
 _SETTLED = 0.2  # log marginal likelihood; the search needs the smoothing only roughly
 
 
@@ -37,37 +37,52 @@ class Shape:
         return np.where(np.arange(len(self.columns)) < self.free, 1.0, smoothing[..., None])
 
 
-def smooth_shape(basis: SplineBasis, order: int, taper: float) -> Shape:
-    """The prior under which a spline's derivative of this order is white noise.
+def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float]]) -> list[Shape]:
+    """For each order and taper, the prior under which that derivative of a spline is white noise.
 
     The noise's variance goes as the knots' spacing to the power ``-taper``. Knots crowd where
     the data do, so a larger taper allows sharper turns there and keeps the tails straighter.
     """
-    knots, derivative = basis.padded, np.eye(basis.size)
-    for done in range(1, order + 1):
-        if done < 4:
-            widths = (knots[4 : len(knots) - done] - knots[done:-4]) / (4 - done)
-        else:
-            widths = (widths[1:] + widths[:-1]) / 2
-        derivative = np.diff(derivative, axis=0) / widths[:, None]
-    spacing = np.diff(basis.knots)
-    spacing = np.interp(np.linspace(0, 1, len(widths)), np.linspace(0, 1, len(spacing)), spacing)
-    powers = np.vander(basis.sites(), order, increasing=True)
+    powers = np.vander(basis.sites(), 4, increasing=True)
     polynomials = np.linalg.qr(basis.interpolate(powers.T).T)[0]
-    wiggles = np.linalg.inv(np.vstack([polynomials.T, derivative]))[:, order:]
-    wiggles /= np.sqrt(widths * spacing**taper)
-    columns = np.hstack([polynomials, wiggles / np.linalg.norm(wiggles)])
-    return Shape(columns * np.sqrt(basis.size), order)
+    derivatives, gaps = list(_derivatives(basis)), np.diff(basis.knots)
+    shapes = []
+    for order, taper in kinds:
+        (derivative, widths), free = derivatives[order - 1], polynomials[:, :order]
+        places = np.arange(len(widths)) * (len(gaps) - 1) / (len(widths) - 1)
+        spacing = np.interp(places, np.arange(len(gaps)), gaps)
+        wiggles = np.linalg.inv(np.vstack([free.T, derivative]))[:, order:]
+        wiggles /= np.sqrt(widths * spacing**taper)
+        columns = np.hstack([free, wiggles / np.linalg.norm(wiggles)])
+        shapes.append(Shape(columns * np.sqrt(basis.size), order))
+    return shapes
+
+
+def _derivatives(basis: SplineBasis) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Maps from coefficients to those of the first four derivatives, with the width each covers."""
+    knots, derivative = basis.padded, np.eye(basis.size)
+    for order in (1, 2, 3):
+        widths = (knots[4:-order] - knots[order:-4]) / (4 - order)
+        derivative = (derivative[1:] - derivative[:-1]) / widths[:, None]
+        yield derivative, widths
+    widths = (widths[1:] + widths[:-1]) / 2
+    yield (derivative[1:] - derivative[:-1]) / widths[:, None], widths
 
 
 class Smoother:
     """Chooses the smoothing of one shape for each block of parameters, as scoring goes on."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
-        self.columns = block_diag(*(shape.columns for shape in shapes))
+        edges = np.cumsum([0, *(len(shape.columns) for shape in shapes)])
+        self.columns, self.wiggles = np.zeros((edges[-1], edges[-1])), []
+        for shape, first, last in zip(shapes, edges, edges[1:], strict=False):
+            self.columns[first:last, first:last] = shape.columns
+            if first + shape.free < last:
+                self.wiggles.append(slice(first + shape.free, last))
         self.inverse = np.linalg.inv(self.columns)
-        wiggles = [np.arange(len(shape.columns)) >= shape.free for shape in shapes]
-        self.penalties = block_diag(*(row * 1.0 for row in wiggles))[[row.any() for row in wiggles]]
+        self.penalties = np.zeros((len(self.wiggles), edges[-1]))
+        for penalty, block in zip(self.penalties, self.wiggles, strict=True):
+            penalty[block] = 1
         self.fixed = np.where(self.penalties.any(axis=0), _WEAKEST, 1.0)
         self.smoothing: FloatArray | None = None
         self.change = _FIRST_CHANGE
@@ -82,12 +97,14 @@ class Smoother:
             start=self.smoothing,
             tolerance=_SETTLED,
         )
-        # Far from the optimum the quadratic misleads, so move by degrees. And a rigid prior would
-        # only cost precision in the arithmetic.
+        # Far from the optimum the quadratic misleads, so move by degrees. A rigid prior would only
+        # cost precision, and a slack one would allow wiggles that the likelihood cannot resolve.
         last = fit.smoothing if self.smoothing is None else self.smoothing
         bounded = np.clip(fit.smoothing, last / self.change, last * self.change)
         self.change **= _CALMING
-        self.smoothing = np.clip(bounded, _WEAKEST, self.penalties @ np.diag(turned) + 1)
+        weights = [np.linalg.eigvalsh(turned[block, block]) for block in self.wiggles]
+        weakest = np.array([own[int(_HELD * len(own))] for own in weights]) + _WEAKEST
+        self.smoothing = np.clip(bounded, weakest, [own.sum() + 1 for own in weights] + weakest)
         precision = self.smoothing @ self.penalties + self.fixed
         return np.asarray(self.inverse.T * precision @ self.inverse)
 
@@ -183,9 +200,11 @@ def _centred(covariance: FloatArray) -> Gaussian:
 
 def _strengths(shape: Shape, information: FloatArray) -> FloatArray:
     """Smoothing parameters, evenly spaced in the log from nearly rigid to nearly free."""
-    settled = information + np.diag(shape.precision(np.zeros(())))
-    wiggles = Gaussian(settled, np.zeros(len(settled))).marginal(slice(shape.free, None))
-    weights = np.linalg.eigvalsh(wiggles.precision)
+    free, cross = shape.free, information[: shape.free, shape.free :]
+    explained = cross.T @ np.linalg.solve(information[:free, :free] + np.eye(free), cross)
+    weights = np.linalg.eigvalsh(information[free:, free:] - explained)
     strongest = max(weights.sum() / _LEAST_FREEDOM, 100)
     weakest = np.clip(weights[len(weights) // 4], _WEAKEST, strongest / 100)
-    return np.exp(np.linspace(np.log(strongest), np.log(weakest), _STRENGTHS))
+    return np.asarray(
+        strongest * (weakest / strongest) ** (np.arange(_STRENGTHS) / (_STRENGTHS - 1))
+    )

@@ -11,12 +11,11 @@ from .markov import LEAST_JUMP_SHARE
 from .observations import Observations
 from .plan import Plan
 from .problem import filtered_likelihood
-from .steps import Steps
+from .steps import GOLDEN, Steps
 from .transition import densities
 from .units import Units
 
 _MARGIN = 0.15  # of the data's range; the law further out plays no part in these forecasts
-_GOLDEN = (5**0.5 - 1) / 2
 _EDGE = 1e-12
 
 
@@ -51,14 +50,14 @@ def predictive_ranks(law: Law, values: FloatArray, intervals: FloatArray) -> Flo
         ranks = _filtered_ranks(drift, sigma, observed, plan)
     else:
         # Rounded values are spread over their tick, or their ranks would fall on a lattice.
-        states += rounding(states) * (np.arange(len(states)) * _GOLDEN % 1 - 0.5)
+        states += rounding(states) * (np.arange(len(states)) * GOLDEN % 1 - 0.5)
         steps = Steps.between(np.clip(states, *domain), durations)
         ordinary = np.empty(len(steps))
         for rows, density in densities(drift, sigma, steps, plan):
             ordinary[rows] = np.clip(density.ranks(), 0, 1)
         jumping = 0.5 + np.arctan2(steps.end - steps.start, law.jump_scale / units.scale) / np.pi
         ranks[1:][stepped[1:]] = ordinary + law.jump_share * (jumping - ordinary)
-    return np.clip(ranks, _EDGE, 1 - _EDGE)
+    return np.asarray(np.clip(ranks, _EDGE, 1 - _EDGE))
 
 
 def _filtered_ranks(

@@ -55,6 +55,7 @@ def score_test(
     series = read_series(data, dt, backward, times=times, segments=segments, trials=trials)
     options = read_options(sigma, domain, measurement_error)
     problem = prepare_series(series, options, free=True, formula=True)
+    form: Form
     if family is None:
         splines = spline_form(problem, known_drift=problem.units.drift(UserCurve(drift, "drift")))
         form, solution, null = splines.form, search(problem, splines), "the drift is the given one"

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, ndtr
 
-from ..core.types import FloatArray
+from ..core.types import FloatArray, IntArray
 from .plan import Plan
 from .steps import Steps
 
@@ -26,7 +26,7 @@ _STRIDE = 8  # the tables keep 513 of the axis's values
 class TablePlaces:
     """States as a cell of a table and the fraction of the way through it."""
 
-    cell: np.ndarray
+    cell: IntArray
     fraction: FloatArray
     size: int
 
@@ -167,4 +167,4 @@ def _running(values: FloatArray, x: FloatArray) -> FloatArray:
 
 def _running_transposed(weights: FloatArray, x: FloatArray) -> FloatArray:
     cells = np.cumsum(weights[::-1])[-2::-1] * np.diff(x) / 2
-    return np.append(cells, 0) + np.append(0, cells)
+    return np.asarray(np.append(cells, 0) + np.append(0, cells))

@@ -10,6 +10,8 @@ from ..core.types import BoolArray, FloatArray, IntArray
 from .axis import Axis
 from .generator import Function
 
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval most evenly
+
 _LEAST_BINNED = 30_000  # steps of one duration; fewer would not share many cells
 _BLOCK = 1 << 16  # steps binned at once, so that temporaries stay in the cache
 _LOOKUP = 1 << 16
@@ -46,8 +48,11 @@ class Steps:
         return type(self)(self.start[rows], self.end[rows], self.duration[rows], self.weight[rows])
 
     def thinned(self, most: int) -> Self:
-        """At most `most` of the steps, evenly spread."""
-        return self[:: -(-len(self) // most)]
+        """At most `most` of the steps, evenly spread but in step with no cycle."""
+        if len(self) <= most:
+            return self
+        places = np.arange(most)
+        return self[((places + places * GOLDEN % 1) * (len(self) / most)).astype(np.intp)]
 
 
 def binned(steps: Steps, step_size: Function) -> Steps:

@@ -57,6 +57,11 @@ class Tabulation:
         own = slice(jacobian.shape[1])
         return parameters[0], jacobian @ covariance_factor(covariance[own, own])
 
+    def rough(self, mean: FloatArray, covariance: FloatArray) -> dict[str, Any]:
+        """The attributes of a `Law` that hold the fit with little smoothing."""
+        parameters, factor = self.moments(mean, covariance)
+        return {"rough_parameters": parameters, "rough_factor": factor}
+
     def sampled(self, draws: FloatArray, effective: float) -> dict[str, Any]:
         """The attributes of a `Law` that hold posterior draws of the form's parameters."""
         return {

@@ -18,11 +18,13 @@ Density = ShortDensity | LongDensity
 def split(steps: Steps, plan: Plan) -> list[tuple[IntArray, Part]]:
     """The short and the long steps, if there are any, each with its rows in `steps`."""
     short = steps.duration <= plan.longest_short()
-    rows = np.flatnonzero(short), np.flatnonzero(~short)
-    # Equal durations are cheapest side by side.
-    rows = rows[0], rows[1][np.argsort(steps.duration[rows[1]], kind="stable")]
-    kinds = zip(rows, (ShortSteps, LongSteps), strict=True)
-    return [(own, kind(steps[own], plan)) for own, kind in kinds if len(own)]
+    parts: list[tuple[IntArray, Part]] = []
+    if len(rows := np.flatnonzero(short)):
+        parts.append((rows, ShortSteps(steps[rows], plan)))
+    if len(rows := np.flatnonzero(~short)):
+        rows = rows[np.argsort(steps.duration[rows], kind="stable")]  # equal ones are cheaper
+        parts.append((rows, LongSteps(steps[rows], plan)))
+    return parts
 
 
 def densities(
