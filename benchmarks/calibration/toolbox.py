@@ -176,6 +176,7 @@ STUDIES = [
             ("sine", 40, "normal"),
             ("line", 200, "normal"),
             ("kink", 300, "normal"),
+            ("kink", 3000, "normal"),
             ("bump", 400, "t(3)"),
             ("sine", 400, "noise triples"),
             ("sine", 1000, "AR(0.85)"),

@@ -56,7 +56,8 @@ def fit_autoregression(residuals: FloatArray, *, fitted: int) -> Autoregression:
 
 def match_autocorrelations(correlations: FloatArray, n: int) -> Autoregression:
     """Levinson's solution for `correlations` of n rows, from lag 1, at Akaike's order."""
-    polynomial, share, reflections = np.ones(1), 1.0, np.zeros(len(correlations))
+    polynomial: FloatArray = np.ones(1)
+    share, reflections = 1.0, np.zeros(len(correlations))
     for lag in range(len(correlations)):
         step = reflections[lag] = _stationary(polynomial @ correlations[lag::-1] / share, n)
         polynomial, share = _lengthened(polynomial, step), share * (1 - step**2)
@@ -76,7 +77,8 @@ def _stationary(reflections: Any, n: int) -> Any:
 
 
 def _lengthened(polynomial: FloatArray, reflection: float) -> FloatArray:
-    return np.append(polynomial, 0) - reflection * np.append(0, polynomial[::-1])
+    padded = np.append(polynomial, 0)
+    return np.asarray(padded - reflection * padded[::-1])
 
 
 def _partial_autocorrelations(series: FloatArray, lags: int) -> FloatArray:

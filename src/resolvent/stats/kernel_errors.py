@@ -10,8 +10,8 @@ from ..core.types import FloatArray
 from .kernel_evidence import Candidate
 from .kernel_products import blocks
 
-# Dividing the penalty by this about halves the width over which the Matérn kernel averages.
-ROUGHER = 50.0
+# Dividing the penalty by these narrows the Matérn kernel's averaging two- and threefold.
+ROUGHER = (50.0, 500.0)
 POOLED_ROWS = 10.0  # the overall variance counts as this many rows beside the nearby residuals
 LEAST_DOF = 4.0  # reached by noise like a random walk; with fewer, Student's tails explode
 
@@ -29,7 +29,9 @@ class Errors:
 def fit_errors(fit: Candidate, table: FloatArray) -> Errors:
     """Sandwich covariances, with the squared bias that the fitted prior expects."""
     scores, prior = _score_covariance(fit, table), fit.posterior.precision
-    rough = fit.with_smoothing(fit.posterior.smoothing / ROUGHER)
+    # A kink's bias over the error goes as (freedom**2 / rougher)**(1/4).
+    rougher = float(np.clip(2 * fit.posterior.freedom.sum() ** 2, *ROUGHER))
+    rough = fit.with_smoothing(fit.posterior.smoothing / rougher)
 
     def factor(bread: FloatArray, relaxed: float) -> FloatArray:
         return covariance_factor(bread @ (scores + np.diag(prior / relaxed**2)) @ bread)
@@ -37,7 +39,7 @@ def fit_errors(fit: Candidate, table: FloatArray) -> Errors:
     return Errors(
         factor=factor(fit.posterior.covariance, 1),
         rough_coefficients=rough.coefficients,
-        rough_factor=factor(rough.covariance, ROUGHER),
+        rough_factor=factor(rough.covariance, rougher),
         dof=_dof(fit, len(table), float(rough.freedom.sum())),
     )
 
