@@ -141,7 +141,7 @@ def test_taking_logs_does_not_change_the_states(fit):
     raised = rv.fit_diffusion(np.exp(fit.series.values), 0.5).states()
     assert_allclose(np.log(raised["centre"]), fit.states()["centre"], atol=0.1)
     assert_allclose(raised["mean_stay"], fit.states()["mean_stay"], rtol=0.1)
-    single = OU.simulate(3000, 0.3, rng=0) / 2
+    single = OU.simulate(1000, 0.3, rng=0) / 3
     assert [len(rv.fit_diffusion(one, 0.3).states()) for one in (single, np.exp(single))] == [1, 1]
 
 

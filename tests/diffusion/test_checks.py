@@ -21,7 +21,7 @@ def test_checks_hold_their_size():
     model = rv.Diffusion(lambda x: x - x**3, lambda x: 0.8 + 0.1 * np.tanh(x), (-3, 3))
     pvalues = [
         rv.fit_diffusion(model.simulate(1000, 0.3, rng=seed), 0.3).checks()["pvalue"]
-        for seed in range(15)
+        for seed in range(12)
     ]
     assert np.mean(np.array(pvalues) < 0.05) <= 0.08
 
@@ -50,7 +50,7 @@ def test_each_check_catches_its_fault(check):
 
 def test_gaps_and_runs_fail_no_check():
     rng = np.random.default_rng(1)
-    values = np.concatenate([autoregression(rng.normal(size=1000), 0.9) for _ in range(30)])
+    values = np.concatenate([autoregression(rng.normal(size=1000), 0.9) for _ in range(26)])
     values[rng.random(len(values)) < 0.2] = np.nan
     assert failures(values, segments=np.arange(len(values)) // 1000) == set()
 

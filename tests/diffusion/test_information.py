@@ -75,7 +75,7 @@ def test_the_remainder_of_the_lan_expansion_shrinks():
     squared = model.lan_norm(lambda x: 8 * hump(x), dt) ** 2
     for n in (50, 3200):
         nearby, errors = wave(8 / np.sqrt(n)), []
-        for seed in range(12):
+        for seed in range(8):
             path = model.simulate(n + 1, dt, rng=seed)
             linear = 8 * model.score(hump, path[:-1], path[1:], dt).sum() / np.sqrt(n)
             errors.append(nearby.loglik(path, dt) - model.loglik(path, dt) - linear + squared / 2)

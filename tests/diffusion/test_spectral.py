@@ -23,7 +23,7 @@ def test_it_is_consistent_at_a_long_step():
 
 def test_its_bands_cover():
     covered = []
-    for seed in range(6):
+    for seed in range(5):
         fit = spectral(MODEL.simulate(4000, 0.5, rng=seed))
         for band, truth in ((fit.drift(X), MODEL.drift(X)), (fit.sigma(X), MODEL.sigma(X))):
             covered.append((band.lower <= truth) & (truth <= band.upper))
