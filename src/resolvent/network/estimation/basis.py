@@ -1,7 +1,7 @@
 """Functions of rescaled time, and bins of rows within which time is held fixed."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -41,6 +41,15 @@ def time_basis(u: FloatArray, terms: int) -> FloatArray:
         np.sqrt(2) * np.cos(phase + np.pi / 4) + np.exp(-phase) + signs * np.exp(phase - waves)
     )
     return basis[:terms].T
+
+
+@cache
+def quarter_turn(terms: int) -> FloatArray:
+    """The matrix that shifts each varying term by a quarter of its wave, within their span."""
+    u = np.linspace(0, 1, 20 * terms)
+    varying = time_basis(u, terms)[:, 1:]
+    turned = np.gradient(varying, u, axis=0) / wave_numbers(terms)
+    return np.asarray(np.linalg.lstsq(varying, turned)[0])
 
 
 def expand(regressors: FloatArray, basis: FloatArray) -> FloatArray:

@@ -45,8 +45,7 @@ def directions(
     """
     (rows, width), terms = regressors.shape, basis.shape[1]
     if not fits_jointly(rows, width, terms):
-        shares = np.where(np.arange(terms) > 0, share, 1)
-        return separate_directions(regressors, basis, weights, drift) * shares[:, None]
+        return separate_directions(regressors, basis, weights, drift)
     root, size = np.sqrt(weights)[:, None], terms * width
     columns = _beside(expand(regressors, basis * root), drift, root)
     gram = columns.T @ columns

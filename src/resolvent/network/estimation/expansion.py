@@ -87,7 +87,7 @@ class Expansion:
 
     @property
     def _share(self) -> float:
-        return 1.0 if self.averaged else _BAND_SHARE
+        return _BAND_SHARE if self._jointly else 1.0
 
     @property
     def _jointly(self) -> bool:
@@ -98,7 +98,7 @@ class Expansion:
     def _directions(self) -> FloatArray:
         bins, regressors = self.design.bins, self.design.regressors
         basis = bins.spread(time_basis(bins.times, self._band_terms))
-        if self.averaged:
+        if not self._jointly:
             return separate_directions(regressors, basis, self.weights)
         return directions(regressors, basis, self.weights, self._share)
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.bands import covariance_factor
 from ...core.smoothing import PenalisedFit, choose_smoothing
 from ...core.types import FloatArray, IntArray
-from .basis import combine
+from .basis import combine, quarter_turn
 from .design import Design
 from .expansion import Expansion, Movement
 from .moments import Moments
@@ -20,9 +20,9 @@ from .screening import Candidates, screen
 from .shrinkage import profiles, shrink_constants
 
 _MOST_ROUNDS = 4
-# Smoothing the fit again shows about a third of the bias near a jump. One entry for each profile:
-# the smoother it is, the less likely a jump.
-_BIAS_ALLOWANCE = np.array([0, 2.5, 3.5, 3.5])
+# Smoothing the fit again shows only part of its bias. The factor for each profile was set by
+# simulation, on trends, waves, jumps and episodes.
+_BIAS_ALLOWANCE = np.array([3, 1.7, 2.5, 2.5])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -117,8 +117,9 @@ def _smooth(
 def _movement(varying: _Varying, candidates: Candidates) -> Movement:
     """The posterior spreads its allowance for smoothing bias evenly over time.
 
-    That bias gathers where the curve turns sharply, so one more column says where: the bias that
-    the fit would suffer if it were itself the truth.
+    That bias gathers where the curve turns sharply, so two more columns say where: the bias that
+    the fit would suffer if it were itself the truth, and that bias shifted by a quarter of a wave,
+    since it passes through zero just where a jump is.
     """
     fit, which = varying.fit, (varying.regressors, varying.target)
     shape = -1, len(varying.regressors), len(fit.coefficients)
@@ -126,7 +127,8 @@ def _movement(varying: _Varying, candidates: Candidates) -> Movement:
     factor *= np.sqrt(candidates.excess[which])[:, None]
     bias = (fit.covariance @ (fit.precision * fit.coefficients)).reshape(shape[:2])
     bias *= _BIAS_ALLOWANCE[candidates.profile[which]]
-    return Movement(varying.target, varying.regressors, np.dstack([factor, bias]))
+    turned = quarter_turn(len(bias) + 1) @ bias
+    return Movement(varying.target, varying.regressors, np.dstack([factor, bias, turned]))
 
 
 def _assemble(constants: FloatArray, varying: list[_Varying], count: int) -> FloatArray:
