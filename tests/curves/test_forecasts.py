@@ -180,3 +180,25 @@ def test_a_pure_trend_is_continued():
     np.testing.assert_allclose(
         rv.fit_curves(curves[:-1]).forecast().value[0], curves[-1], atol=1e-3
     )
+
+
+def test_the_band_allows_for_an_effect_that_steepens_beyond_the_past_range():
+    rng = np.random.default_rng(0)
+    heat = rng.uniform(-2, 2, (200, 1)) + 0.3 * rng.normal(size=(200, 24))
+    fit = rv.fit_curves(truth("local").simulate(200, rng)[0] + 3 * heat**2, exog=heat)
+    band = fit.forecast(exog=np.full((1, 24), 4.5))
+    assert np.all((band.lower < 3 * 4.5**2) & (band.upper > 3 * 4.5**2))
+
+
+def test_bands_hold_when_errors_stop_shrinking():
+    scales = np.exp(np.abs(np.arange(200) - 130) / 60)
+    series = (truth("local").simulate(200, seed, scales=scales)[0] for seed in range(8))
+    assert 0.92 <= np.mean([rv.backtest_curves(one, last=70).coverage for one in series]) <= 0.99
+
+
+def test_future_covariates_with_no_times_follow_the_clock_change():
+    frame = load(62, 0, zone="Europe/London", start="2021-09-01")
+    past, future = frame[: 24 * 60 + 1], frame[24 * 60 + 1 :][["temperature", "holiday"]]
+    fit = rv.fit_curves(past, exog=["temperature", "holiday"])
+    timed, untimed = (fit.forecast(2, exog=one).value for one in (future, future.to_numpy()))
+    np.testing.assert_allclose(timed[1], untimed[1], atol=0.5)

@@ -194,3 +194,10 @@ def test_labels_of_a_table_run_on():
     assert list(fit.forecast(2).axes["curve"]) == [2011, 2012]
     frame = pd.DataFrame(truth().simulate(30, 0)[0], index=pd.bdate_range("2021-01-04", periods=30))
     assert list(rv.fit_curves(frame).peak(2).axes["curve"].day_name()) == ["Monday", "Tuesday"]
+
+
+def test_months_are_placed_by_their_names():
+    years = rv.datasets.sea_temperatures()
+    pivoted = rv.fit_curves(years[sorted(years.columns)]).forecast().to_frame()
+    usual = rv.fit_curves(years).forecast().to_frame()
+    np.testing.assert_allclose(pivoted.loc[usual.index], usual)

@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype, is_integer_dtype, is_numeric_dtype
 
 from .dates import parse_times
 from .errors import DataError
-from .table import find_column
+from .table import columns_that_are_not, find_column
 
 _TIME_NAMES = frozenset({"t", "time", "times", "year", "years"})
 _MOSTLY = 0.9  # of steps; time that starts again in each trial accounts for the rest
@@ -37,8 +37,8 @@ def assign_roles(frame: pd.DataFrame, times: Any, **runs: Any) -> Roles:
     values = frame.drop(columns=used) if used else frame
     dated = {
         name: found
-        for name, kind in values.dtypes.items()
-        if not is_numeric_dtype(kind) and (found := as_dates(pd.Index(values[name]))) is not None
+        for name in columns_that_are_not(is_numeric_dtype, values)
+        if (found := as_dates(pd.Index(values[name]))) is not None
     }
     values = values.drop(columns=list(dated)) if dated else values
     index_is_free = not any(one is frame.index for one in labels.values())

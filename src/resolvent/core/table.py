@@ -1,6 +1,6 @@
 """Whatever holds the user's data, as a pandas frame; its columns, as floats."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ def as_floats(frame: pd.DataFrame) -> FloatArray:
     """A read-only (rows, columns) copy, with NaN where a value is missing."""
     if frame.shape[1] == 0:
         raise DataError("The data have times or labels but no values. Add a column of numbers.")
-    others = [name for name, kind in frame.dtypes.items() if not _is_real(kind)]
+    others = columns_that_are_not(_is_real, frame)
     if others:
         frame = frame.copy(deep=False)
         for name in others:
@@ -106,6 +106,13 @@ def as_floats(frame: pd.DataFrame) -> FloatArray:
             f"{label(frame.index[row])}. Correct the value, or mark it as missing with NaN."
         )
     return values
+
+
+def columns_that_are_not(wanted: Callable[[Any], bool], frame: pd.DataFrame) -> list[Hashable]:
+    """The columns whose type fails a test, which is made once for each type."""
+    kinds = frame.dtypes.tolist()
+    failed = {kind for kind in set(kinds) if not wanted(kind)}
+    return list(frame.columns[[kind in failed for kind in kinds]]) if failed else []
 
 
 def _is_real(kind: Any) -> bool:

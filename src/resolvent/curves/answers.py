@@ -1,5 +1,6 @@
 """Forecasts with their labels: curves, peaks and totals, and the ball around a mean."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,19 +73,47 @@ def times_at_points(table: Table, rows: IntArray) -> IntArray:
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
+def ignored_frame(forecaster: Forecaster, table: Table) -> pd.DataFrame:
+    """A row for each wild value, of the curves or of a covariate, up to the last that is seen."""
+    stop = table.stop + bool(table.seen.size)
+    found: list[tuple[Any, FloatArray, IntArray]] = [
+        (table.name, table.values, forecaster.wild_until(table, stop))
+    ]
+    for covariate in forecaster.design.covariates:
+        given = table.covariates[covariate.name][:stop]
+        wild = np.isnan(covariate.trusted(table, np.arange(stop))) & ~np.isnan(given)
+        found.append((covariate_name(covariate.name), given, np.argwhere(wild)))
+    rows, points = np.concatenate([cells for *_, cells in found]).T
+    return pd.DataFrame(
+        {
+            "series": [name for name, _, cells in found for _ in cells],
+            "curve": table.names(rows),
+            "point": table.grid.labels[points],
+            "value": np.concatenate([values[*cells.T] for _, values, cells in found]),
+        }
+    )
+
+
+def covariate_name(name: Hashable) -> str:
+    """Such as `temperature`, or `covariate 0`."""
+    return name if isinstance(name, str) else f"covariate {name}"
+
+
 def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen: Any) -> Outlook:
     """The outlook from the end of `table`, after checking the arguments of a forecast."""
     check_limit(check_count(steps, "steps"), _MOST_STEPS, "steps", "Forecast fewer curves.")
     check_limit(steps * len(table.grid), MAX_VALUES // 8, "points", "Forecast fewer curves.")
-    table = add_future(table, exog, steps)
+    table = add_future(table, exog, steps).ignoring(forecaster.wild)
     origin = np.array([table.stop])
     _require_covariates(forecaster, table, origin + np.arange(steps))
+    if seen is None:
+        seen = forecaster.screen.trusted(table, origin, len(table.seen))[0]
     return Outlook(
         forecaster=forecaster,
         table=table,
         origins=origin,
         steps=steps,
-        seen=(table.seen if seen is None else _read_seen(table, seen))[None],
+        seen=_read_seen(table, seen)[None],
         lead=int(table.missing_before(origin)[0]),
         current=True,
     )
@@ -93,6 +122,13 @@ def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen
 def _require_covariates(forecaster: Forecaster, table: Table, rows: IntArray) -> None:
     for covariate in forecaster.design.covariates:
         unknown = rows[~covariate.is_known(table, rows)]
+        given = table.covariates[covariate.name][unknown]
+        wild = given[np.isnan(covariate.trusted(table, unknown)) & ~np.isnan(given)]
+        if wild.size:
+            raise DataError(
+                f"The covariate {covariate.name!r} is {wild[0]:g} in a curve to be forecast, too "
+                "far from all its past values to say what follows. Check the value and its unit."
+            )
         if unknown.size:
             raise DataError(
                 f"The covariate {covariate.name!r} is not known for the whole of "

@@ -15,7 +15,7 @@ from ..core.fit import Result
 from ..core.options import check_count, check_level
 from ..core.types import FloatArray, IntArray
 from . import scores
-from .answers import curve_estimate
+from .answers import curve_estimate, ignored_frame
 from .cutting import Period
 from .estimation import prepare
 from .outlook import Interval, Outlook
@@ -78,7 +78,7 @@ def backtest_curves(
         forecasts=curve_estimate(band, table, targets, level=level, simultaneous=simultaneous),
         steps=steps,
         issued=issued,
-        _table=table,
+        _table=table.ignoring(parts[-1].forecaster.wild_until(table, table.stop)),
         _settings=settings,
         _outlooks=parts,
     )
@@ -86,7 +86,7 @@ def backtest_curves(
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Backtest(Result):
-    """Forecasts of past curves, beside what happened. Missing values are not scored.
+    """Forecasts of past curves, beside what happened. Missing and wild values are not scored.
 
     Attributes:
         forecasts: (last, points).
@@ -101,8 +101,8 @@ class Backtest(Result):
 
     @cached_property
     def actual(self) -> FloatArray:
-        """What happened, as (last, points); NaN where it is missing or was already seen."""
-        actual = self._table.values[self._targets]
+        """What happened, as (last, points); NaN where it is missing, wild or already seen."""
+        actual = self._table.trusted(0, self._table.stop)[self._targets]
         if not self.steps:
             actual[:, : points_before(self._table, self.issued)] = np.nan
         return actual
@@ -144,7 +144,7 @@ class Backtest(Result):
 
     def scores(self, *, level: float = 0.95) -> pd.DataFrame:
         """`rmse`, `coverage` and `interval_score` for each point, the whole curve, and the peak."""
-        whole = self._table.values[self._targets]
+        whole = self._table.trusted(0, self._table.stop)[self._targets]
         peaks = np.where(self._table.present[self._targets], np.fmax.reduce(whole, axis=1), np.nan)
         bands = self.band(level=level), self.band(level=level, simultaneous=True)
         return scores.overall(self.actual, *bands, peaks, self.peaks(level=level))
@@ -152,6 +152,10 @@ class Backtest(Result):
     def by_point(self, *, level: float = 0.95) -> pd.DataFrame:
         """The same scores by time of day, with each baseline's RMSE."""
         return scores.by_point(self.actual, self.band(level=level), self._naive)
+
+    def ignored(self) -> pd.DataFrame:
+        """The values that were too wild to be learnt from or scored, as in `CurveFit.ignored`."""
+        return ignored_frame(self._outlooks[-1].forecaster, self._table)
 
     def comparison(self) -> pd.DataFrame:
         """Each `baseline`, its `rmse`, and the `pvalue` of its being as good as the forecast."""

@@ -18,7 +18,7 @@ from ..core.types import FloatArray, Seed
 from .components import principal_components
 from .forecaster import Forecaster, regression, train
 from .outlook import Interval
-from .ridge import FREE, inverse_root
+from .ridge import FREE, inverse_root, row_squares
 from .table import Table
 from .tuning import sobolev_metric
 
@@ -119,13 +119,20 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
     root = inverse_root(inputs.T @ inputs, np.maximum(penalty, FREE * len(inputs) * tuned.neutral))
     new = tuned.design.inputs(table, np.array([table.stop]), _window(forecaster, table))
     direction = new.columns @ root
-    centre = inputs @ (root @ direction[0]) @ targets + new.offset(tuned.solution.shared)
+    weights = inputs @ (root @ direction[0])
+    centre = weights @ targets + new.offset(tuned.solution.shared)
+    # The curves that weigh most may be the noisiest, as when large errors come in spells.
+    squares = row_squares(forecaster.errors)
+    usual = squares.mean() * (weights @ weights)
+    variance = np.vdot(direction, direction) * (
+        max(weights**2 @ squares / usual, 1) if usual else 1
+    )
     change_of_unit = forecaster.scaling.unit / own_scaling.unit
     origin = own_scaling.standardise(forecaster.scaling.centre)
     return MeanError(
         value=value,
         centre=origin + change_of_unit * np.ravel(centre),
-        factor=np.linalg.norm(direction) * change_of_unit[:, None] * _noise(forecaster),
+        factor=np.sqrt(variance) * change_of_unit[:, None] * _noise(forecaster),
         dof=len(inputs) - 1,
     )
 

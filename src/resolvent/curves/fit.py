@@ -15,7 +15,7 @@ from ..core.limits import MAX_VALUES, check_limit
 from ..core.options import check_choice, check_count, check_level
 from ..core.types import FloatArray, Seed
 from . import confidence
-from .answers import Ball, curve_estimate, outlook_of, times_at_points
+from .answers import Ball, curve_estimate, ignored_frame, outlook_of, times_at_points
 from .forecaster import Forecaster, train
 from .operators import Operators
 from .outlook import Interval, Outlook
@@ -141,9 +141,8 @@ class CurveFit(Fit):
         table = add_rows(self._table, data, exog=exog, times=times)
         self._forecaster.settings.require_within_bounds(table.values)
         with threads_for(table):
-            return type(self)(
-                _table=table, _forecaster=self._forecaster.updated(self._table, table)
-            )
+            forecaster = self._forecaster.updated(self._table, table)
+        return type(self)(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
 
     @property
     def model(self) -> FAR:
@@ -221,6 +220,14 @@ class CurveFit(Fit):
 
         return outliers(self._forecaster, self._table, check_level(level))
 
+    def ignored(self) -> pd.DataFrame:
+        """The values that could not be real, and were taken as missing.
+
+        Such are a meter's 99999 and a dropout to zero, but not a heat wave. The columns are
+        `series` (the curves' name or a covariate's), `curve`, `point` and `value`.
+        """
+        return ignored_frame(self._forecaster, self._table)
+
     def checks(self) -> pd.DataFrame:
         """Whether the errors are white noise, the mean and ρ have held, and no curve is wild."""
         from .checks import run_checks
@@ -280,7 +287,8 @@ class CurveFit(Fit):
     def of(cls, table: Table, settings: Settings) -> Self:
         """The fit to all the finished curves of `table`."""
         with threads_for(table):
-            return cls(_table=table, _forecaster=train(table, settings, table.stop))
+            forecaster = train(table, settings, table.stop)
+        return cls(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
 
     @cached_property
     def _operators(self) -> Operators:

@@ -21,6 +21,7 @@ from .design import LAST_POINT, Design
 from .kernel import MOST_ANALOGUES, Analogues
 from .ridge import Ridge, leave_one_out
 from .scaling import Scaling
+from .screening import Screen
 from .settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from .spread import HISTORY, Spread
 from .table import Table, as_slice
@@ -37,17 +38,20 @@ class Forecaster:
 
     Attributes:
         initial: The learner as it was at the checkpoint.
+        wild: The (row, point) pairs whose values were taken as missing.
         curves: With missing points rebuilt, and each missing curve replaced by its forecast.
         rows: Those that were learnt from.
         errors: Their errors, each from a fit without that row, over ``sqrt(1 + leverage)``.
     """
 
     settings: Settings
+    screen: Screen
     scaling: Scaling
     tuned: Tuned
     initial: Ridge | Analogues
     learner: Ridge | Analogues
     spread: Spread
+    wild: IntArray
     curves: FloatArray
     rows: IntArray
     errors: FloatArray
@@ -62,6 +66,7 @@ class Forecaster:
         start, design = len(self.curves), self.design
         if stop == start:
             return self
+        table = table.ignoring(self.wild_until(table, stop))
         curves = np.concatenate(
             [self.curves, _standard_curves(table, self.scaling, start, stop)[0]]
         )
@@ -72,12 +77,18 @@ class Forecaster:
         later = replace(
             self,
             learner=learner,
+            wild=table.ignored,
             curves=curves,
             rows=np.concatenate([self.rows, rows]),
             errors=np.concatenate([self.errors, errors]),
         )
         later._fill_missing(table, start)
         return later
+
+    def wild_until(self, table: Table, stop: int) -> IntArray:
+        """`wild`, with the wild cells of the later rows up to `stop`."""
+        rows = np.arange(len(self.curves), stop)
+        return np.concatenate([self.wild, self.screen.wild(table, rows, table.values[rows])])
 
     def updated(self, old: Table, new: Table) -> "Forecaster":
         """The forecaster of `new`, from this one of `old` as far as the two tables agree."""
@@ -88,7 +99,10 @@ class Forecaster:
             return self.advance(new, new.stop)
         kept = self.rows < count
         curves, rows, errors = self.curves[:count], self.rows[kept], self.errors[kept]
-        rewound = replace(self, learner=self.initial, curves=curves, rows=rows, errors=errors)
+        wild = self.wild[self.wild[:, 0] < count]
+        rewound = replace(
+            self, learner=self.initial, wild=wild, curves=curves, rows=rows, errors=errors
+        )
         return rewound.advance(new, new.stop)
 
     def predict(
@@ -150,6 +164,7 @@ def train(table: Table, settings: Settings, stop: int) -> Forecaster:
 
 def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
     """For the fit to the rows up to each stop, the number of rows on which it is tuned."""
+    table = table.ignoring()
     rows = np.flatnonzero(table.present)
     counts = np.searchsorted(rows, stops)
     if counts.min() < LEAST_CURVES:
@@ -179,8 +194,10 @@ def _can_tune(table: Table, settings: Settings, count: int) -> bool:
 
 def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     """The forecaster that is tuned on, and has learnt from, the first `count` rows."""
+    screen, wild = Screen.of(table, count)
+    table = table.ignoring(wild)
     present = as_slice(np.flatnonzero(table.present[:count]))
-    scaling = Scaling.of(table.values[present], table.grid)
+    scaling = Scaling.of(table.trusted(0, count)[present], table.grid)
     curves, doubt = _standard_curves(table, scaling, 0, count)
     tuned = tune(table, curves, scaling, settings)
     rows = tuned.rows[-MOST_ANALOGUES:] if settings.method == "kernel" else tuned.rows
@@ -201,6 +218,8 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
         recent = recent + doubt[rows[-HISTORY:]] * fixed_normals(*recent.shape)
     forecaster = Forecaster(
         settings=settings,
+        screen=screen,
+        wild=wild,
         scaling=scaling,
         tuned=tuned,
         initial=learner,
@@ -218,9 +237,9 @@ def _standard_curves(
     table: Table, scaling: Scaling, start: int, stop: int
 ) -> tuple[FloatArray, FloatArray | None]:
     """Rows with missing curves at zero and missing points rebuilt; and those points' doubt."""
-    curves, present = scaling.standardise(table.values[start:stop]), table.present[start:stop]
+    curves, present = scaling.standardise(table.trusted(start, stop)), table.present[start:stop]
     curves[~present] = 0
-    holed = present & (table.counts[start:stop] < len(table.grid))
+    holed = np.isnan(curves).any(axis=1)
     if not holed.any():
         return curves, None
     doubt = np.zeros(curves.shape)

@@ -17,6 +17,8 @@ from ..stats.arguments import finite
 _CLOCK = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?")
 _MATURITY = re.compile(r"(\d+(?:\.\d+)?) ?([dwmy])[a-z]*", re.IGNORECASE)
 _MONTHS_IN = {"d": 12 / 365.25, "w": 84 / 365.25, "m": 1.0, "y": 12.0}
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +59,7 @@ class Grid:
 
 
 def grid_of(names: Sequence[Hashable], given: ArrayLike | None = None) -> Grid:
-    """Positions are `given`, or read from names such as 12, "3M" or "09:30", or else even."""
+    """Positions are `given`, or read from names such as 12, "3M", "May" or "09:30", or even."""
     labels = pd.Index(list(names), name="point", tupleize_cols=False)
     if given is not None:
         positions = finite(given, "grid")
@@ -66,13 +68,13 @@ def grid_of(names: Sequence[Hashable], given: ArrayLike | None = None) -> Grid:
                 f"grid must hold {len(names)} different positions, one for each point of a curve."
             )
         return Grid(labels=labels, positions=positions)
-    positions = np.array([_position(name) for name in names])
+    positions, turn = _positions(names)
     if not np.isfinite(positions).all() or len(np.unique(positions)) < len(names):
         positions = np.arange(len(names), dtype=float)
-    elif hour_of(names[0]) is not None:
+    elif turn:
         falls = np.flatnonzero(np.diff(positions) < 0)
         if len(falls) == 1 and positions[-1] < positions[0]:  # a day from 06:00 to 05:30
-            positions[falls[0] + 1 :] += 24
+            positions[falls[0] + 1 :] += turn
     return Grid(labels=labels, positions=positions)
 
 
@@ -80,6 +82,16 @@ def hour_of(time: object) -> float | None:
     """The hours since midnight of a time such as "09:30", or None for any other label."""
     clock = _CLOCK.fullmatch(str(time).strip())
     return int(clock[1]) + int(clock[2]) / 60 + int(clock[3] or 0) / 3600 if clock else None
+
+
+def _positions(names: Sequence[Hashable]) -> tuple[FloatArray, int]:
+    """What the names say, or NaN; and the length of their cycle, if they have one."""
+    for words in (_MONTHS.split(), _WEEKDAYS.split()) if isinstance(names[0], str) else ():
+        places = {word[:end]: place for place, word in enumerate(words) for end in (3, 4, None)}
+        found = np.array([places.get(str(name).strip(" .").lower(), np.nan) for name in names])
+        if not np.isnan(found).any():
+            return found.astype(float), len(words)
+    return np.array([_position(name) for name in names]), 24 * (hour_of(names[0]) is not None)
 
 
 def _position(name: Any) -> float:

@@ -5,8 +5,8 @@ same deviations, scaled to each forecast, give its bands, its peak and total, an
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, islice
 from typing import NamedTuple, Self
@@ -26,6 +26,10 @@ _BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no t
 # Both are over the number of curves. The first is the variance, beside the noise's, of the error in
 # the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
 _DRIFT, _BIAS = 3.0, 10.0
+_FEW_CURVES = 25  # with about this many, an operator shrunk too far doubles that variance
+# The standard error of what a covariate adds beyond its past range, as a share of that addition.
+# A 95% band then spans all from an effect that levels off to one that is twice as steep.
+_EXTRAPOLATION = 0.5
 
 Shocks = Callable[[], FloatArray]
 
@@ -152,14 +156,42 @@ class Outlook:
             ]
             known = None if self.current else origins
             means[step], leverages = forecaster.predict(table, origins + step, lagged, known)
+            guess = self._extrapolated(step, lagged, means[step])
             if step == 0 and self._completion is not None:
                 seen = self.seen.shape[1]
                 errors = interpolate(scaling.standardise(self.seen) - means[0, :, :seen])[0]
                 means[0] += np.hstack([errors, errors @ self._completion.matrix])
             scales[step] = spread.scale(recent, means[step], leverages)
+            if guess is not None:
+                scales[step] = spread.widened(scales[step], _EXTRAPOLATION * guess)
         means = scaling.restore(means)
         np.copyto(means[0, :, : self.seen.shape[1]], self.seen, where=~np.isnan(self.seen))
         return means, scales * scaling.unit
+
+    def _extrapolated(
+        self, step: int, lagged: list[FloatArray], means: FloatArray
+    ) -> FloatArray | None:
+        """What `means` owe to covariates beyond all earlier values; None if there are none."""
+        rows, beyond = self.origins + step, np.zeros(len(self.origins), dtype=bool)
+        for values, lows, highs in self._records.values():
+            outside = (values[rows] < lows[self.origins]) | (values[rows] > highs[self.origins])
+            beyond |= outside.any(axis=1)
+        if not beyond.any():
+            return None
+        held = {}
+        for name, (values, lows, highs) in self._records.items():
+            issued = (np.arange(len(values)) - step).clip(0)
+            held[name] = values.clip(lows[issued], highs[issued])
+        table, known = replace(self.table, covariates=held), None if self.current else self.origins
+        return np.asarray(
+            (means - self.forecaster.predict(table, rows, lagged, known)[0]) * beyond[:, None]
+        )
+
+    @cached_property
+    def _records(self) -> dict[Hashable, tuple[FloatArray, FloatArray, FloatArray]]:
+        stop = int(self.origins[-1]) + self.steps
+        covariates = self.forecaster.design.covariates
+        return {one.name: one.records(self.table, stop) for one in covariates}
 
     @cached_property
     def _completion(self) -> Completion | None:
@@ -191,7 +223,7 @@ class Outlook:
             deviations = shocks()
             if step == 1:
                 # The intercept's error returns at every step, and so adds up.
-                drift = shocks() * np.sqrt(_DRIFT / pairs)
+                drift = shocks() * np.sqrt(_DRIFT / pairs * (1 + _FEW_CURVES / pairs))
             if step:
                 carried = np.sum(
                     [forecaster.respond(j, window[-j], initially=True) for j in lags if j <= step],

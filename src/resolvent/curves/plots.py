@@ -30,18 +30,20 @@ def plot_forecast(fit: CurveFit, forecaster: Forecaster, table: Table, level: fl
     """The first whole curve ahead among the latest ones, and all of them end to end."""
     steps = steps_ahead(forecaster, table)
     table = table.extended(table.stop + steps)
+    seen_too = table.stop + bool(table.seen.size)
+    values = table.ignoring(forecaster.wild_until(table, seen_too)).trusted(0, len(table))
     figure, axes = new_figure(2, 1, size=(9, 6.8))
     close, running = axes[:, 0]
     recent = np.arange(max(table.stop - _CURVES_SHOWN, 0), table.stop)
     x, noun = _along_points(close, table), table.clock.noun
-    close.plot(x, table.values[recent[:-1]].T, color=GREY, linewidth=0.7, alpha=0.6)
-    close.plot(x, table.values[recent[-1]], color=INK, linewidth=1.2, label=f"the last {noun}")
+    close.plot(x, values[recent[:-1]].T, color=GREY, linewidth=0.7, alpha=0.6)
+    close.plot(x, values[recent[-1]], color=INK, linewidth=1.2, label=f"the last {noun}")
     close.set_title(f"The last {counted(len(recent), noun)}", loc="left")
     rows = np.arange(recent[0], table.stop + steps)
     along = _end_to_end(running, table, rows)
     running.plot(
         _joined(along, table),
-        _joined(table.values[rows], table),
+        _joined(values[rows], table),
         color=INK,
         linewidth=1.2,
         zorder=3,
@@ -103,11 +105,11 @@ def plot_backtest(test: Backtest, table: Table, level: float) -> Figure:
     running, (errors, held) = figure.add_subplot(layout[0, :]), axes[1]
     running.spines[["top", "right"]].set_visible(False)
     band, count = test.band(level=level), min(len(test.actual), 2 * _CURVES_SHOWN)
-    rows = np.arange(table.stop - count, table.stop)
+    rows, values = np.arange(table.stop - count, table.stop), table.trusted(0, table.stop)
     along = _end_to_end(running, table, rows)
     for index, x in enumerate(along):
         _draw_bands(running, x, band[len(test.actual) - count + index], None)
-    running.plot(_joined(along, table), _joined(table.values[rows], table), color=INK, linewidth=1)
+    running.plot(_joined(along, table), _joined(values[rows], table), color=INK, linewidth=1)
     running.set_title(
         f"The last {count} forecasts with their {percent(level)} bands, and what happened (black)",
         loc="left",

@@ -175,7 +175,7 @@ def _future_sheet(table: Table, exog: Exog, steps: int) -> Sheet:
     ordinals, width = table.ordinals[table.stop : table.stop + steps], len(table.grid)
     cells = np.arange(steps * width)
     stamped = table.clock.stamps(ordinals)[1] if table.clock.cuts else cells
-    layouts = [cells, stamped, stamped[stamped >= len(table.seen)]]
+    layouts = [stamped, stamped[stamped >= len(table.seen)], cells]
     covariates = {}
     for name, column in exog.columns.items():
         places = [one for one in layouts if len(one) == column.size]
@@ -188,7 +188,7 @@ def _future_sheet(table: Table, exog: Exog, steps: int) -> Sheet:
             raise DataError(
                 f"Covariate {name!r} has {counted(column.size, 'value')} for "
                 f"{counted(steps, 'curve')} of {width} points. Give one for each curve, or one "
-                "for each point if the fit had that."
+                "for each point if the fit had that, or give their times."
             )
     return Sheet(ordinals=ordinals, covariates=covariates)
 

@@ -1,6 +1,7 @@
 """Forecast each of the last curves from what was known before it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from ..core.errors import DataError
 from ..core.progress import progress
-from ..core.types import IntArray
-from .forecaster import checkpoints, start_at
+from ..core.types import FloatArray, IntArray
+from .forecaster import Forecaster, checkpoints, start_at
 from .grid import hour_of
 from .outlook import Outlook
 from .settings import Settings
@@ -28,26 +29,40 @@ def outlooks(
     ahead = steps + (seen is not None)
     origins = targets - ahead + 1
     counts = checkpoints(table, settings, origins)
-    leads, lengths = table.missing_before(origins), _lengths_seen(table, origins, seen or 0)
     for count in progress(np.unique(counts), "Backtesting"):
-        forecaster = start_at(table, settings, int(count))
-        members = np.flatnonzero(counts == count)
-        for start in range(0, len(members), _BLOCK):
-            block = members[start : start + _BLOCK]
-            if origins[block[0]] - len(forecaster.curves) > _BLOCK // 4:
-                forecaster = forecaster.advance(table, int(origins[block[0]]))
-            forecaster = forecaster.advance(table, int(origins[block[-1]]))
-            for lead, length in {*zip(leads[block].tolist(), lengths[block].tolist(), strict=True)}:
-                alike = origins[block[(leads[block] == lead) & (lengths[block] == length)]]
+        first = start_at(table, settings, int(count))
+        for forecaster, block in _blocks(first, table, origins[counts == count]):
+            screened = table.ignoring(forecaster.wild)
+            values = forecaster.screen.trusted(table, block, seen or 0)
+            leads, lengths = screened.missing_before(block), _lengths_seen(values)
+            for lead, length in {*zip(leads.tolist(), lengths.tolist(), strict=True)}:
+                alike = (leads == lead) & (lengths == length)
                 yield Outlook(
                     forecaster=forecaster,
-                    table=table,
-                    origins=alike,
+                    table=screened,
+                    origins=block[alike],
                     steps=ahead,
-                    seen=table.values[alike, :length],
+                    seen=values[alike, :length],
                     lead=lead,
                     current=False,
                 )
+
+
+def _blocks(
+    forecaster: Forecaster, table: Table, origins: IntArray
+) -> list[tuple[Forecaster, IntArray]]:
+    """The `origins` in blocks, each with a forecaster that can be wound back to any of them.
+
+    All share the last one's curves and errors, as a copy for each would take quadratic memory.
+    """
+    learners = []
+    for start in range(0, len(origins), _BLOCK):
+        block = origins[start : start + _BLOCK]
+        if block[0] - len(forecaster.curves) > _BLOCK // 4:
+            forecaster = forecaster.advance(table, int(block[0]))
+        forecaster = forecaster.advance(table, int(block[-1]))
+        learners.append((forecaster.learner, block))
+    return [(replace(forecaster, learner=learner), block) for learner, block in learners]
 
 
 def points_before(table: Table, issued: Any) -> int:
@@ -79,7 +94,6 @@ def _points_before_hour(table: Table, hour: float) -> int | None:
     return 0 if count == len(hours) and hour < (hours[0] or 0) else count
 
 
-def _lengths_seen(table: Table, origins: IntArray, seen: int) -> IntArray:
-    """Up to each origin's last known value among its first `seen` points."""
-    known = ~np.isnan(table.values[origins, :seen])
-    return np.asarray((known * np.arange(1, seen + 1)).max(axis=1, initial=0))
+def _lengths_seen(seen: FloatArray) -> IntArray:
+    """How far each row goes, up to its last known value."""
+    return np.asarray((~np.isnan(seen) * np.arange(1, seen.shape[1] + 1)).max(axis=1, initial=0))

@@ -70,7 +70,7 @@ def naive_forecasts(
     table: Table, targets: IntArray, ahead: int, cycle: int
 ) -> dict[str, FloatArray]:
     """Forecasts of `targets` from the curves at least `ahead` before; each point's latest value."""
-    values = table.values[: table.stop]
+    values = table.trusted(0, table.stop)
     known, newest = ~np.isnan(values), targets - ahead
     latest = np.maximum.accumulate(known * np.arange(len(values))[:, None])
     totals = np.cumsum(np.where(known, values, 0), axis=0)[newest]

@@ -13,9 +13,11 @@ from ..core.types import BoolArray, FloatArray, IntArray
 
 HISTORY = 730  # curves whose errors make the pool: two of each season, if they are daily
 _SLOW, _FAST, _LATEST = 40, 8, 2  # lengths of the windows of recent errors, in curves
+_WINDOWS = np.array([[_SLOW], [_FAST], [_LATEST]])
 _FAST_SHARE = 0.2
 _SMALLEST = 0.05  # relative size that a quieter curve counts as, so that its log is finite
 _LARGEST = 6.0  # relative size that a wilder error counts as when the scale is learnt
+_LARGEST_IN_LEVEL = 12.0  # and when the recent level is, unless most errors are that large
 _PRIOR_CURVES = 40  # that the drivers have no effect counts as much as this many curves
 _LEAST_SCALE = 0.35
 _MOST_POINTS = 24  # of each curve, from which the scale is learnt
@@ -26,7 +28,7 @@ _OPTIMISM = 0.5  # leave-one-out errors miss this share of one column's cost for
 class Recent:
     """The relative size of the errors just before some origins."""
 
-    level: FloatArray  # (origins, 1): a geometric mean, which one wild curve barely moves
+    level: FloatArray  # (origins, 1)
     fast: FloatArray  # (origins, 1), over `level`
     latest: FloatArray  # (origins, 1), over `level`
     by_point: FloatArray  # (origins, points), over `level`
@@ -79,7 +81,7 @@ class Spread:
         weights = _positive_regression(drivers, relative, points)
         shocks = errors / (recent.level * _combine(weights, drivers))
         shocks -= shocks.sum(axis=0) / len(shocks)
-        shocks *= np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks))
+        shocks *= np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks)) * _lag_of(recent.level[:, 0])
         return replace(spread, weights=weights, pool=shocks)
 
     def recent(self, errors: FloatArray, ends: IntArray) -> Recent:
@@ -90,8 +92,10 @@ class Spread:
         np.divide(np.abs(errors[start : ends[-1]]), self.size, out=relative[_SLOW:], where=active)
         sizes = (relative @ active / max(active.sum(), 1)).clip(_SMALLEST)
         ends = ends - start + _SLOW
-        logs = np.concatenate([[0], np.cumsum(np.log(sizes))])
-        slow, fast, latest = ((logs[ends] - logs[ends - w]) / w for w in (_SLOW, _FAST, _LATEST))
+        sums = np.zeros((2, len(sizes) + 1))
+        np.cumsum([np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)], axis=1, out=sums[:, 1:])
+        capped, logs = (sums[:, None, ends] - sums[:, ends - _WINDOWS]) / _WINDOWS
+        slow, fast, latest = np.maximum(np.log(capped), logs)
         level = (1 - _FAST_SHARE) * slow + _FAST_SHARE * fast
         shares = np.zeros((len(relative) + 1, len(self.size)))
         np.cumsum(relative / sizes[:, None], axis=0, out=shares[1:])
@@ -107,6 +111,11 @@ class Spread:
         relative = _combine(self.weights, self._drivers(recent, means, leverages))
         return np.asarray(np.sqrt(1 + leverages)[:, None] * recent.level * relative)
 
+    def widened(self, scale: FloatArray, doubt: FloatArray) -> FloatArray:
+        """The `scale` with an independent error added, whose standard deviation is `doubt`."""
+        shocks = np.sqrt(np.square(self.pool).mean(axis=0))
+        return np.asarray(np.hypot(scale, doubt / np.where(shocks > 0, shocks, np.inf)))
+
     def _drivers(
         self, recent: Recent, means: FloatArray, leverages: FloatArray
     ) -> list[FloatArray]:
@@ -116,6 +125,16 @@ class Spread:
         high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
         low = np.maximum(-height, 0)
         return [recent.fast, recent.latest, unusual, recent.by_point, high, very_high, low]
+
+
+def _lag_of(levels: FloatArray) -> float:
+    """How far the level has trailed errors that were shrinking, which made the shocks look small.
+
+    The errors cannot be counted on to shrink further, so the shocks are given this factor back.
+    """
+    if len(levels) <= _SLOW:
+        return 1.0
+    return float(max(levels[_SLOW] / levels[-1], 1) ** (_SLOW / 2 / len(levels)))
 
 
 def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:

@@ -12,7 +12,7 @@ from ..core.estimate import Estimate
 from ..core.fit import format_call
 from ..core.summary import Summary
 from ..core.words import counted, interval, label, listed, number, percent, pvalue
-from .answers import curve_name
+from .answers import covariate_name, curve_name
 from .clock import DAY
 from .forecaster import Forecaster
 from .settings import Settings, check_settings
@@ -61,6 +61,7 @@ def summarise_fit(fit: CurveFit, forecaster: Forecaster, table: Table, level: fl
             f"No forecast yet: it needs the future values of {listed(table.covariates)}. Give them "
             "as exog, or as rows at the end of the data that have no value."
         ]
+    findings += _what_was_ignored(fit.ignored())
     notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
     return Summary(f"Forecast of {_subject(table)}", findings, tables, notes, checks=fit.checks())
 
@@ -85,6 +86,7 @@ def fit_results(
         "lags": list(fit.lags),
         "components": fit.components,
         "terms": _terms(forecaster, table),
+        "ignored": fit.ignored(),
         "checks": fit.checks(),
     }
 
@@ -110,6 +112,7 @@ def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
         f"({pvalue(best['pvalue'])}).",
         f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
         f"and {peak} of the peaks.",
+        *_what_was_ignored(test.ignored()),
     ]
     by_point = test.by_point(level=level)
     tables = {
@@ -171,6 +174,17 @@ def _some_points(table: Table, forecast: Estimate) -> dict[str, pd.DataFrame]:
     return {caption: frame[:: -(-len(frame) // _MOST_POINTS_SHOWN)]}
 
 
+def _what_was_ignored(ignored: pd.DataFrame) -> list[str]:
+    if ignored.empty:
+        return []
+    series, curve, point, value = (ignored[name].iloc[0] for name in ignored)
+    return [
+        f"Taken as missing: {counted(len(ignored), 'value')} too wild to be real, "
+        f"{'such as ' * (len(ignored) > 1)}{series} {value:g} at point {label(point)} of curve "
+        f"{label(curve)}."
+    ]
+
+
 def _what_was_read(table: Table) -> str:
     rows, noun, width = np.flatnonzero(table.present), table.clock.noun, len(table.grid)
     text = f"Read {counted(len(rows), noun)} of {width:,} points"
@@ -209,5 +223,5 @@ def _terms(forecaster: Forecaster, table: Table) -> list[str]:
     shares = np.bincount(tuned.groups, tuned.solution.freedom) / np.bincount(tuned.groups)
     kept = [term for term, share in zip(tuned.design.terms, shares, strict=True) if share > _SHRUNK]
     return [name for term, name in names.items() if term in kept] + [
-        name if isinstance(name, str) else f"covariate {name}" for name in table.covariates
+        covariate_name(name) for name in table.covariates
     ]

@@ -18,6 +18,7 @@ from .grid import Grid
 _LEAST_SEEN = 0.2  # of its points: a curve with fewer is missing, not rebuilt
 _MOST_EMPTY = 100  # missing curves for each that is there; more come from a mistyped time
 _LONGEST_CLOSURE = 5  # weekdays with no row that still count as one step
+_NO_CELLS = np.zeros((0, 2), dtype=int)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,6 +41,7 @@ class Table:
         runs: No lag joins two rows that differ in this.
         counts: How many of each row's points have a value.
         labelled: The ordinals that the user's own `labels` belong to.
+        ignored: The (row, point) pairs whose values are taken as missing. A fit finds them anew.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Table:
     counts: IntArray
     labelled: IntArray
     labels: "pd.Index[Any]"
+    ignored: IntArray = field(default_factory=lambda: _NO_CELLS)
 
     @classmethod
     def empty(cls, name: str, grid: Grid, clock: Clock) -> Self:
@@ -93,12 +96,33 @@ class Table:
         return bool(self.counts[0] and np.isnan(self.values[0, 0]))
 
     @cached_property
-    def present(self) -> BoolArray:
+    def recorded(self) -> BoolArray:
         """The finished curves with enough points to be used."""
-        present = self.counts >= _LEAST_SEEN * len(self.grid)
-        present[0] &= not self.starts_late
-        present[self.stop :] = False
-        return np.asarray(present)
+        recorded = self.counts >= _LEAST_SEEN * len(self.grid)
+        recorded[0] &= not self.starts_late
+        recorded[self.stop :] = False
+        return np.asarray(recorded)
+
+    @cached_property
+    def present(self) -> BoolArray:
+        """Those that still have enough without the ignored ones."""
+        if not len(self.ignored):
+            return self.recorded
+        left = self.counts - np.bincount(self.ignored[:, 0], minlength=len(self))
+        return np.asarray(self.recorded & (left >= _LEAST_SEEN * len(self.grid)))
+
+    def ignoring(self, cells: IntArray = _NO_CELLS) -> Self:
+        """The table in which just these (row, point) pairs are ignored."""
+        return replace(self, ignored=cells) if len(cells) or len(self.ignored) else self
+
+    def trusted(self, start: int, stop: int) -> FloatArray:
+        """The values of a range of rows, with NaN for those ignored. Do not write to them."""
+        values = self.values[start:stop]
+        if len(self.ignored):
+            rows, points = self.ignored.T
+            values, within = values.copy(), (start <= rows) & (rows < stop)
+            values[rows[within] - start, points[within]] = np.nan
+        return values
 
     @cached_property
     def weekdays_only(self) -> bool:
@@ -166,12 +190,13 @@ class Table:
             counts=counts,
             labelled=labelled,
             labels=labels,
+            ignored=_NO_CELLS,
         )
 
     def agrees_until(self, other: Self, stop: int) -> int:
         """How many of the first `stop` rows are the same in both tables."""
         same = (self.ordinals[:stop] == other.ordinals[:stop]) & (
-            self.present[:stop] == other.present[:stop]
+            self.recorded[:stop] == other.recorded[:stop]
         )
         pairs = [(one, other.covariates[name]) for name, one in self.covariates.items()]
         for mine, theirs in [(self.values, other.values), *pairs]:

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.types import BoolArray, FloatArray, IntArray
 from .clock import YEAR_DAYS
 from .grid import interpolate
+from .screening import covariate_limits, trusted_covariate
 from .table import Table, weekday
 
 _CYCLES = {1 / 24: 24, 1.0: 7, YEAR_DAYS / 12: 12, YEAR_DAYS / 4: 4}  # by days between curves
@@ -73,7 +74,7 @@ def calendar_columns(
     if term == INTERCEPT:
         return np.ones((len(rows), 1))
     if term == TREND:
-        first = table.present.argmax()
+        first = table.recorded.argmax()
         return np.asarray((rows[:, None] - first) / (count - first) - 0.5)
     if term == CYCLE:
         return np.asarray((phase(table, rows, cycle)[:, None] == np.arange(cycle)) - 1 / cycle)
@@ -95,6 +96,7 @@ class Covariate:
 
     name: Hashable
     by_point: bool
+    limits: tuple[float, float]  # beyond which a value is wild
     centre: float
     unit: float  # 0 if it has not varied yet, and then only the sign of a change counts
     knots: FloatArray
@@ -103,6 +105,8 @@ class Covariate:
     @classmethod
     def of(cls, name: Hashable, values: FloatArray) -> Self:
         """From its `values` on the curves so far."""
+        limits = covariate_limits(values)
+        values = trusted_covariate(values, np.arange(len(values)), limits)
         by_point = bool(np.any(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)))
         known = values[:, :: _stride(values)] if by_point else np.fmax.reduce(values, axis=1)
         known = known[~np.isnan(known)]
@@ -110,7 +114,13 @@ class Covariate:
             centre = known[0] if known.size else 0.0
             none = np.zeros(0)
             return cls(
-                name=name, by_point=False, centre=centre, unit=0, knots=none, means=np.zeros(1)
+                name=name,
+                by_point=False,
+                limits=limits,
+                centre=centre,
+                unit=0,
+                knots=none,
+                means=np.zeros(1),
             )
         scaled = (known - known[0]) / size
         standard = np.sort(scaled - scaled.mean()) / scaled.std()
@@ -120,6 +130,7 @@ class Covariate:
         return cls(
             name=name,
             by_point=by_point,
+            limits=limits,
             centre=known[0] + size * scaled.mean(),
             unit=size * scaled.std(),
             knots=knots,
@@ -131,6 +142,19 @@ class Covariate:
         """Its line, its bends, and its effect on later curves."""
         kinds = ["line", *["bends"] * bool(self.knots.size), "yesterday", "earlier"]
         return [Term(kind, self.name) for kind in kinds]
+
+    def trusted(self, table: Table, rows: IntArray) -> FloatArray:
+        """Its values at `rows`, with NaN for those that are wild."""
+        return trusted_covariate(table.covariates[self.name], rows, self.limits)
+
+    def records(self, table: Table, stop: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Its values up to `stop`, and the least and the greatest before each row, as columns."""
+        values = self.trusted(table, np.arange(stop))
+        earlier = np.vstack([values[:1], values[:-1]])
+        lows, highs = (
+            end.accumulate(end.reduce(earlier, axis=1))[:, None] for end in (np.fmin, np.fmax)
+        )
+        return values, lows, highs
 
     def is_known(self, table: Table, rows: IntArray) -> BoolArray:
         """Whether each row has enough of its values."""
@@ -162,7 +186,7 @@ class Covariate:
         return flat, [*shapes[:, now], *shapes[:, before]] if self.by_point else []
 
     def _filled(self, table: Table, rows: IntArray) -> tuple[FloatArray, BoolArray]:
-        values, distance = interpolate(table.covariates[self.name][rows])
+        values, distance = interpolate(self.trusted(table, rows))
         if self.by_point:
             return values, distance <= max(_LONGEST_HOLE * values.shape[1], 1)
         # The first value keeps a constant exactly as it is, where a mean would round it.
