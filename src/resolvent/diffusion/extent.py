@@ -90,23 +90,21 @@ def _side(steps: Steps, pilot: Pilot, surprise: FloatArray, outward: int) -> Flo
     count = min(len(steps) - 1, len(steps) // 25 + 5 * _CROWD)
     outer = np.argpartition(-outward * steps.start, count)[:count]
     tail = steps[outer[np.argsort(-outward * steps.start[outer], kind="stable")]]
+    heights, ends = outward * tail.start, outward * tail.end
     sizes = np.minimum(pilot.step_size(tail.start), pilot.step_size(tail.end))
     sizes *= np.sqrt(np.maximum(tail.duration, 1))
-    returns = np.minimum(outward * (tail.start - tail.end) / sizes, 3 * JUMP)
+    crowds = np.searchsorted(np.cumsum(tail.weight), [_CROWD, 5 * _CROWD])
+    near, far = heights[0] - heights[crowds.clip(max=count - 1)]
+    wall = crowds[1] < count and near < _CROWD_WIDTH * sizes[0] and far >= _CROWD_GROWTH * near
+
     suspects = min(2 + np.count_nonzero(np.abs(surprise) > _SUSPECT), count // 3)
+    returns = np.minimum((heights - ends) / sizes, 3 * JUMP)
     evidence = np.cumsum(tail.weight * (returns - _LONG_RETURN))[:suspects]
-    stranded = int(evidence.argmax()) + 1 if evidence.max() > _RETURN_EVIDENCE else 0
-    edge = outward * tail.start[stranded]
-    crowds = np.searchsorted(np.cumsum(tail.weight), [_CROWD, 5 * _CROWD]).clip(max=count - 1)
-    near, far = edge - outward * tail.start[crowds]
-    wall = near < _CROWD_WIDTH * sizes[0] and far >= _CROWD_GROWTH * near
-    ordinary = (outward * steps.start <= edge) & (
-        np.abs(surprise) < (_SUSPECT if stranded else JUMP)
-    )
-    reached = np.max(outward * steps.end[ordinary], initial=edge)
-    return np.array(
-        [outward * edge, outward * reached, near, wall and not stranded and count > 5 * _CROWD]
-    )
+    stranded = int(evidence.argmax()) + 1 if evidence.max() > _RETURN_EVIDENCE and not wall else 0
+    edge = heights[stranded]
+    ordinary = np.abs(surprise) < (_SUSPECT if stranded else JUMP)
+    reached = np.max(outward * steps.end[ordinary & (outward * steps.start <= edge)], initial=edge)
+    return np.array([outward * edge, outward * reached, near - (heights[0] - edge), wall])
 
 
 def _pair(ends: FloatArray) -> tuple[float, float]:
