@@ -49,7 +49,7 @@ def volatility(rows, reaction, persistence, rng):
     returns = 0.1 + garch(rng, rows, reaction, persistence)
     return {
         "bootstrap, Sharpe ratio": covers(stats.bootstrap(returns, "sharpe", rng=rng), 0.1),
-        VARIANCE: covers(stats.bootstrap(returns, "variance", rng=rng), 1),
+        "bootstrap, variance": covers(stats.bootstrap(returns, "variance", rng=rng), 1),
     }
 
 
@@ -179,7 +179,6 @@ def distribution(rows, coefficient, rng):
     }
 
 
-VARIANCE = "bootstrap, variance (known to cover less)"
 TESTS = dict.fromkeys(("permutation test", "ks_test, one sample", "ks_test, two samples"), "size")
 STUDIES = [
     *(
@@ -195,12 +194,11 @@ STUDIES = [
             (2000, 0.95, "normal"),
         ]
     ),
-    Study("Independent rows, 400: the price of the default", extra_width, "power", 300),
+    Study("Independent rows, 400: the price of the default", extra_width, "power", 1500),
     *(
         Study(
             f"GARCH({reaction}, {persistence}), {rows} rows",
             partial(volatility, rows, reaction, persistence),
-            kinds={VARIANCE: "power"},
         )
         for rows, reaction, persistence in [
             (400, 0.1, 0.8),

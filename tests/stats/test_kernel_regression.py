@@ -9,8 +9,8 @@ from sklearn.kernel_ridge import KernelRidge
 from resolvent import DataError
 from resolvent.stats import kernel_ridge
 from resolvent.stats.autoregression import match_autocorrelations
-from resolvent.stats.kernel_features import KERNELS, spread_centres
-from resolvent.stats.kernel_products import exact_products, quick_products
+from resolvent.stats.kernel.features import KERNELS, spread_centres
+from resolvent.stats.kernel.products import exact_products, quick_products
 
 X = np.linspace(0, 1, 150)
 TRUTH = np.sin(6 * X)

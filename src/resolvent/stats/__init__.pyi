@@ -13,8 +13,8 @@ from .ecdf import ecdf_band as ecdf_band
 from .ecdf import ks_test as ks_test
 from .expansions import cornish_fisher as cornish_fisher
 from .expansions import edgeworth_cdf as edgeworth_cdf
-from .kernel_regression import KernelRidgeFit as KernelRidgeFit
-from .kernel_regression import kernel_ridge as kernel_ridge
+from .kernel.regression import KernelRidgeFit as KernelRidgeFit
+from .kernel.regression import kernel_ridge as kernel_ridge
 from .laplace import LaplaceApproximation as LaplaceApproximation
 from .laplace import laplace_approximation as laplace_approximation
 from .likelihood import cramer_rao as cramer_rao

@@ -12,7 +12,7 @@ from .diagnosis import ALWAYS, NEVER, STRICT, WARY, Diagnosis, diagnose, in_time
 from .problem import Problem
 from .samples import Order, Samples, Tables
 from .schemes import Blocks, Independent, LocalBlocks, Scheme, slow_trend
-from .sieve import MOST_COLUMNS, Sieve, fit_autoregression
+from .sieve import MOST_COLUMNS, Sieve, fit_sieve
 
 SCHEMES = ("none", "rescaled", "block", "sieve", "local")
 
@@ -76,7 +76,7 @@ def _is_linear(table: FloatArray, order: Order) -> bool:
     """Whether an autoregression leaves shocks whose sizes are independent too."""
     if len(table) > MOST_COLUMNS:
         return False
-    sizes = np.abs(fit_autoregression(table, order.runs)[1])
+    sizes = np.abs(fit_sieve(table, order.runs)[1])
     return min(variance_inflation(column).pvalue for column in sizes) > STRICT / len(sizes)
 
 
@@ -130,7 +130,7 @@ def _length(inflation: Inflation, table: FloatArray, order: Order, *, detrend: b
 def _sieve(table: FloatArray, order: Order, inflation: Inflation) -> Sieve:
     """For a first-order autoregression, the estimated long-run variance is too small by a share
     ``4 factor / n``, and has ``n / (2 factor)`` degrees of freedom."""
-    coefficients, residuals = fit_autoregression(table, order.runs)
+    coefficients, residuals = fit_sieve(table, order.runs)
     share = (
         max((1 + memory(inflation)) / (1 - memory(inflation)), len(coefficients)) / table.shape[1]
     )

@@ -43,7 +43,7 @@ class Sieve(Scheme):
         return f"the residuals of an autoregression of order {len(self.coefficients)}"
 
 
-def fit_autoregression(table: FloatArray, runs: IntArray | None) -> tuple[FloatArray, FloatArray]:
+def fit_sieve(table: FloatArray, runs: IntArray | None) -> tuple[FloatArray, FloatArray]:
     """Yule and Walker's coefficients, always stable, at the order that AIC picks; and residuals."""
     columns, rows = table.shape
     check_limit(columns, MOST_COLUMNS, "columns in a sieve", 'Use dependence="block".')

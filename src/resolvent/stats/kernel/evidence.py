@@ -7,11 +7,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
-from ..core.types import FloatArray
-from .autoregression import ROWS_A_LAG, Autoregression, match_autocorrelations
-from .kernel_features import MOST_FEATURES, Kernel, KernelFeatures, spread_centres
-from .kernel_products import Products, exact_products, quick_products
+from ...core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
+from ...core.types import FloatArray
+from ..autoregression import ROWS_A_LAG, Autoregression, match_autocorrelations
+from .features import MOST_FEATURES, Kernel, KernelFeatures, spread_centres
+from .products import Products, exact_products, quick_products
 
 LENGTH_SCALES = 2.0 ** np.arange(3, -10, -2)  # for one predictor, in its standard deviations
 RIDGES = np.geomspace(1e-14, 1e4, 250)  # the noise's variance over the function's, for each row

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpstrf, dtrtri
 
-from ..core.types import FloatArray
+from ...core.types import FloatArray
 
 MOST_FEATURES = 300
 MOST_CANDIDATES = 2000  # the rows among which centres are sought

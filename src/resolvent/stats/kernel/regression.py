@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from ..core.bands import pointwise_multiplier, simultaneous_multiplier
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.options import check_choice, check_positive
-from ..core.table import as_floats, as_frame
-from ..core.threads import one_blas_thread
-from ..core.types import FloatArray
-from .arguments import finite
-from .dependence import spread
-from .kernel_errors import Errors, fit_errors
-from .kernel_evidence import Candidate, best_candidate
-from .kernel_features import KERNELS
-from .regression_data import regression_data
+from ...core.bands import pointwise_multiplier, simultaneous_multiplier
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.options import check_choice, check_positive
+from ...core.table import as_floats, as_frame
+from ...core.threads import one_blas_thread
+from ...core.types import FloatArray
+from ..arguments import finite
+from ..dependence import spread
+from ..regression_data import regression_data
+from .errors import Errors, fit_errors
+from .evidence import Candidate, best_candidate
+from .features import KERNELS
 
 LEAST_ROWS = 20
 

@@ -7,8 +7,8 @@ from functools import cache, partial
 import numpy as np
 from scipy.linalg import hankel
 
-from ..core.types import FloatArray
-from .kernel_features import KernelFeatures
+from ...core.types import FloatArray
+from .features import KernelFeatures
 
 BLOCK_ROWS = 1024  # small enough for a block's features to stay in the processor's cache
 NODES = 600  # of the grid that stands for one long predictor: two for each possible feature

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..core.bands import covariance_factor
-from ..core.types import FloatArray
-from .kernel_evidence import Candidate
-from .kernel_products import blocks
+from ...core.bands import covariance_factor
+from ...core.types import FloatArray
+from .evidence import Candidate
+from .products import blocks
 
 # Dividing the penalty by these narrows the Matérn kernel's averaging two- and threefold.
 ROUGHER = (50.0, 500.0)
