@@ -1,11 +1,8 @@
 """From a record to an estimated path."""
 
-from dataclasses import replace
-
 from ..core.limits import MAX_LAGS, MAX_SERIES, check_limit
 from ..core.record import Record
 from ..core.threads import one_blas_thread
-from ..core.types import FloatArray
 from ..core.words import counted, listed
 from .estimation.columns import refuse_dependent, without_counters
 from .estimation.design import Panel
@@ -53,10 +50,3 @@ def estimate_path(
         replay=Replay(record, panel, options, lags) if realtime else None,
         notes=tuple(notes),
     )
-
-
-def refit(path: Path, values: FloatArray) -> Path:
-    """The same fit, at the same lags, of other values in the same rows."""
-    record = replace(path.record, values=values)
-    lags = path.replay.lags if path.replay else path.lags
-    return estimate_path(record, lags, path.options, realtime=path.realtime)

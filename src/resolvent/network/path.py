@@ -86,11 +86,6 @@ class Path:
         """The earliest time that has an estimate."""
         return 0.0 if self.replay is None else self.replay.start
 
-    @property
-    def freedom(self) -> float:
-        """The effective number of parameters in all the equations."""
-        return self.curves.parameters
-
     @cached_property
     def residuals(self) -> FloatArray:
         """(row, p), of the fit to all the rows; NaN where a row was not fitted."""

@@ -41,10 +41,6 @@ class Curves(Protocol):
     @property
     def lags(self) -> int: ...
 
-    @property
-    def parameters(self) -> float:
-        """The effective number of parameters in all the equations."""
-
     def state(self) -> dict[str, Any]: ...
 
 

@@ -213,10 +213,6 @@ class Expansion:
     def lags(self) -> int:
         return self.design.lags
 
-    @property
-    def parameters(self) -> float:
-        return float(self.freedom.sum())
-
     def state(self) -> dict[str, Any]:
         movements = [
             {"target": one.target, "regressors": one.regressors, "factor": one.factor}

@@ -91,10 +91,6 @@ class Group:
     def lags(self) -> int:
         return self.members[0].lags
 
-    @property
-    def parameters(self) -> float:
-        return sum(member.parameters for member in self.members)
-
     def state(self) -> dict[str, Any]:
         members = [member.state() for member in self.members]
         return {"form": "subjects", "shrunk": self.shrunk, "members": members}

@@ -98,17 +98,12 @@ class LocalRegression:
     def lags(self) -> int:
         return self.design.lags
 
-    @property
-    def parameters(self) -> float:
-        """The smoother's trace: K(0) / bandwidth a coefficient, and more at the two ends."""
-        each = max(0.75 / self.bandwidth + (1 + self.degree) / 2, 1 + self.degree)
-        return (
-            min(each * self.design.width, len(self.design) / ROWS_A_PARAMETER) * self.design.series
-        )
-
     @cached_property
     def _noise_path(self) -> SmoothNoise:
-        rows, freedom = len(self.design), self.parameters / self.design.series
+        # The smoother's trace is K(0) / bandwidth a coefficient, and more at the two ends.
+        each = max(0.75 / self.bandwidth + (1 + self.degree) / 2, 1 + self.degree)
+        rows = len(self.design)
+        freedom = min(each * self.design.width, rows / ROWS_A_PARAMETER)
         noise = self._residuals * np.sqrt(rows / (rows - freedom))
         return SmoothNoise(noise, self.design.smoother, freedom)
 
