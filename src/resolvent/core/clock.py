@@ -33,7 +33,10 @@ def elapsed(labels: "pd.Index[Any]", groups: IntArray) -> FloatArray:
     if not isinstance(labels, pd.DatetimeIndex | pd.TimedeltaIndex):
         numbers = labels.to_numpy()
         return np.asarray(numbers - numbers.min(), dtype=float)
-    seconds = np.asarray(pd.TimedeltaIndex(labels - labels.min()).total_seconds(), dtype=float)
+    counts = labels.view(np.int64)
+    # Unsigned, because centuries of nanoseconds overflow a signed difference.
+    since_first = (counts - counts.min()).view(np.uint64)
+    seconds = np.asarray(since_first / (np.timedelta64(1, "s") / np.timedelta64(1, labels.unit)))
     if isinstance(labels, pd.DatetimeIndex) and labels.tz is None:
         return _undo_clock_changes(labels, seconds, groups)
     return seconds

@@ -9,8 +9,8 @@ import pandas as pd
 
 from .errors import DataError
 from .roles import assign_roles
-from .table import as_floats, as_frame
-from .timeline import Timeline, build_timeline
+from .table import as_floats, as_frame, plain_floats
+from .timeline import Timeline, build_timeline, plain_timeline
 from .types import FloatArray
 from .words import counted, label, listed
 
@@ -55,7 +55,9 @@ class Record:
             parts.append(f"in {runs + 1:,} runs")
         gaps = np.count_nonzero(time.within_run & (np.diff(time.ticks) >= 1.5))
         missing = np.count_nonzero(np.isnan(self.values))
-        flaws = [counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n]
+        flaws = [
+            counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n
+        ]
         return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
 
 
@@ -71,6 +73,11 @@ def as_record(
     >>> as_record([4.0, 5.0, 7.0, 6.0], times=[0, 2, 4, 10]).time.ticks
     array([0., 1., 2., 5.])
     """
+    unlabelled = all(labels is None for labels in (times, segments, trials, subjects))
+    if unlabelled and (plain := plain_floats(data)) is not None:
+        # Going through a frame would take a third of a small update's time.
+        names = tuple(range(plain.shape[1]))
+        return Record(values=plain, names=names, time=plain_timeline(len(plain)))
     frame = as_frame(data)
     roles = assign_roles(frame, times, segments=segments, trials=trials, subjects=subjects)
     values = as_floats(roles.values)

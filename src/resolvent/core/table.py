@@ -20,10 +20,21 @@ def as_frame(data: Any) -> pd.DataFrame:
     check_limit(frame.size, MAX_VALUES, "values", "Use fewer rows or columns.")
     if frame.empty:
         raise DataError("The data are empty. Give a series or a table with time down the rows.")
-    if frame.columns.has_duplicates:
+    if frame.shape[1] > 1 and frame.columns.has_duplicates:
         twice = listed(frame.columns[frame.columns.duplicated()].unique())
         raise DataError(f"More than one column is named {twice}. Give each its own name.")
     return frame
+
+
+def plain_floats(data: Any) -> FloatArray | None:
+    """What `as_floats` gives, if `data` is an array with nothing to convert or to refuse."""
+    if type(data) is not np.ndarray or data.dtype != float or data.ndim not in (1, 2):
+        return None
+    if not 0 < data.size <= MAX_VALUES or len(data) > MAX_ROWS or np.isinf(data).any():
+        return None
+    values = np.array(data.reshape(len(data), -1), order="C")
+    values.flags.writeable = False
+    return values
 
 
 def _convert(data: Any) -> pd.DataFrame:

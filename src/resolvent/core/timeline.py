@@ -1,6 +1,6 @@
 """Rows put in order, with their place in time and the runs that they belong to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,8 @@ def build_timeline(roles: Roles) -> Timeline:
     groups = trials if segments is None else trials * count + _codes(segments, count)
     times = elapsed(roles.times, groups)
     order, runs = _sort(times, trials, segments)
-    labels, times, trials = roles.times[order], times[order], trials[order]
+    positions, times, trials = _positions(order), times[order], trials[order]
+    labels = roles.times if isinstance(positions, pd.RangeIndex) else roles.times[order]
     within = runs[1:] == runs[:-1]
     _refuse_repeats(labels, times, within)
     steps = measure_steps(labels, times, within)
@@ -92,30 +93,41 @@ def build_timeline(roles: Roles) -> Timeline:
         runs=runs,
         trials=trials,
         subjects=subjects[order],
-        order=_positions(order),
+        order=positions,
+    )
+
+
+def plain_timeline(count: int) -> Timeline:
+    """That of rows with no labels, no times and no runs."""
+    rows, same = pd.RangeIndex(count), _codes(None, count)
+    return Timeline(
+        labels=rows,
+        ticks=np.arange(count, dtype=float),
+        step=1.0,
+        unit="step",
+        timed=False,
+        runs=same,
+        trials=same,
+        subjects=same,
+        order=rows,
     )
 
 
 def _untimed(roles: Roles, trials: IntArray, subjects: IntArray) -> Timeline:
     count, labels = len(trials), roles.values.index
-    ticks, runs = np.arange(count, dtype=float), trials
-    positions: pd.Index[Any] = pd.RangeIndex(count)
-    if roles.runs:
-        order = np.argsort(trials, kind="stable")
-        labels, trials, subjects = labels[order], trials[order], subjects[order]
-        ticks -= np.searchsorted(trials, trials)
-        runs = _blocks(trials, _codes(roles.runs.get("segments"), count)[order])
-        positions = _positions(order)
-    return Timeline(
-        labels=labels,
-        ticks=ticks,
-        step=1.0,
-        unit="step",
-        timed=False,
-        runs=runs,
+    plain = plain_timeline(count)
+    if not roles.runs:
+        return replace(plain, labels=labels)
+    order = np.argsort(trials, kind="stable")
+    trials = trials[order]
+    return replace(
+        plain,
+        labels=labels[order],
+        ticks=plain.ticks - np.searchsorted(trials, trials),
+        runs=_blocks(trials, _codes(roles.runs.get("segments"), count)[order]),
         trials=trials,
-        subjects=subjects,
-        order=positions,
+        subjects=subjects[order],
+        order=_positions(order),
     )
 
 
@@ -157,6 +169,8 @@ def _sort(
 
 def _restart_in_trials(ticks: FloatArray, times: FloatArray, trials: IntArray) -> FloatArray:
     """Trials that share a clock keep their offsets; others each begin at zero."""
+    if not trials[-1]:
+        return ticks
     starts = np.searchsorted(trials, np.arange(trials[-1] + 1))
     share_clock = times[starts].max() < np.median(np.maximum.reduceat(times, starts))
     return np.asarray(ticks - (ticks[starts].min() if share_clock else ticks[starts][trials]))

@@ -146,6 +146,8 @@ class Forecaster:
         """Forecast each missing curve in turn, so that later forecasts have all their lags."""
         first = max(start, int(table.present.argmax()))
         gaps = first + np.flatnonzero(~table.present[first : len(self.curves)])
+        if not gaps.size:
+            return
         for missing, depth in zip(gaps, table.missing_before(gaps), strict=True):
             if depth >= LONGEST_LEAD:
                 self.curves[missing] = self.curves[missing - max(self.design.cycle, 1)]

@@ -59,7 +59,7 @@ def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
     """`table` with new rows. Those with times go where they belong; others follow the last."""
     clock = table.clock
     if not clock.cuts and np.ndim(data) == 1 and len(data) == len(table.grid):
-        data = data.to_frame().T if isinstance(data, pd.Series) else [np.asarray(data)]
+        data = data.to_frame().T if isinstance(data, pd.Series) else np.asarray(data)[None]
     if exog is None and table.covariates:
         frame = as_frame(data)
         exog = [
@@ -209,6 +209,8 @@ def _in_column_order(record: Record, table: Table) -> FloatArray:
     if table.clock.cuts:
         return record.single()[:, None]
     grid: Grid = table.grid
+    if list(record.names) == grid.labels.tolist():
+        return record.values
     names, wanted = [str(name) for name in record.names], [str(n) for n in grid.labels.tolist()]
     unnamed = [str(number) for number in range(len(wanted))]
     if names == wanted:
