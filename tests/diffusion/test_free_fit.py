@@ -53,8 +53,10 @@ def test_any_step_gives_the_truth(dt):
     assert fit.sigma(x).se.max() < 0.04
 
 
-def test_a_million_steps_show_no_bias():
-    fit = rv.fit_diffusion(ou_path(1_000_000, 0.4), 0.4)
+def test_a_million_steps_and_an_outlier_show_no_bias():
+    path = ou_path(1_000_000, 0.4)
+    path[5000] = 1e6
+    fit = rv.fit_diffusion(path, 0.4)
     assert fit.drift(X).value == pytest.approx(-X, abs=0.012)
     assert fit.sigma(X).value == pytest.approx(1, abs=0.005)
 

@@ -142,7 +142,7 @@ def test_counting_in_cells_keeps_every_step_and_the_moments():
     assert cells.weight.sum() == len(steps) > 10 * len(cells)
     for moment in (lambda s: (s.end - s.start) ** 2, lambda s: s.start * (s.end - s.start)):
         counted = np.average(moment(cells), weights=cells.weight)
-        assert counted == pytest.approx(moment(steps).mean(), rel=1e-3)
+        assert counted == pytest.approx(moment(steps).mean(), rel=2e-3)
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

@@ -21,7 +21,7 @@ LEAST_STEPS, LEAST_FAMILY_STEPS = 100, 20
 _LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
 _MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
 _PILOT_STEPS = 50_000
-_LEAST_ROUNDING = 0.008  # of a step's variance; less moves σ by under 0.4%
+_LEAST_ROUNDING = 0.008  # of a step's variance; less shows only in a long record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +43,10 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
     _require_length(len(steps), free)
     units = _choose_units(steps, series.dt)
     pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
-    in_user_units = units.scale / np.sqrt(units.dt)
-    steps = units.steps(binned(steps, lambda x: pilot.step_size(units.inward(x)) * in_user_units))
     head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
     error, estimates_error = _measurement_error(head, pilot, options, units)
     tick = 0.0 if error else rounding(head[0])
+    steps = units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
 
     extent = Extent.around(steps, pilot, jumps=free, walls=not (formula or error), tick=tick)
     if options.domain is not None:
@@ -141,7 +140,7 @@ def _measurement_error(
 
 def _lengthened(steps: Steps, pilot: Pilot, tick: float) -> Steps:
     """Slight rounding adds tick²/6 to a step's variance and pulls alike, as a longer step would."""
-    if tick**2 / 6 < _LEAST_ROUNDING * pilot.typical_step**2:
+    if tick**2 / 6 < min(_LEAST_ROUNDING, steps.weight.sum() ** -0.5) * pilot.typical_step**2:
         return steps
     # Steps long enough for the eigenbasis are far cheaper while their durations stay equal.
     spread = pilot.step_size(steps.start) if pilot.rate < 0.05 else pilot.typical_step

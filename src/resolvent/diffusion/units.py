@@ -41,3 +41,7 @@ class Units:
     def sigma(self, sigma: Function) -> Function:
         """A σ of the user's, in standard units."""
         return lambda x: np.asarray(sigma(self.outward(x))) / self.scale * self.dt**0.5 + 0 * x
+
+    def users_sigma(self, sigma: Function) -> Function:
+        """The reverse: a standard σ in the user's units."""
+        return lambda x: np.asarray(sigma(self.inward(x))) * self.scale / self.dt**0.5
