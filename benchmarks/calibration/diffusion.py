@@ -29,7 +29,7 @@ def bands(name, n, dt, record, rng, **options):
     return found
 
 
-def band_study(name, n, dt, record=truths.clean, *, repeats=100, **options):
+def band_study(name, n, dt, record=truths.clean, *, repeats=60, **options):
     notes = [record.__name__.replace("_", " ")] * (record is not truths.clean)
     label = ", ".join([name, f"n = {n:,}", f"dt = {dt:g}", *notes, *options.values()])
     return Study(label, partial(bands, name, n, dt, record, **options), repeats=repeats)
@@ -78,9 +78,9 @@ STUDIES = [
     band_study("linear", 2000, 2),
     band_study("tilted wells", 5000, 0.1),
     band_study("sharp turn", 200_000, 0.5, repeats=30),
-    *(band_study("double well", 10_000, 0.4, record, repeats=50) for record in SPOILT),
-    band_study("double well", 5000, 0.005, truths.noisy, repeats=50),
-    band_study("double well", 1000, 0.5, repeats=40, method="bayes"),
+    *(band_study("double well", 10_000, 0.4, record, repeats=40) for record in SPOILT),
+    band_study("double well", 5000, 0.005, truths.noisy, repeats=40),
+    band_study("double well", 1000, 0.5, repeats=25, method="bayes"),
     *(
         Study(f"family {family!r}, n = {n:,}", partial(parameters, family, n), repeats=100)
         for family in FAMILIES

@@ -92,7 +92,7 @@ def place_knots(problem: Problem, count: int, data_share: float = _DATA_SHARE) -
     x, steps = np.linspace(problem.extent.core[0], problem.extent.core[1], 513), problem.steps
     lengths = np.cumsum(np.append(0, 1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2)))
     visits = np.cumsum(
-        np.append(0, np.histogram(steps.start, 512, x[[0, -1]], weights=steps.weight)[0])
+        np.append(0, np.histogram(steps.start, 512, (x[0], x[-1]), weights=steps.weight)[0])
     )
     position = (1 - data_share) * lengths / lengths[-1] + data_share * visits / visits[-1]
     return np.asarray(np.interp(np.linspace(0, 1, count), position, x))

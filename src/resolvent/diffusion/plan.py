@@ -13,6 +13,7 @@ from .steps import Steps
 MOST_MODES = 200  # beyond which a likelihood costs over a hundred times the usual
 _LEAST_MODES = 32
 _MODES_PER_STEP = 2.3  # for each step's length in the domain; this gives densities to about 1e-6
+_LEAST_SHORT_LENGTH = 30  # steps across the domain, so that a spline is smooth over each of them
 _LONGEST_SHORT = 0.15  # in relaxation times; the expansion's relative bias is a sixth of its square
 
 
@@ -80,8 +81,7 @@ class Plan:
         Steps that are too short for the largest basis take the expansion in any case.
         """
         accurate = min(_LONGEST_SHORT, (1.7 / np.sqrt(self.count)) ** 0.4) / self.rate
-        if any(self.walls):
-            accurate = min(accurate, (self.length / 25) ** 2)
+        accurate = min(accurate, (self.length / _LEAST_SHORT_LENGTH) ** 2)
         return float(max(accurate, (_MODES_PER_STEP * self.length / MOST_MODES) ** 2))
 
 

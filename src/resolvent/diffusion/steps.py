@@ -107,18 +107,18 @@ class _Cells:
 
 def _count_in_cells(steps: Steps, step_size: Function, rounded: bool) -> list[Steps]:
     cells, beyond = _Cells(steps, step_size), []
-    counts, starts, ends = np.zeros((3, len(cells.centres) * cells.columns))
+    counts, *sums = np.zeros((3, len(cells.centres) * cells.columns))
     for first in range(0, len(steps), _BLOCK):
         block = steps[first : first + _BLOCK]
         placed, far = cells.place(block)
         beyond.append(block[np.flatnonzero(far)])
         np.add.at(counts, placed := placed[~far], 1.0)
         if rounded:
-            np.add.at(starts, placed, block.start[~far])
-            np.add.at(ends, placed, block.end[~far])
+            np.add.at(sums[0], placed, block.start[~far])
+            np.add.at(sums[1], placed, block.end[~far])
     used = np.flatnonzero(counts)
     if rounded:
-        starts, ends = starts[used] / counts[used], ends[used] / counts[used]
+        starts, ends = (total[used] / counts[used] for total in sums)
     else:
         rows, columns = np.divmod(used, cells.columns)
         starts = cells.centres[rows]
