@@ -38,6 +38,14 @@ def test_a_wild_value_counts_as_missing(fault, row):
     assert f"{value:g} at point {points.start or 0} of curve {row}" in fit.summary().findings[-1]
 
 
+def test_a_code_for_no_reading_is_wild_however_often_it_comes():
+    coded = np.random.default_rng(0).random((100, 24)) < 0.05
+    coded[40:52], coded[[0, -1]] = True, False
+    ignored = rv.fit_curves(np.where(coded, -9999, meter())).ignored()
+    np.testing.assert_array_equal(ignored[["curve", "point"]], np.argwhere(coded))
+    assert rv.fit_curves(np.round(meter() + 939)).ignored().empty
+
+
 def test_a_wild_value_in_an_unfinished_curve_is_not_seen():
     curves = meter()
     curves[-1, 9], curves[-1, 10:] = 99999, np.nan
@@ -90,6 +98,12 @@ def test_a_lasting_change_is_believed():
     curves = meter(108)
     curves[92:, 12:] += 100
     assert rv.fit_curves(curves).ignored()["curve"].max() <= 95
+
+
+def test_fast_growth_and_exact_curves_are_real():
+    growth = 1.25 ** np.arange(110)
+    assert rv.fit_curves(meter(110) * growth[:, None], exog=growth).ignored().empty
+    assert rv.fit_curves(0.37 * np.arange(110)[:, None] + meter(1)).ignored().empty
 
 
 def test_a_wild_covariate_counts_as_missing():

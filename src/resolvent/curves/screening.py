@@ -16,12 +16,16 @@ from .table import Table
 
 _CLIFF, _FAR = 3.0, 10.0  # times the largest jump, and the largest distance, of any sound curve
 _FAR_COVARIATE = 30.0  # more, as users also ask what would follow from unheard-of values
+_LEAST_CLIFF = 0.01  # of the greatest distance, or rounding would make cliffs in exact curves
 _OWN_CLIFF = 12.0  # times the curve's own median jump; a curve that is rough all over has no cliff
 _RARE, _FEW = 0.05, 2  # what happens in more curves than this share, and this number, is real
 _RECENT = 7  # curves whose median a suspect is set against, so that a lasting change is believed
 _LEAST_STUCK = 4  # points
 _SAMPLE = 31  # curves whose median is the usual curve
 _FLAG_SHARE = 0.8  # a covariate with one value this often marks events with its other values
+# Common codes for "no reading". They never set a limit, so they are wild however often they come,
+# unless they lie among the sound values.
+_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0, 999999.0)
 _BLOCK_VALUES = 400_000
 
 
@@ -48,16 +52,19 @@ class Screen:
         """The limits that the first `count` rows set, and the wild cells among those rows."""
         rows = np.flatnonzero(table.recorded[:count])
         order = np.argsort(table.grid.positions)
-        centre = _median(table.values[rows[:: len(rows) // _SAMPLE + 1]])
+        centre = _median(_uncoded(table.values[rows[:: len(rows) // _SAMPLE + 1]]))
         centre[order] = interpolate(centre[None, order])[0][0]
         sizes = jumps, distances, lows, highs = _sizes(table.values[:count], centre, order)
+        if _is_code(sizes[2:]).any():
+            jumps, distances = _sizes(_uncoded(table.values[:count]), centre, order)[:2]
         level, rare = lows[rows] == highs[rows], _rare(len(rows))
         varied = rows[~level]
+        far = _limit(distances[rows], rare, _FAR)
         screen = cls(
             order=order,
             centre=centre,
-            cliff=_limit(jumps[rows], rare, _CLIFF),
-            far=_limit(distances[rows], rare, _FAR),
+            cliff=max(_limit(jumps[rows], rare, _CLIFF), _LEAST_CLIFF * far),
+            far=far,
             span=(-np.inf, np.inf)
             if np.count_nonzero(level) > rare
             else (np.sort(lows[varied])[rare], np.sort(highs[varied])[-1 - rare]),
@@ -88,8 +95,9 @@ class Screen:
             row, curve = int(rows[index]), curves[index]
             points = self.order[~np.isnan(curve[self.order])]
             recent = _recent(table.values, row)
-            offsets = (curve - np.where(np.isnan(recent), self.centre, recent))[points]
-            wild = np.abs(offsets) > self.far
+            recent = np.where(np.isnan(recent), self.centre, recent)
+            offsets, strayed = (curve - recent)[points], np.abs(recent - self.centre).max()
+            wild = np.abs(offsets) > max(self.far, _FAR * strayed)
             if _is_an_event(table, row):
                 wild &= wild.mean() < 0.5
             else:
@@ -109,6 +117,7 @@ class Screen:
 
 def covariate_limits(values: FloatArray) -> tuple[float, float]:
     """The range outside which a covariate with these past `values` is wild, unless that lasts."""
+    values = _uncoded(values)
     lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     lows, highs = lows[~np.isnan(lows)], highs[~np.isnan(lows)]
     if len(lows) <= _FEW:
@@ -125,9 +134,19 @@ def trusted_covariate(
     chosen, (low, high) = values[rows], limits
     outside = (chosen < low) | (chosen > high)
     for index in np.flatnonzero(outside.any(axis=1)):
-        change = np.abs(chosen[index] - _recent(values, int(rows[index])))
-        chosen[index, outside[index] & ~(change < (high - low) / 4)] = np.nan
+        centre = (low + high) / 2
+        strayed = np.fmax.reduce(np.abs(_recent(values, int(rows[index])) - centre), initial=0)
+        chosen[index, outside[index] & (np.abs(chosen[index] - centre) > _FAR * strayed)] = np.nan
     return chosen
+
+
+def _is_code(values: FloatArray) -> BoolArray:
+    sizes = np.abs(values)
+    return np.asarray(np.take(_CODES, np.searchsorted(_CODES, sizes), mode="clip") == sizes)
+
+
+def _uncoded(values: FloatArray) -> FloatArray:
+    return np.where(_is_code(values), np.nan, values)
 
 
 def _rare(count: int) -> int:
@@ -136,7 +155,7 @@ def _rare(count: int) -> int:
 
 def _recent(values: FloatArray, row: int) -> FloatArray:
     """The median of the rows just before; the very first rows are judged together."""
-    return _median(values[max(row - _RECENT, 0) : max(row, _RECENT)])
+    return _median(_uncoded(values[max(row - _RECENT, 0) : max(row, _RECENT)]))
 
 
 def _sizes(curves: FloatArray, centre: FloatArray, order: IntArray) -> FloatArray:
