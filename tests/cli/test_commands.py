@@ -12,7 +12,7 @@ from resolvent.core.plain import as_plain
 from tests.robustness.jobs import autoregression
 
 DAYS = pd.date_range("2020-01-13", periods=300, name="date")
-SERIES = pd.DataFrame(autoregression(300, 3).round(4) + 20, DAYS, ["a", "b", "c"])
+SERIES = pd.DataFrame((autoregression(300, 3) + 20).round(4), DAYS, ["a", "b", "c"])
 HOURS = pd.date_range("2021-01-13", periods=6 * 90, freq="4h", name="time")
 WEATHER = autoregression(len(HOURS), 2).round(4)
 LOAD = pd.DataFrame({"load": WEATHER.sum(axis=1).round(4), "heat": WEATHER[:, 0]}, HOURS)

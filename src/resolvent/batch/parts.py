@@ -56,7 +56,7 @@ def split_series(part: pd.DataFrame, by: Hashable) -> Iterator[tuple[Hashable, p
     if _ROW_ORDER in part:
         part = part.sort_values(_ROW_ORDER).drop(columns=_ROW_ORDER)
     numbered = part.index.names == [None] and part.index.dtype.kind in "iu"
-    for key, series in part.drop(columns=[by]).groupby(part[by].array, sort=False, observed=True):
+    for key, series in part.drop(columns=[by]).groupby(part[by].to_numpy(), sort=False):
         yield key, series.reset_index(drop=True) if numbered else series
 
 
