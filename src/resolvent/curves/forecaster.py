@@ -115,9 +115,9 @@ class Forecaster:
 
     def past(self, table: Table, origins: IntArray, back: int) -> FloatArray:
         """The curves `back` rows before `origins`; the mean for one that is in an earlier run."""
-        rows = origins - back
-        within = (rows >= 0) & (table.runs[rows.clip(0)] == table.runs[origins - 1])
-        return np.asarray(self.curves[rows.clip(0)] * within[:, None])
+        rows = np.maximum(origins - back, 0)
+        within = (origins >= back) & (table.runs[rows] == table.runs[origins - 1])
+        return np.asarray(self.curves[rows] * within[:, None])
 
     def respond(self, lag: int, changes: FloatArray, *, initially: bool = False) -> FloatArray:
         """How a forecast moves when the curve at `lag` moves by each of `changes`.
@@ -144,10 +144,10 @@ class Forecaster:
 
     def _fill_missing(self, table: Table, start: int) -> None:
         """Forecast each missing curve in turn, so that later forecasts have all their lags."""
+        if table.present[start : len(self.curves)].all():
+            return
         first = max(start, int(table.present.argmax()))
         gaps = first + np.flatnonzero(~table.present[first : len(self.curves)])
-        if not gaps.size:
-            return
         for missing, depth in zip(gaps, table.missing_before(gaps), strict=True):
             if depth >= LONGEST_LEAD:
                 self.curves[missing] = self.curves[missing - max(self.design.cycle, 1)]

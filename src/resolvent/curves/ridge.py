@@ -93,14 +93,15 @@ def solve(moments: Moments, penalty: FloatArray) -> Solution:
     prior = left.diagonal() / moments.count + moments.rounding
     shared_root = inverse_root(left[1:, 1:], prior[1:])
     shared = shared_root @ (left[0, 1:] @ shared_root)
-    mix = np.concatenate([[1], -shared])
+    mix = np.empty(len(left))
+    mix[0], mix[1:] = 1, -shared
     return Solution(
         penalty=penalty,
         root=root,
         coefficients=root @ (mix @ flat).reshape(len(root), -1),
         shared=shared,
         shared_root=shared_root,
-        noise=max(mix @ left @ mix, FREE**2) / (moments.count - 1),
+        noise=max(float(mix @ left @ mix), FREE**2) / (moments.count - 1),
     )
 
 
@@ -112,7 +113,8 @@ def inverse_root(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
     system = matrix.copy()
     if not system.size:
         return system
-    system.ravel()[:: len(system) + 1] += ridge
+    diagonal = system.ravel()[:: len(system) + 1]
+    diagonal += ridge
     upper, failed = lapack.dpotrf(system.T, overwrite_a=True)
     if failed:
         raise DataError(
@@ -160,7 +162,7 @@ def leave_one_out(
     inputs: FloatArray, targets: FloatArray, root: FloatArray, coefficients: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Each row's error and leverage ``x' (X'X + penalty)^-1 x``, had it been left out."""
-    own = row_squares(inputs @ root).clip(max=1 - 1e-9)
+    own = np.minimum(row_squares(inputs @ root), 1 - 1e-9)
     errors = targets - inputs @ coefficients
     errors /= (1 - own)[:, None]
     return errors, own / (1 - own)
@@ -219,5 +221,5 @@ class Ridge:
             return inputs @ self.coefficients, row_squares(inputs @ self.root)
         means, leverages = self.lessons.before.predict(inputs)
         weights = np.where(self.lessons.rows < known[:, None], inputs @ self.lessons.gains.T, 0)
-        leverages = (leverages - row_squares(weights)).clip(0)
+        leverages = np.maximum(leverages - row_squares(weights), 0)
         return means + weights @ self.lessons.surprises, leverages

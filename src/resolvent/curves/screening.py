@@ -25,7 +25,7 @@ _SAMPLE = 31  # curves whose median is the usual curve
 _FLAG_SHARE = 0.8  # a covariate with one value this often marks events with its other values
 # Common codes for "no reading". They never set a limit, so they are wild however often they come,
 # unless they lie among the sound values.
-_CODES = (999.0, 999.9, 9999.0, 9999.9, 99999.0, 999999.0)
+_CODES = np.array([999, 999.9, 9999, 9999.9, 99999, 999999])
 _BLOCK_VALUES = 400_000
 
 
@@ -91,7 +91,7 @@ class Screen:
         jumps, distances, lows, highs = sizes
         stuck = (lows == highs) & ((lows < self.span[0]) | (lows > self.span[1]))
         cells = []
-        for index in np.flatnonzero(stuck | (jumps > self.cliff) | (distances > self.far)):
+        for index in (stuck | (jumps > self.cliff) | (distances > self.far)).nonzero()[0]:
             row, curve = int(rows[index]), curves[index]
             points = self.order[~np.isnan(curve[self.order])]
             recent = _recent(table.values, row)
@@ -142,7 +142,7 @@ def trusted_covariate(
 
 def _is_code(values: FloatArray) -> BoolArray:
     sizes = np.abs(values)
-    return np.asarray(np.take(_CODES, np.searchsorted(_CODES, sizes), mode="clip") == sizes)
+    return np.asarray(_CODES.take(_CODES.searchsorted(sizes), mode="clip") == sizes)
 
 
 def _uncoded(values: FloatArray) -> FloatArray:
@@ -176,7 +176,7 @@ def _limit(sizes: FloatArray, rare: int, factor: float) -> float:
     top = np.sort(sizes)[-1 - rare :]
     if not top[0]:
         return np.inf
-    gaps = np.flatnonzero(top[1:] > factor * top[:-1])
+    (gaps,) = (top[1:] > factor * top[:-1]).nonzero()
     return float(factor * top[gaps[0] if gaps.size else -1])
 
 

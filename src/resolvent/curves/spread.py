@@ -90,19 +90,20 @@ class Spread:
         active = self.size > 0
         relative = np.ones((_SLOW + ends[-1] - start, len(self.size)))
         np.divide(np.abs(errors[start : ends[-1]]), self.size, out=relative[_SLOW:], where=active)
-        sizes = (relative @ active / max(active.sum(), 1)).clip(_SMALLEST)
+        sizes = np.maximum(relative @ active / max(np.count_nonzero(active), 1), _SMALLEST)
         ends = ends - start + _SLOW
         sums = np.zeros((2, len(sizes) + 1))
-        np.cumsum([np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)], axis=1, out=sums[:, 1:])
-        capped, logs = (sums[:, None, ends] - sums[:, ends - _WINDOWS]) / _WINDOWS
+        sums[0, 1:], sums[1, 1:] = np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)
+        sums = sums.cumsum(axis=1)
+        capped, logs = (sums.take(ends[None], 1) - sums.take(ends - _WINDOWS, 1)) / _WINDOWS
         slow, fast, latest = np.maximum(np.log(capped), logs)
         level = (1 - _FAST_SHARE) * slow + _FAST_SHARE * fast
         shares = np.zeros((len(relative) + 1, len(self.size)))
-        np.cumsum(relative / sizes[:, None], axis=0, out=shares[1:])
+        (relative / sizes[:, None]).cumsum(axis=0, out=shares[1:])
         return Recent(
             level=np.exp(level)[:, None],
             fast=np.exp(fast - level)[:, None],
-            latest=np.exp(latest - level).clip(max=_LARGEST)[:, None],
+            latest=np.minimum(np.exp(latest - level), _LARGEST)[:, None],
             by_point=(shares[ends] - shares[ends - _SLOW]) / _SLOW,
         )
 
@@ -121,7 +122,7 @@ class Spread:
     ) -> list[FloatArray]:
         """What may make an error large; each is (forecasts, 1) or (forecasts, points)."""
         height = (means / self.variation).clip(-4, 4)
-        unusual = np.sqrt(leverages / (self.leverage or 1)).clip(max=_LARGEST)[:, None]
+        unusual = np.minimum(np.sqrt(leverages / (self.leverage or 1)), _LARGEST)[:, None]
         high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
         low = np.maximum(-height, 0)
         return [recent.fast, recent.latest, unusual, recent.by_point, high, very_high, low]
@@ -142,7 +143,7 @@ def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:
     for weight, driver in zip(weights[1:], drivers, strict=False):
         if weight:
             total += weight * driver
-    return total.clip(_LEAST_SCALE)
+    return np.asarray(np.maximum(total, _LEAST_SCALE))
 
 
 def _positive_regression(

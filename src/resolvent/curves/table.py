@@ -129,9 +129,15 @@ class Table:
         """Whether the curves are daily, and none falls on a weekend."""
         return _weekdays_only(self.clock, self.ordinals[self.counts > 0])
 
+    @cached_property
+    def _unbroken(self) -> bool:
+        return bool(self.present[: self.stop].all() and self.runs[0] == self.runs[-1])
+
     def follows(self, lags: tuple[int, ...], start: int, stop: int) -> IntArray:
         """The rows in a range that are present, as are their `lags`, all within one run."""
         rows = np.arange(max(start, lags[-1]), stop)
+        if self._unbroken and stop <= self.stop:
+            return rows
         earlier = rows[:, None] - np.array((0, *lags))
         whole = self.present[earlier].all(axis=1) & (self.runs[rows] == self.runs[earlier[:, -1]])
         return np.asarray(rows[whole])
@@ -144,7 +150,7 @@ class Table:
     def names(self, rows: Any) -> "pd.Index[Any]":
         """The labels of `rows`: the user's if all have one, or else the clock's."""
         ordinals = self.ordinals[rows]
-        if np.isin(ordinals, self.labelled).all():
+        if len(self.labelled) and np.isin(ordinals, self.labelled).all():
             return self.labels.take(np.searchsorted(self.labelled, ordinals)).rename("curve")
         return self.clock.names(ordinals).rename("curve")
 

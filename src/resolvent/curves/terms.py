@@ -50,8 +50,8 @@ def find_cycle(table: Table, curves: FloatArray) -> int:
     starts = np.cumsum(cycles) - cycles
     members = np.zeros((cycles.sum(), len(rows)))
     members[starts[:, None] + rows % cycles[:, None], np.arange(len(rows))] = 1
-    explained = np.square(members @ changes).sum(axis=1) / members.sum(axis=1).clip(1)
-    left = (1 - np.add.reduceat(explained, starts) / total).clip(1e-12)
+    explained = np.square(members @ changes).sum(axis=1) / np.maximum(members.sum(axis=1), 1)
+    left = np.maximum(1 - np.add.reduceat(explained, starts) / total, 1e-12)
     criterion = len(rows) * np.log(left) + (cycles - 1) * np.log(len(rows))
     return int(cycles[criterion.argmin()]) if criterion.min() < 0 else 0
 

@@ -58,7 +58,7 @@ def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings)
     groups = np.repeat(np.arange(len(design.terms)), [one.shape[1] for one in sample.groups])
     whole = [(rows, sample)] if len(rows) <= _SAMPLE else blocks(design, table, curves, rows)
     moments = Moments.of(
-        (inputs.columns, np.stack([curves[as_slice(some)], *inputs.pointwise]))
+        (inputs.columns, np.array([curves[as_slice(some)], *inputs.pointwise]))
         for some, inputs in whole
     )
     unpenalised = ("intercept", "lag") if settings.method == "cutoff" else ("intercept",)
