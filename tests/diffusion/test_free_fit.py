@@ -231,3 +231,10 @@ PATH = ou_path(300, 0.3)
 def test_refusals_name_their_cause(data, options, message):
     with pytest.raises(rv.DataError, match=message):
         rv.fit_diffusion(data, **options)
+
+
+def test_a_brief_excursion_is_not_taken_for_a_trap():
+    truth = rv.Diffusion(lambda x: 0.8 * (2 - x), lambda x: 0.6 * np.sqrt(x), (0, 14))
+    fit = rv.fit_diffusion(truth.simulate(500, 0.3, rng=1), 0.3)
+    x = np.linspace(1, 3.5, 6)
+    assert errors_away(fit.drift(x), truth.drift(x)) < 3.5

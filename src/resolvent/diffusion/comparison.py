@@ -1,7 +1,6 @@
 """The table that compares families with the free fit."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,6 @@ def compare_families(
         families = [name for name in FAMILIES if positive or not needs_positive_values(name)]
     problem = prepare_series(series, options, free=True, formula=True)
     free = fit_free(problem, None)
-    problem = replace(problem, jumps=free.jump_share > 0)
     rows = {"free": (free.loglik or 0.0, free.freedom or 0.0)}
     failed: list[str] = []
     for family in [families] if isinstance(families, str) else families:

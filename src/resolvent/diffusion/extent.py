@@ -16,7 +16,7 @@ _SLACK = 1e-9
 # The eigenbasis loses all precision on a return from far beyond where the process goes, as after a
 # jump. Such starts show as a run of extreme states that are all followed by long moves inward.
 _LONG_RETURN, _RETURN_EVIDENCE = 2.2, 0.8
-_SUSPECT = 3.5  # standard deviations, beyond which a step may be a jump
+_SUSPECT = 3.3  # standard deviations, beyond which a step may be a jump
 # Data press against a wall if this many of them lie within this share of a step from their extreme.
 # Five times as many then reach five times as far; in a thinning tail, about 1.5 times.
 _CROWD, _CROWD_WIDTH, _CROWD_GROWTH = 20, 0.6, 2.8
@@ -24,17 +24,15 @@ _CROWD, _CROWD_WIDTH, _CROWD_GROWTH = 20, 0.6, 2.8
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Extent:
-    """Four nested ranges, in standard units.
+    """Three nested ranges, in standard units.
 
     Attributes:
-        starts: The states from which steps are used.
         core: The states that ordinary steps reach.
         domain: Where the likelihood reflects.
         reported: The fitted range. It also holds jumps' landings, unless they are absurdly far.
         walls: Whether paths reach each end of `domain`.
     """
 
-    starts: FloatArray
     core: FloatArray
     domain: tuple[float, float]
     reported: tuple[float, float]
@@ -44,11 +42,11 @@ class Extent:
     def around(cls, steps: Steps, pilot: Pilot, *, jumps: bool, walls: bool, tick: float) -> Self:
         """The extent of `steps`, less the returns from far `jumps`, with any `walls` they show."""
         seen, surprise = np.concatenate([steps.start, steps.end]), pilot.residuals(steps)
-        starts = core = np.array([seen.min(), seen.max()])
+        core = np.array([seen.min(), seen.max()])
         tails, crowded = np.full(2, np.inf), np.zeros(2)
         if jumps:
             sides = [_side(steps, pilot, surprise, outward) for outward in (-1, 1)]
-            starts, core, tails, crowded = np.transpose(sides)
+            core, tails, crowded = np.transpose(sides)
         pressed, sizes = (crowded > 0) & walls, _MARGIN * pilot.step_size(core)
         margins = np.where(pressed, tick / 2 + _SLACK, np.clip(tails, sizes / 3, sizes))
         domain = core + margins * [-1, 1]
@@ -57,7 +55,6 @@ class Extent:
             pressed, domain, [min(domain[0], near.min()), max(domain[1], near.max())]
         )
         return cls(
-            starts=starts,
             core=core,
             domain=_pair(domain),
             reported=_pair(reported),
@@ -81,12 +78,21 @@ class Extent:
         return replace(self, domain=domain, reported=_pair(np.clip(self.reported, *bounds)))
 
     def holds(self, x: FloatArray) -> BoolArray:
-        """Whether steps from x are used."""
-        return np.asarray((self.starts[0] <= x) & (x <= self.starts[1]))
+        """Whether x is in the core, or between it and a wall."""
+        lower, upper = np.where(self.walls, self.domain, self.core)
+        return np.asarray((lower <= x) & (x <= upper))
+
+    def uses(self, steps: Steps) -> BoolArray:
+        """Whether each step is used. One that ends beyond the domain counts as a jump.
+
+        One that ends in the margin is left out with its return, or it would reward a trap there.
+        """
+        beyond = (steps.end < self.domain[0]) | (steps.end > self.domain[1])
+        return np.asarray(self.holds(steps.start) & (self.holds(steps.end) | beyond))
 
 
 def _side(steps: Steps, pilot: Pilot, surprise: FloatArray, outward: int) -> FloatArray:
-    """At one end: the last start used, the last ordinary state, the tail's width, and any wall."""
+    """At one end: the last ordinary state, the tail's width, and whether there is a wall."""
     count = min(len(steps) - 1, len(steps) // 25 + 5 * _CROWD)
     outer = np.argpartition(-outward * steps.start, count)[:count]
     tail = steps[outer[np.argsort(-outward * steps.start[outer], kind="stable")]]
@@ -102,9 +108,10 @@ def _side(steps: Steps, pilot: Pilot, surprise: FloatArray, outward: int) -> Flo
     evidence = np.cumsum(tail.weight * (returns - _LONG_RETURN))[:suspects]
     stranded = int(evidence.argmax()) + 1 if evidence.max() > _RETURN_EVIDENCE and not wall else 0
     edge = heights[stranded]
+    # A state that an ordinary step reached is no jump's landing, however long the way back.
     ordinary = np.abs(surprise) < (_SUSPECT if stranded else JUMP)
-    reached = np.max(outward * steps.end[ordinary & (outward * steps.start <= edge)], initial=edge)
-    return np.array([outward * edge, outward * reached, near - (heights[0] - edge), wall])
+    edge = np.max(outward * steps.end[ordinary & (outward * steps.start <= edge)], initial=edge)
+    return np.array([outward * edge, near - max(heights[0] - edge, 0), wall])
 
 
 def _pair(ends: FloatArray) -> tuple[float, float]:

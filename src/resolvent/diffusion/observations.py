@@ -43,7 +43,7 @@ class Observations:
             extent.walls, [lower - JUMP * error, upper + JUMP * error], extent.core
         )
         near = (lowest <= values) & (values <= highest)
-        intervals = np.where(np.roll(near & extent.holds(values), 1), intervals, np.inf)[near]
+        intervals = np.where(np.roll(near, 1), intervals, np.inf)[near]
         values = values[near]
         durations = np.minimum(intervals[1:], 1e6)
         surprise = pilot.residuals(Steps(values[:-1], values[1:], durations, durations))

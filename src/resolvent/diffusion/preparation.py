@@ -55,7 +55,7 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
     else:
         bounds = units.inward(_natural_bounds(series.values))
         extent = extent.within(bounds, strictly=formula or options.sigma is not None)
-    if not (held := extent.holds(steps.start)).all():
+    if not (held := extent.uses(steps)).all():
         steps = steps[held]
     return Problem(
         series=series,
