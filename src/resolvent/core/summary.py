@@ -86,9 +86,8 @@ def _cell(value: object) -> str:
 
 def _verdict(checks: list[dict[Any, Any]]) -> str:
     failed = sum(not check["passed"] for check in checks)
-    return (
-        f"Checks of the assumptions: {failed or 'none'} of {len(checks)} failed." if checks else ""
-    )
+    outcome = f"{failed or len(checks)} of {len(checks)} {'failed' if failed else 'passed'}"
+    return f"Checks of the assumptions: {outcome}." if checks else ""
 
 
 def _failures(checks: list[dict[Any, Any]]) -> str:

@@ -14,14 +14,14 @@ from ..core.estimate import Estimate
 from ..core.fit import Result
 from ..core.options import check_count, check_level
 from ..core.types import FloatArray, IntArray
-from . import scores
-from .answers import curve_estimate, ignored_frame
-from .cutting import Period
-from .estimation import prepare
-from .outlook import Interval, Outlook
-from .rolling import outlooks, points_before
+from .answers import scores
+from .answers.forecasts import curve_estimate, ignored_frame
+from .answers.outlook import Interval, Outlook
+from .answers.rolling import outlooks, points_before
+from .data.cutting import Period
+from .data.table import Table
+from .fitting import prepare
 from .settings import LEAST_CURVES, Settings
-from .table import Table
 from .threads import threads_for
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ class Backtest(Result):
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The error beside the baselines', and whether the bands held."""
-        from .summary import summarise_backtest
+        from .answers.summary import summarise_backtest
 
         return summarise_backtest(self, self._table, level)
 
@@ -187,13 +187,13 @@ class Backtest(Result):
 
     def plot(self, *, level: float = 0.95) -> Figure:
         """The latest forecasts over what happened, and the error and coverage by time of day."""
-        from .plots import plot_backtest
+        from .answers.plots import plot_backtest
 
         return plot_backtest(self, self._table, level)
 
     def call(self) -> str:
         """The Python call that makes this backtest again."""
-        from .summary import python_call
+        from .answers.summary import python_call
 
         steps = None if self.steps == 1 else self.steps
         given = {"last": len(self.actual), "steps": steps, "issued": self.issued}

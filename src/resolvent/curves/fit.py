@@ -14,16 +14,16 @@ from ..core.fit import Fit
 from ..core.limits import MAX_VALUES, check_limit
 from ..core.options import check_choice, check_count, check_level
 from ..core.types import FloatArray, Seed
-from . import confidence
-from .answers import Ball, curve_estimate, ignored_frame, outlook_of, times_at_points
-from .forecaster import Forecaster, train
-from .operators import Operators
-from .outlook import Interval, Outlook
-from .reading import add_rows
+from .answers import confidence
+from .answers.forecasts import Ball, curve_estimate, ignored_frame, outlook_of, times_at_points
+from .answers.operators import Operators
+from .answers.outlook import Interval, Outlook
+from .data.reading import add_rows
+from .data.table import Table
+from .estimation.forecaster import Forecaster, train
+from .estimation.tuning import sobolev_metric
 from .settings import Settings, check_settings
-from .table import Table
 from .threads import threads_for
-from .tuning import sobolev_metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -216,7 +216,7 @@ class CurveFit(Fit):
 
         With Gaussian errors, none is listed with probability `level`.
         """
-        from .checks import outliers
+        from .answers.checks import outliers
 
         return outliers(self._forecaster, self._table, check_level(level))
 
@@ -230,37 +230,37 @@ class CurveFit(Fit):
 
     def checks(self) -> pd.DataFrame:
         """Whether the errors are white noise, the mean and ρ have held, and no curve is wild."""
-        from .checks import run_checks
+        from .answers.checks import run_checks
 
         return run_checks(self._forecaster, self._table)
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The next curve's peak and total with their ranges, and what the forecast rests on."""
-        from .summary import summarise_fit
+        from .answers.summary import summarise_fit
 
         return summarise_fit(self, self._forecaster, self._table, level)
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """The coming curves with their bands, peaks and totals, the terms in use and the checks."""
-        from .summary import fit_results
+        from .answers.summary import fit_results
 
         return fit_results(self, self._forecaster, self._table, level)
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """A row for each point of the coming curves, with its pointwise and whole-curve bands."""
-        from .summary import fit_frame
+        from .answers.summary import fit_frame
 
         return fit_frame(self, self._forecaster, self._table, level)
 
     def plot(self, *, level: float = 0.95) -> Figure:
         """The latest curves, and the coming ones with their bands."""
-        from .plots import plot_forecast
+        from .answers.plots import plot_forecast
 
         return plot_forecast(self, self._forecaster, self._table, level)
 
     def plot_operator(self) -> Figure:
         """The kernel of ρ at the first lag, beside the leading eigenfunctions."""
-        from .plots import plot_operator
+        from .answers.plots import plot_operator
 
         return plot_operator(self._forecaster, self._table, self.eigenfunctions, self.eigenvalues)
 
@@ -270,7 +270,7 @@ class CurveFit(Fit):
 
     def call(self) -> str:
         """The Python call that makes this fit again."""
-        from .summary import python_call
+        from .answers.summary import python_call
 
         return python_call("fit_curves", self._forecaster.settings, self._table)
 

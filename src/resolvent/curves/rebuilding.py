@@ -13,7 +13,7 @@ from ..core.smoothing import PenalisedFit, choose_smoothing, difference_basis
 from ..core.types import FloatArray
 from ..stats.arguments import finite, numbers
 from ..stats.thresholding import wavelet_shrink
-from .grid import grid_of
+from .data.grid import grid_of
 
 _LEAST_POINTS = 4  # a curve with fewer is missing
 _MOST_SPLINES, _MOST_DEFAULT_POINTS = 40, 200

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from ..core.threads import one_blas_thread
-from .table import Table
+from .data.table import Table
 
 _WORTH_THREADS = 2_000_000  # values; smaller tables give matrices that one thread does faster
 

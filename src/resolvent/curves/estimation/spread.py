@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import BoolArray, FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
 
 HISTORY = 730  # curves whose errors make the pool: two of each season, if they are daily
 _SLOW, _FAST, _LATEST = 40, 8, 2  # lengths of the windows of recent errors, in curves

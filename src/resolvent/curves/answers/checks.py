@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr
 
-from ..core.fit import CHECK_LEVEL, check_table
-from ..core.types import FloatArray
-from ..core.words import counted, listed
-from ..stats.change import change_test
-from ..stats.white_noise import white_noise_test
-from .answers import curve_name
-from .components import principal_components
-from .forecaster import Forecaster, regression
-from .ridge import inverse_root
-from .table import Table
+from ...core.fit import CHECK_LEVEL, check_table
+from ...core.types import FloatArray
+from ...core.words import counted, listed
+from ...stats.change import change_test
+from ...stats.white_noise import white_noise_test
+from ..data.table import Table
+from ..estimation.components import principal_components
+from ..estimation.forecaster import Forecaster, regression
+from ..estimation.ridge import inverse_root
+from .forecasts import curve_name
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests
 _CURVES_PER_COMPONENT = 20

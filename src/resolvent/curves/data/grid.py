@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.types import FloatArray
-from ..stats.arguments import finite
+from ...core.errors import DataError
+from ...core.types import FloatArray
+from ...stats.arguments import finite
 
 _CLOCK = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?")
 _MATURITY = re.compile(r"(\d+(?:\.\d+)?) ?([dwmy])[a-z]*", re.IGNORECASE)

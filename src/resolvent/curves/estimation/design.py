@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import BoolArray, FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
+from ..data.table import Table
 from .components import Components
-from .table import Table
 from .terms import Covariate, Term, calendar_columns
 
 LAST_POINT = Term("last point", 1)
@@ -75,7 +75,7 @@ class Design:
         pointwise = list(lagged) if self.own_point else []
         owners = [Term("lag", lag) for lag in self.lags[: len(pointwise)]]
         if self.denoise:
-            from ..stats.thresholding import wavelet_shrink
+            from ...stats.thresholding import wavelet_shrink
 
             lagged = [wavelet_shrink(curves) if len(curves) else curves for curves in lagged]
         found = self.lag_columns(lagged)

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError
-from ..core.limits import MAX_VALUES, check_limit
-from ..core.types import BoolArray, FloatArray, IntArray
-from ..core.words import label
+from ...core.errors import DataError
+from ...core.limits import MAX_VALUES, check_limit
+from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.words import label
 from .clock import Clock
 from .grid import Grid
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..core.types import BoolArray, FloatArray, IntArray
-from .clock import YEAR_DAYS
-from .grid import interpolate
+from ...core.types import BoolArray, FloatArray, IntArray
+from ..data.clock import YEAR_DAYS
+from ..data.grid import interpolate
+from ..data.table import Table, weekday
 from .screening import covariate_limits, trusted_covariate
-from .table import Table, weekday
 
 _CYCLES = {1 / 24: 24, 1.0: 7, YEAR_DAYS / 12: 12, YEAR_DAYS / 4: 4}  # by days between curves
 _UNDATED_CYCLES = (4, 5, 7, 12, 24)

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import FloatArray
+from ...core.types import FloatArray
+from ..data.grid import Grid, interpolate
 from .components import principal_components
-from .grid import Grid, interpolate
 
 _MOST_FACTORS = 32
 _RECENT = 1000  # curves that teach how to rebuild the missing points

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..core.bands import (
+from ...core.bands import (
     DRAWS,
     fixed_normals,
     largest_deviation,
     pointwise_multiplier,
     simultaneous_multiplier,
 )
-from ..core.errors import DataError
-from ..core.progress import progress
-from ..core.types import FloatArray, Seed
-from .components import principal_components
-from .forecaster import Forecaster, regression, train
+from ...core.errors import DataError
+from ...core.progress import progress
+from ...core.types import FloatArray, Seed
+from ..data.table import Table
+from ..estimation.components import principal_components
+from ..estimation.forecaster import Forecaster, regression, train
+from ..estimation.ridge import FREE, inverse_root, row_squares
+from ..estimation.tuning import sobolev_metric
 from .outlook import Interval
-from .ridge import FREE, inverse_root, row_squares
-from .table import Table
-from .tuning import sobolev_metric
 
 METHODS = ("auto", "limit", "bootstrap")
 _LIGHTER = 20  # the band's own fit has penalties this many times smaller than the forecast's

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.limits import MAX_POINTS, check_limit
-from ..core.record import Record, as_record
-from ..core.table import as_floats, as_frame, find_column
-from ..core.types import FloatArray, IntArray
-from ..core.words import counted, label, listed
+from ...core.errors import DataError
+from ...core.limits import MAX_POINTS, check_limit
+from ...core.record import Record, as_record
+from ...core.table import as_floats, as_frame, find_column
+from ...core.types import FloatArray, IntArray
+from ...core.words import counted, label, listed
 from .clock import Clock
 from .cutting import Period, point_names, row_ticks, series_clock, table_clock
 from .exog import Exog, read_exog

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import DataError
-from ..core.types import BoolArray, FloatArray, IntArray
-from ..core.words import counted, listed
+from ...core.errors import DataError
+from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.words import counted, listed
+from ..data.grid import Grid
+from ..data.table import Table, as_slice
+from ..settings import LEAST_PAIRS, Settings
 from .components import Components, principal_components
 from .cutoff import choose_components, moment_solution
 from .design import LAST_POINT, PAST_KINDS, Design, Inputs, lagged_curves
-from .grid import Grid
 from .ridge import Moments, Solution, choose_penalties, neutral_penalty
 from .scaling import Scaling
-from .settings import LEAST_PAIRS, Settings
-from .table import Table, as_slice
 from .terms import INTERCEPT, SEASON, TREND, Covariate, Term, calendar_terms, find_cycle
 
 _ROUNDS, _ROUNDS_AFTER_PRUNING = 4, 2  # more barely change a forecast

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError
-from ..core.roles import as_dates
-from ..core.table import as_floats, as_frame
-from ..core.types import FloatArray
-from ..core.words import listed
-from ..stats.arguments import numbers
+from ...core.errors import DataError
+from ...core.roles import as_dates
+from ...core.table import as_floats, as_frame
+from ...core.types import FloatArray
+from ...core.words import listed
+from ...stats.arguments import numbers
 from .table import Table
 
 # As many columns as points may be chance in a narrow table, the more so if their names differ.

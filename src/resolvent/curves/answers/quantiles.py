@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from ..core.types import FloatArray
+from ...core.types import FloatArray
 
 _TRUSTED = 30  # with this many errors, their own quantile and Student's count alike
 _MOST_VALUES = 50_000  # from which a pointwise quantile is taken

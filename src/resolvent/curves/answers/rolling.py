@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import DataError
-from ..core.progress import progress
-from ..core.types import FloatArray, IntArray
-from .forecaster import Forecaster, checkpoints, start_at
-from .grid import hour_of
+from ...core.errors import DataError
+from ...core.progress import progress
+from ...core.types import FloatArray, IntArray
+from ..data.grid import hour_of
+from ..data.table import Table
+from ..estimation.forecaster import Forecaster, checkpoints, start_at
+from ..settings import Settings
 from .outlook import Outlook
-from .settings import Settings
-from .table import Table
 
 _BLOCK = 256  # origins forecast at once
 

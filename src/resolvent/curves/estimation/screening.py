@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import BoolArray, FloatArray, IntArray
-from .grid import interpolate
-from .table import Table
+from ...core.types import BoolArray, FloatArray, IntArray
+from ..data.grid import interpolate
+from ..data.table import Table
 
 _CLIFF, _FAR = 3.0, 10.0  # times the largest jump, and the largest distance, of any sound curve
 _FAR_COVARIATE = 30.0  # more, as users also ask what would follow from unheard-of values

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError
-from ..core.estimate import PARTS, Estimate
-from ..core.limits import MAX_VALUES, check_limit
-from ..core.options import check_count
-from ..core.types import FloatArray, IntArray
-from ..core.words import label, number, percent
-from ..stats.arguments import numbers
-from .forecaster import Forecaster
+from ...core.errors import DataError
+from ...core.estimate import PARTS, Estimate
+from ...core.limits import MAX_VALUES, check_limit
+from ...core.options import check_count
+from ...core.types import FloatArray, IntArray
+from ...core.words import label, number, percent
+from ...stats.arguments import numbers
+from ..data.reading import add_future
+from ..data.table import Table
+from ..estimation.forecaster import Forecaster
 from .outlook import Interval, Outlook
-from .reading import add_future
-from .table import Table
 
 _MOST_STEPS = 10_000
 

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..core.limits import MAX_VALUES, check_limit
-from ..core.types import FloatArray
-from .components import Components, principal_components
-from .design import PAST_KINDS
-from .far import FAR
-from .forecaster import Forecaster
-from .table import Table
-from .terms import CYCLE, INTERCEPT, phase
-from .tuning import sobolev_metric
+from ...core.limits import MAX_VALUES, check_limit
+from ...core.types import FloatArray
+from ..data.table import Table
+from ..estimation.components import Components, principal_components
+from ..estimation.design import PAST_KINDS
+from ..estimation.forecaster import Forecaster
+from ..estimation.terms import CYCLE, INTERCEPT, phase
+from ..estimation.tuning import sobolev_metric
+from ..far import FAR
 
 _MOST_EIGENELEMENTS = 200
 _SMOOTHNESS_STEPS = 30

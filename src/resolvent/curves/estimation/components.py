@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh
 
-from ..core.types import FloatArray
+from ...core.types import FloatArray
 
 _ROUNDING = 1e-12  # an eigenvalue below this share of the largest is not there
 _PARTIAL = 4  # finding only the leading eigenvectors pays if they are under one in this many

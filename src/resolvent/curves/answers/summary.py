@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.estimate import Estimate
-from ..core.fit import format_call
-from ..core.summary import Summary
-from ..core.words import counted, interval, label, listed, number, percent, pvalue
-from .answers import covariate_name, curve_name
-from .clock import DAY
-from .forecaster import Forecaster
-from .settings import Settings, check_settings
-from .table import Table
-from .terms import CYCLE, SEASON, TREND
+from ...core.estimate import Estimate
+from ...core.fit import format_call
+from ...core.summary import Summary
+from ...core.words import counted, interval, label, listed, number, percent, pvalue
+from ..data.clock import DAY
+from ..data.table import Table
+from ..estimation.forecaster import Forecaster
+from ..estimation.terms import CYCLE, SEASON, TREND
+from ..settings import Settings, check_settings
+from .forecasts import covariate_name, curve_name
 
 if TYPE_CHECKING:
-    from .backtest import Backtest
-    from .fit import CurveFit
+    from ..backtest import Backtest
+    from ..fit import CurveFit
 
 _MOST_POINTS_SHOWN = 12
 _SHRUNK = 0.25  # a term left with less than this share of its freedom is not worth a mention

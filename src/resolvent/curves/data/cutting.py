@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError
-from ..core.limits import MAX_POINTS, check_limit
-from ..core.timeline import Timeline
-from ..core.types import IntArray
+from ...core.errors import DataError
+from ...core.limits import MAX_POINTS, check_limit
+from ...core.timeline import Timeline
+from ...core.types import IntArray
+from ..settings import LEAST_CURVES
 from .clock import DAY, HOUR, MONDAY, Clock, Kind, seconds
-from .settings import LEAST_CURVES
 
 Period = int | str | datetime.timedelta | None
 

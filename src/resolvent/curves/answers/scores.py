@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from ..core.estimate import Estimate
-from ..core.types import FloatArray, IntArray
-from ..stats.dependence import variance_inflation
-from .table import Table
+from ...core.estimate import Estimate
+from ...core.types import FloatArray, IntArray
+from ...stats.dependence import variance_inflation
+from ..data.table import Table
 
 
 def rmse(actual: FloatArray, forecast: FloatArray, axis: int | None = None) -> FloatArray:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.types import FloatArray, IntArray
+from ...core.types import FloatArray, IntArray
 from .components import Components
 from .design import Design
 from .ridge import Moments, Solution

@@ -13,18 +13,18 @@ from typing import Self
 
 import numpy as np
 
-from ..core.bands import fixed_normals
-from ..core.errors import DataError
-from ..core.types import BoolArray, FloatArray, IntArray
-from ..core.words import counted
+from ...core.bands import fixed_normals
+from ...core.errors import DataError
+from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.words import counted
+from ..data.table import Table, as_slice
+from ..settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from .design import LAST_POINT, Design
 from .kernel import MOST_ANALOGUES, Analogues
 from .ridge import Ridge, leave_one_out
 from .scaling import Scaling
 from .screening import Screen
-from .settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from .spread import HISTORY, Spread
-from .table import Table, as_slice
 from .tuning import Tuned, blocks, tune
 
 LONGEST_LEAD = 30  # missing curves in a row that are forecast; later ones repeat the last cycle

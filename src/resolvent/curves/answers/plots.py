@@ -9,17 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..core.estimate import Estimate
-from ..core.plotting import BLUE, GREY, INK, PALETTE, RED, literal, new_figure, positions
-from ..core.types import FloatArray, IntArray
-from ..core.words import counted, percent
-from .forecaster import Forecaster
+from ...core.estimate import Estimate
+from ...core.plotting import BLUE, GREY, INK, PALETTE, RED, literal, new_figure, positions
+from ...core.types import FloatArray, IntArray
+from ...core.words import counted, percent
+from ..data.table import Table
+from ..estimation.forecaster import Forecaster
 from .summary import steps_ahead
-from .table import Table
 
 if TYPE_CHECKING:
-    from .backtest import Backtest
-    from .fit import CurveFit
+    from ..backtest import Backtest
+    from ..fit import CurveFit
 
 _CURVES_SHOWN = 7
 _MOST_PIXELS = 200  # along each side of the kernel

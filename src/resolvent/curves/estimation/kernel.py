@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ..core.types import BoolArray, FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
 
 MOST_ANALOGUES = 1000  # the latest curves among which the bandwidth is chosen
 _BANDWIDTHS = 2.5 ** np.arange(-7, 3)  # squared, beside the mean squared distance

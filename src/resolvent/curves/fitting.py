@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
 from ..core.limits import check_limit
-from .cutting import Period
+from .data.cutting import Period
+from .data.reading import read_curves
+from .data.table import Table
 from .fit import CurveFit
-from .reading import read_curves
 from .settings import Settings, check_settings
-from .table import Table
 
 MOST_COVARIATES = 30
 

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from ..core.errors import DataError
-from ..core.types import BoolArray, FloatArray, IntArray
+from ...core.errors import DataError
+from ...core.types import BoolArray, FloatArray, IntArray
 
 FREE = 1e-12  # the penalty of an unpenalised group, beside its sum of squares
 _REACH = 1e7  # a group penalised this many times more than neutral is shrunk away

@@ -13,13 +13,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..core.types import FloatArray, IntArray
-from .components import principal_components
-from .forecaster import LONGEST_LEAD, Forecaster
-from .grid import interpolate
+from ...core.types import FloatArray, IntArray
+from ..data.grid import interpolate
+from ..data.table import Table
+from ..estimation.components import principal_components
+from ..estimation.forecaster import LONGEST_LEAD, Forecaster
+from ..estimation.ridge import Moments, choose_penalties, leave_one_out
 from .quantiles import band_multiplier, upper_quantile
-from .ridge import Moments, choose_penalties, leave_one_out
-from .table import Table
 
 _SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
 _BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError
-from ..core.types import FloatArray, IntArray
-from ..core.words import label
+from ...core.errors import DataError
+from ...core.types import FloatArray, IntArray
+from ...core.words import label
 
 HOUR, DAY = 3600.0, 86400.0
 YEAR_DAYS = 365.25

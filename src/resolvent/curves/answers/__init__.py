@@ -1,0 +1,1 @@
+"""What a fit and a backtest say, each with its error bars."""

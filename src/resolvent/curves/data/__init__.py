@@ -1,0 +1,1 @@
+"""From the user's rows and covariates to a table of curves."""

@@ -1,0 +1,1 @@
+"""The predictors of the next curve, and the choice of their settings."""
