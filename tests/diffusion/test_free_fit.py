@@ -115,6 +115,14 @@ def test_rare_jumps_do_not_bend_the_drift():
     assert np.mean([fit.law.jump_share for fit in fits]) == pytest.approx(0.002, rel=0.5)
 
 
+def test_spikes_do_not_bend_the_drift():
+    paths = np.array(list(well_paths(20000, 0.1, 4)))
+    paths[:, 250::500] += np.random.default_rng(0).choice([-2.5, 2.5], paths[:, 250::500].shape)
+    error, _, sigma = well_scores([rv.fit_diffusion(path, 0.1) for path in paths])
+    assert error < 0.06
+    assert sigma == pytest.approx(0.7, rel=0.015)
+
+
 @pytest.mark.parametrize("row", [0, 700, -1])
 def test_one_wild_value_changes_next_to_nothing(row):
     path = ou_path(2000, 0.3)

@@ -13,6 +13,7 @@ from .generator import Function
 from .pilot import Pilot
 from .problem import Problem
 from .series import Series
+from .spikes import without_returns
 from .steps import Steps, binned
 from .units import Units
 
@@ -46,6 +47,8 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
     head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
     error, estimates_error = _measurement_error(head, pilot, options, units)
     tick = 0.0 if error else rounding(head[0])
+    if free and not error:
+        steps = without_returns(steps, pilot, units)
     steps = units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
 
     extent = Extent.around(steps, pilot, jumps=free, walls=not (formula or error), tick=tick)
