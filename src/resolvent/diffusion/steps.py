@@ -117,6 +117,8 @@ def _count_in_cells(steps: Steps, step_size: Function, rounded: bool) -> list[St
             np.add.at(sums[0], placed, block.start[~far])
             np.add.at(sums[1], placed, block.end[~far])
     used = np.flatnonzero(counts)
+    starts: FloatArray
+    ends: FloatArray
     if rounded:
         starts, ends = (total[used] / counts[used] for total in sums)
     else:
