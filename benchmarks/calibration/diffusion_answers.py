@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 import resolvent as rv
 from benchmarks.calibration._diffusions import jumping, missing, noisy, random_times, rounded
 from benchmarks.harness import Study
-from resolvent.diffusion.checks import MEANINGS
+from resolvent.diffusion.answers.checks import MEANINGS
 
 HORIZON = 20
 

@@ -15,10 +15,10 @@ import resolvent as rv
 from resolvent.core.plain import as_plain
 from resolvent.core.plotting import offscreen
 from resolvent.core.record import as_record
+from resolvent.diffusion.answers.stays import counted_gap
 from resolvent.diffusion.law import Law
+from resolvent.diffusion.numerics.splines import SplineBasis
 from resolvent.diffusion.series import Series
-from resolvent.diffusion.splines import SplineBasis
-from resolvent.diffusion.stays import counted_gap
 
 WELL = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
 OU = rv.Diffusion(lambda x: -x, sigma=2**0.5, domain=(-8, 8))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import resolvent as rv
-from resolvent.diffusion.ranks import predictive_ranks
+from resolvent.diffusion.answers.ranks import predictive_ranks
 from tests.diffusion.records import (
     WELL_STATES,
     cir_path,

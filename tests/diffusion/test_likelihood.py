@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.interpolate import BSpline
 
-from resolvent.diffusion.forms import LinearForm
-from resolvent.diffusion.hidden import HiddenLikelihood
-from resolvent.diffusion.kalman import KalmanLikelihood
-from resolvent.diffusion.markov import MarkovLikelihood
-from resolvent.diffusion.observations import Observations
-from resolvent.diffusion.plan import Plan
-from resolvent.diffusion.splines import SplineBasis
-from resolvent.diffusion.steps import Steps, binned
-from resolvent.diffusion.transition import densities
+from resolvent.diffusion.likelihood.forms import LinearForm
+from resolvent.diffusion.likelihood.hidden import HiddenLikelihood
+from resolvent.diffusion.likelihood.kalman import KalmanLikelihood
+from resolvent.diffusion.likelihood.markov import MarkovLikelihood
+from resolvent.diffusion.likelihood.observations import Observations
+from resolvent.diffusion.likelihood.steps import Steps, binned
+from resolvent.diffusion.numerics.resolution import Plan
+from resolvent.diffusion.numerics.splines import SplineBasis
+from resolvent.diffusion.numerics.transition import densities
 from tests.diffusion.records import cir_path, ou_at, ou_path
 
 # At zero this is dX = -X dt + dW.

@@ -1,9 +1,9 @@
 from .comparison import compare_families as compare_families
-from .efficiency import EfficiencyBound as EfficiencyBound
-from .efficiency import InformationOperator as InformationOperator
-from .estimation import fit_diffusion as fit_diffusion
+from .estimation.own_family import Family as Family
 from .fit import DiffusionFit as DiffusionFit
+from .fitting import fit_diffusion as fit_diffusion
 from .model import Diffusion as Diffusion
-from .own_family import Family as Family
-from .planning import ExperimentPlan as ExperimentPlan
 from .score_tests import score_test as score_test
+from .theory.efficiency import EfficiencyBound as EfficiencyBound
+from .theory.efficiency import InformationOperator as InformationOperator
+from .theory.planning import ExperimentPlan as ExperimentPlan

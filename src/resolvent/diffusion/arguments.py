@@ -10,7 +10,7 @@ from ..core.errors import DataError
 from ..core.limits import check_limit
 from ..core.options import check_count
 from ..core.types import FloatArray
-from .generator import Function
+from .numerics.generator import Function
 
 MAX_MODES = 500
 _ROUNDING = 1e-12  # of the domain's width: a grid computed to end on a wall may overshoot it

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..core.errors import ConvergenceError, DataError
 from ..stats.model_selection import compare_models
-from .families import FAMILIES, needs_positive_values
-from .family_fit import maximum, prepare, read_family
-from .free_fit import fit_free
-from .inputs import fitting, read_options, read_series
-from .preparation import prepare_series
+from .estimation.families import FAMILIES, needs_positive_values
+from .estimation.family_fit import maximum, prepare, read_family
+from .estimation.free_fit import fit_free
+from .estimation.inputs import fitting, read_options, read_series
+from .estimation.preparation import prepare_series
 
 
 @fitting()

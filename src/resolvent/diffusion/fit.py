@@ -19,18 +19,13 @@ from ..core.options import check_count
 from ..core.summary import Summary
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray
-from .answers import Answers
-from .arguments import mode_count, one_state, states_within, user_curves
-from .checks import Residuals, run_checks
-from .equilibria import find_equilibria
-from .forecast import MAX_STEPS, forecast_band
-from .generator import Function
-from .law import Law
-from .model import Diffusion
-from .series import Series
-from .states import Wells, describe_states, find_wells
-from .summary import summarise
-from .uncertainty import (
+from .answers.checks import Residuals, run_checks
+from .answers.equilibria import find_equilibria
+from .answers.forecast import MAX_STEPS, forecast_band
+from .answers.quantities import Answers
+from .answers.states import Wells, describe_states, find_wells
+from .answers.summary import summarise
+from .answers.uncertainty import (
     MOST_POINTS,
     CurveOf,
     curve_band,
@@ -40,7 +35,12 @@ from .uncertainty import (
     shaped,
     unsmoothed_band,
 )
-from .verdicts import quantiles
+from .answers.verdicts import quantiles
+from .arguments import mode_count, one_state, states_within, user_curves
+from .law import Law
+from .model import Diffusion
+from .numerics.generator import Function
+from .series import Series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -252,13 +252,13 @@ class DiffusionFit(Fit):
 
     def plot(self, *, level: float = 0.95) -> Figure:
         """The record with its states, the drift, σ and the stationary density."""
-        from .plots import plot_fit
+        from .answers.plots import plot_fit
 
         return plot_fit(self, level)
 
     def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
         """The report's pictures, each under its caption."""
-        from .plots import plot_residuals
+        from .answers.plots import plot_residuals
 
         record, residuals = self.plot(level=level), plot_residuals(self._residuals)
         return {

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..core.bands import fixed_normals
 from ..core.types import FloatArray
-from .splines import SplineBasis
+from .numerics.splines import SplineBasis
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

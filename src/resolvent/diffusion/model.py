@@ -11,14 +11,19 @@ from ..core.errors import DataError
 from ..core.limits import MAX_ROWS, check_limit
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, Seed
-from . import densities, modes, operators
 from .arguments import UserCurve, check_domain, mode_count, one_state, states_within, user_curves
-from .efficiency import EfficiencyBound, InformationOperator, efficiency_bound, information_operator
-from .generator import Function
-from .information import information
-from .landscape import Landscape
-from .planning import ExperimentPlan, plan_experiment
-from .simulation import simulate_path
+from .numerics.generator import Function
+from .theory import densities, modes, operators
+from .theory.efficiency import (
+    EfficiencyBound,
+    InformationOperator,
+    efficiency_bound,
+    information_operator,
+)
+from .theory.information import information
+from .theory.landscape import Landscape
+from .theory.planning import ExperimentPlan, plan_experiment
+from .theory.simulation import simulate_path
 
 MAX_ORDER = 6  # of a derivative in the drift, whose cost grows as its cube
 

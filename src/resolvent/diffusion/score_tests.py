@@ -9,14 +9,14 @@ from ..core.errors import DataError
 from ..core.hypothesis import HypothesisTest
 from ..core.types import FloatArray
 from .arguments import UserCurve
-from .dispersion import dispersion
-from .family_fit import maximum, prepare, read_family
-from .forms import Curves, Form
-from .free import search, spline_form
-from .inputs import fitting, read_options, read_series
-from .preparation import prepare_series
-from .problem import Problem, Solution
-from .scoring import maximise, solve
+from .estimation.dispersion import dispersion
+from .estimation.family_fit import maximum, prepare, read_family
+from .estimation.free import search, spline_form
+from .estimation.inputs import fitting, read_options, read_series
+from .estimation.preparation import prepare_series
+from .estimation.problem import Problem, Solution
+from .estimation.scoring import maximise, solve
+from .likelihood.forms import Curves, Form
 
 _DRIFT_WAVES, _SIGMA_WAVES = 5, 3
 _LEAST_NEW = 1e-4  # the share of a direction's information that the null's parameters must leave

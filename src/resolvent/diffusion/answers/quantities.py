@@ -1,0 +1,136 @@
+"""The quantities that users ask of an estimated law, each for a stack of parameter vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...core.bands import band_from_draws, gaussian_band
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.types import FloatArray
+from ..law import Law
+from ..numerics.axis import Axis
+from ..numerics.generator import Generator, nudges
+from ..numerics.grid import Grid
+from ..numerics.integrals import (
+    Curve,
+    gauss_points,
+    log_masses,
+    log_passage_times,
+    running_integral,
+)
+from ..theory.propagator import refine
+from .uncertainty import is_gaussian
+
+_NODES = 401  # the trapezoid rule then errs by far less than any fit does
+_TAIL_NODES = 40
+_LEAST_FLOATS = 4 * _NODES  # across the data, so that the nodes differ
+_LARGEST_POTENTIAL = 1e306
+_FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A law with the nodes on which its answers are computed.
+
+    Attributes:
+        axis: Spans the range, but not walls so far from the data that they play no part.
+        inner: Nodes on the axis, evenly spaced in ``∫dx/σ``.
+        x: The same, and a few more out to such walls.
+    """
+
+    law: Law
+    axis: Axis
+    inner: FloatArray
+    x: FloatArray
+
+    @classmethod
+    def of(cls, law: Law, values: FloatArray) -> Self:
+        """Lay the nodes around the `values` that were fitted."""
+        seen = np.clip([values.min(), values.max()], *law.domain)
+        if np.ptp(seen) < _LEAST_FLOATS * np.spacing(np.abs(seen).max()):
+            raise DataError(
+                "The values differ only in their last few digits, which is rounding and not "
+                "dynamics. If they have more digits at their source, subtract their level there."
+            )
+        lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
+        axis = Axis.even_in((lower, upper), law.sigma)
+        inner = axis.at(np.linspace(-1, 1, _NODES))
+        tails = np.linspace(law.domain, (lower, upper), _TAIL_NODES, endpoint=False)
+        return cls(law, axis, inner, np.union1d(inner, tails))
+
+    def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The log stationary density and log σ, at rising nodes x that span the range."""
+        log_sigma = self.law.log_sigma(x, parameters)
+        width = x[-1] - x[0]
+        pull = self.law.drift(x, parameters) / width * np.exp(2 * (np.log(width) - log_sigma))
+        logs = running_integral(x / width, 2 * pull) - 2 * log_sigma
+        total = np.logaddexp.reduce(log_masses(x, logs), axis=-1, keepdims=True)
+        return logs - total, log_sigma
+
+    def log_density(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
+        """The log stationary density."""
+        return self._between_nodes(self.log_curves(parameters, self.x)[0], at)
+
+    def potential(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
+        """``-∫b``, from the node at which the estimate's own potential is lowest."""
+        largest = float(np.abs(self.law.drift(self.x)).max()) * float(self.x[-1] - self.x[0])
+        if largest > _LARGEST_POTENTIAL:
+            raise DataError(
+                "The potential is too large for a float. Divide the data by a constant."
+            )
+        lowest = running_integral(self.x, self.law.drift(self.x)).argmax()
+        curves = -running_integral(self.x, self.law.drift(self.x, parameters))
+        return self._between_nodes(curves - curves[:, [lowest]], at)
+
+    def log_passage(self, parameters: FloatArray, starts: FloatArray, target: float) -> FloatArray:
+        """The log mean time from each start to `target`; 0 stands in where they are equal."""
+        x = np.union1d(self.x, np.append(starts, target))
+        return log_passage_times(x, *self.log_curves(parameters, x), starts, target)
+
+    def log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
+        """``log(-1/λ)`` of the slowest modes, on as many polynomials as the first row needs."""
+
+        def solve(grid: Grid) -> tuple[Grid, FloatArray]:
+            generator = Generator(grid, self._coefficients(parameters[:1], grid.x)[0])
+            return grid, generator.vectors[:, : count + 1].T
+
+        grid = refine(self.axis, solve, 2 * count + 16, tolerance=1e-3)
+        laws = self._coefficients(parameters, grid.x)
+        rates = -np.array([Generator(grid, law).eigenvalues[1 : count + 2] for law in laws])
+        # A rate is lost in rounding when a barrier is all but never crossed.
+        return np.asarray(-np.log(np.maximum(rates[:, :count], 1e-12 * rates[:, -1:])))
+
+    def functionals(self, psi: Sequence[Curve], *, level: float, simultaneous: bool) -> Estimate:
+        """``∫ psi·b``. The roughest fit serves, since smoothing would bias it by its own error."""
+        law, edges = self.law, self._split_cells(_FUNCTIONAL_SPLIT)
+        x, weights = (part.ravel() for part in gauss_points(edges[:-1], edges[1:]))
+        weighted = np.stack([one(x) * weights for one in psi], axis=1)
+        loads = law.drift(x, np.eye(len(law.parameters))) @ weighted
+        if not is_gaussian(law):
+            draws = law.sample(4000) @ loads
+            return band_from_draws(
+                law.parameters @ loads, draws, level=level, simultaneous=simultaneous
+            )
+        parameters = law.parameters if law.rough_parameters is None else law.rough_parameters
+        factor = law.factor if law.rough_factor is None else law.rough_factor
+        return gaussian_band(
+            parameters @ loads, loads.T @ factor, level=level, simultaneous=simultaneous
+        )
+
+    def _split_cells(self, parts: int) -> FloatArray:
+        return np.append(np.linspace(self.x[:-1], self.x[1:], parts, endpoint=False).T, self.x[-1])
+
+    def _coefficients(self, parameters: FloatArray, x: FloatArray) -> FloatArray:
+        nudge = nudges(x)
+        left, middle, right = (self.law.log_sigma(x + s * nudge, parameters) for s in (-1, 0, 1))
+        return np.stack([self.law.drift(x, parameters), middle, (right - left) / (2 * nudge)], 1)
+
+    def _between_nodes(self, curves: FloatArray, at: FloatArray) -> FloatArray:
+        place = np.interp(at, self.x, np.arange(len(self.x)))
+        node = np.minimum(place.astype(int), len(self.x) - 2)
+        return np.asarray(
+            curves[:, node] * (node + 1 - place) + curves[:, node + 1] * (place - node)
+        )

@@ -1,0 +1,60 @@
+"""What the record itself shows of its states, with no help from the fitted drift."""
+
+import numpy as np
+from scipy.linalg import eigvalsh
+
+from ...core.types import FloatArray, IntArray
+from ..law import Law
+from ..series import Series
+
+_OVERSHOOT = 0.5826  # typical steps by which sampling moves a level (Broadie, Glasserman and Kou)
+_LONGEST_COUNTED = 10  # usual steps; a longer gap may hide a whole stay
+_SAMPLED = 20_000  # pairs of values, for the record's own spectrum
+_FORGOTTEN = 0.1  # a lower correlation is too noisy to give a rate
+
+
+def counted_gap(series: Series, states: int) -> float:
+    """The ratio of the relaxation rates on either side of the gap that `states` states would make.
+
+    They come from the correlations, one step apart, of cosines of the values' ranks. So no
+    transformation of the values changes them, and in a single well neither does measurement error.
+    """
+    values, size = series.values, 4 * states + 2
+    rows = np.arange(1, len(values), len(values) // _SAMPLED + 1)
+    rows = rows[series.intervals[rows] <= _LONGEST_COUNTED * series.dt]
+    if len(rows) < 10 * size:
+        return 1.0
+    ranks = np.sort(values[rows]).searchsorted(values[[rows - 1, rows]]) / len(rows)
+    before, after = np.cos(np.pi * ranks[..., None] * np.arange(size))
+    gram, lagged = before.T @ before + after.T @ after, before.T @ after + after.T @ before
+    correlations = eigvalsh(lagged, gram + 1e-9 * len(rows) * np.eye(size))[::-1]
+    slow, fast = np.log(np.clip(correlations[states - 1 : states + 1], _FORGOTTEN, 1 - 1e-9))
+    return float(fast / slow)
+
+
+def last_state(series: Series, law: Law, centres: FloatArray) -> IntArray:
+    """For each value, the state whose centre its run reached last; -1 before it has reached one.
+
+    A path that is sampled near a centre has often touched it unseen, so each centre is widened by
+    the usual continuity correction, less what measurement error already adds.
+    """
+    margin = _OVERSHOOT * law.sigma(centres) * np.sqrt(series.dt) - law.measurement_error
+    margin = np.clip(margin, 0, np.diff(centres).min() / 3)
+    edges = np.column_stack([centres - margin, centres + margin]).ravel()[1:-1]
+    zone = np.searchsorted(edges, series.values)  # even at a centre, odd between two
+    before = np.where(np.isfinite(series.intervals), np.roll(zone, 1), zone)
+    # A step may also pass right over a centre.
+    passed = np.where(zone > before + 1, zone // 2, np.where(zone < before - 1, zone // 2 + 1, -1))
+    reached = np.where(zone % 2, passed, zone // 2)
+    known = (reached >= 0) | np.isinf(series.intervals)
+    return np.asarray(reached[np.maximum.accumulate(np.where(known, np.arange(len(zone)), 0))])
+
+
+def count_stays(series: Series, law: Law, centres: FloatArray) -> tuple[FloatArray, IntArray]:
+    """The time spent in each state, and the number of exits from it."""
+    if len(centres) == 1:
+        return np.ones(1), np.zeros(1, dtype=int)
+    state, lengths = last_state(series, law, centres), series.intervals[1:]
+    seen = (state[:-1] >= 0) & (lengths <= _LONGEST_COUNTED * series.dt)
+    times = np.bincount(state[:-1][seen], lengths[seen], len(centres)).astype(float)
+    return times, np.bincount(state[:-1][seen & (state[1:] != state[:-1])], minlength=len(centres))

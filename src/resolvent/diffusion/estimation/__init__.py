@@ -1,0 +1,1 @@
+"""From a series to an estimated law: the free fit, the families and the other methods."""

@@ -1,0 +1,31 @@
+"""How much more a score varies than the model says, as under heavy tails or bursts of noise."""
+
+import numpy as np
+
+from ...core.types import FloatArray
+from ...stats.dependence import variance_inflation
+from .problem import Solution
+
+_NUDGE = 0.01  # standard errors
+_CLEAR = 3.0  # standard errors of evidence, so that a right model is almost never widened
+_CLEAR_PVALUE = 0.002
+_LEAST_EXCESS = 0.1  # the information is itself no more exact than this
+
+
+def dispersion(solution: Solution, direction: FloatArray, information: FloatArray) -> float:
+    """The long-run variance of the score in `direction` over the model's, if clearly above 1."""
+    at, logs = solution.optimum.at, solution.optimum.evaluation.logs
+    expected, weights = direction @ information @ direction, solution.weights
+    if not expected > 0:
+        return 1.0
+    nudge = _NUDGE / np.sqrt(max(expected, direction @ direction))
+    scores = (solution.likelihood(at + nudge * direction).logs - logs) / (nudge * np.sqrt(expected))
+    if not np.isfinite(scores).all():
+        return 1.0
+    squares = (scores - np.average(scores, weights=weights)) ** 2
+    excess = float(weights @ squares - 1)
+    ratio = 1 + excess * (excess > max(_CLEAR * np.sqrt(weights @ squares**2 / 2), _LEAST_EXCESS))
+    if weights.max() > 1:  # counted steps have lost their order
+        return float(ratio)
+    inflation = variance_inflation(scores)
+    return float(ratio * (max(inflation.factor, 1) if inflation.pvalue < _CLEAR_PVALUE else 1))

@@ -1,0 +1,44 @@
+"""The arguments that every function for fitting a diffusion shares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ...core.options import check_choice, check_positive
+from ...core.record import as_record
+from ...core.threads import one_blas_thread
+from ..arguments import UserCurve, check_domain
+from ..series import Series
+from .preparation import Options
+
+
+@contextmanager
+def fitting() -> Iterator[None]:
+    """One BLAS thread, and no warnings from trial parameters that overflow and are rejected."""
+    with one_blas_thread(), np.errstate(all="ignore"):
+        yield
+
+
+def read_series(data: Any, dt: float | None, backward: bool, **roles: Any) -> Series:
+    """The user's one column, with its `times`, `segments` and `trials`."""
+    return Series.from_record(as_record(data, **roles), dt, backward=backward)
+
+
+def read_options(sigma: Any, domain: Any, measurement_error: Any) -> Options:
+    """What the user knows of the law, checked."""
+    if sigma is not None and not callable(sigma):
+        check_positive(sigma, "sigma")
+    if isinstance(measurement_error, str):
+        check_choice(measurement_error, "measurement_error", ("auto",))
+        error = None
+    elif measurement_error is True or not measurement_error:
+        error = measurement_error or 0.0
+    else:
+        error = check_positive(measurement_error, "measurement_error")
+    return Options(
+        sigma=None if sigma is None else UserCurve(sigma, "sigma"),
+        domain=None if domain is None else check_domain(domain),
+        measurement_error=error,
+    )

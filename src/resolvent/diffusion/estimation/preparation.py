@@ -1,0 +1,151 @@
+"""From a series and the user's options to a `Problem`, or to a refusal that says why."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.errors import DataError
+from ...core.types import FloatArray
+from ...core.words import counted
+from ..likelihood.steps import Steps, binned
+from ..numerics.generator import Function
+from ..series import Series
+from .error_pilot import SAMPLED, real_share, rounding
+from .extent import Extent
+from .pilot import Pilot
+from .problem import Problem
+from .spikes import without_returns
+from .units import Units
+
+LEAST_STEPS, LEAST_FAMILY_STEPS = 100, 20
+
+_LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
+_MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
+_PILOT_STEPS = 50_000
+_LEAST_ROUNDING = 0.008  # of a step's variance; less shows only in a long record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user knows of the law, in the user's units."""
+
+    sigma: Function | None = None
+    domain: tuple[float, float] | None = None
+    measurement_error: float | bool | None = None  # None: test for it; True: estimate it
+
+
+def prepare_series(series: Series, options: Options, *, free: bool, formula: bool) -> Problem:
+    """Make `series` ready for the `free` fit, for a `formula`, or for both on the same steps.
+
+    The free fit allows for jumps. A formula has no walls but those given, and may mean nothing
+    below zero.
+    """
+    steps = Steps.between(series.values, series.intervals)
+    _require_length(len(steps), free)
+    units = _choose_units(steps, series.dt)
+    pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
+    head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
+    error, estimates_error = _measurement_error(head, pilot, options, units)
+    tick = 0.0 if error else rounding(head[0])
+    if free and not error:
+        steps = without_returns(steps, pilot, units)
+    steps = units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
+
+    extent = Extent.around(steps, pilot, jumps=free, walls=not (formula or error), tick=tick)
+    if options.domain is not None:
+        _require_inside(series, options.domain, tick * units.scale, noisy=error > 0)
+        extent = extent.between(units.inward(np.array(options.domain)), pilot)
+    else:
+        bounds = units.inward(_natural_bounds(series.values))
+        extent = extent.within(bounds, strictly=formula or options.sigma is not None)
+    if not (held := extent.uses(steps)).all():
+        steps = steps[held]
+    return Problem(
+        series=series,
+        given_domain=options.domain,
+        units=units,
+        steps=_lengthened(steps, pilot, tick),
+        pilot=pilot.without_error(error),
+        extent=extent,
+        known_sigma=options.sigma and _known_sigma(options.sigma, units, extent),
+        error=error,
+        estimates_error=estimates_error,
+        jumps=free,
+    )
+
+
+def _require_length(count: int, free: bool) -> None:
+    if count < (least := LEAST_STEPS if free else LEAST_FAMILY_STEPS):
+        remedy = f", or a family such as 'ou', which needs {LEAST_FAMILY_STEPS}" if free else ""
+        raise DataError(
+            f"The series is too short: it has {counted(count, 'step')} between observed values, "
+            f"and this fit needs {least} for its error bars to hold. Use a longer series{remedy}."
+        )
+
+
+def _require_inside(
+    series: Series, domain: tuple[float, float], tick: float, *, noisy: bool
+) -> None:
+    """Only measurement error or rounding can put a value beyond a wall."""
+    lowest, highest = series.values.min(), series.values.max()
+    slack = (domain[1] - domain[0]) * (0.5 if noisy else 1e-9) + tick / 2
+    if lowest < domain[0] - slack or highest > domain[1] + slack:
+        raise DataError(
+            f"The values run from {lowest:g} to {highest:g}, which is outside the domain, "
+            f"{domain[0]:g} to {domain[1]:g}. Widen `domain`, or leave it out."
+        )
+
+
+def _choose_units(steps: Steps, dt: float) -> Units:
+    distinct = np.unique(steps.thinned(5000).start)
+    if len(distinct) < _LEAST_VALUES:
+        raise DataError(
+            f"The series takes only {counted(len(distinct), 'distinct value')}, and a diffusion "
+            "moves continuously. Use values that are less rounded, or a model for categories."
+        )
+    lower, centre, upper = distinct[(np.array([0.16, 0.5, 0.84]) * len(distinct)).astype(int)]
+    return Units(centre=float(centre), scale=float(upper / 2 - lower / 2), dt=dt)
+
+
+def _natural_bounds(values: FloatArray) -> FloatArray:
+    """Halfway to 0 for positive data, and halfway to 1 as well for proportions."""
+    lowest, highest = values.min(), values.max()
+    if lowest < 0:
+        return np.array([-np.inf, np.inf])
+    return np.array([lowest / 2, (highest + 1) / 2 if highest <= 1 else np.inf])
+
+
+def _known_sigma(sigma: Function, units: Units, extent: Extent) -> Function:
+    standard, states = units.sigma(sigma), np.linspace(*extent.domain, 203)[1:-1]
+    if (wrong := np.asarray(standard(states)) <= 0).any():
+        raise DataError(
+            f"sigma is not positive at x = {units.outward(states[wrong][0]):.6g}. "
+            "Correct it, or give a domain that leaves that state out."
+        )
+    return standard
+
+
+def _measurement_error(
+    head: tuple[FloatArray, FloatArray], pilot: Pilot, options: Options, units: Units
+) -> tuple[float, bool]:
+    """The error, known or roughly estimated, and whether the fit is to estimate it."""
+    wanted = options.measurement_error
+    if wanted is not None and wanted is not True:
+        if wanted / units.scale > _MOST_ERROR:
+            raise DataError(
+                f"measurement_error = {wanted:g} is larger than the spread of the values, about "
+                f"{units.scale:g}, which include it. Give its standard deviation, or 'auto'."
+            )
+        return wanted / units.scale, False
+    share = real_share(*head, pilot, test=wanted is None)
+    return float(pilot.typical_step * np.sqrt((1 - share) / 2)), share < 1
+
+
+def _lengthened(steps: Steps, pilot: Pilot, tick: float) -> Steps:
+    """Slight rounding adds tick²/6 to a step's variance and pulls alike, as a longer step would."""
+    if tick**2 / 6 < min(_LEAST_ROUNDING, steps.weight.sum() ** -0.5) * pilot.typical_step**2:
+        return steps
+    # Steps long enough for the eigenbasis are far cheaper while their durations stay equal.
+    spread = pilot.step_size(steps.start) if pilot.rate < 0.05 else pilot.typical_step
+    added = np.minimum(tick**2 / 6 / spread**2, 0.5)
+    return replace(steps, duration=steps.duration + added / (1 - added))

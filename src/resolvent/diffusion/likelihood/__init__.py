@@ -1,0 +1,1 @@
+"""The likelihood of a series, exactly seen or measured with error."""

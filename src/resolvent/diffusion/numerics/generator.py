@@ -1,0 +1,218 @@
+"""The generator ``L f = b f' + σ² f''/2`` with reflecting ends, and its derivative.
+
+L is symmetric with respect to the stationary density m. On an `Axis` z, with noise s, write
+``f = g / √m`` and ``w = (log √m)'``. Then ``-<f, L f> = ∫ s² (g' - w g)² / 2 dz``, with reflection
+as its natural boundary condition. Expanding g in Legendre polynomials gives a small symmetric
+matrix whose eigenpairs converge faster than any power of its size, for smooth b and σ.
+
+A law enters as its *coefficients*: an array (3, nodes) of b, log σ and (log σ)' at `Grid.x`.
+A *direction* is a change in them, of the same shape.
+
+Densities have an absolute error, so one that is below about 1e-10 of its peak is noise.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.types import FloatArray
+from .grid import Grid, Points
+
+Function = Callable[[FloatArray], ArrayLike]
+
+_LARGEST_EXPONENT = 600.0
+_DEAD = 25.0  # e-foldings, after which a mode is below the discretisation error
+_RELATIVE_NOISE = 1e-10
+
+
+def nudges(x: FloatArray) -> FloatArray:
+    """Steps for central differences at rising x: far below its spacing, and above its rounding."""
+    gaps = np.diff(x) * 1e-3
+    nearest = np.concatenate([gaps[:1], np.minimum(gaps[1:], gaps[:-1]), gaps[-1:]])
+    return np.asarray(np.maximum(nearest, 2 * np.spacing(np.abs(x))))
+
+
+def sample(drift: Function, sigma: Function, x: FloatArray) -> FloatArray:
+    """The coefficients of a law at rising x; sigma is also evaluated just beside them."""
+    nudge = nudges(x)
+    left, middle, right = (np.log(sigma(at)) + 0 * x for at in (x - nudge, x, x + nudge))
+    return np.stack([np.asarray(drift(x)) + 0 * x, middle, (right - left) / (2 * nudge)])
+
+
+def divided_differences(eigenvalues: FloatArray, dt: float) -> FloatArray:
+    """``(exp(λi dt) - exp(λj dt)) / (λi - λj)``, which is ``dt exp(λi dt)`` where they meet."""
+    gaps = np.maximum(np.abs(eigenvalues[:, None] - eigenvalues) * dt, 1e-300)
+    slower = np.maximum(eigenvalues[:, None], eigenvalues)
+    return np.asarray(dt * decay(slower * dt) * -np.expm1(-gaps) / gaps)
+
+
+def decay(exponent: FloatArray) -> FloatArray:
+    """exp, floored so that products of such factors are never subnormal, which is very slow."""
+    return np.asarray(np.exp(np.maximum(exponent, -100)))
+
+
+class Generator:
+    """The eigenbasis of one law on a grid. `eigenvalues` start at 0 and fall."""
+
+    def __init__(self, grid: Grid, coefficients: FloatArray) -> None:
+        drift, log_sigma, log_slope = coefficients
+        self.grid = grid
+        self._stretch = np.exp(grid.nodes.log_stretch)
+        self._gain = np.exp(grid.nodes.log_stretch - 2 * log_sigma)
+        self._pull = self._gain * drift
+        w = self._pull - self._stretch * log_slope + grid.bend / 2
+        root = (np.sqrt(grid.z_weights / 2) * np.exp(log_sigma) / self._stretch)[:, None]
+        flux = root * (grid.slopes - w[:, None] * grid.nodes.basis)
+        rates, self.vectors = np.linalg.eigh(flux.T @ flux)
+        # The first rate is zero but for the basis's error, which would leak probability.
+        self.eigenvalues = rates[0] - rates
+        self._flux = flux @ self.vectors
+        self._level = root * grid.nodes.basis @ self.vectors
+        self._log_root = grid.antiderivative @ w
+
+    def modes(self, x: ArrayLike | Points) -> FloatArray:
+        """The orthonormal functions g of z, at x: (..., size)."""
+        return np.asarray(self.grid.points(x).basis @ self.vectors)
+
+    def log_root(self, x: ArrayLike | Points) -> FloatArray:
+        """``log √m`` at x, up to a constant, where m is the stationary density of z."""
+        return self.grid.points(x).interpolate(self._log_root)
+
+    def log_stationary(self, x: ArrayLike | Points) -> FloatArray:
+        """The log of the stationary density in x."""
+        points, at_nodes = self.grid.points(x), 2 * self.log_root(self.grid.nodes)
+        total = np.logaddexp.reduce(at_nodes + np.log(self.grid.z_weights))
+        return np.asarray(2 * self.log_root(points) - total - points.log_stretch)
+
+    def eigenfunctions(self, x: ArrayLike | Points) -> FloatArray:
+        """L's eigenfunctions at x, (..., size), orthonormal under the stationary law."""
+        points = self.grid.points(x)
+        log_root = (self.log_stationary(points) + points.log_stretch) / 2
+        return np.asarray(self.modes(points) * _exp(-log_root)[..., None])
+
+    def tilt(self, start: Points, end: Points) -> FloatArray:
+        """What turns the symmetric kernel in z into the transition density in x."""
+        return _exp(self.log_tilt(start, end))
+
+    def log_tilt(self, start: Points, end: Points) -> FloatArray:
+        """The log of `tilt`."""
+        return np.asarray(self.log_root(end) - self.log_root(start) - end.log_stretch)
+
+    def alive(self, dt: float) -> int:
+        """How many modes have not died away after a time dt."""
+        return int(np.count_nonzero(self.eigenvalues * dt > -_DEAD))
+
+    def transition_density(
+        self, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
+    ) -> FloatArray:
+        """The density of y, a time dt after x. They broadcast together."""
+        start, end = self.grid.points(x), self.grid.points(y)
+        kernel = _pair(self.modes(start) * decay(self.eigenvalues * dt), self.modes(end))
+        return np.asarray(kernel * self.tilt(start, end))
+
+    def perturbation(self, directions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """How each direction changes the symmetric L, in the eigenbasis, and `log_root`.
+
+        The shapes are (..., size, size) and (..., nodes).
+        """
+        drift, log_sigma, log_slope = np.moveaxis(directions, -2, 0)
+        w = self._gain * drift - 2 * self._pull * log_sigma - self._stretch * log_slope
+        half = self._flux.T @ (w[..., None] * self._level - log_sigma[..., None] * self._flux)
+        half -= half[..., :1, :1] * np.eye(self.grid.size)
+        return half + np.swapaxes(half, -1, -2), w @ self.grid.antiderivative.T
+
+    def pull_back(self, by_matrix: FloatArray, by_log_root: FloatArray) -> FloatArray:
+        """The transpose of `perturbation`: from gradients in its results to one in coefficients."""
+        symmetric = by_matrix + by_matrix.T
+        symmetric[0, 0] -= np.trace(symmetric)
+        spread = self._flux @ symmetric
+        by_w = _pair(spread, self._level) + by_log_root @ self.grid.antiderivative
+        by_log_sigma = -_pair(spread, self._flux) - 2 * self._pull * by_w
+        return np.stack([self._gain * by_w, by_log_sigma, -self._stretch * by_w], axis=-2)
+
+    def density_derivative(
+        self, directions: FloatArray, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
+    ) -> FloatArray:
+        """The transition density's derivative in each of (count, 3, nodes) directions.
+
+        In the eigenbasis, that of ``exp(L dt)`` is L's perturbation times the divided differences,
+        entry by entry. The result is (count, ...), with x and y broadcast together.
+        """
+        start, end = self.grid.points(x), self.grid.points(y)
+        matrices, log_roots = self.perturbation(directions)
+        matrices *= divided_differences(self.eigenvalues, dt)
+        left, right, tilt = self.modes(start), self.modes(end), self.tilt(start, end)
+        density = self.transition_density(start, end, dt)
+        changes = [
+            _pair(left @ matrix, right) * tilt
+            + density * (end.interpolate(root) - start.interpolate(root))
+            for matrix, root in zip(matrices, log_roots, strict=True)
+        ]
+        return np.stack(changes)
+
+    def information(self, directions: FloatArray, dt: float) -> FloatArray:
+        """The expected product of the scores of (count, 3, nodes) directions, for one step."""
+        nodes = self.grid.nodes
+        weights = np.exp(self.log_stationary(nodes)) * self.grid.weights
+        return self.information_from(nodes, weights, self.perturbation(directions), dt)
+
+    def information_from(
+        self,
+        start: Points,
+        weights: FloatArray,
+        perturbation: tuple[FloatArray, FloatArray],
+        dt: float,
+        floor: FloatArray | float = 0.0,
+    ) -> FloatArray:
+        """The same for steps from weighted states, with `floor` added to the density at nodes."""
+        end, log_roots = self.grid.nodes, perturbation[1]
+        matrices = perturbation[0] * divided_differences(self.eigenvalues, dt)
+        left, right = self.modes(start), self.modes(end)
+        kernel = (left * decay(self.eigenvalues * dt)) @ right.T
+        changes = ((left @ matrices).reshape(-1, self.grid.size) @ right.T).reshape(
+            -1, *kernel.shape
+        )
+        changes += kernel * (log_roots[:, None, :] - start.interpolate(log_roots)[:, :, None])
+        tilt = _exp(self.log_root(end) - self.log_root(start)[:, None] - end.log_stretch)
+        noise = max(_RELATIVE_NOISE * kernel.max(), -3 * kernel.min())
+        total = kernel + floor / tilt
+        real = (kernel > noise) & (tilt * np.exp(end.log_stretch) * noise < kernel.max() / 100)
+        share = np.where(real, weights[:, None] * self.grid.weights * tilt, 0)
+        changes *= np.sqrt(share / np.maximum(total, noise))
+        flat = changes.reshape(len(changes), kernel.size)
+        return np.asarray(flat @ flat.T)
+
+
+def weighted_differences(
+    generator: Generator, left: FloatArray, right: FloatArray, durations: FloatArray
+) -> FloatArray:
+    """The gradient of ``Σ left[n] exp(L durations[n]) right[n]`` in L, in the eigenbasis.
+
+    `left` and `right` are (..., n, size), in the eigenbasis. `durations` are (..., n), or one
+    for all. The result is meant for `pull_back`, which takes only its symmetric part.
+    """
+    rates = generator.eigenvalues
+    if durations.size == 1:
+        total = np.swapaxes(left, -1, -2) @ right
+        total *= divided_differences(rates, durations.item())
+        return np.asarray(total)
+    # A divided difference separates into its two terms, once equal eigenvalues are set apart.
+    rates = rates - np.arange(len(rates)) * 1e-8 / durations.max()
+    alive = generator.alive(durations.min())
+    factors = decay(durations[..., None] * rates[:alive])
+    faded_left, faded_right = left[..., :alive] * factors, right[..., :alive] * factors
+    crossed = np.swapaxes(faded_left, -1, -2) @ right + np.swapaxes(faded_right, -1, -2) @ left
+    total = np.zeros((*left.shape[:-2], *generator.vectors.shape))
+    total[..., :alive, :] = crossed / (rates[:alive, None] - rates + np.eye(alive, len(rates)))
+    own = np.arange(alive)
+    total[..., own, own] = (durations[..., None, :] @ (faded_left * right[..., :alive]))[..., 0, :]
+    return total
+
+
+def _pair(left: FloatArray, right: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("...k,...k->...", left, right))
+
+
+def _exp(exponent: FloatArray) -> FloatArray:
+    return np.asarray(np.exp(np.clip(exponent, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)))

@@ -1,0 +1,1 @@
+"""What follows from a known drift and noise: the parts of `Diffusion`."""
