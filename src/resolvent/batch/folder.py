@@ -79,7 +79,7 @@ def file_name(key: Hashable, series: pd.DataFrame, recipe: str) -> str:
 
 
 def _stem(key: Hashable) -> str:
-    # The digest keeps apart keys that differ only in letter case or in what a file name cannot hold.
+    # The digest keeps apart keys that differ only in case, or in what a file name cannot hold.
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", str(key))[:40]
     exact = repr(key) if isinstance(key, str) else str(key)
     return f"{readable}-{hashlib.sha256(exact.encode()).hexdigest()[:12]}"
