@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.allocator import reuse_freed_memory_in_worker
 from ..core.archive import write_archive
 from ..core.errors import DataError
 from ..core.fit import Savable
@@ -37,6 +38,7 @@ class Job:
 
     def run(self, source: Any, saved: Collection[str]) -> list[Outcome]:
         """Fit each series in `source`, except those whose file is among the `saved` names."""
+        reuse_freed_memory_in_worker()
         part = source() if callable(source) else source
         # One thread everywhere: workers do not fight for cores, and sums round alike.
         with one_blas_thread():
