@@ -38,7 +38,7 @@ FEATURES = [
     fit("measurement error", "tilted wells", 0.3, truths.noisy),
     fit("measurement error, short steps", "tilted wells", 0.002, truths.noisy),
     fit("known sigma and walls", "walls", 0.2, sigma=0.3, domain=(0, 1)),
-    fit("bayes", "tilted wells", 0.3, method="bayes", rng=0),
+    fit("bayes", "tilted wells", 0.3, sizes=(500, 5000), method="bayes", rng=0),
     *(fit(f"family {name}", "square root", 0.3, family=name) for name in ("ou", "cir", "ckls")),
     fit("own family", "logistic", 0.3, family=LOGISTIC),
     feature("score_test", rv.diffusion.score_test, "tilted wells", 0.3, family="cubic"),

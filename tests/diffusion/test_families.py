@@ -172,3 +172,8 @@ PATH = ou_path(300, 0.3)
 def test_refusals_name_their_cause(call, message):
     with pytest.raises(rv.DataError, match=message):
         call()
+
+
+def test_the_sampler_goes_on_until_a_skew_posterior_is_explored(shared):
+    rate = rv.read(shared("data/us_short_rate.csv"))
+    assert rv.fit_diffusion(rate, 1 / 12, method="bayes", rng=0).law.effective_draws >= 100

@@ -18,6 +18,8 @@ from .scoring import Likelihood, attempt
 
 _WARM_UP, _DRAWS, _BATCHES = 80, 800, 20
 _TOO_FEW = 40  # effective draws, below which an interval's ends are off by a fifth of its arm
+_ENOUGH, _MOST_ROUNDS = 100, 6  # a chain worth fewer draws goes on, and is thinned
+_CAUTION = 0.7  # each further round shortens half the leaps, which frees a chain stuck in a tail
 _ACCEPTANCE = 0.7
 _MOST_LEAPS = 8
 
@@ -64,14 +66,18 @@ def posterior_draws(
     """Equally weighted draws (count, P), and how many independent ones they are worth."""
     sampler = _Sampler(likelihood, prior, laplace)
     state, angle = sampler.state(0 * sampler.mean), np.pi / 4
-    chain = np.empty((_DRAWS, len(state.z)))
-    for draw in progress(range(-_WARM_UP, _DRAWS), "Sampling"):
+    for _ in range(_WARM_UP):
         state, last = sampler.move(state, angle, rng), state
-        if draw < 0:
-            angle = min(angle * np.exp(((state is not last) - _ACCEPTANCE) / 5), np.pi / 2 + 0.5)
-        else:
-            chain[draw] = state.z
-    if (effective := _effective_size(chain)) < _TOO_FEW:
+        angle = min(angle * np.exp(((state is not last) - _ACCEPTANCE) / 5), np.pi / 2 + 0.5)
+    visited = []
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        for _ in progress(range(_DRAWS), "Sampling"):
+            state = sampler.move(state, angle * rng.choice([1, _CAUTION ** (rounds - 1)]), rng)
+            visited.append(state.z)
+        chain = np.array(visited[::rounds])
+        if (effective := _effective_size(chain)) >= _ENOUGH:
+            break
+    if effective < _TOO_FEW:
         raise ConvergenceError(
             f"The sampler's draws are worth only {effective:.0f} independent ones, because the "
             "posterior is far from Gaussian. Use a longer series, or method='likelihood'."
