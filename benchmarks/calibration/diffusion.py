@@ -65,6 +65,15 @@ def tests(name, family, n, dt, rng):
     }
 
 
+def across_subjects(spread, rng):
+    """Six subjects with one drift, whose σ differ; the pooled σ² is the mean of theirs."""
+    truth, x = truths.model("linear"), np.linspace(-1, 1, 9)
+    sizes = np.exp(rng.normal(-(spread**2), spread, 6))
+    paths = np.concatenate([size * truth.simulate(500, 0.3, rng=rng) for size in sizes])
+    fit = rv.fit_diffusion(paths, 0.3, subjects=np.repeat(range(6), 500))
+    return {"drift": covers(fit.drift(x), -x), "sigma": covers(fit.sigma(x), 1)}
+
+
 def power(rng):
     path = truths.model("heavy tails").simulate(500, 0.5, rng=rng)
     return {"score test of 'ou'": rv.diffusion.score_test(path, 0.5, family="ou").pvalue < 0.05}
@@ -96,6 +105,14 @@ STUDIES = [
             ("square root", "cir", 200, 0.5),
             ("linear", "ou", 2000, 0.02),
         ]
+    ),
+    *(
+        Study(
+            f"six subjects whose σ differ by {spread:.0%}",
+            partial(across_subjects, spread),
+            repeats=100,
+        )
+        for spread in (0, 0.15)
     ),
     Study("tests: heavy tails, n = 500", power, "power", 50),
 ]

@@ -246,3 +246,17 @@ def test_a_brief_excursion_is_not_taken_for_a_trap():
     fit = rv.fit_diffusion(truth.simulate(500, 0.3, rng=1), 0.3)
     x = np.linspace(1, 3.5, 6)
     assert errors_away(fit.drift(x), truth.drift(x)) < 3.5
+
+
+def test_bands_hold_across_subjects_whose_laws_differ():
+    rng, subjects, x = np.random.default_rng(0), np.repeat(range(6), 600), np.linspace(-1, 1, 9)
+    held = {"subjects": [], "trials": []}
+    for _ in range(12):
+        sizes = np.exp(rng.normal(0, 0.15, 6))
+        paths = np.concatenate([size * ou_path(600, 0.3, seed=rng) for size in sizes])
+        for role, found in held.items():
+            band = rv.fit_diffusion(paths, 0.3, **{role: subjects}).sigma(x)
+            found.append(np.mean((band.lower <= 1) & (band.upper >= 1)))
+    assert np.mean(held["subjects"]) > 0.85 > np.mean(held["trials"])
+    with pytest.raises(rv.DataError, match="need 3 of them"):
+        rv.fit_diffusion(paths, 0.3, subjects=subjects % 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
+from ..core.record import as_record
 from ..core.types import FloatArray, Seed
 from .estimation.family_fit import fit_family, read_family
 from .estimation.free_fit import fit_free
-from .estimation.inputs import fitting, read_options, read_series
+from .estimation.inputs import fitting, read_options
 from .estimation.own_family import Family
 from .estimation.preparation import Options, prepare_series
 from .estimation.spectral import fit_spectral
+from .estimation.subjects import fit_across_subjects
 from .fit import DiffusionFit
 from .law import Law
 from .series import Series
@@ -39,6 +42,7 @@ def fit_diffusion(
     times: Any = None,
     segments: Any = None,
     trials: Any = None,
+    subjects: Any = None,
 ) -> DiffusionFit:
     """Learn the drift b and the noise σ of ``dX = b(X) dt + σ(X) dW`` from one series.
 
@@ -63,6 +67,8 @@ def fit_diffusion(
         times: The time of each row, or the name of its column.
         segments: A label for each row, or a column's name. No step crosses a change in it.
         trials: The same, for runs whose times start again.
+        subjects: The same, for runs whose laws may differ. The fit is pooled, and its error bars
+            come from the differences between them.
 
     >>> from resolvent import Diffusion
     >>> path = Diffusion(lambda x: x - x**3, 0.7, (-3, 3)).simulate(5000, 0.5, rng=0)
@@ -73,7 +79,14 @@ def fit_diffusion(
     method = check_choice(method, "method", METHODS)
     family = None if family is None else read_family(family)
     options = read_options(sigma, domain, measurement_error)
-    series = read_series(data, dt, backward, times=times, segments=segments, trials=trials)
+    record = as_record(data, times=times, segments=segments, trials=trials, subjects=subjects)
+    series = Series.from_record(record, dt, backward=backward)
+    if subjects is not None:
+        if method != "likelihood":
+            raise DataError(f"method={method!r} takes no subjects. Use the default method.")
+        owners = record.time.subjects[~np.isnan(record.single())][:: -1 if backward else 1]
+        fit = partial(_likeliest, options=options, family=family, rng=None)
+        return DiffusionFit(law=fit_across_subjects(fit, series, owners), series=series)
     if method == "spectral":
         return DiffusionFit(law=_spectral(series, options, family, rng), series=series)
     random = np.random.default_rng(rng) if method == "bayes" else None
