@@ -83,7 +83,7 @@ def _check_call(function: Callable[..., Any], options: dict[str, Any]) -> None:
 
 
 def _outcomes(job: Job, parts: Parts, store: Folder | None, client: Any) -> Iterator[Outcome]:
-    keys = parts.keys or [None] * len(parts.sources)
+    keys: list[Any] = parts.keys or [None] * len(parts.sources)
     tasks = [
         Task(source, names, set() if store is None else store.saved(names))
         for source, names in zip(parts.sources, keys, strict=True)

@@ -219,7 +219,7 @@ def _parse_days(days: list[str], spelling: Spelling) -> Stamps:
         quarter = months.astype(int) % 12
         shift += 2 * quarter
         months[quarter > 3] = np.datetime64("NaT")
-    return (months + shift + (stamps - months)).astype("datetime64[us]")
+    return np.asarray(months + shift + (stamps - months), dtype="datetime64[us]")
 
 
 def _place_in_centuries(short: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -121,7 +121,8 @@ def _numeric_time_column(values: pd.DataFrame) -> "pd.Index[Any] | None":
     """A column such as `year`, which would give a wrong answer if it were taken for a series."""
     for name in values.columns if values.shape[1] > 1 else ():
         if str(name).casefold() in _TIME_NAMES and _counts_time(values[name]):
-            return pd.Index(values[name].array, name=name)
+            times: pd.Index[Any] = pd.Index(values[name])
+            return times
     return None
 
 

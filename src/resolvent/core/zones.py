@@ -31,7 +31,7 @@ def with_offsets(local: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> pd.Da
     """
     known = np.asarray(local.notna())
     ahead = np.where(known, offsets, 0).astype("timedelta64[s]")
-    instants = (local - ahead).tz_localize("UTC")
+    instants = pd.DatetimeIndex(local - ahead).tz_localize("UTC")
     distinct, first_rows = np.unique(offsets[known], return_index=True)
     if len(distinct) == 1:
         return instants.tz_convert(timezone(timedelta(seconds=distinct[0])))
