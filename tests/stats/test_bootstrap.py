@@ -73,7 +73,7 @@ PAIR_TWINS = {
 }
 
 
-@pytest.mark.parametrize("name", [*TWINS, *PAIR_TWINS], ids=str)
+@pytest.mark.parametrize("name", [*TWINS, *PAIR_TWINS])
 def test_fast_paths_give_the_replicates_of_plain_functions(name):
     x, y = np.add(correlated(np.random.default_rng(0), 101, 0, "skew"), 2)
     data, twin = (x, TWINS[name]) if name in TWINS else ((x, y), PAIR_TWINS[name])
