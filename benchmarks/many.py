@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import resolvent as rv
 from benchmarks.harness import duration, hardware, print_table
+from resolvent.batch.runners import local_cluster
 
 ROWS = 2000
 SERIES_IN_A_FILE = 100
@@ -80,10 +81,9 @@ def memories(folder, client):
 
 def main(series=2000):
     print(hardware())
-    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalCluster(host="127.0.0.1", **settings) as cluster,
+        local_cluster(2) as cluster,
         Client(cluster) as client,
     ):
         # Memory comes first, since Arrow's peak cannot be reset.

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from numpy.testing import assert_array_equal
 
 import resolvent as rv
@@ -31,8 +31,7 @@ def frame():
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as client:
+    with runners.local_cluster(2) as cluster, Client(cluster) as client:
         yield client
 
 

@@ -74,7 +74,9 @@ def fit_many(
     if not (fits or failures):
         raise DataError("The data are empty. Give a table with a row for each series and time.")
     name = getattr(function, "__name__", "function")
-    return Batch(_by_key(fits), _by_key(failures), by=parts.by, function=name, folder=store)
+    return Batch(
+        _by_key(fits), _by_key(failures), by=parts.by, function=name, options=options, folder=store
+    )
 
 
 def _check_call(function: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -39,10 +39,12 @@ class Batch(Result, Mapping[Hashable, Any]):
         *,
         by: Hashable,
         function: str,
+        options: Mapping[str, Any],
         folder: Folder | None,
     ) -> None:
         self.failures, self.by = dict(failures), by
         self._fits, self._function, self._folder = fits, function, folder
+        self._options = options
 
     def __getitem__(self, key: Hashable) -> Any:
         if key in self.failures:
@@ -102,12 +104,18 @@ class Batch(Result, Mapping[Hashable, Any]):
             "A batch has no single picture. Use fits[key].plot(), or fits.report(path)."
         )
 
+    def call(self) -> str:
+        """The Python call that makes this batch again."""
+        given = "".join(f", {name}={option!r}" for name, option in self._options.items())
+        return f"rv.fit_many({self._function}, data, by={self.by!r}{given})"
+
     def report(self, path: FilePath, *, level: float = 0.95, call: str | None = None) -> None:
         """Write one page with the summary and the first series in full."""
         from ..core.page import Section, section, write_page
 
-        call = call or f"rv.fit_many(rv.{self._function}, data, by={self.by!r})"
-        sections = [Section(summary=self.summary(level=level), figures={}, call=call)]
+        sections = [
+            Section(summary=self.summary(level=level), figures={}, call=call or self.call())
+        ]
         for key, fit in progress(islice(self.items(), _SHOWN), "page"):
             sections.append(section(fit, level=level, call="", name=label(key)))
         write_page(path, sections)

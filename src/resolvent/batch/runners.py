@@ -41,10 +41,21 @@ def run_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
             return
 
 
+def local_cluster(workers: int | None = None) -> Any:
+    """Worker processes that listen on loopback only, with no dashboard and no fixed port."""
+    return require("distributed", extra="dask").LocalCluster(
+        host="127.0.0.1",
+        n_workers=workers,
+        threads_per_worker=1,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )
+
+
 def run_dask_frame_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
     """A Dask frame's shuffle needs Dask, so it gets a cluster on this machine for the run."""
     distributed = require("distributed", extra="dask")
-    with distributed.Client(threads_per_worker=1, dashboard_address=None) as client:
+    with local_cluster() as cluster, distributed.Client(cluster) as client:
         yield from run_on_cluster(job, tasks, client)
 
 

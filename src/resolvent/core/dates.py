@@ -218,8 +218,9 @@ def _parse_days(days: list[str], spelling: Spelling) -> Stamps:
     if spelling.period == "Q":  # the quarter's number was read as a month
         quarter = months.astype(int) % 12
         shift += 2 * quarter
-        months[quarter > 3] = np.datetime64("NaT")
-    return np.asarray(months + shift + (stamps - months), dtype="datetime64[us]")
+        months[quarter > 3] = np.datetime64("NaT", "M")
+    moved = months + shift.astype("timedelta64[M]")
+    return np.asarray(moved + (stamps - months), dtype="datetime64[us]")
 
 
 def _place_in_centuries(short: NDArray[np.int64]) -> NDArray[np.int64]:

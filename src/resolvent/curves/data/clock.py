@@ -182,6 +182,7 @@ def _months_later(start: Any, months: IntArray) -> Any:
     """The same day of later months, or their last if `start` is late in its own."""
     month = start.astype("datetime64[M]")
     into, one_day = start - month, np.timedelta64(1, "D")
+    later = month + months.astype("timedelta64[M]")
     if into >= 27 * one_day:
-        return (month + months + 1) - one_day + into % one_day
-    return (month + months) + into
+        return later + np.timedelta64(1, "M") - one_day + into % one_day
+    return later + into
