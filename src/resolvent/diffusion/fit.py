@@ -267,11 +267,15 @@ class DiffusionFit(Fit):
         }
 
     def call(self) -> str:
-        """The Python call that makes this fit again."""
+        """The Python call that makes this fit again; `Ellipsis` stands for your own function."""
         law, series = self.law, self.series
+        sigmas = law.sigma(law.sigma_knots)
+        sigma = float(f"{sigmas[0]:.10g}") if np.allclose(sigmas / sigmas[0], 1) else ...
         return format_call(
             "fit_diffusion",
             dt=series.dt if series.unit == "unit of time" else None,
+            sigma=sigma if law.sigma_known else None,
+            domain=law.domain if all(law.walls) else None,
             family=law.family,
             method=None if law.method == "likelihood" else law.method,
             backward=series.backward or None,
