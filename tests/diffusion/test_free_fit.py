@@ -260,3 +260,10 @@ def test_bands_hold_across_subjects_whose_laws_differ():
     assert np.mean(held["subjects"]) > 0.85 > np.mean(held["trials"])
     with pytest.raises(rv.DataError, match="need 3 of them"):
         rv.fit_diffusion(paths, 0.3, subjects=subjects % 2)
+
+
+def test_a_change_of_sign_changes_nothing_under_measurement_error(shared):
+    calcium = np.log(rv.read(shared("data/ngrip.csv"))["Ca"].loc[27000:59000])
+    fit, mirrored = (rv.fit_diffusion(sign * calcium, backward=True) for sign in (1, -1))
+    stays = fit.states()["mean_stay"].to_numpy()
+    assert mirrored.states()["mean_stay"].to_numpy()[::-1] == pytest.approx(stays, rel=0.1)

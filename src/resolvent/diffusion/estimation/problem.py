@@ -148,6 +148,8 @@ class Problem:
             if stalls > 1:
                 return None
             plan, error = self.plan(form, theta), self.fitted_error(theta)
+            # Near the size at which the filters swap, each one's optimum may ask for the other.
+            plan = replace(plan, keeps_grid=isinstance(likelihood, HiddenLikelihood))
             if enough := np.all(self._demands(plan, error) <= _SLACK * had):
                 break
         if not enough and abs(error - last) > _UNSETTLED * error:

@@ -32,7 +32,8 @@ def hidden_modes(plan: Plan, error: float) -> int:
     # A Kalman filter's bias falls as the square of `needed`, and the standard error as the root of
     # the number of relaxation times seen. Beyond this size the first is a third of the second.
     harmless = max(_HARMLESS_MODES * (plan.count * plan.rate) ** 0.25, _CHEAP_MODES)
-    limit = min(harmless if plan.rate < _KALMAN_RATE else np.inf, MOST_MODES)
+    may_linearise = plan.rate < _KALMAN_RATE and not plan.keeps_grid
+    limit = min(harmless if may_linearise else np.inf, MOST_MODES)
     return whole_modes(needed) if needed <= limit else 0
 
 
