@@ -15,8 +15,8 @@ from .estimate import Estimate
 from .words import label as label_text
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = PALETTE
+BLUE, RED, SKY = "#0072B2", "#D55E00", "#56B4E9"
+PALETTE = (BLUE, RED, "#009E73", "#E69F00", "#CC79A7", SKY)
 GREY, INK = "#8A8A8A", "#222222"
 
 _offscreen = ContextVar("offscreen", default=False)

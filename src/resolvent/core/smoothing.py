@@ -33,7 +33,7 @@ class PenalisedFit:
     @property
     def freedom(self) -> FloatArray:
         """Each coefficient's effective degrees of freedom, from 0 (shrunk away) to 1 (free)."""
-        return np.asarray(1 - self.precision * _diagonal(self.covariance))
+        return np.asarray(1 - self.precision * np.linalg.diagonal(self.covariance))
 
     def log_evidence(self, right: FloatArray) -> FloatArray:
         """The log marginal likelihood, less the log-likelihood at θ = 0.
@@ -88,7 +88,7 @@ def choose_smoothing(
         tolerance: Stop once no smoothing parameter could change the log marginal likelihood by
             more than this when multiplied by e.
     """
-    data_weight = _diagonal(information) @ (penalties > 0).T
+    data_weight = np.linalg.diagonal(information) @ (penalties > 0).T
     neutral = np.maximum(data_weight, np.finfo(float).eps) / penalties.sum(axis=1)
     neutral = np.broadcast_to(neutral, (*right.shape[:-1], len(penalties)))
     smoothing = neutral / 100 if start is None else start
@@ -118,7 +118,3 @@ def _freedom_and_roughness(fit: PenalisedFit, penalties: FloatArray) -> tuple[Fl
     freedom = fit.smoothing * (share @ penalties.T)
     roughness = fit.smoothing * (fit.coefficients**2 @ penalties.T)
     return np.maximum(freedom, 1e-12), np.maximum(roughness, 1e-12)
-
-
-def _diagonal(matrices: FloatArray) -> FloatArray:
-    return np.diagonal(matrices, axis1=-2, axis2=-1)
