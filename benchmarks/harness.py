@@ -5,11 +5,13 @@
 - `benchmarks/features/NAME.py` has `FEATURES`, a list of `Feature`.
   Run one with `python -m benchmarks.features NAME [WORD]`.
 - `benchmarks/calibration/NAME.py` has `STUDIES`, a list of `Study`.
-  Run one with `python -m benchmarks.calibration NAME [WORD] [--repeats N] [--jobs N]`.
+  Run one with `python -m benchmarks.calibration NAME [WORD]`; `--help` has its options.
 
 WORD keeps the entries whose name holds it. Files whose names start with `_` hold shared truths.
+With `--write`, a whole run replaces its tables in the manual.
 """
 
+import argparse
 import importlib
 import os
 import pkgutil
@@ -60,7 +62,8 @@ class Study:
     that cover the truth (for a simultaneous band, whether all do), or for each test whether it
     rejected at 5%. `kind` says how the mean is judged: "coverage" holds from 0.92 to 0.99,
     "size" up to 0.08; "power" is only reported. So is any name that starts with "peer:".
-    `kinds` gives the names that are of another kind than `kind`.
+    `kinds` gives the names that are of another kind than `kind`. Neighbouring studies whose first
+    name is the same share a table.
     """
 
     name: str
@@ -93,15 +96,50 @@ def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
-def print_table(title, header, rows: Iterable):
-    """Print a Markdown table, each row as soon as it is known."""
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+def table(header, rows: Iterable):
+    """The lines of a Markdown table, each row as soon as it is known."""
+    yield f"| {' | '.join(header)} |"
+    yield f"|{'---|' * len(header)}"
     for row in rows:
-        print(f"| {' | '.join(str(cell).replace('|', '/') for cell in row)} |", flush=True)
+        yield f"| {' | '.join(str(cell).replace('|', '/') for cell in row)} |"
+
+
+def titled(name, lines):
+    yield from (f"### {name.replace('_', ' ').capitalize()}", "")
+    yield from lines
+    yield ""
+
+
+def publish(lines, page, mark, *, write):
+    """Print `lines` and, with `write`, put them between the two `mark` comments of a docs page."""
+    shown = []
+    for line in lines:
+        print(line, flush=True)
+        shown.append(line)
+    if write:
+        path, comment = ROOT / "docs" / page, f"<!-- {mark} -->"
+        before, _, after = path.read_text(encoding="utf-8").split(comment)
+        path.write_text("\n".join([before + comment, "", *shown, comment + after]), "utf-8")
+
+
+def command_line(description):
+    """The arguments that the runners share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("only", nargs="?", help="one benchmark file")
+    parser.add_argument("word", nargs="?", default="", help="the entries whose name holds this")
+    parser.add_argument("--write", action="store_true", help="replace the tables in docs/")
+    return parser
+
+
+def parsed(parser):
+    options = parser.parse_args()
+    if options.write and options.only:
+        parser.error("--write replaces every table, so it needs a whole run.")
+    return options
 
 
 def hardware():
     return (
-        f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}, "
-        f"Python {platform.python_version()}, NumPy {np.__version__}"
+        f"Measured on {os.cpu_count()} cores, {platform.machine()} {platform.system()}, "
+        f"Python {platform.python_version()}, NumPy {np.__version__}."
     )

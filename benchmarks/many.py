@@ -3,7 +3,7 @@
 Run with `python -m benchmarks.many [SERIES]`.
 """
 
-import sys
+import argparse
 import tempfile
 import time
 import tracemalloc
@@ -15,7 +15,7 @@ import pyarrow
 from distributed import Client
 
 import resolvent as rv
-from benchmarks.harness import duration, hardware, print_table
+from benchmarks.harness import duration, hardware, publish, table, titled
 from resolvent.batch.runners import local_cluster
 
 ROWS = 2000
@@ -79,8 +79,8 @@ def memories(folder, client):
         )
 
 
-def main(series=2000):
-    print(hardware())
+def lines(series):
+    yield from (hardware(), "")
     with (
         tempfile.TemporaryDirectory() as folder,
         local_cluster(2) as cluster,
@@ -88,12 +88,16 @@ def main(series=2000):
     ):
         # Memory comes first, since Arrow's peak cannot be reset.
         header = ["Series × rows", "Raw data, MB", "Coordinator's peak, MB"]
-        print_table("Memory, from Parquet on Dask", header, memories(Path(folder), client))
+        yield from titled("Memory", table(header, memories(Path(folder), client)))
         path = write_data(Path(folder) / "data", series, ROWS)
         header = ["Run", "Time", "For a series", "Speed-up"]
         title = f"{series:,} diffusions of {ROWS:,} rows"
-        print_table(title, header, speeds(path, series, client))
+        yield from titled(title, table(header, speeds(path, series, client)))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--series", type=int, default=2000)
+    parser.add_argument("--write", action="store_true", help="replace the tables in docs/")
+    options = parser.parse_args()
+    publish(lines(options.series), "speed.md", "many", write=options.write)

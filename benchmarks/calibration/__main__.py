@@ -1,18 +1,20 @@
 """How often each interval covers a known truth, and each test rejects a true null."""
 
-import argparse
+import re
 import zlib
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import modules, print_table
+from benchmarks.calibration._rates import REFUSED, rates, tables, tally
+from benchmarks.harness import command_line, modules, parsed, publish, titled
 from resolvent import DataError
 
-HEADER = ["Truth", "Interval or test", "Kind", "Rate", "Standard error", "Holds"]
-HOLDS = {"coverage": (0.92, 0.99), "size": (0.0, 0.08)}
-REFUSED = "refused"
+SEED = 20_270_102  # for the published run alone: while changing a method, pass another
 
 
 def run_trial(study, seed, repeat):
@@ -23,38 +25,44 @@ def run_trial(study, seed, repeat):
         return {REFUSED: 1}
 
 
-def cells(study, options):
+def simulate(study, options):
     repeats = range(options.repeats or study.repeats)
     trials = Parallel(options.jobs)(delayed(run_trial)(study, options.seed, i) for i in repeats)
-    outcomes, truth = pd.DataFrame(trials, dtype=float), study.name
-    refused = outcomes.pop(REFUSED).mean()
-    for name, column in outcomes.items():
-        kind = (study.kinds or {}).get(name, study.kind)
-        rate, error, verdict = column.mean(), column.sem(), ""
-        if kind in HOLDS and not name.startswith("peer:"):
-            low, high = HOLDS[kind]
-            below, above = rate < low - 2 * error, rate > high + 2 * error
-            wide = above and kind == "coverage"
-            verdict = "too wide" if wide else "**no**" if below or above else "yes"
-        yield truth, name, kind if kind in HOLDS else "", f"{rate:.3f}", f"{error:.3f}", verdict
-        truth = ""
-    if refused:
-        yield truth, "data sets refused", "", f"{refused:.3f}", "", ""
+    return pd.DataFrame(trials, dtype=float)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?")
-    parser.add_argument("word", nargs="?", default="")
-    parser.add_argument("--repeats", type=int)
-    parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--seed", type=int, default=2027)
-    options = parser.parse_args()
-    for name, module in modules("benchmarks.calibration", options.only).items():
-        studies = [study for study in module.STUDIES if options.word in study.name]
-        rows = (row for study in studies for row in cells(study, options))
-        print_table(name.replace("_", " ").capitalize(), HEADER, rows)
+def outcomes(file, study, options):
+    """A row for each repeat and a column for each interval or test, from `--keep` if it has them."""
+    if options.keep is None:
+        return simulate(study, options)
+    words = re.sub(r"[^\w.]+", "-", study.name)
+    run = f"{zlib.crc32(study.name.encode()):x}-{options.seed}-{options.repeats or study.repeats}"
+    path = options.keep / file / f"{words}-{run}.csv"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        simulate(study, options).to_csv(path, index=False)
+    return pd.read_csv(path)
+
+
+def lines(options):
+    verdicts = Counter()
+    for file, module in modules("benchmarks.calibration", options.only).items():
+        found = {
+            study.name: rates(study, outcomes(file, study, options))
+            for study in module.STUDIES
+            if options.word in study.name
+        }
+        verdicts.update(rate.verdict for study in found.values() for rate in study.values())
+        yield from titled(file, tables(found))
+    yield from (tally(verdicts), "")
 
 
 if __name__ == "__main__":
-    main()
+    parser = command_line(__doc__)
+    parser.add_argument("--repeats", type=int, help="in place of each study's own number")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=SEED)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps finished studies, to resume")
+    options = parsed(parser)
+    with threadpool_limits(1):
+        publish(lines(options), "calibration.md", "calibration", write=options.write)

@@ -1,9 +1,18 @@
 """Time and peak memory of every public feature, at three sizes, beside its floor."""
 
-import sys
 import tracemalloc
 
-from benchmarks.harness import best_time, duration, hardware, modules, print_table
+from benchmarks.harness import (
+    best_time,
+    command_line,
+    duration,
+    hardware,
+    modules,
+    parsed,
+    publish,
+    table,
+    titled,
+)
 
 HEADER = ["Feature", "Sizes", "Time", "Peak MB", "Floor", "Time ÷ floor"]
 BUDGET = 0.1
@@ -34,12 +43,13 @@ def cells(feature):
     )
 
 
-def main(only=None, word=""):
-    print(hardware())
-    for name, module in modules("benchmarks.features", only).items():
-        rows = (cells(feature) for feature in module.FEATURES if word in feature.name)
-        print_table(name.replace("_", " ").capitalize(), HEADER, rows)
+def lines(options):
+    yield from (hardware(), "")
+    for name, module in modules("benchmarks.features", options.only).items():
+        rows = (cells(feature) for feature in module.FEATURES if options.word in feature.name)
+        yield from titled(name, table(HEADER, rows))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    options = parsed(command_line(__doc__))
+    publish(lines(options), "speed.md", "features", write=options.write)

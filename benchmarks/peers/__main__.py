@@ -1,8 +1,15 @@
 """Each main job beside its peers, in one run: time and error, and their ratios to ours."""
 
-import sys
-
-from benchmarks.harness import duration, hardware, modules, print_table
+from benchmarks.harness import (
+    command_line,
+    duration,
+    hardware,
+    modules,
+    parsed,
+    publish,
+    table,
+    titled,
+)
 
 HEADER = ["Job", "Method", "Time", "Time ÷ ours", "Error", "Error ÷ ours", "Note"]
 
@@ -23,7 +30,12 @@ def cells(rows):
             yield "", row.method, duration(row.seconds), slower, error, worse, row.note
 
 
+def lines(options):
+    yield from (hardware(), "")
+    for name, module in modules("benchmarks.peers", options.only).items():
+        yield from titled(name, table(HEADER, cells(module.compare())))
+
+
 if __name__ == "__main__":
-    print(hardware())
-    for name, module in modules("benchmarks.peers", *sys.argv[1:]).items():
-        print_table(name.capitalize(), HEADER, cells(module.compare()))
+    options = parsed(command_line(__doc__))
+    publish(lines(options), "speed.md", "peers", write=options.write)
