@@ -32,7 +32,7 @@ def simulate(study, options):
 
 
 def outcomes(file, study, options):
-    """A row for each repeat and a column for each interval or test, from `--keep` if it has them."""
+    """A row for each repeat and a column for each rate, from `--keep` if it is there."""
     if options.keep is None:
         return simulate(study, options)
     words = re.sub(r"[^\w.]+", "-", study.name)
