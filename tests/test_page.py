@@ -31,7 +31,7 @@ onload = () => {
   document.body.textContent = JSON.stringify({
     ran: Boolean(window.ran),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    pictures: [...page.images].map(image => image.naturalWidth),
+    pictures: [...page.images].map(image => image.naturalWidth / image.width),
     fetched: page.querySelectorAll('[src]:not([src^="data:"]), link:not([href^="data:"])').length,
     text: page.body.innerText,
   });
@@ -67,7 +67,8 @@ def test_a_page_fits_a_phone_works_offline_and_keeps_names_as_text(kind, tmp_pat
     result.report(tmp_path / "page.html")
     seen = look_at((tmp_path / "page.html").read_text(encoding="utf-8"), tmp_path)
     assert (seen["ran"], seen["overflow"], seen["fetched"]) == (False, 0, 0)
-    assert min(seen["pictures"]) > PHONE_WIDTH
+    # At 150 dots an inch, shrinking by 2.3 would leave 10-point letters 9 pixels high.
+    assert 1 < min(seen["pictures"]) <= max(seen["pictures"]) < 2.3
     assert NAME in seen["text"]
     assert seen["text"].index(result.summary().findings[0]) < 200
 

@@ -245,7 +245,7 @@ def test_a_saved_fit_gives_the_same_results(fit, tmp_path):
 
 def test_the_pictures_show_the_fit_and_keep_names_as_text(fit):
     with offscreen():
-        record, _ = replace(fit, series=replace(fit.series, name="$a^$")).figures().values()
+        record = replace(fit, series=replace(fit.series, name="$a^$")).plot()
     record.draw_without_rendering()
     assert_allclose(record.axes[1].lines[0].get_ydata(), fit.drift().value)
 

@@ -114,15 +114,15 @@ def test_the_checks_pass_a_true_model_and_name_each_fault(frame):
 def test_the_overview_draws_each_link_and_its_course(fit):
     with offscreen():
         figure = fit.plot()
-    assert len(figure.axes[-1].patches) == len(fit.edges())
-    assert figure.axes[0].get_title() == r"source rain → target \$river\$"
-    assert_array_equal(figure.axes[0].lines[0].get_ydata(), fit.coefficients().value[:, 0, 1, 0])
+    assert len(figure.axes[0].patches) == len(fit.edges())
+    assert figure.axes[1].get_title("left") == r"source rain → target \$river\$"
+    assert_array_equal(figure.axes[1].lines[0].get_ydata(), fit.coefficients().value[:, 0, 1, 0])
 
 
 def test_the_report_holds_every_picture(fit, tmp_path):
     fit.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert page.count("data:image/png") == 4
+    assert page.count("<img") == len(fit.figures()) > 4
     assert "<lake>" not in page
 
 
@@ -131,5 +131,5 @@ def test_white_noise_is_summarised_and_drawn(series):
     fit = rv.fit_network(np.random.default_rng(2).normal(size=(120, series)))
     assert "none found" in fit.summary()
     with offscreen():
-        assert "no link found" in fit.plot().axes[-1].get_title()
-        assert fit.plot_map(0, frequencies=[0.1, 0.2]).axes[0].get_title() == "Power of 0"
+        assert fit.plot().axes[0].get_title("left") == "No link found"
+        assert fit.plot_map(0, frequencies=[0.1, 0.2]).axes[0].get_title("left") == "Power of 0"

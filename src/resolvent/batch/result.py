@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..core.errors import DataError
 from ..core.fit import Result
 from ..core.progress import progress
 from ..core.summary import Summary
-from ..core.types import FilePath
 from ..core.words import label
 from .folder import Folder
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from ..core.page import Section
+    from ..core.plotting import Panel
 
-_SHOWN = 12  # series in a summary or on a page; tables have them all
+SHOWN = 12  # series in a summary or on a page; tables have them all
 
 
 class Batch(Result, Mapping[Hashable, Any]):
@@ -69,15 +69,13 @@ class Batch(Result, Mapping[Hashable, Any]):
         """How many series were fitted, the first few findings, and the reasons for failures."""
         total = len(self) + len(self.failures)
         findings = [f"{len(self):,} of {total:,} series were fitted."]
-        for key, fit in islice(self.items(), _SHOWN):
+        for key, fit in islice(self.items(), SHOWN):
             finding = fit.summary(level=level).findings[0] if isinstance(fit, Result) else fit
             findings.append(f"{label(key)}: {finding}")
-        notes = [
-            f"{label(key)} failed: {why}" for key, why in islice(self.failures.items(), _SHOWN)
-        ]
-        if max(len(self), len(self.failures)) > _SHOWN:
+        notes = [f"{label(key)} failed: {why}" for key, why in islice(self.failures.items(), SHOWN)]
+        if max(len(self), len(self.failures)) > SHOWN:
             notes.append(
-                f"Only the first {_SHOWN} fits and failures are shown. All are in to_frame() and "
+                f"Only the first {SHOWN} fits and failures are shown. All are in to_frame() and "
                 "failures or, from the command, in --out and --json."
             )
         return Summary(f"{self._function} for each {label(self.by)}", findings, notes=notes)
@@ -98,27 +96,26 @@ class Batch(Result, Mapping[Hashable, Any]):
         frame.insert(0, f"{self.by}_key" if self.by in frame else self.by, keys)
         return frame
 
-    def plot(self, *, level: float = 0.95) -> Figure:
-        """Refuse: each series has a picture of its own."""
-        raise DataError(
-            "A batch has no single picture. Use fits[key].plot(), or fits.report(path)."
-        )
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
+        """The first series side by side: each one's interval, or its most telling picture."""
+        from .plots import batch_panels
+
+        return batch_panels(self, level)
 
     def call(self) -> str:
         """The Python call that makes this batch again."""
         given = "".join(f", {name}={option!r}" for name, option in self._options.items())
         return f"rv.fit_many({self._function}, data, by={self.by!r}{given})"
 
-    def report(self, path: FilePath, *, level: float = 0.95, call: str | None = None) -> None:
-        """Write one page with the summary and the first series in full."""
-        from ..core.page import Section, section, write_page
-
-        sections = [
-            Section(summary=self.summary(level=level), figures={}, call=call or self.call())
-        ]
-        for key, fit in progress(islice(self.items(), _SHOWN), "page"):
-            sections.append(section(fit, level=level, call="", name=label(key)))
-        write_page(path, sections)
+    def sections(self, *, level: float = 0.95) -> list[Section]:
+        """The summary with the series side by side, and then the first series in full."""
+        sections = super().sections(level=level)
+        for key, fit in islice(self.items(), SHOWN):
+            if isinstance(fit, Result):
+                (own,) = fit.sections(level=level)
+                panels = [panel for panel in own.panels[1:] if not panel.detail]
+                sections.append(replace(own, panels=panels, call="", name=label(key)))
+        return sections
 
 
 def _table(fit: Any, level: float) -> pd.DataFrame:

@@ -56,12 +56,13 @@ def deliver(
 
     `origin` is saved with the fit, so that an update takes the same columns on the same scale.
     """
+    notes = list(notes)
+    if transform := origin.get("transform"):
+        notes.append(f"All figures are on the scale of --transform {transform}.")
     if output.as_json:
         answer = {"input": account(), "results": result.results(level=output.level)}
         text = json.dumps(as_plain(answer), allow_nan=False)
     else:
-        if transform := origin.get("transform"):
-            notes = [*notes, f"All figures are on the scale of --transform {transform}."]
         text = "\n".join([result.summary(level=output.level), *notes])
     table = None if output.out is None else result.to_frame(level=output.level)
     with stop_tidily():
@@ -71,8 +72,10 @@ def deliver(
         if output.out is not None and table is not None:
             _write_table(table, output.out)
         if output.report is not None:
+            from ..core.page import write_report
+
             call = shlex.join(["resolvent", *click.get_current_context().obj])
-            result.report(output.report, level=output.level, call=call)
+            write_report(output.report, result.sections(level=output.level), call=call, notes=notes)
     click.echo(text)
 
 

@@ -1,13 +1,15 @@
 """What the demo shows: a known truth, and then each job on real data."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from ..core.estimate import Estimate
-from ..core.page import Section, section
-from ..core.plotting import INK, RED, draw_band, new_figure, offscreen
+from ..core.fit import Result
+from ..core.page import Section
+from ..core.plotting import INK, RED, Panel, draw_band
 from ..core.summary import Summary
 from ..core.types import FloatArray
 from ..curves import fit_curves
@@ -24,21 +26,26 @@ rv.fit_diffusion(well.simulate(5000, dt=0.5, rng=0), dt=0.5)"""
 def tour() -> Iterator[Section]:
     """The sections of the demo's page, each as soon as it is ready."""
     yield double_well()
-    yield section(
+    yield _section(
         fit_diffusion(us_macro()["interest"], dt=0.25),
         name="US interest rates in years (FRED)",
         call='rv.fit_diffusion(rv.datasets.us_macro()["interest"], dt=0.25)',
     )
-    yield section(
+    yield _section(
         fit_curves(sea_temperatures()),
         name="Sea temperature off Peru, °C (NOAA)",
         call="rv.fit_curves(rv.datasets.sea_temperatures())",
     )
-    yield section(
+    yield _section(
         fit_network(us_macro()),
         name="The US economy (FRED, Bureau of Labor Statistics)",
         call="rv.fit_network(rv.datasets.us_macro())",
     )
+
+
+def _section(fit: Result, *, name: str, call: str) -> Section:
+    panels = [panel for panel in fit.panels() if not panel.detail]
+    return Section(fit.summary(), panels, name=name, call=call)
 
 
 def double_well() -> Section:
@@ -58,17 +65,16 @@ def double_well() -> Section:
     return Section(
         name="A simulated double well",
         summary=Summary("The drift beside the truth", findings),
-        figures={"": _draw_drifts(x, truth, ours, usual)},
+        panels=[Panel("", partial(_draw_drifts, x, truth, ours, usual), wide=True, height=3.8)],
         call=_WELL_CALL,
     )
 
 
-def _draw_drifts(x: FloatArray, truth: FloatArray, ours: Estimate, usual: FloatArray) -> Figure:
-    with offscreen():
-        figure, ((ax,),) = new_figure()
+def _draw_drifts(
+    x: FloatArray, truth: FloatArray, ours: Estimate, usual: FloatArray, ax: Axes
+) -> None:
     draw_band(ax, x, ours, label="resolvent, with its 95% band")
     ax.plot(x, usual, color=RED, label="the usual estimate (Kramers-Moyal)")
     ax.plot(x, truth, color=INK, linestyle="--", linewidth=1.2, label="the truth")
     ax.set(xlabel="state", ylabel="drift")
     ax.legend(frameon=False)
-    return figure

@@ -93,9 +93,10 @@ class Estimate:
 
     def plot(self, ax: Axes | None = None) -> Figure:
         """The value with its band, along the longest axis."""
-        from .estimate_plot import plot_estimate
+        from .estimate_plot import estimate_panel
+        from .plotting import draw_alone
 
-        return plot_estimate(self, ax)
+        return draw_alone(estimate_panel(self), ax)
 
     def _kind(self) -> str:
         return f"{percent(self.level)} {'simultaneous band' if self.simultaneous else 'interval'}"

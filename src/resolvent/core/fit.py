@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from .page import Section
+    from .plotting import Panel
     from .summary import Summary
 
 CHECK_LEVEL = 0.01  # several checks run at once, and a false alarm costs the user's trust
@@ -37,22 +39,36 @@ class Result(ABC):
         """The main answer as one flat table."""
 
     @abstractmethod
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
+        """What `plot` and the report draw, the most telling picture first."""
+
     def plot(self, *, level: float = 0.95) -> Figure:
         """The answer at a glance."""
+        from .plotting import arrange
+
+        return arrange([panel for panel in self.panels(level=level) if not panel.detail])
 
     def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
         """The report's pictures, each under its caption."""
-        return {"": self.plot(level=level)}
+        from .plotting import arrange
+
+        return {panel.caption: arrange([panel]) for panel in self.panels(level=level)}
 
     def call(self) -> str:
         """The Python call that makes this result again."""
         return ""
 
+    def sections(self, *, level: float = 0.95) -> list[Section]:
+        """What the report shows."""
+        from .page import Section
+
+        return [Section(self.summary(level=level), self.panels(level=level), call=self.call())]
+
     def report(self, path: FilePath, *, level: float = 0.95, call: str | None = None) -> None:
         """Write one HTML page that works offline. `call` replaces the Python call shown on it."""
-        from .page import section, write_page
+        from .page import write_report
 
-        write_page(path, [section(self, level=level, call=call)])
+        write_report(path, self.sections(level=level), call=call)
 
     def __repr__(self) -> str:
         return str(self.summary())

@@ -5,15 +5,14 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import jinja2
 
-from .fit import Result
 from .output import whole_file
 from .summary import Summary
 from .types import FilePath
@@ -22,32 +21,31 @@ from .words import pvalue
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DOTS_PER_INCH = 130
+    from .plotting import Panel
+
+_DOTS_PER_INCH = 150
+_TALLEST_ON_A_PHONE = 4.5  # inches
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Section:
     """One result's part of a page."""
 
     summary: Summary
-    figures: Mapping[str, Figure]
+    panels: Sequence[Panel] = ()
+    _: KW_ONLY
     call: str = ""
     name: str = ""  # tells apart results of one kind
+    notes: Sequence[str] = ()  # what the result itself cannot know, such as how a file was read
 
 
-def section(
-    result: Result, *, level: float = 0.95, call: str | None = None, name: str = ""
-) -> Section:
-    """All that a page shows of `result`."""
-    from .plotting import offscreen
-
-    with offscreen():
-        figures = result.figures(level=level)
-    return Section(
-        summary=result.summary(level=level),
-        figures=figures,
-        call=result.call() if call is None else call,
-        name=name,
+def write_report(
+    path: FilePath, sections: Sequence[Section], *, call: str | None, notes: Sequence[str] = ()
+) -> None:
+    """One result's page, with the `call` and `notes` of whoever made the result."""
+    first, *others = sections
+    write_page(
+        path, [replace(first, call=first.call if call is None else call, notes=notes), *others]
     )
 
 
@@ -72,8 +70,21 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(png=_png, pvalue=pvalue)
+    environment.filters.update(pictures=_pictures, pvalue=pvalue)
     return environment
+
+
+def _pictures(panel: Panel) -> list[str]:
+    """`panel` as base-64 PNGs: at its own size and then, if that is wide, at a phone's."""
+    from .plotting import NARROW, arrange, offscreen
+
+    with offscreen():
+        figure = arrange([panel])
+    pictures = [_png(figure)]
+    if panel.wide:
+        figure.set_size_inches(NARROW, min(panel.height, _TALLEST_ON_A_PHONE))
+        pictures.append(_png(figure))
+    return pictures
 
 
 def _png(figure: Figure) -> str:

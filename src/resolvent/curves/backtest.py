@@ -25,8 +25,7 @@ from .settings import LEAST_CURVES, Settings
 from .threads import threads_for
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+    from ..core.plotting import Panel
     from ..core.summary import Summary
 
 
@@ -185,11 +184,11 @@ class Backtest(Result):
         cells = getattr(band, "cells", slice(None))
         return band.to_frame().assign(actual=self.actual.ravel()[cells]).reset_index()
 
-    def plot(self, *, level: float = 0.95) -> Figure:
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
         """The latest forecasts over what happened, and the error and coverage by time of day."""
-        from .answers.plots import plot_backtest
+        from .answers.plots import backtest_panels
 
-        return plot_backtest(self, self._table, level)
+        return backtest_panels(self, self._table, level)
 
     def call(self) -> str:
         """The Python call that makes this backtest again."""

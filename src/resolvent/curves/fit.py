@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from ..core.plotting import Panel
     from ..core.summary import Summary
     from .far import FAR
 
@@ -252,21 +253,19 @@ class CurveFit(Fit):
 
         return fit_frame(self, self._forecaster, self._table, level)
 
-    def plot(self, *, level: float = 0.95) -> Figure:
-        """The latest curves, and the coming ones with their bands."""
-        from .answers.plots import plot_forecast
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
+        """The latest curves and the coming ones with their bands; how each bears on the next."""
+        from .answers.plots import forecast_panels, operator_panels
 
-        return plot_forecast(self, self._forecaster, self._table, level)
+        parts = self, self._forecaster, self._table
+        return [*forecast_panels(*parts, level), *operator_panels(*parts)]
 
     def plot_operator(self) -> Figure:
         """The kernel of ρ at the first lag, beside the leading eigenfunctions."""
-        from .answers.plots import plot_operator
+        from ..core.plotting import arrange
+        from .answers.plots import operator_panels
 
-        return plot_operator(self._forecaster, self._table, self.eigenfunctions, self.eigenvalues)
-
-    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
-        """The forecast, and how each curve bears on the next."""
-        return {"The forecast": self.plot(level=level), "What carries over": self.plot_operator()}
+        return arrange(operator_panels(self, self._forecaster, self._table))
 
     def call(self) -> str:
         """The Python call that makes this fit again."""

@@ -43,7 +43,7 @@ from .numerics.generator import Function
 from .series import Series
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from ..core.plotting import Panel
 
 _SHOWN_POINTS = 101
 _SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
@@ -250,21 +250,11 @@ class DiffusionFit(Fit):
             }
         return pd.DataFrame(columns)
 
-    def plot(self, *, level: float = 0.95) -> Figure:
-        """The record with its states, the drift, σ and the stationary density."""
-        from .answers.plots import plot_fit
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
+        """The drift, the record with its states, σ, the stationary density and the residuals."""
+        from .answers.plots import fit_panels
 
-        return plot_fit(self, level)
-
-    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
-        """The report's pictures, each under its caption."""
-        from .answers.plots import plot_residuals
-
-        record, residuals = self.plot(level=level), plot_residuals(self._residuals)
-        return {
-            "The record, its drift, its noise and its long-run density": record,
-            "One-step residuals: on the line and inside the band if the model holds": residuals,
-        }
+        return fit_panels(self, self._residuals.scores, level)
 
     def call(self) -> str:
         """The Python call that makes this fit again; `Ellipsis` stands for your own function."""

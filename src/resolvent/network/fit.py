@@ -25,6 +25,8 @@ from .saving import record_from_state, record_state
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ..core.plotting import Panel
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NetworkFit(Answers, Fit):
@@ -139,17 +141,18 @@ class NetworkFit(Answers, Fit):
         table = self.coefficients(level=level).to_frame().reset_index()
         return table[["time", "source", "target", "lag", "value", "lower", "upper", "se"]]
 
-    def plot(self, *, level: float = 0.95) -> Figure:
-        """The directed graph, beside the links that move or else the strongest."""
-        from .plots import plot_overview
+    def panels(self, *, level: float = 0.95) -> list[Panel]:
+        """The directed graph, the links that move or else the strongest, and connectedness."""
+        from .plots import fit_panels
 
-        return plot_overview(self, level)
+        return fit_panels(self, level)
 
     def plot_graph(self, *, fdr: float = 0.05, directed: bool = True) -> Figure:
         """The graph of `edges`; with many series, as a matrix."""
-        from .plots import plot_graph
+        from ..core.plotting import arrange
+        from .plots import graph_panel
 
-        return plot_graph(self, fdr, directed)
+        return arrange([graph_panel(self, fdr, directed)])
 
     def plot_map(
         self,
@@ -160,15 +163,10 @@ class NetworkFit(Answers, Fit):
         level: float = 0.95,
     ) -> Figure:
         """By time and frequency: the power of `a`, or the partial coherence of `a` and `b`."""
-        from .plots import plot_map
+        from ..core.plotting import arrange
+        from .plots import map_panel
 
-        return plot_map(self, a, b, frequencies, level)
-
-    def figures(self, *, level: float = 0.95) -> dict[str, Figure]:
-        """The report's pictures, each under its caption."""
-        from .plots import report_figures
-
-        return report_figures(self, level)
+        return arrange([map_panel(self, a, b, frequencies, level)])
 
     def call(self) -> str:
         """The Python call that makes this fit again."""

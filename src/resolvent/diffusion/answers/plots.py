@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from scipy.special import ndtr, ndtri
 
-from ...core.plotting import BLUE, GREY, INK, PALETTE, draw_band, literal, new_figure, positions
+from ...core.estimate import Estimate
+from ...core.plotting import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    Panel,
+    draw_band,
+    literal,
+    positions,
+    set_title,
+)
 from ...core.types import FloatArray
 from ...core.words import percent
-from .checks import Residuals
 from .stays import last_state
 from .verdicts import located_zeros, unsettled
 
@@ -23,41 +33,66 @@ _MOST_POINTS = 6000  # of the record; more would not show, and would swell a pag
 _LAGS = 20
 
 
-def plot_fit(fit: DiffusionFit, level: float) -> Figure:
-    """The record across the top; below it the drift, σ and the stationary density."""
-    figure, axes = new_figure(2, 3, size=(11, 6.2), height_ratios=(2, 3))
-    for ax in axes[0, 1:]:
-        ax.remove()
-    axes[0, 0].set_subplotspec(axes[0, 0].get_gridspec()[0, :])
-    _draw_record(axes[0, 0], fit)
-    unit, (pull, noise, density) = literal(fit.series.unit), axes[1]
+def fit_panels(fit: DiffusionFit, residuals: FloatArray, level: float) -> list[Panel]:
+    """The drift, the record, σ and the stationary density; for a page, the residuals too."""
     drift, sigma = fit.drift(level=level), fit.sigma(level=level)
+    return [
+        Panel(
+            "The average push at each value. A stable zero is one that the series is pulled to.",
+            partial(_draw_drift, fit, drift),
+        ),
+        Panel(
+            "The series, coloured by state if it has several.",
+            partial(_draw_record, fit),
+            wide=True,
+            height=2.6,
+        ),
+        Panel("The size of the random kicks at each value.", partial(_draw_sigma, fit, sigma)),
+        Panel(
+            "Where the series spends its time in the long run.",
+            partial(_draw_density, fit, drift.axes["x"], level),
+        ),
+        Panel(
+            "If the model holds, the points lie on the line.",
+            partial(_draw_quantiles, residuals),
+            detail=True,
+        ),
+        Panel(
+            "If the model holds, nearly all points lie in the grey band.",
+            partial(_draw_memory, residuals),
+            detail=True,
+        ),
+    ]
+
+
+def _draw_drift(fit: DiffusionFit, drift: Estimate, ax: Axes) -> None:
     x = drift.axes["x"]
-    draw_band(pull, x, drift)
-    _draw_zeros(pull, fit, x[[0, -1]])
-    pull.set_title(f"Drift, with its {percent(level)} band", loc="left")
-    pull.set(xlabel=_subject(fit), ylabel=f"drift, per {unit}")
-    draw_band(noise, x, sigma)
-    noise.set_title("Noise", loc="left")
+    draw_band(ax, x, drift)
+    _draw_zeros(ax, fit, x[[0, -1]])
+    set_title(ax, f"Drift, with its {percent(drift.level)} band")
+    ax.set(xlabel=_subject(fit), ylabel=f"drift, per {literal(fit.series.unit)}")
+
+
+def _draw_sigma(fit: DiffusionFit, sigma: Estimate, ax: Axes) -> None:
+    draw_band(ax, sigma.axes["x"], sigma)
+    set_title(ax, "Noise")
     top = 1.1 * min(sigma.upper.max(), 2 * sigma.value.max())
-    noise.set(xlabel=_subject(fit), ylabel=f"σ, per √({unit})", ylim=(0, top))
-    _draw_density(density, fit, x, level)
-    return figure
+    ax.set(xlabel=_subject(fit), ylabel=f"σ, per √({literal(fit.series.unit)})", ylim=(0, top))
 
 
-def _draw_density(ax: Axes, fit: DiffusionFit, x: FloatArray, level: float) -> None:
+def _draw_density(fit: DiffusionFit, x: FloatArray, level: float, ax: Axes) -> None:
     counts, edges = np.histogram(fit.series.values, 40, (x[0], x[-1]))
     heights = counts / len(fit.series.values) / np.diff(edges)
     ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, label="the data")
     ax.set(xlabel=_subject(fit), ylabel="density")
     if unsettled(fit):
-        ax.set_title("Values so far; no long-run law yet", loc="left")
+        set_title(ax, "Values so far; no long-run law yet")
         return
     density = fit.stationary_density(x, level=level)
     draw_band(ax, x, density, label="the fit")
     peak = max(heights.max(), density.value.max())
     ax.set_ylim(0, 1.15 * np.clip(density.upper.max(), peak, 2 * peak))
-    ax.set_title("Long-run density", loc="left")
+    set_title(ax, "Long-run density")
     ax.legend(frameon=False, loc="upper right", ncols=2)
 
 
@@ -65,7 +100,7 @@ def _subject(fit: DiffusionFit) -> str:
     return literal(fit.series.name) if isinstance(fit.series.name, str) else "x"
 
 
-def _draw_record(ax: Axes, fit: DiffusionFit) -> None:
+def _draw_record(fit: DiffusionFit, ax: Axes) -> None:
     series, centres = fit.series, fit.states()["centre"].to_numpy()
     rows = slice(None, None, len(series.values) // _MOST_POINTS + 1)
     time, values = positions(ax, series.labels[rows]), series.values[rows]
@@ -81,7 +116,7 @@ def _draw_record(ax: Axes, fit: DiffusionFit) -> None:
     if series.backward:
         ax.invert_xaxis()
     count = f"{len(centres)} metastable states" if len(centres) > 1 else "no second state"
-    ax.set_title(f"The record: {count}", loc="left")
+    set_title(ax, f"The record: {count}")
     name = "" if series.labels.name is None else literal(series.labels.name)
     ax.set(xlabel=name, ylabel=_subject(fit))
     ax.margins(x=0.01)
@@ -98,22 +133,23 @@ def _draw_zeros(ax: Axes, fit: DiffusionFit, shown: FloatArray) -> None:
         ax.legend(frameon=False)
 
 
-def plot_residuals(residuals: Residuals) -> Figure:
-    """The residuals' quantiles against the normal's, and their autocorrelation."""
-    figure, axes = new_figure(1, 2)
-    (quantiles, memory), scores = axes[0], residuals.scores
-    seen = scores[np.isfinite(scores)]
+def _draw_quantiles(residuals: FloatArray, ax: Axes) -> None:
+    seen = residuals[np.isfinite(residuals)]
     expected = np.linspace(1, -1, 61) * ndtri(max(1 / len(seen), 1e-3))
-    quantiles.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-    quantiles.plot(expected, np.quantile(seen, ndtr(expected)), ".")
-    quantiles.set(xlabel="expected residual", ylabel="observed residual")
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+    ax.plot(expected, np.quantile(seen, ndtr(expected)), ".")
+    ax.set(xlabel="expected residual", ylabel="observed residual")
+    set_title(ax, "One-step residuals: their spread")
 
-    lags = np.arange(1, min(_LAGS, len(seen) // 4) + 1)
-    for name, values in (("direction", scores), ("size", np.abs(scores))):
+
+def _draw_memory(residuals: FloatArray, ax: Axes) -> None:
+    count = int(np.isfinite(residuals).sum())
+    lags = np.arange(1, min(_LAGS, count // 4) + 1)
+    for name, values, marker in (("direction", residuals, "o"), ("size", np.abs(residuals), "s")):
         centred = np.nan_to_num(values - np.nanmean(values))
         correlations = [centred[lag:] @ centred[:-lag] / (centred @ centred) for lag in lags]
-        memory.plot(lags, correlations, ".-", linewidth=0.8, label=name)
-    memory.axhspan(*np.array([-2, 2]) / np.sqrt(len(seen)), color=GREY, alpha=0.25, linewidth=0)
-    memory.set(xlabel="steps apart", ylabel="correlation of residuals", xticks=lags[::3])
-    memory.legend(frameon=False)
-    return figure
+        ax.plot(lags, correlations, marker=marker, markersize=3, linewidth=0.8, label=name)
+    ax.axhspan(*np.array([-2, 2]) / np.sqrt(count), color=GREY, alpha=0.25, linewidth=0)
+    ax.set(xlabel="steps apart", ylabel="correlation", xticks=lags[::3])
+    set_title(ax, "One-step residuals: their memory")
+    ax.legend(frameon=False)

@@ -14,12 +14,14 @@ from ...core.fit import Savable, check_table
 from ...core.options import check_level
 from ...core.summary import Summary
 from ...core.types import FilePath, FloatArray
-from ..dependence import spread
+from ..scaling import spread
 from .intervals import Distribution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from ...core.plotting import Panel
 
 _SAVED_LABELS = ("name", "level", "simultaneous", "scheme", "method")
 _SAVED_DISTRIBUTION = (
@@ -123,11 +125,17 @@ class BootstrapEstimate(Savable, Estimate):
         assumed = {"none": [independence], "local": []}
         return check_table(assumed.get(self.scheme, [drift]))
 
-    def plot(self, ax: Axes | None = None, *, level: float | None = None) -> Figure:
+    def panels(self, *, level: float | None = None) -> list[Panel]:
         """The replicates with the interval; for a vector statistic, each entry's interval."""
-        from .plots import plot_bootstrap
+        from .plots import bootstrap_panel
 
-        return plot_bootstrap(self.at_level(level), ax)
+        return [bootstrap_panel(self.at_level(level))]
+
+    def plot(self, ax: Axes | None = None, *, level: float | None = None) -> Figure:
+        """The one picture of `panels`, on `ax` if that is given."""
+        from ...core.plotting import draw_alone
+
+        return draw_alone(self.panels(level=level)[0], ax)
 
     def report(
         self, path: FilePath, *, level: float | None = None, call: str | None = None
