@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.calibration._series import autoregression
 from resolvent import DataError, stats
-from resolvent.stats.blocks import block_indices, block_length
 from resolvent.stats.dependence import Inflation, drift_pvalue
+from resolvent.stats.resampling.blocks import block_indices, block_length
 
 
 @pytest.mark.parametrize("coefficient", [-0.5, 0, 0.5, 0.9])

@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 
 from resolvent import DataError
 from resolvent.stats import lasso_inference
-from resolvent.stats.truncated_normal import interval_offsets, two_sided_pvalue
+from resolvent.stats.lasso.truncated_normal import interval_offsets, two_sided_pvalue
 
 X = np.random.default_rng(0).normal(size=(100, 5))
 Y = X[:, 0] - X[:, 1] + np.random.default_rng(1).normal(size=100)

@@ -18,7 +18,7 @@ from scipy.special import log_ndtr
 from ..core.errors import DataError
 from ..core.options import check_count, check_level, check_positive
 from .arguments import rising_pair
-from .normal_limit import normal_error
+from .asymptotics.normal_limit import normal_error
 
 LOG_TWO = math.log(2)  # the price of bounding both tails
 LARGEST_SAMPLE = 2**62

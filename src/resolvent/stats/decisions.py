@@ -15,7 +15,7 @@ from ..core.options import check_choice, check_count
 from ..core.progress import progress
 from ..core.types import FloatArray, Seed
 from .arguments import finite
-from .dependence import spread
+from .scaling import spread
 
 Loss = Callable[[Any, Any], float]
 

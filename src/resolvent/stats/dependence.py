@@ -10,6 +10,7 @@ from scipy.special import chdtr, ndtr, stdtr
 from ..core.errors import DataError
 from ..core.types import FloatArray, IntArray
 from .arguments import finite
+from .scaling import spread, standardised
 
 LEAST_ROWS = 16  # with fewer, dependence can be neither seen nor measured
 
@@ -121,34 +122,6 @@ def autocorrelations(values: FloatArray, lags: int, runs: IntArray | None = None
         later = values[lag:] if runs is None else values[lag:] * (runs[lag:] == runs[:-lag])
         sums[lag - 1] = np.einsum("i,i", later, values[:-lag])  # BLAS rounds by its thread count
     return sums / len(values)
-
-
-def spread(values: FloatArray, ddof: int = 0) -> FloatArray:
-    """The standard deviation along the last axis, with no overflow in extreme units."""
-    shifted = values - values[..., :1]
-    unit = np.abs(shifted).max(axis=-1, keepdims=True)
-    shifted /= unit + (unit == 0)
-    shifted -= shifted.sum(axis=-1, keepdims=True) / values.shape[-1]
-    squares = np.einsum("...i,...i", shifted, shifted)
-    return np.asarray(np.sqrt(squares / (values.shape[-1] - ddof)) * unit[..., 0])
-
-
-def standardised(values: FloatArray) -> FloatArray:
-    """`values` with mean 0 and variance 1 along the last axis; zeros where they are constant."""
-    scale = spread(values)[..., None]
-    return np.asarray(
-        (values - values.mean(axis=-1, keepdims=True)) / np.where(scale, scale, np.inf)
-    )
-
-
-def polynomial_part(values: FloatArray, position: FloatArray, degree: int) -> FloatArray:
-    """The least-squares polynomial in `position` through each row of `values`."""
-    centred = standardised(position)
-    basis = np.polynomial.legendre.legvander(centred / (np.abs(centred).max() or 1), degree)
-    inverse = np.linalg.pinv(np.einsum("ni,nj->ij", basis, basis), hermitian=True)
-    return np.asarray(
-        np.einsum("ki,ni->kn", np.einsum("kn,ni->ki", values, basis) @ inverse, basis)
-    )
 
 
 def _one_series(series: ArrayLike) -> FloatArray:

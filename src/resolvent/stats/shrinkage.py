@@ -13,7 +13,7 @@ from ..core.estimate import Estimate
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, Seed
 from .arguments import check_same_order, finite, one_column
-from .dependence import spread
+from .scaling import spread
 
 LEAST_MEANS = 4  # with three or fewer, no shrinkage toward their mean can gain
 GRID = 40  # points at which the posterior of the spread of the true means is weighed

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.errors import DataError
 from ..core.types import FloatArray, IntArray
-from .dependence import standardised
+from .scaling import standardised
 
 LEAST_ROWS = 8  # with fewer, the tests' limit laws mean nothing
 REDUNDANT = 1e-10  # an eigenvalue of the correlations below this share of the largest is rounding

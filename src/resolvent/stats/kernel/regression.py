@@ -16,8 +16,8 @@ from ...core.table import as_floats, as_frame
 from ...core.threads import one_blas_thread
 from ...core.types import FloatArray
 from ..arguments import finite
-from ..dependence import spread
 from ..regression_data import regression_data
+from ..scaling import spread
 from .errors import Errors, fit_errors
 from .evidence import Candidate, best_candidate
 from .features import KERNELS

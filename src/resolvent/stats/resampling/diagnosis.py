@@ -11,8 +11,9 @@ import numpy as np
 
 from ...core.options import check_choice
 from ...core.types import FloatArray, IntArray
-from ..blocks import memory
-from ..dependence import Inflation, polynomial_part, spread, standardised, variance_inflation
+from ..dependence import Inflation, variance_inflation
+from ..scaling import polynomial_part, spread, standardised
+from .blocks import memory
 from .samples import Order, Samples, Tables
 
 # How often independent rows may be taken for dependent. A false alarm costs a little width and a

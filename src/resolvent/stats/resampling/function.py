@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
-from ..dependence import spread, standardised
+from ..scaling import spread, standardised
 from .samples import Samples, Tables
 from .statistic import Statistic, jackknife_error
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from ...core.bands import largest_deviation
 from ...core.types import FloatArray
-from ..dependence import spread, standardised
+from ..scaling import spread, standardised
 from .diagnosis import variance_shares
 from .samples import Tables
 

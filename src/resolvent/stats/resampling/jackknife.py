@@ -12,7 +12,7 @@ from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_count, check_level
 from ...core.types import FloatArray, Seed
-from ..dependence import spread
+from ..scaling import spread
 from .diagnosis import STRICT, diagnose, false_alarm_rate, or_stand_ins, sample_dof
 from .function import Function, jumps
 from .intervals import student_quantile

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from ..dependence import spread
+from ..scaling import spread
 from .samples import Tables
 from .schemes import RowScheme, Scheme
 from .shifts import CACHE_VALUES

@@ -10,7 +10,7 @@ from ...core.hypothesis import HypothesisTest
 from ...core.limits import MAX_RESAMPLES, check_limit
 from ...core.options import check_choice, check_count
 from ...core.types import FloatArray, Seed
-from ..dependence import spread
+from ..scaling import spread
 from .diagnosis import STRICT, Diagnosis, diagnose, false_alarm_rate, or_stand_ins, sample_dof
 from .problem import Problem, StatisticLike, pose
 from .schemes import Independent

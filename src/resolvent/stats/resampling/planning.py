@@ -6,8 +6,9 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
-from ..blocks import block_length, memory
-from ..dependence import LEAST_ROWS, Inflation, drift_pvalue, standardised, variance_inflation
+from ..dependence import LEAST_ROWS, Inflation, drift_pvalue, variance_inflation
+from ..scaling import standardised
+from .blocks import block_length, memory
 from .diagnosis import ALWAYS, NEVER, STRICT, WARY, Diagnosis, diagnose, in_time_order, or_stand_ins
 from .problem import Problem
 from .samples import Order, Samples, Tables

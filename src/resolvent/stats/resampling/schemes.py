@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.types import FloatArray
-from ..blocks import block_indices, join_blocks
-from ..dependence import polynomial_part
+from ..scaling import polynomial_part
+from .blocks import block_indices, join_blocks
 from .shifts import resampled_sums, resampled_tables
 
 

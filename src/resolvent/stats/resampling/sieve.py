@@ -8,7 +8,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from ...core.limits import check_limit
 from ...core.types import FloatArray, IntArray
-from ..dependence import spread, standardised
+from ..scaling import spread, standardised
 from .schemes import Scheme
 
 MOST_COLUMNS = 20

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.progress import progress
 from ...core.types import FloatArray
-from ..dependence import standardised
+from ..scaling import standardised
 from .combined import Difference
 from .moments import Mean, variance_from
 from .problem import Problem

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.progress import progress
 from ...core.types import FloatArray
-from ..dependence import spread
+from ..scaling import spread
 from .samples import Tables
 from .schemes import Independent, Scheme
 from .shifts import chunk_sizes

@@ -9,12 +9,12 @@ from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_level
 from ...core.types import FloatArray
-from .diagnosis import WARY, diagnose, false_alarm_rate, sample_dof
-from .function import Function, jumps
-from .intervals import acceleration, student_quantile
-from .problem import Problem, StatisticLike, pose
-from .samples import Samples, Tables
-from .statistic import jackknife_error
+from ..resampling.diagnosis import WARY, diagnose, false_alarm_rate, sample_dof
+from ..resampling.function import Function, jumps
+from ..resampling.intervals import acceleration, student_quantile
+from ..resampling.problem import Problem, StatisticLike, pose
+from ..resampling.samples import Samples, Tables
+from ..resampling.statistic import jackknife_error
 
 _MOST_ACCELERATION = 0.1  # beyond this the expansion in skewness turns back on itself
 

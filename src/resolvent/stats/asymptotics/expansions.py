@@ -5,10 +5,10 @@ from numpy.polynomial import HermiteE, Polynomial
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from ..core.errors import DataError
-from ..core.options import check_count
-from ..core.types import FloatArray
-from .arguments import finite
+from ...core.errors import DataError
+from ...core.options import check_count
+from ...core.types import FloatArray
+from ..arguments import finite
 
 X = Polynomial([0.0, 1.0])
 FAR_TAIL = 40.0  # the normal density is zero in floating point from here on

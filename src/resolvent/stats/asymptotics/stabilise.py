@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.bands import pointwise_multiplier
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.options import check_choice, check_positive
-from .arguments import finite
+from ...core.bands import pointwise_multiplier
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.options import check_choice, check_positive
+from ..arguments import finite
 
 Curve = Callable[[Any], Any]
 

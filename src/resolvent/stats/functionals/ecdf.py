@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from ..core.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.hypothesis import HypothesisTest
-from ..core.options import check_level
-from ..core.record import as_record
-from ..core.types import FloatArray
-from .dependence import LEAST_ROWS, autocorrelations, flattened, slow_band, standardised
-from .resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
-from .resampling.samples import Order, Samples, one_sample, separate_samples
+from ...core.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.hypothesis import HypothesisTest
+from ...core.options import check_level
+from ...core.record import as_record
+from ...core.types import FloatArray
+from ..dependence import LEAST_ROWS, autocorrelations, flattened, slow_band
+from ..resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
+from ..resampling.samples import Order, Samples, one_sample, separate_samples
+from ..scaling import standardised
 
 _LEVELS = 32  # quantiles at which a series' empirical process is followed
 _OVERSHOOT = 0.583  # Siegmund's: a Brownian path peaks this many steps' spreads above its grid

@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ..core.errors import DataError
-from ..core.types import FloatArray
+from ...core.errors import DataError
+from ...core.types import FloatArray
 
 Function = Callable[[FloatArray], FloatArray]
 

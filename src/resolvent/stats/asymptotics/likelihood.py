@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.options import check_count
-from ..core.types import FloatArray
-from .arguments import finite
+from ...core.errors import DataError
+from ...core.options import check_count
+from ...core.types import FloatArray
+from ..arguments import finite
 from .derivatives import gradient, natural_steps
 
 LogDensity = Callable[[FloatArray, Any], ArrayLike]

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.limits import check_limit
-from ..core.options import check_choice
-from ..core.record import as_record
-from ..core.types import FloatArray
-from .resampling.influence import linear_interval
-from .resampling.samples import one_sample, separate_samples, split
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.limits import check_limit
+from ...core.options import check_choice
+from ...core.record import as_record
+from ...core.types import FloatArray
+from ..resampling.samples import one_sample, separate_samples, split
+from .influence import linear_interval
 
 Kernel = Callable[..., Any]
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import ConvergenceError, DataError
-from ..core.options import check_level, check_positive
-from ..core.types import FloatArray, IntArray
-from .autoregression import EXACT_FIT, fit_autoregression
-from .dependence import spread
-from .regression_data import regression_data
+from ...core.errors import ConvergenceError, DataError
+from ...core.options import check_level, check_positive
+from ...core.types import FloatArray, IntArray
+from ..autoregression import EXACT_FIT, fit_autoregression
+from ..regression_data import regression_data
+from ..scaling import spread
+from ..white_noise import white_noise_test
 from .truncated_normal import interval_offsets, two_sided_pvalue
-from .white_noise import white_noise_test
 
 LEAST_SPARE_ROWS = 20  # residual degrees of freedom, for sigma to be taken as known
 SLACK = 1e-7  # by how much rounding may break the lasso's optimality conditions

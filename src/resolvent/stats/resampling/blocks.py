@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.types import IntArray
-from .dependence import Inflation
+from ...core.types import IntArray
+from ..dependence import Inflation
 
 
 def memory(inflation: Inflation) -> float:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.bands import normal_interval
-from ..core.errors import ConvergenceError, DataError
-from ..core.estimate import Estimate
-from ..core.types import FloatArray
-from .arguments import finite
+from ...core.bands import normal_interval
+from ...core.errors import ConvergenceError, DataError
+from ...core.estimate import Estimate
+from ...core.types import FloatArray
+from ..arguments import finite
 from .derivatives import BEND, Function, gradient, hessian, natural_steps
 
 MOST_STEPS = 200

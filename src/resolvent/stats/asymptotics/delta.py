@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
-from ..core.bands import covariance_factor, pointwise_multiplier
-from ..core.errors import DataError
-from ..core.estimate import Estimate
-from ..core.types import FloatArray
-from .arguments import finite
-from .dependence import standardised
+from ...core.bands import covariance_factor, pointwise_multiplier
+from ...core.errors import DataError
+from ...core.estimate import Estimate
+from ...core.types import FloatArray
+from ..arguments import finite
+from ..scaling import standardised
 
 _LEAST_STEP = 1e-3  # in standard errors
 _CURVED = 0.14  # the second-order term's size over the first's, at which it is 2% of the variance

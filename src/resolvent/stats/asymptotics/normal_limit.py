@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
-from ..core.options import check_count, check_positive
-from ..core.types import FloatArray
-from .arguments import finite
+from ...core.errors import DataError
+from ...core.options import check_count, check_positive
+from ...core.types import FloatArray
+from ..arguments import finite
 
 BERRY_ESSEEN = 0.4748  # Shevtsova's (2011) constant, for identically distributed terms
 

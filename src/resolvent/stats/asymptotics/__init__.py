@@ -1,0 +1,1 @@
+"""Large-sample approximations: limit laws, their expansions, and the likelihood near its peak."""

@@ -1,0 +1,1 @@
+"""Functions of the empirical distribution, with intervals that need no resampling."""

@@ -1,0 +1,1 @@
+"""Inference after the lasso has chosen the variables."""
