@@ -38,6 +38,10 @@ class Result(ABC):
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """The main answer as one flat table."""
 
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The key figures in one row, or a few: what a batch lists for each series."""
+        return self.to_frame(level=level)
+
     @abstractmethod
     def panels(self, *, level: float = 0.95) -> list[Panel]:
         """What `plot` and the report draw, the most telling picture first."""

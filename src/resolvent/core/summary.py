@@ -22,6 +22,7 @@ class Summary(str):
 
     Attributes:
         findings: Sentences that answer the user's question, the main one first.
+        cautions: Reasons in these data to doubt the main finding. They follow it, also in a batch.
         tables: A caption for each small frame; the index is not shown.
         checks: The rows of a fit's `checks()`. Text shows those that failed, and a page all.
         notes: What was read, what was assumed, and what to be wary of.
@@ -29,6 +30,7 @@ class Summary(str):
 
     heading: str
     findings: tuple[str, ...]
+    cautions: tuple[str, ...]
     tables: dict[str, list[list[str]]]
     checks: list[dict[Any, Any]]
     notes: tuple[str, ...]
@@ -41,15 +43,19 @@ class Summary(str):
         notes: Iterable[str] = (),
         *,
         checks: pd.DataFrame | None = None,
+        cautions: Iterable[str] = (),
     ) -> Self:
-        findings, notes = tuple(findings), tuple(notes)
+        findings, notes, cautions = tuple(findings), tuple(notes), tuple(cautions)
         cells = {name: as_cells(frame) for name, frame in (tables or {}).items() if len(frame)}
-        blocks = [heading, _wrapped(findings)]
+        blocks = [
+            heading,
+            _wrapped([*findings[:1], *(f"Caution: {c}" for c in cautions), *findings[1:]]),
+        ]
         blocks += [f"{caption}\n{_aligned(rows)}" for caption, rows in cells.items()]
         checked = [] if checks is None else checks.to_dict("records")
         blocks += [_failures(checked), _wrapped(notes)]
         self = super().__new__(cls, "\n\n".join(filter(None, blocks)))
-        self.checks = checked
+        self.checks, self.cautions = checked, cautions
         self.heading, self.findings, self.tables, self.notes = heading, findings, cells, notes
         return self
 
