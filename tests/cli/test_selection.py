@@ -90,3 +90,34 @@ def test_columns_called_trial_are_trials_where_time_repeats(shell):
     answer = shell.json(NETWORK, frame)
     assert answer["input"]["trials"] == "Trial"
     assert answer["results"] == shell.json(f"{NETWORK} --trials trial")["results"]
+
+
+def test_transforms_apply_in_turn(shell):
+    found = mean(shell, "--transform log --transform difference", SERIES[["a"]])
+    assert found == pytest.approx(np.log(SERIES["a"]).diff().mean())
+    counts = SERIES[["a"]].round() - SERIES["a"].round().min()
+    assert mean(shell, "--transform log1p", counts) == pytest.approx(np.log(1 + counts["a"]).mean())
+
+
+@pytest.mark.parametrize("command", ["diffusion --family ou", "curves --period 5", "interval"])
+def test_each_column_gets_the_fit_that_it_would_get_alone(shell, command):
+    fits = shell.json(f"{command} data.csv --by column --overview key.csv", SERIES)["results"]
+    assert pd.read_csv("key.csv")["column"].unique().tolist() == list(SERIES)
+    alone = SERIES[["b"]].rename(columns={"b": "value"})
+    assert fits["fits"]["b"] == shell.json(f"{command} data.csv", alone)["results"]
+
+
+def test_a_download_of_prices_is_linked_by_the_field_that_is_named(shell):
+    clean = shell.json(NETWORK, SERIES)["results"]["granger"]
+    fields = pd.concat({"Close": SERIES, "Open": SERIES**2}, axis=1, names=["Price", "Ticker"])
+    wide = shell.json(f"{NETWORK} --column close", fields)
+    assert wide["input"]["columns"] == [f"Close / {name}" for name in SERIES]
+    assert [row["pvalue"] for row in wide["results"]["granger"]] == [row["pvalue"] for row in clean]
+    long = fields.stack(future_stack=True).reset_index("Ticker")
+    assert "--column with one of Close and Open" in shell.refusal(NETWORK, long)
+    assert shell.json(f"{NETWORK} --column Close")["results"]["granger"] == clean
+
+
+def test_the_page_says_which_columns_were_left_out(shell, tmp_path):
+    shell.text("interval data.csv --report page.html", SERIES[["a"]].assign(remark="ok"))
+    assert "Left out, as not series: remark." in (tmp_path / "page.html").read_text("utf-8")

@@ -264,3 +264,16 @@ def test_any_numbers_survive_any_dialect(tmp_path_factory, values, dialect):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     truth.to_csv(path, sep=dialect[0], decimal=dialect[1])
     np.testing.assert_allclose(rv.read(path), truth, rtol=1e-12, atol=1e-15)
+
+
+def test_a_row_of_groups_tells_repeated_names_apart(read):
+    frame = read(lines(",North,", "Date,Level,Level", *ROWS).replace("North,", "North,South"))
+    assert list(frame) == ["North / Level", "South / Level"]
+    merged = read(lines(",A,,B,", "Date,x,y,x,y", *(row + ",1,2" for row in ROWS)), columns="y")
+    assert list(merged) == ["A / y", "B / y"]
+    np.testing.assert_array_equal(merged["A / y"], TRUTH["Level"])
+
+
+def test_a_detection_limit_is_named_as_one(read):
+    with pytest.raises(rv.DataError, match=r"Row 3 .* detection limit"):
+        read(lines(HEADER, ROWS[0], "2021-01-21,5,<15", *ROWS[2:]))

@@ -13,7 +13,7 @@ import pandas as pd
 from ..core.fit import Result
 from ..core.progress import progress
 from ..core.summary import Summary
-from ..core.words import label
+from ..core.words import label, listed, percent
 from .folder import Folder
 
 if TYPE_CHECKING:
@@ -66,19 +66,37 @@ class Batch(Result, Mapping[Hashable, Any]):
         return len(self._fits)
 
     def summary(self, *, level: float = 0.95) -> Summary:
-        """How many series were fitted, the first few findings, and the reasons for failures."""
-        total = len(self) + len(self.failures)
-        findings = [f"{len(self):,} of {total:,} series were fitted."]
-        for key, fit in islice(self.items(), SHOWN):
-            finding = fit.summary(level=level).findings[0] if isinstance(fit, Result) else fit
-            findings.append(f"{label(key)}: {finding}")
-        notes = [f"{label(key)} failed: {why}" for key, why in islice(self.failures.items(), SHOWN)]
-        if max(len(self), len(self.failures)) > SHOWN:
-            notes.append(
-                f"Only the first {SHOWN} fits and failures are shown. All are in to_frame() and "
-                "failures or, from the command, in --out and --json."
-            )
-        return Summary(f"{self._function} for each {label(self.by)}", findings, notes=notes)
+        """How many series were fitted, the first ones' key figures, and why any failed."""
+        total, shown = len(self) + len(self.failures), dict(islice(self.items(), SHOWN))
+        summaries = {
+            k: fit.summary(level=level) for k, fit in shown.items() if isinstance(fit, Result)
+        }
+        rows = {key: _overview(fit, level) for key, fit in shown.items()}
+        failed = islice(self.failures.items(), SHOWN)
+        cautions = [f"{label(key)} failed: {why}" for key, why in failed]
+        cautions += [
+            f"{label(key)}: {doubt}" for key, one in summaries.items() for doubt in _doubts(one)
+        ]
+        cut = (
+            f"Only the first {SHOWN} fits and failures are shown. All are in overview() and "
+            "failures or, from the command, in --overview and --json."
+        )
+        headings = {one.heading for one in summaries.values()}
+        return Summary(
+            f"{headings.pop() if len(headings) == 1 else 'A fit'}, for each {label(self.by)}",
+            [f"{len(self):,} of {total:,} series were fitted."],
+            {f"Key figures, with {percent(level)} intervals": self._stacked(rows)},
+            [cut] if max(len(self), len(self.failures)) > SHOWN else [],
+            cautions=cautions,
+        )
+
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Every series' key figures, and in `cautions` any reason to doubt them."""
+        rows = {}
+        for key, fit in progress(self.items(), "overview"):
+            doubts = _doubts(fit.summary(level=level)) if isinstance(fit, Result) else []
+            rows[key] = _overview(fit, level).assign(cautions=" ".join(doubts))
+        return self._stacked(rows)
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """Every fit's `results()`, and the failures."""
@@ -88,11 +106,19 @@ class Batch(Result, Mapping[Hashable, Any]):
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every fit's table, one under another, with the series' key as the first column."""
-        tables = [_table(self[key], level) for key in progress(self, "tables")]
+        fits = progress(self.items(), "tables")
+        return self._stacked(
+            {
+                key: fit.to_frame(level=level) if isinstance(fit, Result) else _row(fit)
+                for key, fit in fits
+            }
+        )
+
+    def _stacked(self, tables: Mapping[Hashable, pd.DataFrame]) -> pd.DataFrame:
         if not tables:
             return pd.DataFrame(columns=[self.by])
-        frame = pd.concat(tables, ignore_index=True)
-        keys = pd.Index(list(self)).repeat([len(table) for table in tables])
+        frame = pd.concat(tables.values(), ignore_index=True)
+        keys = pd.Index(list(tables)).repeat([len(table) for table in tables.values()])
         frame.insert(0, f"{self.by}_key" if self.by in frame else self.by, keys)
         return frame
 
@@ -118,7 +144,15 @@ class Batch(Result, Mapping[Hashable, Any]):
         return sections
 
 
-def _table(fit: Any, level: float) -> pd.DataFrame:
-    if isinstance(fit, Result):
-        return fit.to_frame(level=level)
-    return pd.DataFrame([fit if isinstance(fit, Mapping) else {"value": fit}])
+def _overview(fit: Any, level: float) -> pd.DataFrame:
+    return fit.overview(level=level) if isinstance(fit, Result) else _row(fit)
+
+
+def _row(answer: Any) -> pd.DataFrame:
+    """What a user's own function gave."""
+    return pd.DataFrame([answer if isinstance(answer, Mapping) else {"value": answer}])
+
+
+def _doubts(summary: Summary) -> list[str]:
+    failed = [f'"{check["check"]}"' for check in summary.checks if not check["passed"]]
+    return [*summary.cautions, *([f"Failed checks: {listed(failed)}."] if failed else [])]

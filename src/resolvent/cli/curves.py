@@ -73,7 +73,7 @@ def _update(path: str, source: Source, output: Output, exog: tuple[str, ...]) ->
     from .shapes import like_before
 
     # Saving over the fit that is being updated is the daily routine; nothing else may replace it.
-    refuse_to_replace(path, output.out, output.report)
+    refuse_to_replace(path, output.out, output.overview, output.report)
     fit, origin = load_with_origin(path)
     if not isinstance(fit, CurveFit):
         raise DataError(f"{path} holds a {fit.kind} fit. Give one saved by resolvent curves.")

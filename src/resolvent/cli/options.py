@@ -9,6 +9,15 @@ import click
 
 Command = Callable[..., Any]
 
+# Each transform, and what it makes of a series' name.
+TRANSFORMS = {
+    "log": "log {}",
+    "log1p": "log(1 + {})",
+    "negative-log": "-log {}",
+    "sqrt": "sqrt {}",
+    "difference": "change in {}",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
@@ -22,7 +31,7 @@ class Source:
     subjects: str | None
     start: str | None
     end: str | None
-    transform: str | None
+    transform: str | None  # its steps, parted by spaces
     by: str | None
     scheduler: str | None
     timezone: str | None
@@ -46,6 +55,7 @@ class Output:
     level: float
     as_json: bool
     out: str | None
+    overview: str | None
     report: str | None
     save: str | None
 
@@ -89,12 +99,18 @@ source_options = _gathered(
     option("--subjects", metavar="NAME", help="A column that labels subjects."),
     option("--from", "start", metavar="TIME", help="The first time to use, such as 1964-07."),
     option("--to", "end", metavar="TIME", help="The last time to use."),
-    option(
+    click.option(
         "--transform",
-        type=click.Choice(["log", "negative-log", "sqrt", "difference"], case_sensitive=False),
-        help="Apply this to the values first.",
+        type=click.Choice(list(TRANSFORMS), case_sensitive=False),
+        multiple=True,
+        callback=lambda _context, _option, steps: " ".join(steps) or None,
+        help="Apply this to the values first; repeatable, as log and then difference for returns.",
     ),
-    option("--by", metavar="NAME", help="Fit each series that this column names, on all cores."),
+    option(
+        "--by",
+        metavar="NAME",
+        help="Fit each series that this column names, on all cores; with --by column, each column.",
+    ),
     option("--scheduler", metavar="ADDRESS", help="With --by: run on this Dask scheduler."),
     option("--timezone", metavar="ZONE", help="The local clock, such as Europe/Paris."),
     option("--day-first/--month-first", "dayfirst", help="How to read dates like 01/02/2024."),
@@ -117,6 +133,7 @@ output_options = _gathered(
     ),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a summary."),
     option("--out", metavar="TABLE.csv", help="Write the main answer as a table."),
+    option("--overview", metavar="TABLE.csv", help="Write the key figures; a row for each series."),
     option("--report", metavar="PAGE.html", help="Write a page with pictures and checks."),
     option(
         "--save", metavar="FIT", help="Save the fit; with --by, a folder that lets a run resume."

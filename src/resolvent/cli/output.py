@@ -25,7 +25,7 @@ STANDARD_INPUT = 0
 
 def check_paths(output: Output, file: str, *, saves_folder: bool = False) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace a file."""
-    paths = [output.out, output.report, *([] if saves_folder else [output.save])]
+    paths = [output.out, output.overview, output.report, *([] if saves_folder else [output.save])]
     targets = [check_writable(path) for path in paths if path is not None]
     if len(set(targets)) < len(targets):
         raise DataError("Two outputs have the same path. Give each its own.")
@@ -58,19 +58,21 @@ def deliver(
     """
     notes = list(notes)
     if transform := origin.get("transform"):
-        notes.append(f"All figures are on the scale of --transform {transform}.")
+        steps = " ".join(f"--transform {step}" for step in transform.split())
+        notes.append(f"All figures are on the scale of {steps}.")
     if output.as_json:
         answer = {"input": account(), "results": result.results(level=output.level)}
         text = json.dumps(as_plain(answer), allow_nan=False)
     else:
         text = "\n".join([result.summary(level=output.level), *notes])
-    table = None if output.out is None else result.to_frame(level=output.level)
+    wanted = {output.out: result.to_frame, output.overview: result.overview}
+    tables = {path: make(level=output.level) for path, make in wanted.items() if path is not None}
     with stop_tidily():
         if output.save is not None and isinstance(result, Savable):
             with whole_file(output.save) as stream:
                 write_archive(stream, result.kind, result.to_state() | {ORIGIN: origin})
-        if output.out is not None and table is not None:
-            _write_table(table, output.out)
+        for path, table in tables.items():
+            _write_table(table, path)
         if output.report is not None:
             from ..core.page import write_report
 

@@ -17,7 +17,7 @@ from ..io.sources import open_sheet
 from .interrupt import stop_tidily
 from .options import Output, Source
 from .output import check_paths, deliver
-from .selection import Selection, select
+from .selection import EACH_COLUMN, Selection, select
 from .transforms import transformed
 
 Fitter = Callable[..., Result]
@@ -76,6 +76,8 @@ def _open(source: Source) -> Sheet:
 
 
 def _select(sheet: Sheet, source: Source) -> Selection:
+    if source.by == EACH_COLUMN and EACH_COLUMN not in map(str.casefold, sheet.cells):
+        return replace(_select(sheet, replace(source, by=None)), each_column=True)
     table = interpret(
         sheet,
         values=source.columns,

@@ -10,10 +10,11 @@ import pandas as pd
 from ..core.dates import parse_times
 from ..core.errors import DataError
 from ..core.words import label, listed
-from ..io.names import words_of
+from ..io.names import find_values, words_of
 from ..io.reading import Table
 from .options import Source
 
+EACH_COLUMN = "column"  # what --by is given when each column is a series of its own
 RUN_WORDS = {"subjects": {"subject", "participant"}, "trials": {"trial", "epoch"}}
 
 
@@ -26,6 +27,7 @@ class Selection:
     values: list[str]
     runs: dict[str, str]  # segments, trials, subjects: the column of each
     by: str | None
+    each_column: bool = False
     extras: list[str] = field(default_factory=list)  # covariates and groups
     keywords: dict[str, Any] = field(default_factory=dict)  # how the fit function is told of those
     remarks: tuple[str, ...] = ()
@@ -57,7 +59,7 @@ def select(table: Table, source: Source) -> Selection:
     table = _within_span(table, source)
     runs = {role: table.find(name, role) for role, name in source.runs.items()}
     by = source.by and table.find(source.by, "by")
-    named = list(dict.fromkeys(table.find(name, "values") for name in source.columns))
+    named = find_values(table.frame, source.columns)
     selection = Selection(table=table, source=source, values=named, runs=runs, by=by)
     selection = _with_evident_runs(selection)
     if named:

@@ -11,7 +11,7 @@ from ..core.errors import DataError
 from ..core.words import listed
 from ..io.layout import MONTH
 from ..io.names import suggests_time, words_of
-from .selection import Selection, repeats_times
+from .selection import EACH_COLUMN, Selection, repeats_times
 
 GRID_POINT = re.compile(rf"\D{{0,8}}\d[\d.:]*\D{{0,8}}|{MONTH}", re.IGNORECASE)
 FEWEST_UNNAMED_POINTS = 5  # fewer columns, with names that are no grid, are likelier to be series
@@ -21,7 +21,7 @@ LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row
 
 def one_series(selection: Selection, *, backward: bool) -> Selection:
     """A single column of values."""
-    selection = _single(_only_series(selection), "Pick one with --column.")
+    selection = _single(_only_series(selection), "Pick one with --column")
     _refuse_stacked(selection)
     if not backward and "age" in words_of(str(selection.table.frame.index.name)):
         return selection.remark(
@@ -32,10 +32,14 @@ def one_series(selection: Selection, *, backward: bool) -> Selection:
 
 def many_series(selection: Selection) -> Selection:
     """A series in each column; a long table of time, name and value is spread out first."""
+    if selection.each_column:
+        raise DataError("A network needs its columns together. Leave out --by column.")
     selection = _only_series(selection)
     if len(selection.values) == 1 and (keys := _keys(selection)):
         return _spread(selection, keys[0])
-    _refuse_stacked(selection)
+    _refuse_stacked(
+        selection, f"--column with one of {listed(selection.values, 12)} to link them, "
+    )
     return selection
 
 
@@ -50,7 +54,7 @@ def samples(selection: Selection, *, groups: str | None) -> Selection:
         selection = replace(selection, keywords={"groups": name})
     selection = _only_series(selection)
     _refuse_stacked(selection)
-    return selection
+    return _stacked(selection) if selection.each_column else selection
 
 
 def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[str]) -> Selection:
@@ -68,6 +72,8 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     if exog:
         selection = _with_extras(selection, exog, "exog")
         selection = replace(selection, keywords={"exog": selection.extras})
+    if selection.each_column:
+        return _stacked(_only_series(selection))
     values = selection.values
     keys = [key for key in _keys(selection) if key in values] if len(values) == 2 else []
     if keys and not selection.extras:
@@ -79,7 +85,7 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     selection = _only_series(selection)
     wide = len(selection.values) >= (2 if selection.source.columns else FEWEST_UNNAMED_POINTS)
     if long or _within_days(selection.table.frame.index) or not wide:
-        selection = _single(selection, "Pick one with --column, and any covariates with --exog.")
+        selection = _single(selection, "Pick one with --column and covariates with --exog")
     _refuse_stacked(selection)
     return selection
 
@@ -118,11 +124,16 @@ def _is_series(name: str, values: "np.ndarray[tuple[int], np.dtype[np.float64]]"
 def _single(selection: Selection, remedy: str) -> Selection:
     """The one column that varies; a constant beside it is a station's number, or the like."""
     frame = selection.table.frame
+    if selection.each_column:
+        return _stacked(selection)
     if len(selection.values) == 1:
         return selection
     varying = [name for name in selection.values if frame[name].nunique() > 1]
     if len(varying) > 1:
-        raise DataError(f"The file has {len(varying)} series: {listed(varying, 12)}. {remedy}")
+        raise DataError(
+            f"The file has {len(varying)} series: {listed(varying, 12)}. {remedy}, or give "
+            "--by column to fit each."
+        )
     return replace(selection, values=varying or selection.values[:1])
 
 
@@ -144,11 +155,11 @@ def _keys(selection: Selection) -> list[str]:
     ]
 
 
-def _refuse_stacked(selection: Selection) -> None:
+def _refuse_stacked(selection: Selection, other_remedy: str = "") -> None:
     if keys := [key for key in _keys(selection) if key not in selection.values]:
         raise DataError(
-            f"Each time appears once for every {keys[0]!r}. Give --by {keys[0]} to fit each on "
-            f"its own, or --trials {keys[0]} to pool them."
+            f"Each time appears once for every {keys[0]!r}. Give {other_remedy}--by {keys[0]} to "
+            f"fit each on its own, or --trials {keys[0]} to pool them."
         )
 
 
@@ -169,3 +180,15 @@ def _spread(selection: Selection, key: str) -> Selection:
     table = replace(table, frame=frame, rows=pd.RangeIndex(len(frame)), faults={})
     remark = f"The table is long: {value!r} was spread into a column for each {key!r}."
     return replace(selection, table=table, values=values).remark(remark)
+
+
+def _stacked(selection: Selection) -> Selection:
+    """The columns of values one under another, each with the same covariates and labels."""
+    table, shared = selection.table, [*selection.extras, *selection.labels]
+    wide, value = table.take([*selection.values, *shared]), "value" + "s" * ("value" in shared)
+    copies = [
+        wide[shared].assign(**{value: wide[name], EACH_COLUMN: name}) for name in selection.values
+    ]
+    rows = pd.Index(np.tile(table.rows, len(copies)))
+    table = replace(table, frame=pd.concat(copies), rows=rows, faults={}, notes=selection.notes)
+    return replace(selection, table=table, values=[value], by=EACH_COLUMN, remarks=())

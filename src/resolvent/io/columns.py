@@ -86,7 +86,14 @@ def _mostly_numbers(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
 
 def _not_a_number(column: "pd.Series[Any]", rows: pd.Index) -> str:
     others = f" ({counted(len(rows) - 1, 'more row')} of it too)" if len(rows) > 1 else ""
+    cell = column[rows[0]]
+    remedy = (
+        "It looks like a detection limit. Ask for the uncensored readings: leaving such values "
+        "out biases a fit, so name it with --missing only if they are few."
+        if str(cell).lstrip().startswith(("<", ">", "≤", "≥"))
+        else "Correct it or, if it marks a missing value, name it with --missing."
+    )
     return (
-        f"Row {rows[0]} of column {column.name!r} has {column[rows[0]]!r}, which is not a "
-        f"number{others}. Correct it or, if it marks a missing value, name it with --missing."
+        f"Row {rows[0]} of column {column.name!r} has {cell!r}, which is not a number{others}. "
+        + remedy
     )

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import accumulate, zip_longest
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
-from .names import suggests_time
+from .names import LEVELS, suggests_time
 from .numbers import TRUTH_VALUES, is_missing, is_number
 
 Row = list[str]
@@ -71,7 +72,9 @@ def find_layout(rows: list[Row], *, separator: str) -> Layout:
     if header is None or not _names_all(rows[header], width):
         return _without_header(rows, first, width)
     spoilt = (i for i in above if i > header and _is_spoilt_data(rows[i], kinds))
-    return _with_header(rows[header], sample, separator, first_row=next(spoilt, first))
+    first = next(spoilt, first)
+    names = _told_apart(rows, header, [i for i in above if abs(i - header) == 1 and i < first])
+    return _with_header(names, sample, separator, first_row=first)
 
 
 def count_data_rows(cells: pd.DataFrame) -> int:
@@ -166,6 +169,20 @@ def _header_merit(row: Row, width: int) -> tuple[bool, bool, int]:
     words = {cell for cell in row if cell and cell[0] not in "([-" and not _holds_number([cell])}
     full = sum(map(bool, row)) >= width - 1
     return full, len(row) <= width + 1 and any(map(suggests_time, row)), min(len(words), width)
+
+
+def _told_apart(rows: list[Row], header: int, neighbours: list[int]) -> Row:
+    """The header's names. Where they repeat, a row next to it may complete them."""
+    names = rows[header]
+    given = [name for name in names if name]
+    for other in neighbours if len(set(given)) < len(given) else []:
+        upper, lower = rows[min(header, other)], rows[max(header, other)]
+        spanning = accumulate(upper, lambda last, name: name or last)  # as merged cells are saved
+        pairs = zip_longest(spanning, lower, fillvalue="")
+        joined = [LEVELS.join(filter(None, pair)) for pair in pairs]
+        if len(set(joined)) == len(joined) == len(names):
+            return joined
+    return names
 
 
 def _is_spoilt_data(row: Row, kinds: dict[int, str]) -> bool:

@@ -13,6 +13,7 @@ from ..core.table import find_column
 from ..core.types import FilePath
 from .columns import blank_missing_codes, read_columns, spell_grid_plainly
 from .delimited import Sheet
+from .names import find_values
 from .orientation import with_time_down_the_rows
 from .sources import open_sheet
 from .timeline import Timeline, find_timeline, is_row_counter, read_timeline
@@ -92,7 +93,7 @@ def read(
         decimal=decimal,
         missing=_as_list(missing),
     )
-    return table.take([table.find(name, "values") for name in wanted] or table.frame.columns)
+    return table.take(find_values(table.frame, wanted) or table.frame.columns)
 
 
 def interpret(
@@ -112,7 +113,7 @@ def interpret(
     if sheet.cells.empty:
         raise DataError("The file has no rows of data. Export it again.")
     sheet = with_time_down_the_rows(sheet, dayfirst=dayfirst)
-    values = [str(find_column(sheet.cells, name, "values")) for name in values]
+    values = find_values(sheet.cells, values)
     labels = [str(find_column(sheet.cells, name, "labels")) for name in labels]
     frame, faults = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
     if time == NO_TIME:

@@ -109,6 +109,8 @@ def _workbook_as_text(content: bytes, name: str | None) -> str:
     if not sheets:
         raise DataError(f"There is no sheet {name!r}. The workbook has {book.sheet_names}.")
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    rows, columns = (last + 1 for last in largest.end or (0, 0))
+    check_limit(rows * columns, MAX_VALUES, "cells", "Delete any stray cell far from the table.")
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, row) for row in largest.to_python(False))
     return text.getvalue()
