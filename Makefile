@@ -1,8 +1,10 @@
 # Each target sets up what it needs. Only Python 3.11 or newer is assumed.
 PYTHON ?= python3
 BIN := .venv/bin
+# For the benchmarks: ARGS=--write replaces their tables in docs/.
+ARGS ?=
 
-.PHONY: demo test lint docs bench bench-features calibrate
+.PHONY: demo test lint docs bench bench-features bench-many calibrate
 
 demo: .venv/has-package
 	$(BIN)/resolvent demo
@@ -20,13 +22,16 @@ docs: .venv/has-docs
 	$(BIN)/mkdocs build --strict
 
 bench: .venv-peers/has-peers
-	.venv-peers/bin/python -m benchmarks.peers
+	.venv-peers/bin/python -m benchmarks.peers $(ARGS)
 
 bench-features: .venv/has-test
-	$(BIN)/python -m benchmarks.features
+	$(BIN)/python -m benchmarks.features $(ARGS)
+
+bench-many: .venv/has-test
+	$(BIN)/python -m benchmarks.many $(ARGS)
 
 calibrate: .venv/has-test
-	$(BIN)/python -m benchmarks.calibration --jobs -1
+	$(BIN)/python -m benchmarks.calibration --jobs -1 $(ARGS)
 
 # Dependency groups need pip 25.1.
 .venv/has-pip .venv-peers/has-pip:

@@ -16,6 +16,8 @@ import importlib
 import os
 import pkgutil
 import platform
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -52,6 +54,26 @@ class Feature:
     prepare: Callable[[int], Callable[[], object]]
     floor_name: str
     floor: Callable[[int], Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Process:
+    """A call that is a whole Python process, started with these arguments."""
+
+    arguments: tuple
+
+    def __call__(self, *launcher):
+        line = [*launcher, sys.executable, *map(str, self.arguments)]
+        return subprocess.run(line, check=True, capture_output=True).stdout
+
+    def peak_bytes(self):
+        """From a small launcher, since a child's peak starts at its parent's size."""
+        launcher = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        peak = int(self(sys.executable, "-c", launcher).splitlines()[-1])
+        return peak if sys.platform == "darwin" else 1024 * peak
 
 
 @dataclass(frozen=True)

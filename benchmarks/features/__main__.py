@@ -3,6 +3,7 @@
 import tracemalloc
 
 from benchmarks.harness import (
+    Process,
     best_time,
     command_line,
     duration,
@@ -19,6 +20,8 @@ BUDGET = 0.1
 
 
 def peak_megabytes(call):
+    if isinstance(call, Process):
+        return call.peak_bytes() / 1e6
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,7 +1,5 @@
 """Reading files, and whole commands in a fresh process."""
 
-import subprocess
-import sys
 import tempfile
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +9,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import resolvent as rv
-from benchmarks.harness import Feature
+from benchmarks.harness import Feature, Process
 
 FOLDER = tempfile.TemporaryDirectory(prefix="resolvent-")
 ROWS = (1_000, 100_000, 1_000_000)
@@ -30,8 +28,7 @@ def table(rows, columns=1, german=False):
 
 
 def python(*arguments):
-    line = [sys.executable, *map(str, arguments)]
-    return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
+    return Process(arguments)
 
 
 def command(name, *options, columns=1, sizes=(2_400, 24_000, 240_000)):
@@ -57,6 +54,16 @@ def reading(name, german):
     )
 
 
+def first_call(name, code):
+    return Feature(
+        f"first call: {name}",
+        (1,),
+        lambda _: python("-c", f"import resolvent as rv; {code}"),
+        "importing pandas and scipy.linalg",
+        lambda _: python("-c", "import pandas, scipy.linalg"),
+    )
+
+
 @cache
 def saved(rows):
     path = Path(FOLDER.name, f"{rows}.npz")
@@ -75,6 +82,15 @@ FEATURES = [
         lambda rows: lambda: dict(np.load(saved(rows))),
     ),
     Feature(
+        "import resolvent",
+        (1,),
+        lambda _: python("-c", "import resolvent"),
+        "starting Python",
+        lambda _: python("-c", "pass"),
+    ),
+    first_call("Diffusion.simulate", "rv.Diffusion(lambda x: -x, 1, (-5, 5)).simulate(5000, 0.5)"),
+    first_call("fit_network, lasso", "rv.fit_network(rv.datasets.us_macro(), method='lasso')"),
+    Feature(
         "resolvent --help",
         (1,),
         lambda _: python("-m", "resolvent", "--help"),
@@ -86,6 +102,8 @@ FEATURES = [
     command("curves", "--backtest", "10"),
     command("network", columns=4),
     command("interval"),
-    command("diffusion", "--json"),
+    command("diffusion", "--json", sizes=(2_400,)),
+    command("network", "--json", columns=4, sizes=(2_400,)),
+    command("curves", "--by", "column", columns=20, sizes=(2_400, 24_000)),
     command("diffusion", "--report", f"{FOLDER.name}/page.html", sizes=(2_400,)),
 ]

@@ -77,9 +77,8 @@ def blank_missing_codes(
 def _mostly_numbers(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
     if isinstance(column.dtype, pd.PeriodDtype):
         return False
-    cells = column.to_numpy(dtype=object)
-    given = cells[~pd.isna(cells)]
-    probe = map(str, given[:: len(given) // PROBE + 1])
+    given = column.dropna()
+    probe = map(str, given.iloc[:: len(given) // PROBE + 1])
     verdicts = [is_number(cell) for cell in probe if not (is_missing(cell) or cell in missing)]
     return 2 * sum(verdicts) >= len(verdicts)
 

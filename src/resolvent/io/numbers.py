@@ -76,7 +76,10 @@ def parse_numbers(
     pattern, plain = NUMBERS[decimal], PLAIN[decimal]
     values = np.full(len(cells) + 1, np.nan)  # the last is for the code -1, an empty cell
     bad = np.zeros(len(cells) + 1, dtype=bool)
-    for i, cell in enumerate(map(str, cells)):
+    text = pd.Index(cells, dtype=object).astype(str)
+    simple = text.str.fullmatch(f"-?[0-9]+(?:[{decimal}][0-9]+)?") & ~text.isin(marks)
+    values[:-1][simple] = text[simple].str.replace(decimal, ".").to_numpy(dtype=float)
+    for i, cell in zip(np.flatnonzero(~simple), text[~simple], strict=True):
         if cell.strip().lower() in marks:
             continue
         if pattern.fullmatch(cell) or pattern.fullmatch(cell := _tidy(cell)):
