@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import resolvent as rv
 from resolvent.batch import runners
+from resolvent.core.plotting import offscreen
 
 KEYS = ["a", "A", "b/..", "flat"]
 OPTIONS = {"statistic": "mean", "n_resamples": 199, "rng": 1}
@@ -129,3 +130,29 @@ def test_mistakes_in_the_call_are_not_failures_of_series(frame, tmp_path):
         rv.fit_many(len, frame.assign(key=frame.key.shift()), by="key")
     with pytest.raises(rv.DataError, match="as Parquet"):
         rv.fit_many(len, tmp_path / "absent", by="key")
+
+
+def test_tables_made_in_other_processes_keep_their_order(frame, tmp_path, monkeypatch):
+    fits = rv.fit_many(
+        mean_interval,
+        pd.concat([frame, frame.assign(key=frame.key + "2")]),
+        by="key",
+        folder=tmp_path,
+        **OPTIONS,
+    )
+    here = fits.to_frame()
+    monkeypatch.setattr(runners, "_WORTH_STARTING_WORKERS", 0)
+    pd.testing.assert_frame_equal(fits.to_frame(), here)
+    assert here["value"].tolist() == [fit.value for fit in fits.values()]
+
+
+def test_a_series_whose_check_fails_is_named_and_each_is_drawn():
+    noise = np.random.default_rng(1).normal(size=300)
+    table = pd.DataFrame({"steady": noise, "rising": noise + np.linspace(0, 9, 300)}).melt()
+    fits = rv.fit_many(rv.stats.bootstrap, table, by="variable", **OPTIONS)
+    cautions = fits.overview().set_index("variable")["cautions"]
+    assert (cautions["steady"], "no trend" in cautions["rising"]) == ("", True)
+    assert "rising: Failed checks" in fits.summary()
+    with offscreen():
+        (ax,) = fits.plot().axes
+    assert_array_equal(ax.lines[0].get_xdata(), [fit.value for fit in fits.values()])

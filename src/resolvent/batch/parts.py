@@ -45,7 +45,7 @@ def cut_into_parts(table: Any, by: Hashable) -> Parts:
     by = find_column(frame, by, "by")
     _refuse_unnamed(frame[by].isna().any(), by)
     rows: Mapping[Any, Any] = frame.groupby(frame[by].to_numpy(), sort=False).indices
-    keys = list(_bundles({key: len(positions) for key, positions in rows.items()}))
+    keys = list(bundles({key: len(positions) for key, positions in rows.items()}))
     sources = [_Rows(frame, np.concatenate([rows[key] for key in part])) for part in keys]
     return Parts(by=by, sources=sources, keys=keys, in_memory=True)
 
@@ -79,16 +79,17 @@ def _with_key_column(frame: pd.DataFrame, by: Hashable) -> pd.DataFrame:
     return frame.reset_index(level=[by]) if in_index else frame
 
 
-def _bundles(sizes: Mapping[Hashable, int]) -> Iterator[list[Hashable]]:
-    most = min(_MOST_SERIES, max(1, len(sizes) // _LEAST_PARTS))
+def bundles(sizes: Mapping[Hashable, int]) -> Iterator[list[Hashable]]:
+    """The keys of series with so many rows, in parts; the first are small, as a trial."""
+    most, room = min(_MOST_SERIES, max(1, len(sizes) // _LEAST_PARTS)), 1
     bundle: list[Hashable] = []
     rows = 0
     for key, size in sizes.items():
         bundle.append(key.item() if isinstance(key, np.number | np.bool_) else key)
         rows += size
-        if len(bundle) == most or rows >= _MOST_ROWS:
+        if len(bundle) == room or rows >= _MOST_ROWS:
             yield bundle
-            bundle, rows = [], 0
+            bundle, rows, room = [], 0, min(2 * room, most)
     if bundle:
         yield bundle
 
@@ -116,7 +117,7 @@ def _parquet_parts(path: str, by: Hashable) -> Parts:
         needed = sorted(set().union(*(homes[key] for key in keys)))
         return partial(_read_parquet, [groups[i] for i in needed], dataset.schema, by, keys)
 
-    keys = list(_bundles(sizes))
+    keys = list(bundles(sizes))
     return Parts(by=by, sources=[reader(part) for part in keys], keys=keys)
 
 

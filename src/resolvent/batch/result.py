@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +14,17 @@ import pandas as pd
 from ..core.fit import Result
 from ..core.progress import progress
 from ..core.summary import Summary
+from ..core.threads import one_blas_thread
 from ..core.words import label, listed, percent
 from .folder import Folder
+from .parts import bundles
+from .runners import on_cores
 
 if TYPE_CHECKING:
     from ..core.page import Section
     from ..core.plotting import Panel
+
+Question = Callable[[Any, float], Any]
 
 SHOWN = 12  # series in a summary or on a page; tables have them all
 
@@ -49,12 +55,7 @@ class Batch(Result, Mapping[Hashable, Any]):
     def __getitem__(self, key: Hashable) -> Any:
         if key in self.failures:
             raise KeyError(f"Series {key!r} has no fit. {self.failures[key]}")
-        fit = self._fits[key]
-        if self._folder is not None and isinstance(fit, Path):
-            from ..io.loading import load
-
-            return load(fit)
-        return fit
+        return _opened(self._fits[key], self._folder is not None)
 
     def __contains__(self, key: object) -> bool:
         return key in self._fits
@@ -92,27 +93,25 @@ class Batch(Result, Mapping[Hashable, Any]):
 
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every series' key figures, and in `cautions` any reason to doubt them."""
-        rows = {}
-        for key, fit in progress(self.items(), "overview"):
-            doubts = _doubts(fit.summary(level=level)) if isinstance(fit, Result) else []
-            rows[key] = _overview(fit, level).assign(cautions=" ".join(doubts))
-        return self._stacked(rows)
+        return self._stacked(self._ask_each(_cautious_overview, level))
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """Every fit's `results()`, and the failures."""
-        fits = {label(key): self[key].results(level=level) for key in progress(self, "results")}
+        fits = {label(key): one for key, one in self._ask_each(_results, level).items()}
         failures = {label(key): why for key, why in self.failures.items()}
         return {"fits": fits, "failures": failures}
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every fit's table, one under another, with the series' key as the first column."""
-        fits = progress(self.items(), "tables")
-        return self._stacked(
-            {
-                key: fit.to_frame(level=level) if isinstance(fit, Result) else _row(fit)
-                for key, fit in fits
-            }
-        )
+        return self._stacked(self._ask_each(_table, level))
+
+    def _ask_each(self, question: Question, level: float) -> dict[Hashable, Any]:
+        """`question(fit, level)` for every series, on all cores: it can cost more than the fit."""
+        ask = partial(_ask, question, level, self._folder is not None)
+        parts = bundles(dict.fromkeys(self, 1))
+        work = [(partial(ask, {key: self._fits[key] for key in keys}), len(keys)) for keys in parts]
+        answers = dict(progress(chain.from_iterable(on_cores(work)), "series", total=len(self)))
+        return {key: answers[key] for key in self}
 
     def _stacked(self, tables: Mapping[Hashable, pd.DataFrame]) -> pd.DataFrame:
         if not tables:
@@ -142,6 +141,34 @@ class Batch(Result, Mapping[Hashable, Any]):
                 panels = [panel for panel in own.panels[1:] if not panel.detail]
                 sections.append(replace(own, panels=panels, call="", name=label(key)))
         return sections
+
+
+def _opened(fit: Any, in_folder: bool) -> Any:
+    if in_folder and isinstance(fit, Path):
+        from ..io.loading import load
+
+        return load(fit)
+    return fit
+
+
+def _ask(
+    question: Question, level: float, in_folder: bool, fits: Mapping[Hashable, Any]
+) -> list[tuple[Hashable, Any]]:
+    with one_blas_thread():
+        return [(key, question(_opened(fit, in_folder), level)) for key, fit in fits.items()]
+
+
+def _results(fit: Any, level: float) -> Any:
+    return fit.results(level=level) if isinstance(fit, Result) else fit
+
+
+def _table(fit: Any, level: float) -> pd.DataFrame:
+    return fit.to_frame(level=level) if isinstance(fit, Result) else _row(fit)
+
+
+def _cautious_overview(fit: Any, level: float) -> pd.DataFrame:
+    doubts = _doubts(fit.summary(level=level)) if isinstance(fit, Result) else []
+    return _overview(fit, level).assign(cautions=" ".join(doubts))
 
 
 def _overview(fit: Any, level: float) -> pd.DataFrame:

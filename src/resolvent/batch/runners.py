@@ -1,15 +1,18 @@
 """Where the parts run: on this machine's cores through joblib, or on a Dask cluster."""
 
 import time
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from ..core.errors import DataError
 from ..core.optional import require
 from .job import Job, Outcome
+
+Answer = TypeVar("Answer")
 
 _WORTH_STARTING_WORKERS = 2.0  # seconds of work left; a new process spends about one on imports
 _PARTS_IN_FLIGHT = 3  # for each thread of the cluster: enough that none waits
@@ -26,18 +29,32 @@ class Task:
 
 
 def run_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
-    """Start in this process, and move to all cores once the work left is seen to repay it."""
-    import joblib
+    """On this machine's cores."""
+    return on_cores(
+        [(partial(job.run, one.source, one.saved), len(one.keys or ())) for one in tasks]
+    )
 
-    for done, task in enumerate(tasks, start=1):
+
+def on_cores(work: Sequence[tuple[Callable[[], Answer], int]]) -> Iterator[Answer]:
+    """The answers of (call, series in it) pairs, in any order.
+
+    It starts in this process, and moves to all cores once the work left is seen to repay that.
+    """
+    series_left = sum(series for _, series in work)
+    for done, (call, series) in enumerate(work, start=1):
         start = time.perf_counter()
-        yield job.run(task.source, task.saved)
-        pace, left = time.perf_counter() - start, tasks[done:]
-        # The first part's time is mostly imports, unless it is long.
-        trusted = done > 1 or pace > _WORTH_STARTING_WORKERS
-        if trusted and len(left) > 1 and pace * len(left) > _WORTH_STARTING_WORKERS:
+        answer = call()
+        seconds = time.perf_counter() - start
+        yield answer
+        series_left -= series
+        # The first call's time is mostly imports, unless it is long.
+        trusted = done > 1 or seconds > _WORTH_STARTING_WORKERS
+        repays = seconds / series * series_left > _WORTH_STARTING_WORKERS
+        if trusted and repays and len(work) - done > 1:
+            import joblib
+
             parallel = joblib.Parallel(-1, return_as="generator_unordered", max_nbytes=None)
-            yield from parallel(joblib.delayed(job.run)(one.source, one.saved) for one in left)
+            yield from parallel(joblib.delayed(call)() for call, _ in work[done:])
             return
 
 
