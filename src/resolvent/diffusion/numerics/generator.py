@@ -58,8 +58,8 @@ class Generator:
     def __init__(self, grid: Grid, coefficients: FloatArray) -> None:
         drift, log_sigma, log_slope = coefficients
         self.grid = grid
-        self._stretch = np.exp(grid.nodes.log_stretch)
-        self._gain = np.exp(grid.nodes.log_stretch - 2 * log_sigma)
+        self._stretch = grid.stretch
+        self._gain = np.exp(np.log(grid.stretch) - 2 * log_sigma)
         self._pull = self._gain * drift
         w = self._pull - self._stretch * log_slope + grid.bend / 2
         root = (np.sqrt(grid.z_weights / 2) * np.exp(log_sigma) / self._stretch)[:, None]
