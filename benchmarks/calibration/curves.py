@@ -1,123 +1,172 @@
-"""Coverage of the curves' bands, and size of their checks, on simulated truths."""
+"""Coverage of the curves' bands, and size and power of their checks, on simulated truths.
+
+The peer is a least-squares VAR(1) on the principal components that hold 95% of the variance, with
+the Gaussian band of its residuals. Its whole-curve band is Bonferroni's.
+"""
 
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtri
 
 import resolvent as rv
+from benchmarks.calibration import _curves as truths
 from benchmarks.harness import Study
-from tests.curves.truths import KINDS, load, truth
 
-LATER = 5  # the longer horizon that is checked
+LATER = 4  # the longer horizon that is checked
 
 
 def inside(band, actual):
     return (band.lower <= actual) & (actual <= band.upper)
 
 
-def forecast_bands(fit, future, **given):
+def textbook(curves):
+    """The peer's forecast, its residuals' standard deviation, and the forecast's leverage."""
+    mean = np.nanmean(curves, axis=0)
+    centred = np.nan_to_num(curves - mean)
+    scores, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    rank = np.searchsorted(np.cumsum(sizes**2) / np.sum(sizes**2), 0.95) + 1
+    inputs = np.column_stack([np.ones(len(curves)), scores[:, :rank]])
+    weights = np.linalg.pinv(inputs[:-1])
+    residuals = centred[1:] - inputs[:-1] @ (weights @ centred[1:])
+    sd = np.sqrt(np.square(residuals).sum(axis=0) / (len(curves) - rank - 2))
+    return mean + inputs[-1] @ weights @ centred[1:], sd, np.sum((inputs[-1] @ weights) ** 2)
+
+
+def forecast_bands(fit, past, future, **given):
     half = future.shape[1] // 2
     points = inside(fit.forecast(LATER, **given), future)
     whole = inside(fit.forecast(LATER, simultaneous=True, **given), future).all(axis=1)
     rest = fit.forecast(LATER, seen=future[0, :half], **given)[0]
+    forecast, sd, _ = textbook(past)
+    misses = np.abs(future[0] - forecast) - 1e-9
     return {
-        "pointwise": points[0].mean(),
+        "points": points[0].mean(),
         "whole curve": whole[0],
-        f"pointwise, {LATER} ahead": points[-1].mean(),
+        f"points, {LATER} ahead": points[-1].mean(),
         f"whole curve, {LATER} ahead": whole[-1],
-        "pointwise, half seen": inside(rest, future[0])[half:].mean(),
+        "points, half seen": inside(rest, future[0])[half:].mean(),
         "peak": inside(fit.peak(LATER, **given), future.max(axis=1))[0],
         "total": inside(fit.total(LATER, **given), future.sum(axis=1))[0],
+        "peer: points": np.mean(misses <= 1.96 * sd),
+        "peer: whole curve": np.all(misses <= -ndtri(0.025 / len(sd)) * sd),
     }
+
+
+def forecasts(rng, *, truth, count, holes=0.0, **options):
+    curves = truth(count + LATER, rng)
+    curves = curves[0] if isinstance(curves, tuple) else curves
+    past = curves[:count].copy()
+    past[1:-1][rng.random(past[1:-1].shape) < holes] = np.nan
+    return forecast_bands(rv.fit_curves(past, **options), past, curves[count:])
+
+
+def with_covariates(rng):
+    frame = truths.sales(120 + LATER, rng)
+    curves, known = frame["sold"].to_numpy().reshape(-1, 12), 12 * 120
+    fit = rv.fit_curves(frame[:known], exog=["price", "promotion"])
+    return forecast_bands(fit, curves[:120], curves[120:], exog=frame[known:])
 
 
 def mean_sets(fit, mean, **options):
     ball = fit.expected_ball(**options)
     return {
-        "mean, pointwise": inside(fit.expected(**options), mean).mean(),
+        "mean, points": inside(fit.expected(**options), mean).mean(),
         "mean, whole curve": inside(fit.expected(simultaneous=True, **options), mean).all(),
         "mean, ball": np.sqrt(np.mean((ball.centre - mean) ** 2)) <= ball.radius,
     }
 
 
-def autoregression(rng, *, kind, count, tails=None, growth=1.0, holes=0.0, method="auto"):
-    scales = np.geomspace(1, growth, count + LATER)
-    curves, means = truth(kind).simulate(count + LATER, rng, tails=tails, scales=scales)
-    data = curves[:count].copy()
-    data[1:-1][rng.random(data[1:-1].shape) < holes] = np.nan
-    fit = rv.fit_curves(data, method=method)
-    return forecast_bands(fit, curves[count:]) | mean_sets(fit, means[count])
+def conditional_mean(rng, *, truth, count):
+    curves, means = truth(count + 1, rng)
+    forecast, sd, leverage = textbook(curves[:-1])
+    peer = np.abs(forecast - means[-1]) <= 1.96 * np.sqrt(leverage) * sd
+    return mean_sets(rv.fit_curves(curves[:-1]), means[-1]) | {"peer: mean, points": peer.mean()}
 
 
-def random_walk(rng):
-    curves = np.cumsum(truth("local", norm=0).simulate(200 + LATER, rng)[0], axis=0)
-    return forecast_bands(rv.fit_curves(curves[:200]), curves[200:])
-
-
-def with_covariates(rng):
-    frame = load(150 + LATER, rng)
-    past, future = frame[: -24 * LATER], frame[-24 * LATER :]
-    fit = rv.fit_curves(past, exog=["temperature", "holiday"])
-    return forecast_bands(fit, future["demand"].to_numpy().reshape(LATER, 24), exog=future)
-
-
-def limit_and_bootstrap(rng, *, components):
+def projection(rng, *, method):
     """The target is ρ Π x: the part of the mean that the fitted components predict."""
-    law = truth("low rank", points=12)
-    curves, means = law.simulate(301, rng)
-    fit = rv.fit_curves(curves[:-1], method="cutoff", components=components)
-    projected = law.operator @ (fit.mean + fit.projector @ (curves[-2] - fit.mean))
-    found = {}
-    for method in ("limit", "bootstrap"):
-        found |= {f"{method}: {k}": v for k, v in mean_sets(fit, projected, method=method).items()}
-        found[f"{method}: the whole mean"] = inside(fit.expected(method=method), means[-1]).mean()
-    return found | {"default: the whole mean": inside(fit.expected(), means[-1]).mean()}
+    curves = truths.drifting(150, rng, 6)[0]
+    fit = rv.fit_curves(curves, method="cutoff", components=3)
+    target = truths.carried(6) @ (fit.mean + fit.projector @ (curves[-1] - fit.mean))
+    return mean_sets(fit, target, method=method)
 
 
-def checks(rng, *, kind, count, tails=None):
-    curves = truth(kind).simulate(count, rng, tails=tails)[0]
-    table = rv.fit_curves(curves).checks()[: 3 if tails else 4]
+def checks(rng, *, truth, count, gaussian=False):
+    table = rv.fit_curves(truth(count, rng)[0]).checks()[: 4 if gaussian else 3]
     return dict(zip(table["check"], table["pvalue"] < 0.05, strict=True))
 
 
+def wrong(rng, *, fault):
+    curves, half = truths.drifting(300, rng)[0], np.arange(300)[:, None] >= 150
+    if fault == "the mean steps up":
+        curves += 3 * half
+    elif fault == "a curved trend":
+        curves += 16 * (truths.places(300)[:, None] - 0.5) ** 2
+    elif fault == "the operator changes":
+        curves = np.where(half, truths.matern(rng, 300, 16, 0.12), curves)
+    elif fault == "a hidden cycle of 9":
+        curves += np.sin(2 * np.pi * np.arange(300) / 9)[:, None]
+    elif fault == "long memory":
+        spectrum = np.fft.rfft(rng.standard_normal(4096)) / np.arange(1, 2050) ** 0.45
+        memory = np.fft.irfft(spectrum)[:300, None]
+        curves += 2 * memory / memory.std()
+    fit = rv.fit_curves(curves[:-1])
+    table, held = fit.checks(), inside(fit.forecast()[0], curves[-1]).mean()
+    failed = dict(zip(table["check"], ~table["passed"], strict=True))
+    return {"any check fails": any(failed.values())} | failed | {"points in the band": held}
+
+
 def equal_forecasts(rng):
-    """On a driftless walk no forecast beats the last curve, so a significant gain is false."""
-    curves = np.cumsum(truth("local", norm=0).simulate(200, rng)[0], axis=0)
-    test = rv.backtest_curves(curves, last=80)
-    row = test.comparison().iloc[0]
-    return {"better than the last curve": row["pvalue"] < 0.05 and test.rmse < row["rmse"]}
+    """A rival whose errors are those of the same method on a twin series."""
+    curves = truths.drifting(130, rng)[0]
+    test = rv.backtest_curves(curves, last=60)
+    other = rv.backtest_curves(twin := truths.drifting(130, rng)[0], last=60)
+    rival = test.actual + other.forecasts.value - twin[-60:]
+    return {"a rival that is as good": test.comparison({"rival": rival})["pvalue"].iloc[-1] < 0.05}
 
 
-def far(name, **options):
-    return Study(f"FAR(1), {name}", partial(autoregression, **options), repeats=400)
+def named(trial, name, truth, count, kind="coverage", **options):
+    return Study(f"{name}, {count}", partial(trial, truth=truth, count=count, **options), kind)
 
 
-UNPROMISED = {"limit: the whole mean": "power", "bootstrap: the whole mean": "power"}
+LINEAR = [
+    ("drifting", truths.drifting, 20),
+    ("drifting", truths.drifting, 400),
+    ("persistent", truths.persistent, 200),
+    ("skewed, two lags", truths.two_lags, 100),
+    ("GARCH", truths.spells, 200),
+]
+FAULTS = [
+    "the mean steps up",
+    "a curved trend",
+    "the operator changes",
+    "a hidden cycle of 9",
+    "long memory",
+]
 
 STUDIES = [
-    *[far(f"{kind}, 300 curves", kind=kind, count=300) for kind in KINDS],
-    far("15 curves", kind="smooth", count=15),
-    far("40 curves", kind="local", count=40),
-    far("Student's t with 4 degrees of freedom", kind="low rank", count=300, tails=4),
-    far("noise that triples", kind="smooth", count=300, growth=3.0),
-    far("a fifth of the points missing", kind="local", count=150, holes=0.2),
+    *[named(forecasts, *one) for one in LINEAR],
+    named(forecasts, "random walk", truths.walk, 100),
+    named(forecasts, "a quarter missing", truths.drifting, 100, holes=0.25),
+    named(forecasts, "rain", truths.showers, 50),
+    named(forecasts, "rain, bounds", truths.showers, 300, bounds=(0, None)),
+    named(forecasts, "sunshine", truths.daylight, 150),
+    named(forecasts, "counts", truths.arrivals, 100),
+    Study("sales with covariates, 120", with_covariates),
     *[
-        far(f"method {method}", kind="smooth", count=150, method=method)
+        named(forecasts, method, truths.drifting, 80, method=method)
         for method in ("cutoff", "tikhonov", "wavelet", "kernel")
     ],
-    Study("a random walk of curves", random_walk, repeats=400),
-    Study("load with temperature and holidays", with_covariates, repeats=300),
+    *[named(conditional_mean, f"mean: {name}", *rest) for name, *rest in LINEAR],
     *[
-        Study(
-            f"cut-off on {k} components",
-            partial(limit_and_bootstrap, components=k),
-            repeats=200,
-            kinds=UNPROMISED,
-        )
-        for k in (3, 6)
+        Study(f"projection: {method}, 150", partial(projection, method=method))
+        for method in ("limit", "bootstrap")
     ],
-    Study("checks, 40 curves", partial(checks, kind="smooth", count=40), kind="size"),
-    Study("checks, 300 curves", partial(checks, kind="local", count=300), kind="size"),
-    Study("checks, heavy tails", partial(checks, kind="low rank", count=300, tails=4), kind="size"),
-    Study("test against a baseline", equal_forecasts, kind="size", repeats=300),
+    named(checks, "checks: drifting", truths.drifting, 30, "size", gaussian=True),
+    named(checks, "checks: persistent", truths.persistent, 200, "size", gaussian=True),
+    named(checks, "checks: skewed", truths.two_lags, 100, "size"),
+    named(checks, "checks: GARCH", truths.spells, 200, "size"),
+    Study("backtest of 60", equal_forecasts, "size"),
+    *[Study(f"{fault}, 300", partial(wrong, fault=fault), "power", 100) for fault in FAULTS],
 ]

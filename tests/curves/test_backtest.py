@@ -126,6 +126,21 @@ def test_scores_are_what_they_say():
     score = np.mean(band.upper - band.lower + 40 * misses)
     assert test.scores()["interval_score"][0] == pytest.approx(score)
     np.testing.assert_array_equal(test.to_frame()["actual"], actual.ravel())
+    (overview,) = test.overview().itertuples()
+    assert overview.mae == pytest.approx(np.mean(np.abs(band.value - actual)))
+    assert overview.bias == pytest.approx(np.mean(band.value - actual))
+    assert overview.naive_rmse == min(test.baselines.values())
+    mine = test.comparison({"dated": frame["demand"].shift(48), "plain": curves[-32:-2]})
+    assert mine["rmse"].tolist()[-2:] == [rmse(curves[-32:-2])] * 2
+    with pytest.raises(rv.DataError, match="needs a value for every point"):
+        test.comparison({"short": frame["demand"][:-5]})
+
+
+def test_a_band_that_did_not_hold_draws_a_caution():
+    curves = truth(points=6).simulate(160, 0)[0]
+    assert not rv.backtest_curves(curves, last=60).summary().cautions
+    growing = curves * np.exp(np.maximum(np.arange(160) - 100, 0) / 8)[:, None]
+    assert "held only" in rv.backtest_curves(growing, last=60).summary().cautions[0]
 
 
 def test_the_comparison_finds_a_real_gain_and_seldom_a_false_one():

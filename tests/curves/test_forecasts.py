@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
-from tests.curves.truths import KINDS, load, truth
+from tests.curves.truths import KINDS, Truth, load, truth
 
 
 def inside(band, actual):
@@ -146,13 +146,43 @@ def test_scenarios_agree_with_the_bands():
 
 
 def test_everything_stays_within_bounds():
-    curves = truth().simulate(200, 0)[0].clip(0, 1)
+    curves = 1 / (1 + np.exp(-4 * truth().simulate(200, 0)[0]))
     fit = rv.fit_curves(curves, bounds=(0, 1))
     assert rv.fit_curves(curves).forecast().lower.min() < 0
     for band in (fit.forecast(3, simultaneous=True), fit.expected(), fit.peak(2)):
         assert 0 <= band.lower.min() <= band.upper.max() <= 1
     assert fit.total().lower >= 0
     assert np.ptp(fit.scenarios(200, 2, rng=0)) == 1
+
+
+def test_a_band_follows_the_errors_of_one_part_of_the_curve():
+    curves = np.random.default_rng(0).normal(size=(300, 8))
+    curves[-12:, :2] *= 4
+    se = rv.fit_curves(curves).forecast().se[0]
+    assert se[:2].mean() > 1.4 * se[2:].mean()
+
+
+def test_bands_some_steps_ahead_hold_when_errors_come_in_spells():
+    law = truth("local", 8)
+    model = rv.FAR([0.1 * law.operator, 0 * law.operator, 0.85 * np.eye(8)], law.noise)
+    curves = model.simulate(900, rng=0)
+    assert 0.92 <= rv.backtest_curves(curves, last=500, steps=4, lags=1).coverage <= 0.98
+
+
+def test_the_mean_is_covered_when_several_shapes_persist():
+    law, held = Truth(truth("local", 12, 0.99).operator, truth("smooth", 12).noise), []
+    for seed in range(100):
+        curves, means = law.simulate(101, seed)
+        held.append(inside(rv.fit_curves(curves[:-1]).expected(simultaneous=True), means[-1]).all())
+    assert np.mean(held) >= 0.93
+
+
+def test_the_time_of_the_peak_has_its_true_probabilities():
+    rng, mean = np.random.default_rng(0), np.array([0, 1, 1.5, 0.5])
+    times = rv.fit_curves(mean + rng.normal(size=(700, 4))).peak_time(2)
+    true = np.bincount((mean + rng.normal(size=(20_000, 4))).argmax(axis=1)) / 20_000
+    np.testing.assert_allclose(times["probability"], np.tile(true, 2), atol=0.06)
+    assert times["curve"].tolist() == [700] * 4 + [701] * 4
 
 
 def test_points_that_never_vary_are_forecast_exactly():

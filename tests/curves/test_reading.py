@@ -46,7 +46,7 @@ def test_an_unfinished_day_is_seen_and_a_late_first_day_is_left_out():
     np.testing.assert_allclose(fit.forecast(2).value, told.value)
     np.testing.assert_array_equal(fit.forecast().value[0, :9], series[-24:-15])
     assert "starts late" in (text := " ".join(fit.summary().notes))
-    assert "first 9 points are seen" in text
+    assert "with 9 points seen" in text
 
 
 def test_missing_points_are_rebuilt_where_they_belong():
@@ -201,3 +201,28 @@ def test_months_are_placed_by_their_names():
     pivoted = rv.fit_curves(years[sorted(years.columns)]).forecast().to_frame()
     usual = rv.fit_curves(years).forecast().to_frame()
     np.testing.assert_allclose(pivoted.loc[usual.index], usual)
+
+
+def test_times_that_end_their_intervals_make_the_same_days(tmp_path):
+    series = load(40, 0)["demand"]
+    ending, expected = series.shift(freq="1h"), rv.fit_curves(series).total(2)
+    rv.fit_curves(ending).save(tmp_path / "fit.npz")
+    told = rv.fit_curves(ending[:-30], stamps="end").update(ending[-30:])
+    for fit in (rv.load(tmp_path / "fit.npz"), told):
+        pd.testing.assert_frame_equal(fit.total(2).to_frame(), expected.to_frame())
+        assert fit.to_frame()["time"][0] == ending.index[-1] + pd.Timedelta("1h")
+        assert "stamps='end'" in fit.call()
+    assert rv.fit_curves(ending, stamps="start").results()["seen"] == 1
+
+
+def test_the_headline_is_the_first_whole_day_to_come():
+    frame = load(41, 0)
+    fit = rv.fit_curves(frame["demand"][:-15])
+    (row,) = fit.overview().itertuples()
+    assert fit.summary().findings[0].startswith("2021-02-14: ")
+    assert (row.curve, row.peak) == (pd.Timestamp("2021-02-14"), fit.peak(2).value[1])
+    assert len(fit.ahead(5).to_frame()) == 5 * 24
+    frame.iloc[-24:, 0] = frame.iloc[-12:, 1] = np.nan
+    waiting = rv.fit_curves(frame, exog=["temperature", "holiday"])
+    assert "values of temperature from 12:00." in waiting.summary().findings[0]
+    assert waiting.overview()["peak"].isna().all()

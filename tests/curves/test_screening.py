@@ -100,6 +100,42 @@ def test_a_lasting_change_is_believed():
     assert rv.fit_curves(curves).ignored()["curve"].max() <= 95
 
 
+@pytest.mark.parametrize("days", [3, 5, 30])
+def test_a_series_that_has_stopped_is_forecast_to_stay_so(days):
+    curves = meter(700)
+    curves[-days:] = 0
+    fit = rv.fit_curves(curves)
+    assert f"has been 0 for {days} curves, since curve {700 - days}" in fit.summary().cautions[0]
+    for answer in (fit.forecast(), fit.peak(), fit.total(), fit.expected()):
+        assert answer.value.any() == (days < 4)
+        assert np.all(answer.upper > 50) == (days < 20)
+    resumed = fit.scenarios(2000, rng=0).any(axis=2).mean()
+    assert resumed == pytest.approx(1 if days < 4 else 1 / (days + 1), abs=0.03)
+    assert fit.forecast(seen=[60.0, 61.0]).value.min() > 50
+
+
+@pytest.mark.parametrize("points", [9, 24])
+def test_a_last_reading_that_falls_short_is_set_aside(points):
+    rng = np.random.default_rng(0)
+    curves = 60 + truth().simulate(100, rng)[0]
+    curves[:, 4:] += rng.uniform(-5, 5, (100, 1))  # a sound jump, over a third of the one to come
+    curves[-1, points:] = np.nan
+    short = curves.copy()
+    short[-1, points - 1] -= 8
+    fit = rv.fit_curves(short)
+    assert "The last value" in fit.summary().cautions[0]
+    np.testing.assert_allclose(fit.forecast().value, rv.fit_curves(curves).forecast().value, atol=2)
+
+
+def test_a_covariate_in_another_unit_draws_a_caution():
+    frame = load(60, 0)
+    frame.iloc[-24:, 0] = np.nan
+    assert not rv.fit_curves(frame, exog=["temperature", "holiday"]).summary().cautions
+    frame.iloc[-24:, 1] = 32 + 1.8 * frame.iloc[-24:, 1]
+    (caution,) = rv.fit_curves(frame, exog=["temperature", "holiday"]).summary().cautions
+    assert "temperature" in caution
+
+
 def test_fast_growth_and_exact_curves_are_real():
     growth = 1.25 ** np.arange(110)
     assert rv.fit_curves(meter(110) * growth[:, None], exog=growth).ignored().empty

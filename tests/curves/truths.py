@@ -66,3 +66,32 @@ def load(days, rng, *, start="2021-01-04", zone=None, step="1h"):
     demand = mean + 3 * truth("local").simulate(days, rng)[0][day, hour.astype(int)]
     columns = {"demand": demand, "temperature": temperature, "holiday": holiday}
     return pd.DataFrame(columns, index=times.rename("time"))
+
+
+def rain(count, rng):
+    """Hourly showers: nine values in ten are 0, and so are about half of the whole days."""
+    rng = np.random.default_rng(rng)
+    spell = np.convolve(rng.normal(size=count + 7), 0.6 ** np.arange(8), "valid")
+    cloud = spell[:, None] + 0.7 * truth("local").simulate(count, rng)[0]
+    return np.maximum(cloud - 1.7, 0) ** 1.5
+
+
+def sunshine(count, rng):
+    """Hourly solar power from a random day of the year on, so that dawn and dusk move."""
+    rng = np.random.default_rng(rng)
+    season = np.cos(2 * np.pi * (rng.integers(365) + np.arange(count)) / 365)[:, None]
+    sun = np.maximum(0.35 * season - np.cos(2 * np.pi * (np.arange(24) + 0.5) / 24), 0)
+    return sun / (1 + np.exp(-1.5 * truth("smooth").simulate(count, rng)[0] - 0.5))
+
+
+def counts(count, rng, rate=0.3):
+    """Hourly Poisson counts whose rate drifts."""
+    rng = np.random.default_rng(rng)
+    return rng.poisson(rate * np.exp(0.4 * truth("local").simulate(count, rng)[0])) * 1.0
+
+
+def wind(count, rng):
+    """A turbine's share of full power, which is often exactly 0 and often exactly 1."""
+    rng = np.random.default_rng(rng)
+    spell = np.convolve(rng.normal(size=count + 7), 0.5 ** np.arange(8), "valid")
+    return np.clip(0.4 + 0.5 * spell[:, None] + 0.2 * truth("local").simulate(count, rng)[0], 0, 1)

@@ -1,8 +1,9 @@
 """`resolvent curves`"""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,10 +17,15 @@ from .options import (
     source_options,
 )
 
+if TYPE_CHECKING:
+    from ..curves import CurveFit
+
 
 @click.command()
 @option("--period", type=count_or_text, metavar="LENGTH", help="1D, 1W, 1Y or a number of rows.")
 @click.option("--exog", metavar="NAME", multiple=True, help="A covariate's column; repeatable.")
+@option("--stamps", metavar="SIDE", help="start or end: which side of its interval a time marks.")
+@option("--steps", type=int, metavar="N", help="How many curves ahead to forecast.")
 @option("--backtest", type=int, metavar="N", help="Forecast each of the last N curves instead.")
 @option("--issued", metavar="HH:MM", help="With --backtest: the hour of issue, on the day before.")
 @option("--update", metavar="SAVED_FIT", help="Add FILE's rows to this fit, keeping its settings.")
@@ -35,6 +41,7 @@ def curves(
     output: Output,
     seed: int,
     exog: tuple[str, ...],
+    steps: int | None,
     backtest: int | None,
     update: str | None,
     **options: Any,
@@ -48,9 +55,15 @@ def curves(
         raise click.UsageError("--issued needs --backtest.")
     if backtest is not None and output.save and not source.by:
         raise click.UsageError("A backtest cannot be saved. Use --out or --json for its figures.")
-    settings = [backtest, source.by, *options.values()]
-    if update and any(setting is not None for setting in settings):
-        raise click.UsageError("--update keeps the saved fit's settings, and takes no others.")
+    if steps is not None and output.save and source.by:
+        raise click.UsageError("Saved fits do not keep --steps. With --by, leave one of them out.")
+    if update and source.by:
+        raise click.UsageError(
+            "--update takes one saved fit, so it cannot go with --by. Fit the whole record again."
+        )
+    given = [name for name, one in (options | {"backtest": backtest}).items() if one is not None]
+    if update and given:
+        raise click.UsageError(f"--update keeps the saved fit's settings. Leave out --{given[0]}.")
 
     from ..curves import backtest_curves, fit_curves
     from .run import run
@@ -58,13 +71,21 @@ def curves(
 
     shape = partial(curve_table, exog=exog, long=options["period"] is not None)
     if update:
-        return _update(update, source, output, exog)
+        return _update(update, source, output, exog, steps)
     if backtest is not None:
-        return run(backtest_curves, shape, source, output, last=backtest, **options)
-    return run(fit_curves, shape, source, output, **options)
+        return run(backtest_curves, shape, source, output, last=backtest, steps=steps, **options)
+    return run(_ahead(fit_curves, steps), shape, source, output, **options)
 
 
-def _update(path: str, source: Source, output: Output, exog: tuple[str, ...]) -> int:
+def _ahead(function: Callable[..., "CurveFit"], steps: int | None) -> Callable[..., "CurveFit"]:
+    if steps is None:
+        return function
+    return wraps(function)(lambda *data, **options: function(*data, **options).ahead(steps))
+
+
+def _update(
+    path: str, source: Source, output: Output, exog: tuple[str, ...], steps: int | None
+) -> int:
     from ..core.errors import DataError
     from ..curves import CurveFit
     from ..io.loading import load_with_origin
@@ -83,4 +104,4 @@ def _update(path: str, source: Source, output: Output, exog: tuple[str, ...]) ->
     shape = partial(
         like_before, columns=origin.get("columns", ()), exog=exog or origin.get("exog", ())
     )
-    return run(fit.update, shape, replace(source, transform=transform), output)
+    return run(_ahead(fit.update, steps), shape, replace(source, transform=transform), output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,13 @@ from ..core.estimate import Estimate
 from ..core.fit import Result
 from ..core.options import check_count, check_level
 from ..core.types import FloatArray, IntArray
+from ..stats.arguments import numbers
 from .answers import scores
-from .answers.forecasts import curve_estimate, ignored_frame
+from .answers.forecasts import CurveEstimate, curve_estimate, ignored_frame
 from .answers.outlook import Interval, Outlook
 from .answers.rolling import outlooks, points_before
 from .data.cutting import Period
+from .data.reading import by_curve
 from .data.table import Table
 from .fitting import prepare
 from .settings import LEAST_CURVES, Settings
@@ -142,11 +145,17 @@ class Backtest(Result):
         return Estimate(**Interval(*parts)._asdict(), level=level, name="peak", axes=axes)
 
     def scores(self, *, level: float = 0.95) -> pd.DataFrame:
-        """`rmse`, `coverage` and `interval_score` for each point, the whole curve, and the peak."""
+        """A row for each point, the whole curve and the peak.
+
+        The columns are `rmse`, `coverage`, `interval_score`, `mae`, `bias` (the forecast less what
+        happened) and `naive_rmse`, that of the best naive forecast.
+        """
         whole = self._table.trusted(0, self._table.stop)[self._targets]
         peaks = np.where(self._table.present[self._targets], np.fmax.reduce(whole, axis=1), np.nan)
         bands = self.band(level=level), self.band(level=level, simultaneous=True)
-        return scores.overall(self.actual, *bands, peaks, self.peaks(level=level))
+        naive = [one.max(axis=1) for one in self._naive.values()]
+        of_peaks = scores.row("peak", peaks, self.peaks(level=level), naive)
+        return pd.DataFrame([*scores.overall(self.actual, *bands, self._naive), of_peaks])
 
     def by_point(self, *, level: float = 0.95) -> pd.DataFrame:
         """The same scores by time of day, with each baseline's RMSE."""
@@ -156,9 +165,18 @@ class Backtest(Result):
         """The values that were too wild to be learnt from or scored, as in `CurveFit.ignored`."""
         return ignored_frame(self._outlooks[-1].forecaster, self._table)
 
-    def comparison(self) -> pd.DataFrame:
-        """Each `baseline`, its `rmse`, and the `pvalue` of its being as good as the forecast."""
-        return scores.comparison(self.actual, self.forecasts.value, self._naive)
+    def comparison(self, others: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Each `baseline`, its `rmse`, and the `pvalue` of its being as good as the forecast.
+
+        `others` names forecasts of your own: each is shaped as `forecasts`, or is a dated series.
+        """
+        own = {name: self._like_actual(name, one) for name, one in (others or {}).items()}
+        return scores.comparison(self.actual, self.forecasts.value, self._naive | own)
+
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """One row: the errors at each point, the best naive forecast's, and the coverage."""
+        row = scores.row("", self.actual, self.band(level=level), self._naive.values())
+        return pd.DataFrame([row], columns=["rmse", "naive_rmse", "mae", "bias", "coverage"])
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The error beside the baselines', and whether the bands held."""
@@ -197,6 +215,20 @@ class Backtest(Result):
         steps = None if self.steps == 1 else self.steps
         given = {"last": len(self.actual), "steps": steps, "issued": self.issued}
         return python_call("backtest_curves", self._settings, self._table, **given)
+
+    def _like_actual(self, name: str, forecast: Any) -> FloatArray:
+        values, shape = numbers(forecast, f"The forecast {name!r}"), self.actual.shape
+        dates = getattr(forecast, "index", None)
+        if isinstance(dates, pd.DatetimeIndex) and isinstance(self.forecasts, CurveEstimate):
+            values = by_curve(self._table, self._targets, dates, values.ravel())
+        if values.shape not in (shape, (self.actual.size,)) or np.any(
+            np.isnan(values.reshape(shape)) > np.isnan(self.actual)
+        ):
+            raise DataError(
+                f"The forecast {name!r} needs a value for every point of the last {shape[0]} "
+                f"curves. Give an array of shape {shape}, or a series with their times."
+            )
+        return values.reshape(shape)
 
     @property
     def _targets(self) -> IntArray:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,12 +12,19 @@ import numpy as np
 from ..core.estimate import Estimate
 from ..core.fit import Fit
 from ..core.limits import MAX_VALUES, check_limit
-from ..core.options import check_choice, check_count, check_level
+from ..core.options import check_count, check_level
 from ..core.types import FloatArray, Seed
-from .answers import confidence
-from .answers.forecasts import Ball, curve_estimate, ignored_frame, outlook_of, times_at_points
+from .answers.confidence import mean_error
+from .answers.forecasts import (
+    Ball,
+    curve_estimate,
+    ignored_frame,
+    outlook_of,
+    peak_times,
+    times_at_points,
+)
 from .answers.operators import Operators
-from .answers.outlook import Interval, Outlook
+from .answers.outlook import Interval, Outlook, Statistic
 from .data.reading import add_rows
 from .data.table import Table
 from .estimation.forecaster import Forecaster, train
@@ -47,6 +54,7 @@ class CurveFit(Fit):
 
     _table: Table
     _forecaster: Forecaster
+    _steps: int | None = None
 
     def forecast(
         self,
@@ -78,6 +86,13 @@ class CurveFit(Fit):
         """Each coming curve's highest value, whose mean is above the forecast's highest."""
         outlook = self._outlook(steps, exog, seen)
         return self._statistic("peak", outlook, lambda curves, _: curves.max(axis=1), level)
+
+    def peak_time(self, steps: int = 1, *, exog: Any = None, seen: Any = None) -> pd.DataFrame:
+        """The probability that each `point` of each coming `curve` will be its highest.
+
+        A level curve, such as a dry day, has no highest point.
+        """
+        return peak_times(self._outlook(steps, exog, seen))
 
     def total(
         self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
@@ -112,8 +127,10 @@ class CurveFit(Fit):
         predict. The limit is Mas's (2007), with variance ``h Γ_ε``: the last curve's leverage h
         stands for its average, ``k / n``.
         """
-        error = self._mean_error(exog, method, rng)
-        parts = error.band(self._forecaster, check_level(level), simultaneous=simultaneous)
+        outlook = self._outlook(1, exog, None)
+        parts = mean_error(outlook, method, rng).band(
+            outlook, check_level(level), simultaneous=simultaneous
+        )
         return Estimate(
             **parts._asdict(),
             level=level,
@@ -126,7 +143,7 @@ class CurveFit(Fit):
         self, *, exog: Any = None, level: float = 0.95, method: str = "auto", rng: Seed = None
     ) -> Ball:
         """A confidence ball for the same mean as `expected`, in the fit's L² or Sobolev norm."""
-        error, grid = self._mean_error(exog, method, rng), self._table.grid
+        error, grid = mean_error(self._outlook(1, exog, None), method, rng), self._table.grid
         scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
         radius = self._operators.norm_unit * error.radius(
             check_level(level), sobolev_metric(grid, order)
@@ -144,6 +161,18 @@ class CurveFit(Fit):
         with threads_for(table):
             forecaster = self._forecaster.updated(self._table, table)
         return type(self)(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
+
+    def ahead(self, steps: int) -> Self:
+        """The same fit, with `steps` curves in its summary, table and pictures. It is not saved."""
+        self._outlook(steps, None, None)
+        return replace(self, _steps=steps)
+
+    @property
+    def steps(self) -> int:
+        """How many curves the summary, table and pictures forecast."""
+        from .answers.summary import steps_ahead
+
+        return self._steps or steps_ahead(self._forecaster, self._table)
 
     @property
     def model(self) -> FAR:
@@ -251,7 +280,13 @@ class CurveFit(Fit):
         """A row for each point of the coming curves, with its pointwise and whole-curve bands."""
         from .answers.summary import fit_frame
 
-        return fit_frame(self, self._forecaster, self._table, level)
+        return fit_frame(self, level)
+
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """One row: the next whole `curve`, its `peak` and `total` with ranges, and `peak_time`."""
+        from .answers.summary import fit_overview
+
+        return fit_overview(self, self._table, level)
 
     def panels(self, *, level: float = 0.95) -> list[Panel]:
         """The latest curves and the coming ones with their bands; how each bears on the next."""
@@ -296,15 +331,7 @@ class CurveFit(Fit):
     def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook:
         return outlook_of(self._forecaster, self._table, steps, exog, seen)
 
-    def _mean_error(self, exog: Any, method: str, rng: Seed) -> confidence.MeanError:
-        method = check_choice(method, "method", confidence.METHODS)
-        return confidence.mean_error(
-            self._forecaster, self._outlook(1, exog, None).table, method, rng
-        )
-
-    def _statistic(
-        self, name: str, outlook: Outlook, of: Callable[[FloatArray, int], FloatArray], level: float
-    ) -> Estimate:
+    def _statistic(self, name: str, outlook: Outlook, of: Statistic, level: float) -> Estimate:
         parts = Interval(*(part[:, 0] for part in outlook.statistic(of, check_level(level))))
         axes = {"curve": outlook.table.names(outlook.origins[0] + np.arange(outlook.steps))}
         return Estimate(**parts._asdict(), level=level, name=name, axes=axes)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import DataError
 from ..core.limits import check_limit
+from ..core.options import check_choice
 from .data.cutting import Period
 from .data.reading import read_curves
 from .data.table import Table
@@ -28,6 +29,7 @@ def fit_curves(
     method: str = "auto",
     calendar: bool | str = "auto",
     grid: ArrayLike | None = None,
+    stamps: str = "auto",
     times: Any = None,
     segments: Any = None,
     trials: Any = None,
@@ -56,6 +58,8 @@ def fit_curves(
             what followed similar curves. These have one lag unless `lags` says otherwise.
         calendar: Whether to try weekday, season and trend terms; "auto" does, but for "cutoff".
         grid: The position of each point, if the columns' names do not give it.
+        stamps: "end" if each time ends its interval, so that midnight belongs to the day before;
+            "start" if not. "auto" takes "end" if the rows are whole curves only when read so.
         times: A label for each row, or a column's name, if the index is not the time.
         segments: Likewise; no lag crosses a change in them, nor in `trials` or `subjects`.
 
@@ -75,6 +79,7 @@ def fit_curves(
         method=method,
         calendar=calendar,
         grid=grid,
+        stamps=stamps,
         times=times,
         segments=segments,
         trials=trials,
@@ -84,12 +89,19 @@ def fit_curves(
 
 
 def prepare(
-    data: Any, period: Period, *, exog: Any, grid: ArrayLike | None = None, **options: Any
+    data: Any,
+    period: Period,
+    *,
+    exog: Any,
+    grid: ArrayLike | None = None,
+    stamps: str = "auto",
+    **options: Any,
 ) -> tuple[Table, Settings]:
     """The table and the settings of a fit, with all that can be refused before fitting refused."""
     time = {name: options.pop(name, None) for name in ("times", "segments", "trials", "subjects")}
     settings = check_settings(**options)
-    table = read_curves(data, period, exog=exog, grid=grid, **time)
+    stamps = check_choice(stamps, "stamps", ("auto", "start", "end"))
+    table = read_curves(data, period, exog=exog, grid=grid, stamps=stamps, **time)
     check_limit(len(table.covariates), MOST_COVARIATES, "covariates", "Keep the main ones.")
     low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
     if np.isnan(low).all():

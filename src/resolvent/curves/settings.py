@@ -28,9 +28,14 @@ class Settings:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     calendar: bool = True
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether there is a bound on either side."""
+        return self.bounds != (-np.inf, np.inf)
+
     def require_within_bounds(self, values: FloatArray) -> None:
         """Refuse values, which may be NaN, that the bounds rule out."""
-        if np.isinf(self.bounds).all():
+        if not self.is_bounded:
             return
         low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
         if low < self.bounds[0] or high > self.bounds[1]:

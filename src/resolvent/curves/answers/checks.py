@@ -26,11 +26,13 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     rows, lags = forecaster.rows, forecaster.design.lags
     rank = int(np.clip(len(rows) // _CURVES_PER_COMPONENT, 1, _COMPONENTS))
     errors = _scores(forecaster.errors, rank)
+    rank = errors.shape[1]
     past = _scores(forecaster.curves[rows - lags[0]], min(rank, 2))
     in_time = np.full((rows[-1] + 1 - rows[0], errors.shape[1]), np.nan)
     in_time[rows - rows[0]] = errors
     runs = table.runs[rows[0] : rows[-1] + 1]
-    white = white_noise_test(in_time, segments=runs, fitted=errors.shape[1])
+    # Most faults show in the first component, and the others would dilute them.
+    white = [white_noise_test(in_time[:, :k], segments=runs, fitted=k).pvalue for k in {1, rank}]
     mean = change_test(_deviations(forecaster, table, rank))
     operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
     pvalues = _outlier_pvalues(forecaster.errors)
@@ -40,7 +42,7 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
         [
             (
                 "white noise",
-                white.pvalue,
+                min(len(white) * min(white), 1),
                 "Past errors say nothing about the next one.",
                 "Errors are correlated from curve to curve. Try more lags, or a covariate.",
             ),

@@ -13,6 +13,7 @@ from ...core.bands import (
     simultaneous_multiplier,
 )
 from ...core.errors import DataError
+from ...core.options import check_choice
 from ...core.progress import progress
 from ...core.types import FloatArray, Seed
 from ..data.table import Table
@@ -20,11 +21,11 @@ from ..estimation.components import principal_components
 from ..estimation.forecaster import Forecaster, regression, train
 from ..estimation.ridge import FREE, inverse_root, row_squares
 from ..estimation.tuning import sobolev_metric
-from .outlook import Interval
+from .outlook import Interval, Outlook
 
-METHODS = ("auto", "limit", "bootstrap")
-_LIGHTER = 20  # the band's own fit has penalties this many times smaller than the forecast's
-_HEAVIEST = 0.2  # and none above this share of the one at which signal and noise are equal
+# The band's own fit has penalties as many times smaller than the forecast's as there are curves,
+# within these limits, and counts none as over `_HEAVIEST` times that at which signal equals noise.
+_LIGHTER, _HEAVIEST = (20, 200), 2.0
 _NOISE_COMPONENTS = 128
 _RESAMPLES, _BOOTSTRAP_COMPONENTS = 499, 64
 _BLOCK_VALUES = 4_000_000  # of resampled curves, held at once
@@ -43,7 +44,7 @@ class MeanError:
     dof: float | None = None
     draws: FloatArray | None = None  # (count, points)
 
-    def band(self, forecaster: Forecaster, level: float, *, simultaneous: bool) -> Interval:
+    def band(self, outlook: Outlook, level: float, *, simultaneous: bool) -> Interval:
         """The band around `centre`, stretched where needed to hold `value`."""
         se = np.linalg.norm(self.factor, axis=1)
         if self.draws is None:
@@ -57,9 +58,10 @@ class MeanError:
             np.minimum(self.centre - arms, self.value),
             np.maximum(self.centre + arms, self.value),
         )
-        scaling, bounds = forecaster.scaling, forecaster.settings.bounds
-        value, lower, upper = (scaling.restore(one).clip(*bounds) for one in (self.value, *ends))
-        return Interval(value, lower, upper, se * scaling.unit)
+        scaling = outlook.forecaster.scaling
+        parts = outlook.bounded(scaling.restore(np.array([self.value, *ends])))
+        band = Interval(*np.vstack([parts, se * scaling.unit])[:, None, None])
+        return Interval(*(part[0, 0] for part in outlook.unless_halted(band, level)))
 
     def radius(self, level: float, metric: Any) -> float:
         """Of the ball around `centre`, in the norm that `metric` gives standard curves."""
@@ -72,9 +74,10 @@ class MeanError:
         return float(largest_deviation(lengths[:, None], level))
 
 
-def mean_error(forecaster: Forecaster, table: Table, method: str, rng: Seed) -> MeanError:
-    """The law of the error in the mean of the curve at `table.stop`."""
-    origin = np.array([table.stop])
+def mean_error(outlook: Outlook, method: str, rng: Seed) -> MeanError:
+    """The law of the error in the mean of the first curve of the `outlook`."""
+    method = check_choice(method, "method", ("auto", "limit", "bootstrap"))
+    forecaster, table, origin = outlook.forecaster, outlook.table, outlook.origins
     (value,), (leverage,) = forecaster.predict(table, origin, _window(forecaster, table), None)
     if method == "auto":
         return _lightly_regularised(forecaster, table, value)
@@ -115,18 +118,14 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
         forecaster = train(table, settings, table.stop)
     tuned = forecaster.tuned
     inputs, targets = regression(tuned, table, forecaster.curves, forecaster.rows)
-    penalty = np.minimum(tuned.solution.penalty / _LIGHTER, _HEAVIEST * tuned.neutral)
+    penalty = np.minimum(tuned.solution.penalty, _HEAVIEST * tuned.neutral)
+    penalty /= np.clip(len(inputs), *_LIGHTER)
     root = inverse_root(inputs.T @ inputs, np.maximum(penalty, FREE * len(inputs) * tuned.neutral))
     new = tuned.design.inputs(table, np.array([table.stop]), _window(forecaster, table))
     direction = new.columns @ root
     weights = inputs @ (root @ direction[0])
     centre = weights @ targets + new.offset(tuned.solution.shared)
-    # The curves that weigh most may be the noisiest, as when large errors come in spells.
-    squares = row_squares(forecaster.errors)
-    usual = squares.mean() * (weights @ weights)
-    variance = np.vdot(direction, direction) * (
-        max(weights**2 @ squares / usual, 1) if usual else 1
-    )
+    variance = np.vdot(direction, direction) * _excess(weights, forecaster.errors)
     change_of_unit = forecaster.scaling.unit / own_scaling.unit
     origin = own_scaling.standardise(forecaster.scaling.centre)
     return MeanError(
@@ -135,6 +134,19 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
         factor=np.sqrt(variance) * change_of_unit[:, None] * _noise(forecaster),
         dof=len(inputs) - 1,
     )
+
+
+def _excess(weights: FloatArray, errors: FloatArray) -> float:
+    """How far the squared error of ``weights @ curves`` exceeds that of a plain regression.
+
+    The curves that weigh most may be the noisiest. And each error enters the later inputs, which
+    biases the fit the more, the more persistent the inputs, and so the weights, are.
+    """
+    squares, leverage, centred = row_squares(errors), weights @ weights, weights - weights.mean()
+    usual = squares.mean() * leverage
+    persistence = (centred[1:] @ centred[:-1] / leverage) ** 2
+    bias = leverage / (1 + leverage) * persistence / (1 - persistence)
+    return float((max(weights**2 @ squares / usual, 1) if usual else 1) * (1 + min(bias, 1)))
 
 
 def _bootstrap(forecaster: Forecaster, metric: Any, rng: np.random.Generator) -> FloatArray:

@@ -14,7 +14,7 @@ from ...core.options import check_count
 from ...core.types import FloatArray, IntArray
 from ...core.words import label, number, percent
 from ...stats.arguments import numbers
-from ..data.reading import add_future
+from ..data.reading import add_future, by_curve
 from ..data.table import Table
 from ..estimation.forecaster import Forecaster
 from .outlook import Interval, Outlook
@@ -71,6 +71,20 @@ def times_at_points(table: Table, rows: IntArray) -> IntArray:
         return np.ones(shape, dtype=int)
     cells = table.clock.stamps(table.ordinals[rows])[1]
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def peak_times(outlook: Outlook) -> pd.DataFrame:
+    """The frame of `CurveFit.peak_time`. Points that tie share the peak."""
+    table, rows = outlook.table, outlook.origins[0] + np.arange(outlook.steps)
+    chances = np.zeros((len(rows), len(table.grid)))
+    if outlook.halts is None or not outlook.halts.lasting[0]:
+        for step, curves in enumerate(outlook.ensembles()):
+            tops = curves == curves.max(axis=1, keepdims=True)
+            tops = tops[~tops.all(axis=1)]
+            chances[step] = (tops / tops.sum(axis=1, keepdims=True)).sum(axis=0) / len(curves)
+    steps, points = np.indices(chances.shape).reshape(2, -1)
+    labels = {"curve": table.names(rows)[steps], "point": table.grid.labels[points]}
+    return pd.DataFrame(labels | {"probability": chances.ravel()})
 
 
 def ignored_frame(forecaster: Forecaster, table: Table) -> pd.DataFrame:
@@ -153,13 +167,12 @@ def _read_seen(table: Table, seen: Any) -> FloatArray:
     values = np.atleast_1d(values)
     dated = isinstance(getattr(seen, "index", None), pd.DatetimeIndex | pd.PeriodIndex)
     if dated and table.clock.cuts and table.clock.kind != "row":
-        curves, points = table.clock.split(table.clock.ticks(seen.index))
-        if np.any(curves != table.ordinals[table.stop]):
+        if np.any(table.clock.ticks(seen.index) // table.clock.size != table.ordinals[table.stop]):
             raise DataError(
                 f"seen has times outside {curve_name(table, table.stop)}, the first curve to be "
                 "forecast. Add earlier rows with fit.update."
             )
-        values = pd.Series(values).groupby(points).mean().reindex(range(width)).to_numpy()
+        values = by_curve(table, np.array([table.stop]), seen.index, values)[0]
     known = np.flatnonzero(~np.isnan(values))
     if known.size and known[-1] >= width - 1:
         raise DataError(

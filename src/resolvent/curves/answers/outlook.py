@@ -1,37 +1,32 @@
 """Forecasts from some origins, with the errors that they may have.
 
-Past shocks are sent through the fitted operator to give a deviation for each step ahead. The
-same deviations, scaled to each forecast, give its bands, its peak and total, and its scenarios.
+One set of deviations, scaled to each forecast, gives its bands, its peak and total, and its
+scenarios.
 """
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, islice
-from typing import NamedTuple, Self
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
-from ..estimation.components import principal_components
-from ..estimation.forecaster import LONGEST_LEAD, Forecaster
-from ..estimation.ridge import Moments, choose_penalties, leave_one_out
-from .quantiles import band_multiplier, upper_quantile
+from ..estimation.forecaster import Forecaster
+from ..estimation.spread import moving_mean
+from .deviations import Completion, Deviations, Shocks, propagate, replayed, resampled
+from .halts import Halts
+from .quantiles import band_multiplier, central_interval
 
-_SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
-_BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
-# Both are over the number of curves. The first is the variance, beside the noise's, of the error in
-# the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
-_DRIFT, _BIAS = 3.0, 10.0
-_FEW_CURVES = 25  # with about this many, an operator shrunk too far doubles that variance
 # The standard error of what a covariate adds beyond its past range, as a share of that addition.
 # A 95% band then spans all from an effect that levels off to one that is twice as steep.
 _EXTRAPOLATION = 0.5
+_LARGE = 1e300  # stands for a missing bound, so that it can be summed with weights of zero
 
-Shocks = Callable[[], FloatArray]
+Statistic = Callable[[FloatArray, int], FloatArray]  # of each of some curves, at a step
 
 
 class Interval(NamedTuple):
@@ -41,38 +36,6 @@ class Interval(NamedTuple):
     lower: FloatArray
     upper: FloatArray
     se: FloatArray
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Completion:
-    """The best linear prediction of the rest of an error curve from its first points."""
-
-    matrix: FloatArray  # (seen, rest)
-    inflation: float  # of its residuals, to their size out of sample
-
-    @classmethod
-    def of(cls, errors: FloatArray, seen: int) -> Self:
-        """By ridge regression on the last point, its last change, and the components so far."""
-        first, rest = errors[:, :seen], errors[:, seen:]
-        basis = principal_components(first, _SEEN_COMPONENTS)
-        latest = np.eye(seen, 2, 2 - seen)
-        latest[:, 0] = latest[:, 1] - latest[:, 0]
-        loadings = np.hstack([latest, basis.loadings])
-        inputs, groups = first @ loadings, np.arange(loadings.shape[1]).clip(max=2)
-        moments = Moments.of([(inputs, rest[None])])
-        fit = choose_penalties(
-            moments, groups, np.zeros(groups[-1] + 1, dtype=bool), _SEEN_ROUNDS, None
-        )
-        honest = leave_one_out(inputs, rest, fit.root, fit.coefficients)[0]
-        fitted = np.linalg.norm(rest - inputs @ fit.coefficients)
-        inflation = np.linalg.norm(honest) / fitted * np.sqrt(1 + 3 / len(rest)) if fitted else 1.0
-        return cls(matrix=loadings @ fit.coefficients, inflation=float(inflation))
-
-    def residuals(self, errors: FloatArray) -> FloatArray:
-        """What is left of `errors` once their first points are known."""
-        seen, left = len(self.matrix), np.zeros(errors.shape)
-        left[:, seen:] = self.inflation * (errors[:, seen:] - errors[:, :seen] @ self.matrix)
-        return left
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -95,51 +58,89 @@ class Outlook:
 
     def bands(self, level: float, *, simultaneous: bool, first: int = 0) -> Interval:
         """Each step's band from the `first` on, as (steps, origins, points)."""
-        means, scales = self.paths
-        roots, multipliers = [], []
-        for deviations in islice(self._deviations(self._replayed()), first, self.steps):
-            roots.append(np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(deviations)))
-            multipliers.append(band_multiplier(deviations, level, simultaneous=simultaneous))
-        se = scales[first:] * np.array(roots)[:, None]
-        arms, centre = se * np.array(multipliers)[:, None, None], means[first:]
-        value, lower, upper = map(self._bounded, (centre, centre - arms, centre + arms))
-        return Interval(value, lower, upper, se)
+        (means, scales), spread = self.paths, self.forecaster.spread
+        se, arms = np.empty((2, *means[first:].shape))
+        for step, deviations in self._deviations(replayed(spread.pool), first):
+            squares = np.square(deviations.total)
+            pooled = moving_mean(squares, spread.reach)
+            se[step - first] = scales[step] * np.sqrt(pooled.sum(axis=0) / len(pooled))
+            multiplier = band_multiplier(squares, pooled, level, simultaneous=simultaneous)
+            arms[step - first] = multiplier * se[step - first]
+        centre = means[first:]
+        lower, upper = centre - arms, centre + arms
+        for pull in self.forecaster.pulls:
+            likely = (pull.chance(centre) > (1 - level) / 2) & (se > 0)
+            np.minimum(lower, pull.value, out=lower, where=likely)
+            np.maximum(upper, pull.value, out=upper, where=likely)
+        band = Interval(self.bounded(centre), self.bounded(lower), self.bounded(upper), se)
+        return self.unless_halted(band, level, first)
 
-    def statistic(
-        self, of: Callable[[FloatArray, int], FloatArray], level: float, first: int = 0
-    ) -> Interval:
+    def statistic(self, of: Statistic, level: float, first: int = 0) -> Interval:
         """The mean and range of ``of(curves, step)``, such as the peak, as (steps, origins)."""
-        means, scales = self.paths
-        # A missing bound is made finite, so that it can be summed with weights of zero.
-        bounds = np.nan_to_num(self.forecaster.settings.bounds, posinf=1e300, neginf=-1e300)
-        parts = np.empty((4, self.steps - first, len(self.origins)))
-        ensembles = islice(enumerate(self._deviations(self._replayed())), first, self.steps)
-        for step, deviations in ensembles:
-            pairs = zip(means[step], scales[step], strict=True)
-            draws = np.column_stack([of(self._bounded(m + s * deviations), step) for m, s in pairs])
-            median = np.median(draws, axis=0)
-            offsets, tail = draws - median, (1 + level) / 2
-            below, above = (upper_quantile(x, tail, two_sided=False) for x in (-offsets, offsets))
+        count, points = self.paths[0].shape[1:]
+        parts, slack = np.empty((4, self.steps - first, count)), self.forecaster.support.slack
+        bounds = np.broadcast_to(self._bounds.clip(-_LARGE, _LARGE), (2, count, points))
+        for step, deviations in self._deviations(replayed(self.forecaster.spread.pool), first):
+            # By columns, so that a scale and a mean each apply to one long run of values.
+            deviations = deviations._replace(total=np.asfortranarray(deviations.total))
+            draws = np.array(
+                [of(self._curves(step, one, deviations), step) for one in range(count)]
+            )
+            lower, upper = central_interval(draws, level)
+            lower, upper = np.clip(
+                [lower - slack, upper + slack], *(of(one, step) for one in bounds)
+            )
+            offsets = draws - draws[:, :1]
             unit = np.abs(offsets).max() or 1.0
-            se = unit * (offsets / unit).std(axis=0)
-            extremes = [of(np.full((1, means.shape[2]), bound), step) for bound in bounds]
-            lower, upper = np.clip([median - below, median + above], *extremes)
-            mean = median + offsets.mean(axis=0)
+            mean, se = draws[:, 0] + offsets.mean(axis=1), unit * (offsets / unit).std(axis=1)
             parts[:, step - first] = mean, np.minimum(lower, mean), np.maximum(upper, mean), se
-        return Interval(*parts)
+        return self.unless_halted(Interval(*parts), level, first, of)
 
     def scenarios(self, size: int, rng: np.random.Generator) -> FloatArray:
         """Random paths from the first origin, as (size, steps, points)."""
-        pool, (means, scales) = self.forecaster.spread.pool, self.paths
-
-        def shocks() -> FloatArray:
-            main, second = rng.integers(len(pool), size=(2, size))
-            return np.asarray(np.sqrt(1 - _BLEND**2) * pool[main] + _BLEND * pool[second])
-
+        pool = self.forecaster.spread.pool
         paths = np.empty((size, self.steps, pool.shape[1]))
-        for step, deviations in zip(range(self.steps), self._deviations(shocks), strict=False):
-            paths[:, step] = self._bounded(means[step, 0] + scales[step, 0] * deviations)
+        for step, deviations in self._deviations(resampled(pool, size, rng), 0):
+            paths[:, step] = self._curves(step, 0, deviations)
+        if self.halts is not None and self.halts.lasting[0]:
+            ended = self.halts.chance_of_ending(np.arange(self.steps) + 1)[:, 0]
+            paths[rng.random((size, 1)) > ended] = self.halts.values[0]
         return paths
+
+    def ensembles(self) -> Iterator[FloatArray]:
+        """The pool's paths from the first origin at each step, as (paths, points)."""
+        each = self._deviations(replayed(self.forecaster.spread.pool), 0)
+        return (self._curves(step, 0, deviations) for step, deviations in each)
+
+    def unless_halted(
+        self, usual: Interval, level: float, first: int = 0, of: Statistic | None = None
+    ) -> Interval:
+        """`usual`, of curves or `of` them, for the origins whose series have not stopped.
+
+        One that has stays at its value. Its range takes in the usual one while it may well resume.
+        """
+        if self.halts is None or not self.halts.lasting.any():
+            return usual
+        steps = np.arange(first, self.steps)
+        still = np.outer(self.halts.values, np.ones(len(self.table.grid)))
+        lasting, doubtful = self.halts.lasting, self.halts.chance_of_ending(steps + 1) > 1 - level
+        if of is None:
+            lasting, doubtful = lasting[:, None], doubtful[..., None]
+        else:
+            still = np.array([of(still, step) for step in range(first, self.steps)])
+        value = np.where(lasting, still, usual.value)
+        lower = np.where(doubtful, np.minimum(usual.lower, value), value)
+        upper = np.where(doubtful, np.maximum(usual.upper, value), value)
+        return Interval(value, lower, upper, doubtful * usual.se)
+
+    @cached_property
+    def halts(self) -> Halts | None:
+        """The stuck curves just before the origins; None if no curve is missing there."""
+        return Halts.before(self.table, self.origins, self.lead, self.seen) if self.lead else None
+
+    def bounded(self, values: FloatArray, origin: int | slice = slice(None)) -> FloatArray:
+        """`values`, (..., origins, points), within the user's bounds and the data's own."""
+        return values.clip(*self._bounds[:, origin]) if self._has_bounds else values
 
     @cached_property
     def paths(self) -> tuple[FloatArray, FloatArray]:
@@ -173,13 +174,13 @@ class Outlook:
     ) -> FloatArray | None:
         """What `means` owe to covariates beyond all earlier values; None if there are none."""
         rows, beyond = self.origins + step, np.zeros(len(self.origins), dtype=bool)
-        for values, lows, highs in self._records.values():
+        for values, lows, highs in self.records.values():
             outside = (values[rows] < lows[self.origins]) | (values[rows] > highs[self.origins])
             beyond |= outside.any(axis=1)
         if not beyond.any():
             return None
         held = {}
-        for name, (values, lows, highs) in self._records.items():
+        for name, (values, lows, highs) in self.records.items():
             issued = (np.arange(len(values)) - step).clip(0)
             held[name] = values.clip(lows[issued], highs[issued])
         table, known = replace(self.table, covariates=held), None if self.current else self.origins
@@ -188,7 +189,8 @@ class Outlook:
         )
 
     @cached_property
-    def _records(self) -> dict[Hashable, tuple[FloatArray, FloatArray, FloatArray]]:
+    def records(self) -> dict[Hashable, tuple[FloatArray, FloatArray, FloatArray]]:
+        """Each covariate's values, and the least and the greatest before each row."""
         stop = int(self.origins[-1]) + self.steps
         covariates = self.forecaster.design.covariates
         return {one.name: one.records(self.table, stop) for one in covariates}
@@ -197,55 +199,41 @@ class Outlook:
     def _completion(self) -> Completion | None:
         if not self.seen.shape[1]:
             return None
-        errors = next(self._propagated(self._replayed(), None))
+        shocks = replayed(self.forecaster.spread.pool)
+        errors = next(propagate(self.forecaster, shocks, self.lead, None)).total
         return Completion.of(errors, self.seen.shape[1])
 
-    def _replayed(self) -> Shocks:
-        """The whole pool at each step, in a fixed order that differs from step to step."""
-        pool, steps = self.forecaster.spread.pool, count()
+    def _deviations(self, shocks: Shocks, first: int) -> Iterator[tuple[int, Deviations]]:
+        each = propagate(self.forecaster, shocks, self.lead, self._completion)
+        return islice(enumerate(each), first, self.steps)
 
-        def shocks() -> FloatArray:
-            step = next(steps)
-            return pool[np.random.default_rng(step).permutation(len(pool))] if step else pool
+    def _curves(self, step: int, origin: int, deviations: Deviations) -> FloatArray:
+        """The paths from one origin at one step, on values that the data take."""
+        mean, scale = (one[step, origin] for one in self.paths)
+        curves = scale * deviations.total
+        curves += mean
+        for pull in self.forecaster.pulls:
+            curves[
+                pull.ranks[deviations.members] < pull.chance(mean + scale * deviations.inherited)
+            ] = pull.value
+        curves = self.forecaster.support.rounded(curves)
+        if not step and (seen := self.seen.shape[1]):
+            curves[:, :seen] = mean[:seen]
+        return self.bounded(curves, origin)
 
-        return shocks
+    @property
+    def _has_bounds(self) -> bool:
+        return bool(self.forecaster.support.atoms) or self.forecaster.settings.is_bounded
 
-    def _deviations(self, shocks: Shocks) -> Iterator[FloatArray]:
-        return self._propagated(shocks, self._completion)
-
-    def _propagated(self, shocks: Shocks, completion: Completion | None) -> Iterator[FloatArray]:
-        """The deviations at the origin and after it."""
-        forecaster, lead = self.forecaster, min(self.lead, LONGEST_LEAD)
-        lags, pairs = forecaster.design.lags, len(forecaster.tuned.rows)
-        window: deque[FloatArray] = deque(maxlen=lags[-1])
-        drift: FloatArray | float = 0.0
-        for step in count():
-            deviations = shocks()
-            if step == 1:
-                # The intercept's error returns at every step, and so adds up.
-                drift = shocks() * np.sqrt(_DRIFT / pairs * (1 + _FEW_CURVES / pairs))
-            if step:
-                carried = np.sum(
-                    [forecaster.respond(j, window[-j], initially=True) for j in lags if j <= step],
-                    axis=0,
-                )
-                deviations = deviations + drift + _unbiased(carried, window[-1], pairs)
-            if step == lead and completion is not None:
-                deviations = completion.residuals(deviations)
-            window.append(deviations)
-            if step >= lead:
-                yield deviations
-
-    def _bounded(self, values: FloatArray) -> FloatArray:
-        low, high = self.forecaster.settings.bounds
-        return values if low == -np.inf and high == np.inf else values.clip(low, high)
-
-
-def _unbiased(carried: FloatArray, previous: FloatArray, pairs: int) -> FloatArray:
-    """A fitted operator forgets too fast. Make up for it, but by no more than a unit root would."""
-    size = np.linalg.norm(carried)
-    return (
-        carried * np.clip(np.linalg.norm(previous) / size, 1, 1 + _BIAS / pairs)
-        if size
-        else carried
-    )
+    @cached_property
+    def _bounds(self) -> FloatArray:
+        """The least and greatest values, as (2, origins, 1)."""
+        forecaster, origins = self.forecaster, self.origins
+        bounds = np.tile(np.reshape(forecaster.settings.bounds, (2, 1)), len(origins))
+        for atom in forecaster.support.atoms:
+            end, furthest = (0, np.fmin) if atom.side < 0 else (1, np.fmax)
+            past = furthest.accumulate(furthest.reduce(self.table.trusted(0, origins[-1]), axis=1))
+            seen = furthest.reduce(self.seen, axis=1, initial=atom.value)
+            bound = atom.bound(furthest(past[origins - 1], seen))
+            bounds[end] = bound.clip(*forecaster.settings.bounds)
+        return bounds[..., None]

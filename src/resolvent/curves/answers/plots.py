@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from ...core.types import FloatArray, IntArray
 from ...core.words import counted, percent
 from ..data.table import Table
 from ..estimation.forecaster import Forecaster
-from .summary import steps_ahead
+from .summary import headline_step
 
 if TYPE_CHECKING:
     from ..backtest import Backtest
@@ -44,17 +44,18 @@ def forecast_panels(
     fit: CurveFit, forecaster: Forecaster, table: Table, level: float
 ) -> list[Panel]:
     """The first whole curve ahead among the latest ones, and all of them end to end."""
-    steps = steps_ahead(forecaster, table)
+    steps = fit.steps
     table = table.extended(table.stop + steps)
     seen_too = table.stop + bool(table.seen.size)
     values = table.ignoring(forecaster.wild_until(table, seen_too)).trusted(0, len(table))
     first = max(table.stop - _CURVES_SHOWN, 0)
     kinds = (False, True) if steps else ()
     bands = [fit.forecast(steps, level=level, simultaneous=whole) for whole in kinds]
+    peak = fit.overview(level=level).iloc[0]
     return [
         Panel(
             "The forecast. The wider band holds the whole curve at once.",
-            partial(_draw_next, table, values[first : table.stop], bands),
+            partial(_draw_next, table, values[first : table.stop], bands, peak),
             wide=True,
             height=4.0,
         ),
@@ -67,15 +68,21 @@ def forecast_panels(
     ]
 
 
-def _draw_next(table: Table, recent: FloatArray, bands: list[Estimate], ax: Axes) -> None:
+def _draw_next(
+    table: Table, recent: FloatArray, bands: list[Estimate], peak: pd.Series[Any], ax: Axes
+) -> None:
     x, noun = _along_points(ax, table), table.clock.noun
     ax.plot(x, recent[:-1].T, color=GREY, linewidth=0.7, alpha=0.6)
     ax.plot(x, recent[-1], color=INK, linewidth=1.2, label=f"the last {noun}")
     title = f"The last {counted(len(recent), noun)}"
     if bands:
         names = bands[0].axes["curve"]
-        step = int(bool(table.seen.size) and len(names) > 1)
+        step = headline_step(table, len(names))
         _draw_bands(ax, x, *(band[step] for band in bands))
+        if peak["peak_time"] is not None:
+            at = x[table.grid.labels.tolist().index(peak["peak_time"])]
+            arms = [[peak["peak"] - peak["peak_lower"]], [peak["peak_upper"] - peak["peak"]]]
+            ax.errorbar(at, peak["peak"], arms, fmt="D", color=RED, capsize=3, label="the peak")
         title = f"Forecast for {literal(names[step])}, beside {title.lower()}"
     set_title(ax, title)
     ax.set_ylabel(literal(table.name))

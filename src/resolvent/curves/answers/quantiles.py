@@ -1,4 +1,4 @@
-"""Multipliers and interval arms from a sample of simulated errors, which may be small."""
+"""Multipliers and intervals from a sample of simulated errors, which may be small."""
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,53 +9,63 @@ _TRUSTED = 30  # with this many errors, their own quantile and Student's count a
 _MOST_VALUES = 50_000  # from which a pointwise quantile is taken
 
 
-def upper_quantile(sample: FloatArray, level: float, *, two_sided: bool) -> FloatArray:
-    """What one more draw stays under with probability `level`, along the first axis.
+def central_interval(draws: FloatArray, level: float) -> FloatArray:
+    """The ends between which one more draw falls with probability `level`, for each row.
 
-    The rank is ``level * (count + 1)``. Beyond the largest draw, it grows as Student's does;
-    `two_sided` says that the draws are sizes rather than signed deviations.
+    The tails are equal, except that one which ties cut short leaves its share to the other.
     """
-    count = len(sample)
-    reached = min(level, count / (count + 1))
-    quantile = _at_rank(sample, reached * (count + 1) - 1)
-    if reached == level:
-        return quantile
-    tails = np.array([level, reached])
-    wanted, had = stdtrit(count - 1, (1 + tails) / 2 if two_sided else tails)
-    return np.asarray(quantile * wanted / had)
+    ranked, count = np.sort(draws), draws.shape[1]
+    top, stretch = _rank((1 + level) / 2, count, two_sided=False)
+    bottom = count - 1 - top
+    below = np.count_nonzero(ranked < _at_rank(ranked, bottom)[:, None], axis=1)
+    above = np.count_nonzero(ranked > _at_rank(ranked, top)[:, None], axis=1)
+    shift = np.maximum(bottom - above, 0) - np.maximum(bottom - below, 0)
+    ranks = np.array([bottom + shift, top + shift]).clip(bottom, top)
+    rows, low = np.arange(len(ranked)), np.minimum(ranks.astype(int), count - 2)
+    ends = ranked[rows, low] + (ranks - low) * (ranked[rows, low + 1] - ranked[rows, low])
+    return np.asarray(ends + (stretch - 1) * (ends - _at_rank(ranked, (count - 1) / 2)))
 
 
-def band_multiplier(errors: FloatArray, level: float, *, simultaneous: bool) -> float:
-    """c such that a new error lies within c root mean squares of `errors` (count, points).
+def band_multiplier(
+    squares: FloatArray, pooled: FloatArray, level: float, *, simultaneous: bool
+) -> float:
+    """c such that a new error lies within c times the root of the mean of `pooled`.
 
-    Each error is measured against the others' root mean square, as a new one will be.
+    `squares` are of past errors, (count, points), and `pooled` is these or their local means. Each
+    error is measured against the others, as a new one will be.
     """
-    count = len(errors)
-    squares = np.square(errors if simultaneous else errors[:, :: errors.size // _MOST_VALUES + 1])
-    totals = squares.sum(axis=0)
+    count, stride = len(squares), 1 if simultaneous else squares.size // _MOST_VALUES + 1
+    squares, pooled = squares[:, ::stride], pooled[:, ::stride]
+    totals = pooled.sum(axis=0)
     student = float(stdtrit(count - 1, (1 + level) / 2))
-    if not totals.any():
-        return student
     if not totals.all():
-        squares, totals = squares[:, totals > 0], totals[totals > 0]
-    shares = squares / totals
+        if not totals.any():
+            return student
+        squares, pooled, totals = (one[..., totals > 0] for one in (squares, pooled, totals))
+    ratios = squares / np.maximum(totals - pooled, totals / count**2)
     if simultaneous:
-        largest = _standardised(shares.max(axis=1), count)
-        whole = float(upper_quantile(largest, level, two_sided=True))
-        return max(whole, band_multiplier(errors, level, simultaneous=False))
-    own = _standardised(_at_rank(shares.ravel(), level * (shares.size - 1)), count)
+        rank, stretch = _rank(level, count, two_sided=True)
+        whole = stretch * _at_rank(np.sqrt((count - 1) * np.sort(ratios.max(axis=1))), rank)
+        return max(float(whole), band_multiplier(squares, pooled, level, simultaneous=False))
+    own = np.sqrt((count - 1) * _at_rank(np.sort(ratios, axis=None), level * (ratios.size - 1)))
     weight = count / (count + _TRUSTED)
     return float(weight * own + (1 - weight) * student)
 
 
-def _standardised(shares: FloatArray, count: int) -> FloatArray:
-    """The size of an error that has this share of a sum of squares, beside all the others."""
-    return np.sqrt((count - 1) * shares / np.maximum(1 - shares, 1 / count**2))
+def _rank(level: float, count: int, *, two_sided: bool) -> tuple[float, float]:
+    """The rank, from 0, under which one more draw stays with probability `level`, and a stretch.
+
+    Beyond the largest draw, the quantile is stretched as Student's is; `two_sided` says that the
+    draws are sizes rather than signed deviations.
+    """
+    tails = np.array([level, count / (count + 1)])
+    if level <= tails[1]:
+        return max(level * (count + 1) - 1, 0), 1.0
+    wanted, had = stdtrit(count - 1, (1 + tails) / 2 if two_sided else tails)
+    return count - 1, wanted / had
 
 
-def _at_rank(sample: FloatArray, rank: float) -> FloatArray:
-    rank = min(max(rank, 0), len(sample) - 1)
-    below = min(int(rank), len(sample) - 2)
-    parted = np.partition(sample, below, axis=0)
-    low, high = parted[below], parted[below + 1 :].min(axis=0)
+def _at_rank(ranked: FloatArray, rank: float) -> FloatArray:
+    below = min(int(rank), ranked.shape[-1] - 2)
+    low, high = ranked[..., below], ranked[..., below + 1]
     return np.asarray(low + (rank - below) * (high - low))

@@ -1,6 +1,7 @@
 """Scores of forecasts against what happened, which may have NaN, and naive forecasts to beat."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,16 +32,27 @@ def interval_score(actual: FloatArray, band: Estimate, axis: int | None = None) 
 
 
 def overall(
-    actual: FloatArray, band: Estimate, whole: Estimate, peaks: FloatArray, peak_band: Estimate
-) -> pd.DataFrame:
-    """A row of scores for the points, for whole curves, and for their peaks."""
+    actual: FloatArray, band: Estimate, whole: Estimate, naive: Mapping[str, FloatArray]
+) -> list[dict[str, Any]]:
+    """A row of scores for the points, and one for whole curves."""
     held = coverage(actual, whole, axis=1)
-    rows = [
-        {"of": "each point", **_scores(actual, band)},
+    return [
+        row("each point", actual, band, naive.values()),
         {"of": "whole curve", "coverage": float(_mean(held == 1, held, None))},
-        {"of": "peak", **_scores(peaks, peak_band)},
     ]
-    return pd.DataFrame(rows).astype(dict.fromkeys(("rmse", "coverage", "interval_score"), float))
+
+
+def row(
+    name: str, actual: FloatArray, band: Estimate, naive: Iterable[FloatArray]
+) -> dict[str, Any]:
+    """The scores of `band`, and the RMSE of the best of the `naive` forecasts."""
+    errors = band.value - actual
+    found = _scores(actual, band) | {
+        "mae": _mean(np.abs(errors), actual, None),
+        "bias": _mean(errors, actual, None),
+        "naive_rmse": np.min([rmse(actual, one) for one in naive]),
+    }
+    return {"of": name} | {score: float(value) for score, value in found.items()}
 
 
 def by_point(actual: FloatArray, band: Estimate, naive: Mapping[str, FloatArray]) -> pd.DataFrame:

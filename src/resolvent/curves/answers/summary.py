@@ -17,7 +17,8 @@ from ..data.table import Table
 from ..estimation.forecaster import Forecaster
 from ..estimation.terms import CYCLE, SEASON, TREND
 from ..settings import Settings, check_settings
-from .forecasts import covariate_name, curve_name
+from .cautions import about_coverage, about_outlook
+from .forecasts import covariate_name, curve_name, outlook_of
 
 if TYPE_CHECKING:
     from ..backtest import Backtest
@@ -43,39 +44,66 @@ def steps_ahead(forecaster: Forecaster, table: Table) -> int:
     return int(np.count_nonzero(known == rows[: len(known)]))
 
 
+def headline_step(table: Table, steps: int) -> int:
+    """Of `steps` curves ahead, the first that is wholly to come, or else the only one."""
+    return int(bool(table.seen.size) and steps > 1)
+
+
 def summarise_fit(fit: CurveFit, forecaster: Forecaster, table: Table, level: float) -> Summary:
     """The summary of `CurveFit`."""
-    steps, tables = steps_ahead(forecaster, table), {}
+    steps, tables, cautions = fit.steps, {}, []
+    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
     if steps:
-        forecast = fit.forecast(steps, level=level)
+        forecast, times = fit.forecast(steps, level=level), fit.peak_time(steps)
         peak, total = fit.peak(steps, level=level), fit.total(steps, level=level)
-        findings = [_outlook(table, forecast, peak, total, step) for step in range(min(steps, 2))]
+        first = headline_step(table, steps)
+        findings = [_outlook(table, peak, total, times, one) for one in (first, 1 - first)[:steps]]
         findings.append(f"Each range holds with probability {percent(level)}.")
         if steps > 2:
             tables["Each curve ahead"] = pd.DataFrame(
                 {"curve": peak.axes["curve"], "peak": _ranges(peak), "total": _ranges(total)}
             )
-        tables |= _some_points(table, forecast)
+        tables |= _some_points(table, forecast, first)
+        cautions = about_outlook(outlook_of(forecaster, table, steps, None, None))
+        if forecast.lower.min() < 0 <= np.fmin.reduce(table.values, axis=None):
+            notes.append("No value so far is below 0. If none can be, give 0 as the lower bound.")
     else:
-        findings = [
-            f"No forecast yet: it needs the future values of {listed(table.covariates)}. Give them "
-            "as exog, or as rows at the end of the data that have no value."
-        ]
+        findings = [_what_is_lacking(forecaster, table)]
     findings += _what_was_ignored(fit.ignored())
-    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
-    return Summary(f"Forecast of {_subject(table)}", findings, tables, notes, checks=fit.checks())
+    heading = f"Forecast of {_subject(table)}"
+    return Summary(heading, findings, tables, notes, checks=fit.checks(), cautions=cautions)
+
+
+def fit_overview(fit: CurveFit, table: Table, level: float) -> pd.DataFrame:
+    """The overview of `CurveFit`, with no figures if the covariates ahead are not known."""
+    step = headline_step(table, fit.steps)
+    row = {"curve": table.extended(table.stop + 2).names([table.stop + step])[0]}
+    for name, answer in (("peak", fit.peak), ("total", fit.total)):
+        found = answer(step + 1, level=level)[step] if fit.steps else None
+        for column, part in (
+            (name, "value"),
+            (f"{name}_lower", "lower"),
+            (f"{name}_upper", "upper"),
+        ):
+            row[column] = getattr(found, part, np.nan)
+    when = _likeliest(table, fit.peak_time(step + 1), step) if fit.steps else (None, np.nan)
+    row["peak_time"], row["its_probability"] = when
+    return pd.DataFrame([row])
 
 
 def fit_results(
     fit: CurveFit, forecaster: Forecaster, table: Table, level: float
 ) -> dict[str, Any]:
     """The results of `CurveFit`."""
-    results: dict[str, Any] = dict.fromkeys(("forecast", "whole_curve", "peak", "total"))
-    if steps := steps_ahead(forecaster, table):
+    results: dict[str, Any] = dict.fromkeys(
+        ("forecast", "whole_curve", "peak", "peak_time", "total")
+    )
+    if steps := fit.steps:
         results = {
             "forecast": fit.forecast(steps, level=level),
             "whole_curve": fit.forecast(steps, level=level, simultaneous=True),
             "peak": fit.peak(steps, level=level),
+            "peak_time": fit.peak_time(steps),
             "total": fit.total(steps, level=level),
         }
     return results | {
@@ -91,9 +119,9 @@ def fit_results(
     }
 
 
-def fit_frame(fit: CurveFit, forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame:
+def fit_frame(fit: CurveFit, level: float) -> pd.DataFrame:
     """The table of `CurveFit`."""
-    steps = max(steps_ahead(forecaster, table), 1)
+    steps = max(fit.steps, 1)
     whole = fit.forecast(steps, level=level, simultaneous=True).to_frame()
     ends = {f"whole_{end}": whole[end].to_numpy() for end in ("lower", "upper")}
     return fit.forecast(steps, level=level).to_frame().assign(**ends).reset_index()
@@ -104,14 +132,17 @@ def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
     scores, baselines, noun = test.scores(level=level), test.comparison(), table.clock.noun
     best = min(baselines.to_dict("records"), key=lambda row: row["rmse"])
     change = test.rmse / best["rmse"] - 1 if best["rmse"] else 0.0
+    peaks = scores.iloc[-1]
     points, whole, peak = (f"{share:.1%}" for share in scores["coverage"])
     findings = [
         f"The RMSE is {number(test.rmse)}: {abs(change):.0%} {'above' if change > 0 else 'below'} "
         f"that of the best naive forecast ({best['baseline']}, {number(best['rmse'])}), "
-        f"{'more than' if best['pvalue'] < 0.05 else 'which could be'} chance "
+        f"a gap that {'is too large to' if best['pvalue'] < 0.05 else 'could'} be chance "
         f"({pvalue(best['pvalue'])}).",
         f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
         f"and {peak} of the peaks.",
+        f"The peak's RMSE is {number(peaks['rmse'])}, against {number(peaks['naive_rmse'])} for "
+        "the best naive forecast.",
         *_what_was_ignored(test.ignored()),
     ]
     by_point = test.by_point(level=level)
@@ -128,7 +159,8 @@ def summarise_backtest(test: Backtest, table: Table, level: float) -> Summary:
         *[f"It was given the recorded {listed(table.covariates)}."] * bool(table.covariates),
     ]
     heading = f"Backtest of {_subject(table)}: the last {counted(len(test.actual), noun)}"
-    return Summary(heading, findings, tables, notes)
+    cautions = about_coverage(scores, len(test.actual), level)
+    return Summary(heading, findings, tables, notes, cautions=cautions)
 
 
 def python_call(function: str, settings: Settings, table: Table, **given: Any) -> str:
@@ -140,6 +172,8 @@ def python_call(function: str, settings: Settings, table: Table, **given: Any) -
     clock, period = table.clock, None
     if clock.cuts:
         midnight = clock.kind == "date" and clock.days(table.ordinals[:1])[0] % 1 < clock.step / DAY
+        if clock.ends_intervals:
+            midnight, options["stamps"] = True, "end"
         spans = {"year": "1Y", **({"day": "1D", "week": "1W"} if midnight else {})}
         period = spans.get(clock.noun, clock.size)
     exog = list(table.covariates) or None
@@ -150,14 +184,36 @@ def _subject(table: Table) -> str:
     return "the curves" if table.name == "value" else table.name
 
 
-def _outlook(table: Table, forecast: Estimate, peak: Estimate, total: Estimate, step: int) -> str:
-    name = label(forecast.axes["curve"][step])
+def _outlook(table: Table, peak: Estimate, total: Estimate, times: pd.DataFrame, step: int) -> str:
+    name = label(peak.axes["curve"][step])
     name = f"Curve {name}" if table.clock.kind == "row" else name
-    highest = label(table.grid.labels[forecast.value[step].argmax()])
-    where = highest if table.grid.labels.dtype.kind not in "iuf" else f"point {highest}"
+    name += ", which has begun" * bool(table.seen.size and not step)
+    point, _ = _likeliest(table, times, step)
+    where = label(point) if table.grid.labels.dtype.kind not in "iuf" else f"point {label(point)}"
+    when = f", most likely near {where}" * (point is not None)
     return (
-        f"{name}: the peak will be {_ranges(peak)[step]}, most likely near {where}, and the total "
+        f"{name}: the peak will be {_ranges(peak)[step]}{when}, and the total "
         f"{_ranges(total)[step]}."
+    )
+
+
+def _likeliest(table: Table, times: pd.DataFrame, step: int) -> tuple[Any, float]:
+    """The point at which a curve most likely peaks, or None if it will be level; and its chance."""
+    chances = times["probability"].to_numpy().reshape(-1, len(table.grid))[step]
+    return table.grid.labels[chances.argmax()] if chances.any() else None, chances.max()
+
+
+def _what_is_lacking(forecaster: Forecaster, table: Table) -> str:
+    table, row = table.extended(table.stop + 1), np.array([table.stop])
+    lacking = []
+    for covariate in forecaster.design.covariates:
+        if not covariate.is_known(table, row)[0]:
+            unknown = np.isnan(covariate.trusted(table, row)[0])
+            since = "" if unknown.all() else f" from {label(table.grid.labels[unknown.argmax()])}"
+            lacking.append(covariate_name(covariate.name) + since)
+    return (
+        f"No forecast yet: {curve_name(table, table.stop)} needs the future values of "
+        f"{listed(lacking)}. Give them as exog, or as rows at the end of the data with no value."
     )
 
 
@@ -165,13 +221,13 @@ def _ranges(estimate: Estimate) -> list[str]:
     return list(map(interval, estimate.value, estimate.lower, estimate.upper))
 
 
-def _some_points(table: Table, forecast: Estimate) -> dict[str, pd.DataFrame]:
-    """A dozen points of the first curve that is still wholly to come, or of the only one."""
-    step = int(bool(table.seen.size) and forecast.shape[0] > 1)
+def _some_points(table: Table, forecast: Estimate, step: int) -> dict[str, pd.DataFrame]:
+    """A dozen evenly spaced points that are still to come, the highest among them."""
     frame = forecast[step].to_frame().drop(columns="se").reset_index()
     frame = frame[0 if step else len(table.seen) :]
+    stride = -(-len(frame) // _MOST_POINTS_SHOWN)
     caption = f"Forecast for {label(forecast.axes['curve'][step])}"
-    return {caption: frame[:: -(-len(frame) // _MOST_POINTS_SHOWN)]}
+    return {caption: frame[frame["value"].to_numpy().argmax() % stride :: stride]}
 
 
 def _what_was_ignored(ignored: pd.DataFrame) -> list[str]:
@@ -200,8 +256,10 @@ def _what_was_read(table: Table) -> str:
         text += f" Times at which few {noun}s have a row are left out."
     if table.starts_late:
         text += f" The first {noun} starts late, and is left out."
+    if table.clock.ends_intervals:
+        text += " Each time ends its interval, so midnight belongs to the day before."
     if table.seen.size:
-        text += f" The last is unfinished: its first {counted(len(table.seen), 'point')} are seen."
+        text += f" The next is unfinished, with {counted(len(table.seen), 'point')} seen."
     return text
 
 

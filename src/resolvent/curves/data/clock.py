@@ -58,6 +58,13 @@ class Clock:
         nouns = {1 / 24: "hour", 1: "day", 7: "week", YEAR_DAYS / 12: "month", YEAR_DAYS: "year"}
         return nouns.get(self.days_apart, "curve")
 
+    @property
+    def ends_intervals(self) -> bool:
+        """Whether days start one tick after midnight, as they do if each time ends its interval."""
+        if self.kind != "date" or self.days_apart % 1 or self.step >= DAY:
+            return False
+        return round(float(self.days(np.zeros(1, dtype=int))[0]) % 1 * DAY) == self.step
+
     def days(self, ordinals: IntArray) -> FloatArray:
         """When each curve starts, in days since Monday 29 December 1969."""
         return np.asarray(self._anchor_day + (ordinals - self.shift / self.size) * self.days_apart)
@@ -81,7 +88,8 @@ class Clock:
         calendar_year = self.cuts and self.noun == "year" and ordinals.min(initial=1000) >= 1000
         if self.kind == "row" or calendar_year:
             return pd.Index(ordinals)
-        return self._after_anchor(ordinals * self.size - self.shift, on_wall=self._follows_wall)
+        starts = ordinals * self.size - self.shift - self.ends_intervals
+        return self._after_anchor(starts, on_wall=self._follows_wall)
 
     def stamps(self, ordinals: IntArray) -> "tuple[pd.Index[Any], IntArray]":
         """Every time at which these curves are seen, and its place among their flattened points.

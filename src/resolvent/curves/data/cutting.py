@@ -33,7 +33,7 @@ def table_clock(time: Timeline) -> Clock:
     return Clock(kind=kind, anchor=_anchor(time, kind), step=step, slots=np.arange(1))
 
 
-def series_clock(time: Timeline, period: Period) -> tuple[Clock, IntArray]:
+def series_clock(time: Timeline, period: Period, stamps: str) -> tuple[Clock, IntArray]:
     """The clock that cuts a long series into curves, and the tick of each row."""
     kind, step = _scale(time)
     count, span = _read_period(period)
@@ -52,6 +52,10 @@ def series_clock(time: Timeline, period: Period) -> tuple[Clock, IntArray]:
     else:
         clock = _clock(kind, _anchor(time, kind), step, count)
     ticks = row_ticks(time, clock.size) if kind == "row" else clock.ticks(time.labels)
+    if span and clock.kind == "date" and step < DAY:
+        whole_if_ending = ticks[0] % clock.size == 1 and ticks[-1] % clock.size == 0
+        if stamps == "end" or (stamps == "auto" and whole_if_ending):
+            clock, ticks = replace(clock, shift=clock.shift - 1), ticks - 1
     seen = np.bincount(ticks % clock.size, minlength=clock.size)
     return replace(clock, slots=np.flatnonzero(seen >= _RARE_SLOT * seen.max())), ticks
 

@@ -31,7 +31,7 @@ class _Input:
 
 
 def read_curves(
-    data: Any, period: Period, *, exog: Any, grid: ArrayLike | None, **time: Any
+    data: Any, period: Period, *, exog: Any, grid: ArrayLike | None, stamps: str, **time: Any
 ) -> Table:
     """A table from curves in rows, or from one long series."""
     given = _take(data, exog, time)
@@ -47,7 +47,7 @@ def read_curves(
     else:
         if len(record.names) > 1:
             raise _several_series(record)
-        clock, ticks = series_clock(record.time, period)
+        clock, ticks = series_clock(record.time, period, stamps)
         points = grid_of(point_names(clock), np.arange(len(clock.slots)) if grid is None else grid)
         name = record.names[0]
         table = Table.empty(name if isinstance(name, str) else "value", points, clock)
@@ -92,6 +92,14 @@ def add_future(table: Table, exog: Any, steps: int) -> Table:
         ticks = table.clock.ticks(given.times)
         return table.merged(_sheet(table, ticks, None, given.columns))
     return table.merged(_future_sheet(table, given, steps))
+
+
+def by_curve(
+    table: Table, rows: IntArray, times: "pd.Index[Any]", values: FloatArray
+) -> FloatArray:
+    """A long series laid out as these `rows` of `table`, with NaN where it has no value."""
+    sheet = _sheet(table, table.clock.ticks(times), values[:, None], {})
+    return pd.DataFrame(sheet.values, sheet.ordinals).reindex(table.ordinals[rows]).to_numpy()
 
 
 def _take(data: Any, exog: Any, time: Mapping[str, Any]) -> _Input:

@@ -25,6 +25,7 @@ from .ridge import Ridge, leave_one_out
 from .scaling import Scaling
 from .screening import Screen
 from .spread import HISTORY, Spread
+from .support import Pull, Support
 from .tuning import Tuned, blocks, tune
 
 LONGEST_LEAD = 30  # missing curves in a row that are forecast; later ones repeat the last cycle
@@ -51,6 +52,8 @@ class Forecaster:
     initial: Ridge | Analogues
     learner: Ridge | Analogues
     spread: Spread
+    support: Support
+    pulls: tuple[Pull, ...]
     wild: IntArray
     curves: FloatArray
     rows: IntArray
@@ -199,9 +202,10 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     screen, wild = Screen.of(table, count)
     table = table.ignoring(wild)
     present = as_slice(np.flatnonzero(table.present[:count]))
-    scaling = Scaling.of(table.trusted(0, count)[present], table.grid)
+    values = table.trusted(0, count)[present]
+    scaling, support = Scaling.of(values, table.grid), Support.of(values)
     curves, doubt = _standard_curves(table, scaling, 0, count)
-    tuned = tune(table, curves, scaling, settings)
+    tuned = tune(table, curves, scaling, settings, sparse=support.is_sparse)
     rows = tuned.rows[-MOST_ANALOGUES:] if settings.method == "kernel" else tuned.rows
     inputs, targets = regression(tuned, table, curves, rows)
     root, coefficients = tuned.solution.root, tuned.solution.coefficients
@@ -218,6 +222,16 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     if doubt is not None:
         # A rebuilt point is smoother than a real one, and its error would understate the truth.
         recent = recent + doubt[rows[-HISTORY:]] * fixed_normals(*recent.shape)
+    spread = Spread.of(
+        recent,
+        means,
+        leverages[-HISTORY:],
+        scaling.spread,
+        tuned.choices,
+        patchy=bool(support.atoms),
+    )
+    pooled = np.cumsum(table.present)[rows[-HISTORY:]] - 1
+    pulls = [Pull.of(a, a.hits[pooled], scaling.restore(means), spread.pool) for a in support.atoms]
     forecaster = Forecaster(
         settings=settings,
         screen=screen,
@@ -226,7 +240,9 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
         tuned=tuned,
         initial=learner,
         learner=learner,
-        spread=Spread.of(recent, means, leverages[-HISTORY:], scaling.spread, tuned.choices),
+        spread=spread,
+        support=support,
+        pulls=tuple(pulls),
         curves=curves,
         rows=rows,
         errors=errors,

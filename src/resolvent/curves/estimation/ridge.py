@@ -24,10 +24,11 @@ _BLOCK = 48  # rows absorbed by one factorisation
 class Moments:
     """All that the choice of penalties needs. The k targets are Y, then the L_j."""
 
-    count: int
+    count: float  # of curves, or what they are worth
     gram: FloatArray  # X'X, (d, d)
     cross: FloatArray  # X'T, (k, d, points)
     squares: FloatArray  # the targets' inner products, (k, k)
+    least: float = 0.0  # the sum of squares that a target is taken to have in the prior, at least
 
     @classmethod
     def of(cls, blocks: Iterable[tuple[FloatArray, FloatArray]]) -> Self:
@@ -90,7 +91,7 @@ def solve(moments: Moments, penalty: FloatArray) -> Solution:
     flat = (root.T @ moments.cross).reshape(len(moments.cross), -1)
     left = moments.squares - flat @ flat.T
     # One curve's worth of prior keeps collinear terms apart, and an empty one at zero.
-    prior = left.diagonal() / moments.count + moments.rounding
+    prior = np.maximum(left.diagonal(), moments.least) / moments.count + moments.rounding
     shared_root = inverse_root(left[1:, 1:], prior[1:])
     shared = shared_root @ (left[0, 1:] @ shared_root)
     mix = np.empty(len(left))

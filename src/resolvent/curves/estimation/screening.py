@@ -18,6 +18,7 @@ _CLIFF, _FAR = 3.0, 10.0  # times the largest jump, and the largest distance, of
 _FAR_COVARIATE = 30.0  # more, as users also ask what would follow from unheard-of values
 _LEAST_CLIFF = 0.01  # of the greatest distance, or rounding would make cliffs in exact curves
 _OWN_CLIFF = 12.0  # times the curve's own median jump; a curve that is rough all over has no cliff
+_ROUNDING = 1e-9
 _RARE, _FEW = 0.05, 2  # what happens in more curves than this share, and this number, is real
 _RECENT = 7  # curves whose median a suspect is set against, so that a lasting change is believed
 _LEAST_STUCK = 4  # points
@@ -57,7 +58,7 @@ class Screen:
         sizes = jumps, distances, lows, highs = _sizes(table.values[:count], centre, order)
         if _is_code(sizes[2:]).any():
             jumps, distances = _sizes(_uncoded(table.values[:count]), centre, order)[:2]
-        level, rare = lows[rows] == highs[rows], _rare(len(rows))
+        level, rare = lows[rows] == highs[rows], rare_count(len(rows))
         varied = rows[~level]
         far = _limit(distances[rows], rare, _FAR)
         screen = cls(
@@ -91,7 +92,8 @@ class Screen:
         jumps, distances, lows, highs = sizes
         stuck = (lows == highs) & ((lows < self.span[0]) | (lows > self.span[1]))
         cells = []
-        for index in (stuck | (jumps > self.cliff) | (distances > self.far)).nonzero()[0]:
+        record = self.cliff / _CLIFF * (1 + _ROUNDING)
+        for index in (stuck | (jumps > record) | (distances > self.far)).nonzero()[0]:
             row, curve = int(rows[index]), curves[index]
             points = self.order[~np.isnan(curve[self.order])]
             recent = _recent(table.values, row)
@@ -102,17 +104,26 @@ class Screen:
                 wild &= wild.mean() < 0.5
             else:
                 wild |= stuck[index] and len(points) >= _LEAST_STUCK
-                wild |= jumps[index] > self.cliff and self._cut_off(offsets)
+                wild |= jumps[index] > self.cliff and _cut_off(offsets, self.cliff / 2)
+                wild[-1] |= jumps[index] > record and _ends_in_a_leap(offsets, record)
             cells += [(row, point) for point in np.sort(points[wild])]
         return np.array(cells, dtype=int).reshape(-1, 2)
 
-    def _cut_off(self, offsets: FloatArray) -> BoolArray:
-        """The stretches between cliffs that are entered by a leap away from the recent curves."""
-        jumps, away = np.abs(np.diff(offsets)), np.diff(np.abs(offsets))
-        ends = jumps > max(self.cliff / 2, _OWN_CLIFF * np.median(jumps))
-        stretches = np.concatenate([[0], np.cumsum(ends)])
-        far_side = np.where(away > 0, stretches[1:], stretches[:-1])
-        return np.isin(stretches, far_side[ends & (np.abs(away) > self.cliff / 2)])
+
+def _cut_off(offsets: FloatArray, cliff: float) -> BoolArray:
+    """The stretches between cliffs that are entered by a leap away from the recent curves."""
+    jumps, away = np.abs(np.diff(offsets)), np.diff(np.abs(offsets))
+    ends = jumps > max(cliff, _OWN_CLIFF * np.median(jumps))
+    stretches = np.concatenate([[0], np.cumsum(ends)])
+    far_side = np.where(away > 0, stretches[1:], stretches[:-1])
+    return np.isin(stretches, far_side[ends & (np.abs(away) > cliff)])
+
+
+def _ends_in_a_leap(offsets: FloatArray, record: float) -> bool:
+    """A forecast leans on the last value, which no later one confirms, so less makes it wild."""
+    jumps = np.abs(np.diff(offsets))
+    steep = jumps[-1] > max(record, _OWN_CLIFF * np.median(jumps))
+    return bool(steep and abs(offsets[-1]) > abs(offsets[-2]))
 
 
 def covariate_limits(values: FloatArray) -> tuple[float, float]:
@@ -123,7 +134,7 @@ def covariate_limits(values: FloatArray) -> tuple[float, float]:
     if len(lows) <= _FEW:
         return -np.inf, np.inf
     centre = float(np.median(lows + highs)) / 2
-    far = _limit(np.maximum(highs - centre, centre - lows), _rare(len(lows)), _FAR_COVARIATE)
+    far = _limit(np.maximum(highs - centre, centre - lows), rare_count(len(lows)), _FAR_COVARIATE)
     return centre - far, centre + far
 
 
@@ -149,7 +160,8 @@ def _uncoded(values: FloatArray) -> FloatArray:
     return np.where(_is_code(values), np.nan, values)
 
 
-def _rare(count: int) -> int:
+def rare_count(count: int) -> int:
+    """In how many of `count` curves a thing may happen, and still be a mistake."""
     return max(int(_RARE * count), _FEW)
 
 

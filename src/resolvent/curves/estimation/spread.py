@@ -4,6 +4,7 @@ An error is ``scale * shock``. The scale follows the recent errors, the forecast
 its level. Past errors over their own scales are the pool from which shocks are drawn.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,8 +19,15 @@ _FAST_SHARE = 0.2
 _SMALLEST = 0.05  # relative size that a quieter curve counts as, so that its log is finite
 _LARGEST = 6.0  # relative size that a wilder error counts as when the scale is learnt
 _LARGEST_IN_LEVEL = 12.0  # and when the recent level is, unless most errors are that large
-_PRIOR_CURVES = 40  # that the drivers have no effect counts as much as this many curves
+_PRIOR_CURVES = 40  # what is assumed of the drivers counts as much as this many curves
+_LEAST_VARIANCE = 0.03  # of a driver, or one that has hardly varied could get a vast slope
 _LEAST_SCALE = 0.35
+_FAST_SHARE_BY_POINT = 0.4
+_MEAN_OVER_RMS = 0.8  # of Gaussian errors' sizes
+# Before any curve is seen, each point's scale follows its own recent errors and nothing else.
+_PRIOR_SLOPES = np.array([0, 0, 0, 1.0, 0, 0, 0])
+_SPIKES = 2  # where each point has had only this many large errors, all points are pooled
+_LEAST_REACH = 1 / 24  # of a curve: about how far dawn moves before the next checkpoint
 _MOST_POINTS = 24  # of each curve, from which the scale is learnt
 _OPTIMISM = 0.5  # leave-one-out errors miss this share of one column's cost for each tuned number
 
@@ -44,6 +52,7 @@ class Spread:
         leverage: The typical one.
         weights: Of the drivers in the scale, the constant first.
         pool: Past shocks, (curves, points).
+        reach: How many points on each side share their errors' sizes with a point.
     """
 
     size: FloatArray
@@ -51,6 +60,7 @@ class Spread:
     leverage: float
     weights: FloatArray
     pool: FloatArray
+    reach: int
 
     @classmethod
     def of(
@@ -60,16 +70,22 @@ class Spread:
         leverages: FloatArray,
         variation: FloatArray,
         choices: int,
+        *,
+        patchy: bool,
     ) -> Self:
-        """From past `errors` of the forecasts `means`, by a fit with `choices` tuned numbers."""
-        sizes = np.abs(errors)
-        size = sizes.sum(axis=0) / len(errors)
+        """From past `errors` of the forecasts `means`, by a fit with `choices` tuned numbers.
+
+        `patchy` errors come and go, like showers or the dawn, so a point that has had none may yet.
+        """
+        sizes, reach = np.abs(errors), _reach(errors) if patchy else 0
+        size = moving_mean(sizes.sum(axis=0) / len(errors), reach)
         spread = cls(
             size=size,
             variation=np.where(variation > 0, variation, 1),
             leverage=float(leverages.sum() / len(leverages)),
             weights=np.ones(1),
             pool=errors,
+            reach=reach,
         )
         if not size.any():
             return spread
@@ -99,12 +115,15 @@ class Spread:
         slow, fast, latest = np.maximum(np.log(capped), logs)
         level = (1 - _FAST_SHARE) * slow + _FAST_SHARE * fast
         shares = np.zeros((len(relative) + 1, len(self.size)))
-        (relative / sizes[:, None]).cumsum(axis=0, out=shares[1:])
+        np.square(np.minimum(relative, _LARGEST_IN_LEVEL)).cumsum(axis=0, out=shares[1:])
+        by_point = (shares[ends] - shares[ends - _SLOW]) * ((1 - _FAST_SHARE_BY_POINT) / _SLOW)
+        by_point += (shares[ends] - shares[ends - _FAST]) * (_FAST_SHARE_BY_POINT / _FAST)
+        by_point = np.sqrt(moving_mean(by_point, self.reach))
         return Recent(
             level=np.exp(level)[:, None],
             fast=np.exp(fast - level)[:, None],
             latest=np.minimum(np.exp(latest - level), _LARGEST)[:, None],
-            by_point=(shares[ends] - shares[ends - _SLOW]) / _SLOW,
+            by_point=by_point * (_MEAN_OVER_RMS / np.exp(level))[:, None],
         )
 
     def scale(self, recent: Recent, means: FloatArray, leverages: FloatArray) -> FloatArray:
@@ -126,6 +145,23 @@ class Spread:
         high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
         low = np.maximum(-height, 0)
         return [recent.fast, recent.latest, unusual, recent.by_point, high, very_high, low]
+
+
+def moving_mean(values: FloatArray, reach: int) -> FloatArray:
+    """Each point's mean with those within `reach` of it, along the last axis."""
+    if not reach:
+        return values
+    sums = np.insert(values.cumsum(axis=-1), 0, 0, axis=-1)
+    points = np.arange(values.shape[-1])
+    starts, stops = np.maximum(points - reach, 0), np.minimum(points + reach + 1, len(points))
+    return np.asarray((sums[..., stops] - sums[..., starts]) / (stops - starts))
+
+
+def _reach(errors: FloatArray) -> int:
+    """The fewer the curves that make up the errors' sum of squares, the more points are pooled."""
+    squares = np.square(errors)
+    spikes = float(np.square(squares.sum(axis=0)).sum() / (np.vdot(squares, squares) or 1))
+    return math.ceil(len(errors[0]) * max(_SPIKES / max(spikes, _SPIKES), _LEAST_REACH))
 
 
 def _lag_of(levels: FloatArray) -> float:
@@ -157,8 +193,8 @@ def _positive_regression(
     flat = stacked.reshape(len(stacked), -1)
     means = flat.sum(axis=1) / sizes.size
     moments = flat @ flat.T / sizes.size - np.outer(means, means)
-    prior = moments.diagonal()[:-1] * _PRIOR_CURVES / len(sizes) + 1e-9
-    system, right = moments[:-1, :-1] + np.diag(prior), moments[:-1, -1]
+    prior = (moments.diagonal()[:-1] + _LEAST_VARIANCE) * _PRIOR_CURVES / len(sizes)
+    system, right = moments[:-1, :-1] + np.diag(prior), moments[:-1, -1] + prior * _PRIOR_SLOPES
     slopes = np.zeros(len(drivers))
     kept: BoolArray = right > 0
     while kept.any():

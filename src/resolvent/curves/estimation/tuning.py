@@ -15,7 +15,7 @@ from ..settings import LEAST_PAIRS, Settings
 from .components import Components, principal_components
 from .cutoff import choose_components, moment_solution
 from .design import LAST_POINT, PAST_KINDS, Design, Inputs, lagged_curves
-from .ridge import Moments, Solution, choose_penalties, neutral_penalty
+from .ridge import Moments, Solution, choose_penalties, neutral_penalty, row_squares
 from .scaling import Scaling
 from .terms import INTERCEPT, SEASON, TREND, Covariate, Term, calendar_terms, find_cycle
 
@@ -47,8 +47,13 @@ class Tuned:
         ]
 
 
-def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings) -> Tuned:
-    """The fit to `curves`, which are the table's first, in standard units."""
+def tune(
+    table: Table, curves: FloatArray, scaling: Scaling, settings: Settings, *, sparse: bool
+) -> Tuned:
+    """The fit to `curves`, which are the table's first, in standard units.
+
+    `sparse` curves, such as rainfall, vary mainly in a few, and are worth only that many.
+    """
     design = _widest_design(table, curves, scaling, settings)
     rows = design.has_covariates(table, table.follows(design.lags, 0, len(curves)))
     _refuse_few_pairs(rows, design, settings)
@@ -61,6 +66,10 @@ def tune(table: Table, curves: FloatArray, scaling: Scaling, settings: Settings)
         (inputs.columns, np.array([curves[as_slice(some)], *inputs.pointwise]))
         for some, inputs in whole
     )
+    if sparse and settings.method != "cutoff":
+        squares = row_squares(curves[rows])
+        worth = max(squares.sum() ** 2 / (squares @ squares or 1), 2)
+        moments = replace(moments, count=worth, least=squares.sum())
     unpenalised = ("intercept", "lag") if settings.method == "cutoff" else ("intercept",)
     free = np.array([term.kind in unpenalised for term in design.terms])
     solution = choose_penalties(moments, groups, free, _ROUNDS * (not free.all()), None)

@@ -1,0 +1,67 @@
+"""What in the data should make a reader doubt a forecast or a backtest, in words."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from ...core.words import counted, label, number, percent
+from .forecasts import covariate_name, curve_name
+from .outlook import Outlook
+
+_FAR_BEYOND = 0.25  # of a covariate's past range; a new record is seldom more than this outside it
+_SHORTFALL, _UNLIKELY = 0.03, 0.01  # of coverage below its level, and of that by chance
+
+
+def about_outlook(outlook: Outlook) -> list[str]:
+    """Of stuck curves, a wild last value and unheard-of covariates."""
+    return [*_stuck(outlook), *_wild_end(outlook), *_unheard_of(outlook)]
+
+
+def about_coverage(scores: pd.DataFrame, count: int, level: float) -> list[str]:
+    """Of the bands in a backtest of `count` curves that held less often than chance allows."""
+    return [
+        f'The {percent(level)} band for "{name}" held only {share:.1%} of the time. See whether '
+        "the misses come at one time of day or in one stretch."
+        for name, share in zip(scores["of"], scores["coverage"], strict=True)
+        if share < level - _SHORTFALL and bdtr(int(share * count), count, level) < _UNLIKELY
+    ]
+
+
+def _stuck(outlook: Outlook) -> list[str]:
+    halts, table = outlook.halts, outlook.table
+    if halts is None or not (length := int(halts.lengths[0])):
+        return []
+    taken = (
+        "The forecast takes that to go on."
+        if halts.lasting[0]
+        else "The forecast takes that for a fault in the readings, and is wrong if it is real."
+    )
+    since = curve_name(table, table.stop - length)
+    lasted = counted(length, table.clock.noun)
+    return [f"Every value has been {halts.values[0]:g} for {lasted}, since {since}. {taken}"]
+
+
+def _wild_end(outlook: Outlook) -> list[str]:
+    table = outlook.table
+    row = table.stop - (not table.seen.size)
+    point = (len(table.seen) or len(table.grid)) - 1
+    wild = outlook.forecaster.wild_until(table, row + 1)
+    if wild[wild[:, 0] == row, 1].tolist() != [point]:
+        return []
+    return [
+        f"The last value, {table.values[row, point]:g} at {label(table.grid.labels[point])}, "
+        "leaps away from those before it and was set aside, as a partly filled interval would be."
+    ]
+
+
+def _unheard_of(outlook: Outlook) -> list[str]:
+    stop, cautions = outlook.table.stop, []
+    for name, (values, lows, highs) in outlook.records.items():
+        low, high, coming = lows[stop, 0], highs[stop, 0], values[stop:].ravel()
+        beyond = np.fmax(np.fmax(low - coming, coming - high), 0)
+        if beyond.max() > _FAR_BEYOND * (high - low):
+            cautions.append(
+                f"The forecast is given {covariate_name(name)} at {number(coming[beyond.argmax()])}"
+                f", far outside its past range, {number(low)} to {number(high)}. Check its unit."
+            )
+    return cautions
