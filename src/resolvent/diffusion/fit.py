@@ -37,6 +37,7 @@ from .answers.uncertainty import (
 )
 from .answers.verdicts import quantiles
 from .arguments import mode_count, one_state, states_within, user_curves
+from .estimation.unseen_error import widen_drift, widen_log_sigma
 from .law import Law
 from .model import Diffusion
 from .numerics.generator import Function
@@ -121,13 +122,15 @@ class DiffusionFit(Fit):
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        return self._curve("drift", self.law.drift, x, level, simultaneous)
+        band = self._curve("drift", self.law.drift, x, level, simultaneous)
+        return widen_drift(band, self.law, self.series, self._points(x))
 
     def sigma(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """σ at x: the noise's standard deviation, per square root of the unit of time."""
-        return exponential(self._curve("sigma", self.law.log_sigma, x, level, simultaneous))
+        logs = self._curve("sigma", self.law.log_sigma, x, level, simultaneous)
+        return exponential(widen_log_sigma(logs, self.law, self.series, self._points(x)))
 
     def potential(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False

@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
-from ..core.record import as_record
 from ..core.types import FloatArray, Seed
 from .estimation.family_fit import fit_family, read_family
 from .estimation.free_fit import fit_free
-from .estimation.inputs import fitting, read_options
+from .estimation.inputs import fitting, read_options, read_series
 from .estimation.own_family import Family
 from .estimation.preparation import Options, prepare_series
 from .estimation.spectral import fit_spectral
@@ -79,14 +78,14 @@ def fit_diffusion(
     method = check_choice(method, "method", METHODS)
     family = None if family is None else read_family(family)
     options = read_options(sigma, domain, measurement_error)
-    record = as_record(data, times=times, segments=segments, trials=trials, subjects=subjects)
-    series = Series.from_record(record, dt, backward=backward)
+    series = read_series(
+        data, dt, backward, times=times, segments=segments, trials=trials, subjects=subjects
+    )
     if subjects is not None:
         if method != "likelihood":
             raise DataError(f"method={method!r} takes no subjects. Use the default method.")
-        owners = record.time.subjects[~np.isnan(record.single())][:: -1 if backward else 1]
         fit = partial(_likeliest, options=options, family=family, rng=None)
-        return DiffusionFit(law=fit_across_subjects(fit, series, owners), series=series)
+        return DiffusionFit(law=fit_across_subjects(fit, series), series=series)
     if method == "spectral":
         return DiffusionFit(law=_spectral(series, options, family, rng), series=series)
     random = np.random.default_rng(rng) if method == "bayes" else None
@@ -106,7 +105,7 @@ def _likeliest(
     except ConvergenceError:
         if not suspected:
             raise
-    return _likeliest(series, replace(options, measurement_error=0.0), family, rng)
+    return _likeliest(series, replace(options, heeds_echo=False), family, rng)
 
 
 def _spectral(series: Series, options: Options, family: object, rng: Seed) -> Law:

@@ -36,7 +36,8 @@ class Law:
         resolved: False if the step is so long that the data give only the stationary density. The
             error then includes a large one in the speed, which scales b and σ² together.
         measurement_error: Its standard deviation; 0 if none was found.
-        measurement_error_se: The standard error of that.
+        measurement_error_se: The standard error of that. If none was found, 1.96 times this is
+            the largest error that the data do not rule out.
         jump_share: The share of steps that are jumps.
         jump_scale: The scale of the jumps' Cauchy law.
         loglik: The log-likelihood, given the first value of each run.

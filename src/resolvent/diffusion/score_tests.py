@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
+from ..core.bands import DRAWS, fixed_normals
 from ..core.errors import DataError
 from ..core.hypothesis import HypothesisTest
 from ..core.types import FloatArray
@@ -13,9 +14,10 @@ from .estimation.dispersion import dispersion
 from .estimation.family_fit import maximum, prepare, read_family
 from .estimation.free import search, spline_form
 from .estimation.inputs import fitting, read_options, read_series
-from .estimation.preparation import prepare_series
+from .estimation.preparation import part_of, prepare_series
 from .estimation.problem import Problem, Solution
 from .estimation.scoring import maximise, solve
+from .estimation.subjects import subject_groups
 from .likelihood.forms import Curves, Form
 
 _DRIFT_WAVES, _SIGMA_WAVES = 5, 3
@@ -36,6 +38,7 @@ def score_test(
     times: Any = None,
     segments: Any = None,
     trials: Any = None,
+    subjects: Any = None,
 ) -> HypothesisTest:
     """Test that the drift is the function `drift`, or that the law is in `family`.
 
@@ -43,7 +46,11 @@ def score_test(
     exact likelihood's score there in a few smooth directions of the drift (and of log σ, for a
     family), and V its variance once the null's own parameters are allowed for. Then ``g' V⁻¹ g``
     is chi-square. The directions are waves over the range of the data, fixed before any fit, so
-    the test owes nothing to the free fit's smoothing. Other arguments are as in `fit_diffusion`.
+    the test owes nothing to the free fit's smoothing.
+
+    With `subjects`, the null is about the pooled law, and the p-value comes from flipping the sign
+    of each subject's g. It cannot fall below ``2 / 2**subjects``, so 5% takes six of them.
+    Other arguments are as in `fit_diffusion`.
 
     >>> from resolvent import Diffusion
     >>> path = Diffusion(lambda x: x - x**3, 0.7, (-3, 3)).simulate(2000, 0.5, rng=0)
@@ -52,7 +59,9 @@ def score_test(
     """
     if (drift is None) == (family is None):
         raise DataError("Give either `drift`, a function, or `family`, but not both.")
-    series = read_series(data, dt, backward, times=times, segments=segments, trials=trials)
+    series = read_series(
+        data, dt, backward, times=times, segments=segments, trials=trials, subjects=subjects
+    )
     options = read_options(sigma, domain, measurement_error)
     problem = prepare_series(series, options, free=True, formula=True)
     form: Form
@@ -64,33 +73,47 @@ def score_test(
         form, solution = parametric.form, maximum(parametric, problem)
         null = f"the law is in the family {parametric.name!r}"
     waves = _DRIFT_WAVES, _SIGMA_WAVES * (family is not None and sigma is None)
-    statistic, freedom = _statistic(problem, form, solution, waves)
-    pvalue = float(chdtrc(freedom, statistic)) if freedom else 1.0
+    statistic, pvalue = _test(problem, form, solution, waves)
     return HypothesisTest(statistic=statistic, pvalue=pvalue, null=null, method="Score test")
 
 
-def _statistic(
+def _test(
     problem: Problem, form: Form, null: Solution, waves: tuple[int, int]
-) -> tuple[float, int]:
-    """The efficient score's squared length, and its degrees of freedom."""
-    extra, theta = sum(waves), null.optimum.parameters
-    plan = problem.plan(form, theta)
-    likelihood, weights = problem.likelihood(
-        _with_waves(form, problem, waves), plan, problem.fitted_error(theta)
-    )
-    precision = np.pad(null.optimum.precision, (extra, 0))
-    at = maximise(
-        likelihood, np.append(np.zeros(extra), theta), lambda *_: precision, tolerance=np.inf
-    )
-    score = at.right - at.information @ at.at - precision @ at.at
+) -> tuple[float, float]:
+    """The efficient score's squared length, and its p-value."""
+    extra, own = sum(waves), null.optimum.parameters
+    theta, precision = np.append(np.zeros(extra), own), np.pad(null.optimum.precision, (extra, 0))
+    setting = _with_waves(form, problem, waves), problem.plan(form, own), problem.fitted_error(own)
+    likelihood, weights = problem.likelihood(*setting)
+    at = maximise(likelihood, theta, lambda *_: precision, tolerance=np.inf)
     total = at.information + precision
-    efficient = np.vstack([np.eye(extra), -solve(total[extra:, extra:], total[extra:, :extra])])
-    efficient /= np.sqrt(np.diag(total)[:extra])
-    variances, axes = np.linalg.eigh(efficient.T @ total @ efficient)
-    directions = (efficient @ axes / np.sqrt(variances))[:, variances > _LEAST_NEW].T
-    solution = Solution(at, likelihood, weights)
-    excess = [dispersion(solution, direction, total) for direction in directions]
-    return float(np.sum((directions @ score) ** 2 / excess)), len(directions)
+    directions = _efficient_directions(total, extra)
+    if not len(directions):
+        return 0.0, 1.0
+    if problem.series.subjects is not None:
+        parts = [part_of(problem, problem.series.rows(g)) for g in subject_groups(problem.series)]
+        scores = np.array([p.likelihood(*setting)[0](theta).score() for p in parts if len(p.steps)])
+        return _flip_signs((scores - precision @ theta / len(scores)) @ directions.T)
+    score = directions @ (at.right - total @ theta)
+    excess = [dispersion(Solution(at, likelihood, weights), row, total) for row in directions]
+    statistic = float(np.sum(score**2 / excess))
+    return statistic, float(chdtrc(len(directions), statistic))
+
+
+def _efficient_directions(information: FloatArray, extra: int) -> FloatArray:
+    """Orthonormal rows that move the first `extra` parameters as the others cannot."""
+    mimicked = solve(information[extra:, extra:], information[extra:, :extra])
+    efficient = np.vstack([np.eye(extra), -mimicked]) / np.sqrt(np.diag(information)[:extra])
+    variances, axes = np.linalg.eigh(efficient.T @ information @ efficient)
+    return np.asarray((efficient @ axes / np.sqrt(variances))[:, variances > _LEAST_NEW].T)
+
+
+def _flip_signs(scores: FloatArray) -> tuple[float, float]:
+    """The squared length of the sum of `scores` (subjects, k), and how often flips reach it."""
+    statistic = float(np.sum(scores.sum(axis=0) ** 2))
+    flipped = np.sum((np.sign(fixed_normals(DRAWS, len(scores))) @ scores) ** 2, axis=1)
+    reached = np.count_nonzero(flipped >= statistic * (1 - 1e-9))
+    return statistic, max((reached + 1) / (DRAWS + 1), 2.0 ** (1 - len(scores)))
 
 
 def _with_waves(form: Form, problem: Problem, waves: tuple[int, int]) -> Form:

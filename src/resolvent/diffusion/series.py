@@ -1,7 +1,7 @@
 """One series as a diffusion sees it: values in the order they happened, and the time between."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.options import check_positive
 from ..core.record import Record
-from ..core.types import FloatArray
+from ..core.types import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,6 +25,7 @@ class Series:
         name: The column's name; 0 for an array.
         backward: Whether time runs against the labels.
         description: One line on what was read.
+        subjects: The number of each value's subject, if subjects were named.
     """
 
     values: FloatArray
@@ -35,9 +36,12 @@ class Series:
     name: Hashable
     backward: bool
     description: str
+    subjects: IntArray | None = None
 
     @classmethod
-    def from_record(cls, record: Record, dt: float | None, *, backward: bool) -> Self:
+    def from_record(
+        cls, record: Record, dt: float | None, *, backward: bool, by_subject: bool = False
+    ) -> Self:
         """The record's only column. `dt` is the length of its usual step, in the user's unit."""
         values, time = record.single(), record.time
         record.require_variation()
@@ -59,6 +63,17 @@ class Series:
             name=record.names[0],
             backward=bool(backward),
             description=record.describe(),
+            subjects=time.subjects[seen][:: -1 if backward else 1] if by_subject else None,
+        )
+
+    def rows(self, kept: BoolArray) -> Self:
+        """The values that are `kept`, each with the interval that it had."""
+        return replace(
+            self,
+            values=self.values[kept],
+            intervals=self.intervals[kept],
+            labels=self.labels[kept],
+            subjects=None if self.subjects is None else self.subjects[kept],
         )
 
     def to_state(self) -> dict[str, Any]:

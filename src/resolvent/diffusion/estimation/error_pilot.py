@@ -1,48 +1,85 @@
 """Signs that the values are not the states: measurement error and rounding."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from ...core.types import FloatArray
 from ..likelihood.steps import Steps
-from ..numerics.splines import SplineBasis
+from ..numerics.short_steps import TablePlaces
 from .pilot import JUMP, Pilot
 from .scoring import solve
 
 SAMPLED = 100_000  # values; enough to find any error that matters
-_ALARM = -3.0  # standard errors: one false alarm in 700 series
+_ALARM = 3.0  # standard errors: one false alarm in 700 series
 _LEAST_EFFECT = 0.01  # an error this small a share of a step's variance moves σ by 1%
 _MOST_SAMPLED = 20_000
+_BLIND_ECHO = 0.15  # assumed when too few steps follow one another to show any
 
 
-def real_share(values: FloatArray, intervals: FloatArray, pilot: Pilot, *, test: bool) -> float:
-    """The share of a step's variance that is not measurement error.
+@dataclass(frozen=True, kw_only=True)
+class Echo:
+    """The share of a step's surprise that the next step undoes, which only error explains.
 
-    Error makes a step undo part of the last one's surprise, whatever the drift. So regress each
-    step on a spline of its start and on the surprise before it. With `test`, the answer is 1
-    unless that coefficient is clearly negative.
+    Attributes:
+        size: That share: minus the coefficient of the last surprise, when each step is regressed
+            on it and on a broken line in the step's start.
+        se: Its standard error.
+        gain: The size per unit of the error's variance: the memory over the step's variance.
     """
-    duration = np.minimum(intervals[1:], 1e6)
-    steps = Steps(values[:-1], values[1:], duration, duration)
-    surprise = pilot.residuals(steps)
-    limit = max(3.5, np.quantile(duration[:_MOST_SAMPLED], 0.7))
-    usable = (np.abs(surprise) < JUMP) & (duration <= min(limit, 1e5))
-    rows = 1 + np.flatnonzero(usable[1:] & usable[:-1])
-    knots = np.unique(np.append(pilot.x[::2], pilot.x[-1]))
-    design = SplineBasis(knots).design(
-        np.clip(steps.start[rows], 2 * knots[0] - knots[-1], 2 * knots[-1] - knots[0])
-    )
-    if len(rows) < 3 * design.shape[1]:
-        return 1.0 if test else 0.7
-    design *= (np.sqrt(np.maximum(duration[rows], 0.5)) / pilot.step_size(steps.start[rows]))[
-        :, None
-    ]
-    pair = np.column_stack([surprise[rows], surprise[rows - 1]])
-    now, before = (pair - design @ solve(design.T @ design, design.T @ pair)).T
-    products = now * before
-    echo = products.sum() / max(before @ before, 1e-12)
-    if test and not (products.sum() < _ALARM * np.linalg.norm(products) and echo < -_LEAST_EFFECT):
-        return 1.0
-    return _share_from_variogram(values, intervals) or float(np.clip(1 + 2 * echo, 0.2, 0.96))
+
+    size: float
+    se: float
+    gain: float
+
+    @classmethod
+    def of(cls, values: FloatArray, intervals: FloatArray, pilot: Pilot) -> Self:
+        """The echo in a series in standard units, with its jumps and long gaps left out."""
+        duration = np.minimum(intervals[1:], 1e6)
+        steps = Steps(values[:-1], values[1:], duration, duration)
+        surprise, usable = pilot.residuals(steps), duration <= 3.5
+        if usable.mean() < 0.7:
+            usable = duration <= min(np.quantile(duration[:_MOST_SAMPLED], 0.7), 1e5)
+        usable &= np.abs(surprise) < JUMP
+        rows = 1 + np.flatnonzero(usable[1:] & usable[:-1])
+        if len(rows) < 3 * len(pilot.x) + 6:
+            return cls(size=_BLIND_ECHO, se=np.inf, gain=1.0)
+        sizes, roots = pilot.step_size(steps.start), np.sqrt(np.maximum(duration, 0.5))
+        pair = np.stack([surprise[rows], surprise[rows - 1]])
+        now, before = _less_broken_line(pair, steps.start[rows], (roots / sizes)[rows], pilot.x)
+        products, total, spreads = now * before, max(before @ before, 1e-12), sizes * roots
+        gain = np.mean(np.exp(-pilot.rate * duration[rows]) / spreads[rows] / spreads[rows - 1])
+        size, se = -products.sum() / total, np.linalg.norm(products) / total
+        return cls(size=float(size), se=float(se), gain=float(gain))
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is neither chance nor too small to matter."""
+        return self.size > max(_ALARM * self.se, _LEAST_EFFECT)
+
+    def largest_error(self) -> float:
+        """The upper end of the error's 95% interval. No error exceeds the values' spread, 1."""
+        return float(np.sqrt(np.clip((self.size + 1.96 * self.se) / self.gain, 0, 1)))
+
+
+def real_share(values: FloatArray, intervals: FloatArray, echo: Echo) -> float:
+    """Roughly, the share of a step's variance that is not measurement error, if any is."""
+    rough = float(np.clip(1 - 2 * echo.size, 0.2, 0.96))
+    return (np.isfinite(echo.se) and _share_from_variogram(values, intervals)) or rough
+
+
+def _less_broken_line(
+    responses: FloatArray, x: FloatArray, scales: FloatArray, corners: FloatArray
+) -> FloatArray:
+    """The residuals of each row of `responses` on `scales` times a broken line in x."""
+    places = TablePlaces.of(np.unique(np.append(corners, [x.min(), x.max()])), x)
+    upper = scales**2 * places.fraction
+    beside = np.bincount(places.cell, upper * (1 - places.fraction), places.size - 1)
+    gram = np.diag(beside, 1) + np.diag(beside, -1)
+    gram += np.diag(places.gather(scales**2) - gram.sum(axis=1))
+    lines = solve(gram, np.column_stack([places.gather(row) for row in responses * scales]))
+    return np.asarray(responses - scales * places.read(lines.T))
 
 
 def _share_from_variogram(values: FloatArray, intervals: FloatArray) -> float | None:

@@ -39,15 +39,21 @@ class Extent:
     walls: tuple[bool, bool]
 
     @classmethod
-    def around(cls, steps: Steps, pilot: Pilot, *, jumps: bool, walls: bool, tick: float) -> Self:
-        """The extent of `steps`, less the returns from far `jumps`, with any `walls` they show."""
+    def around(
+        cls, steps: Steps, pilot: Pilot, *, jumps: bool, walls: bool, limits: BoolArray, tick: float
+    ) -> Self:
+        """The extent of `steps`, less the returns from far `jumps`, with any `walls` they show.
+
+        An end that is one of the `limits` of censored values is always a wall.
+        """
         seen, surprise = np.concatenate([steps.start, steps.end]), pilot.residuals(steps)
         core = np.array([seen.min(), seen.max()])
         tails, crowded = np.full(2, np.inf), np.zeros(2)
         if jumps:
             sides = [_side(steps, pilot, surprise, outward) for outward in (-1, 1)]
-            core, tails, crowded = np.transpose(sides)
-        pressed, sizes = (crowded > 0) & walls, _MARGIN * pilot.step_size(core)
+            edges, tails, crowded = np.transpose(sides)
+            core = np.where(limits, core, edges)
+        pressed, sizes = (crowded > 0) & walls | limits, _MARGIN * pilot.step_size(core)
         margins = np.where(pressed, tick / 2 + _SLACK, np.clip(tails, sizes / 3, sizes))
         domain = core + margins * [-1, 1]
         near = seen[np.abs(seen - core.mean()) < _FARTHEST * np.ptp(core)]
@@ -61,13 +67,14 @@ class Extent:
             walls=_flags(pressed),
         )
 
-    def between(self, walls: FloatArray, pilot: Pilot) -> Self:
+    def between(self, walls: FloatArray, pilot: Pilot, limits: BoolArray) -> Self:
         """The same between known walls. One far from the data would only cost resolution."""
-        felt = (walls - self.core) * [-1, 1] < _FELT * pilot.step_size(self.core)
+        inner = np.where(limits, self.domain, walls)
+        felt = (inner - self.core) * [-1, 1] < _FELT * pilot.step_size(self.core)
         return replace(
             self,
             core=np.clip(self.core, *walls),
-            domain=_pair(np.where(felt, walls, self.domain)),
+            domain=_pair(np.where(felt, inner, self.domain)),
             reported=_pair(walls),
             walls=_flags(felt),
         )
@@ -82,13 +89,14 @@ class Extent:
         lower, upper = np.where(self.walls, self.domain, self.core)
         return np.asarray((lower <= x) & (x <= upper))
 
-    def uses(self, steps: Steps) -> BoolArray:
-        """Whether each step is used. One that ends beyond the domain counts as a jump.
+    def used(self, steps: Steps) -> Steps:
+        """The steps that the fit uses. One that ends beyond the domain counts as a jump.
 
         One that ends in the margin is left out with its return, or it would reward a trap there.
         """
         beyond = (steps.end < self.domain[0]) | (steps.end > self.domain[1])
-        return np.asarray(self.holds(steps.start) & (self.holds(steps.end) | beyond))
+        kept = self.holds(steps.start) & (self.holds(steps.end) | beyond)
+        return steps if kept.all() else steps[kept]
 
 
 def _side(steps: Steps, pilot: Pilot, surprise: FloatArray, outward: int) -> FloatArray:

@@ -4,14 +4,18 @@ import numpy as np
 
 from ...core.types import BoolArray, FloatArray
 from ..law import Law
+from ..likelihood.markov import MarkovEvaluation
 from .bayes import posterior_draws
 from .dispersion import dispersion
 from .free import Splines, search, spline_form
 from .priors import Gaussian, Mixture
 from .problem import Problem, Solution
+from .scoring import Optimum, solve
 from .tabulation import Tabulation, fine_basis
 
 _SPARE_FREEDOM = 5.0  # added for functionals, whose error is then not smoothing's bias
+_MOST_LEAN = 0.5  # in log odds for each degree of freedom; it buys two points of coverage
+_SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which the lean halves
 _UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
 _MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
 _RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
@@ -23,7 +27,7 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     splines = spline_form(problem)
     solution = search(problem, splines)
     likelihood = _tempered(solution, _excess_spread(splines, solution))
-    prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision)
+    prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision, _lean(problem))
     mean, covariance = (likelihood + prior).moments()
     freedom = float(np.sum(covariance * likelihood.precision))
 
@@ -53,19 +57,25 @@ def _draws(
     return mean + (draws - mean) * np.sqrt(widening), effective
 
 
+def _lean(problem: Problem) -> float:
+    """How far to favour flexible priors: a short record cannot show that its curves are plain."""
+    crossings = problem.steps.weight.sum() * problem.pilot.typical_step**2 * problem.pilot.share
+    return float(_MOST_LEAN / (1 + crossings / _SHORT_RECORD))
+
+
 def _priors(
-    splines: Splines, likelihood: Gaussian, steering: FloatArray
+    splines: Splines, likelihood: Gaussian, steering: FloatArray, lean: float
 ) -> tuple[Gaussian, Gaussian]:
     """The averaged prior, and a rougher one: first for σ, then for the drift given that."""
     prior = rough = Gaussian(steering, np.zeros(len(steering)))
     drift, sigma = splines.blocks
     if splines.sigma_shapes:
         own = (likelihood + prior.replacing(sigma, None)).marginal(sigma)
-        mixture = Mixture(own, splines.sigma_shapes)
+        mixture = Mixture(own, splines.sigma_shapes, lean)
         prior = prior.replacing(sigma, mixture.centred_prior())
         rough = rough.replacing(sigma, mixture.rough_prior(np.inf))
     own = (likelihood + prior.replacing(drift, None)).marginal(drift)
-    mixture = Mixture(own, splines.drift_shapes)
+    mixture = Mixture(own, splines.drift_shapes, lean)
     return (
         prior.replacing(drift, mixture.matching_prior()),
         rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
@@ -91,8 +101,21 @@ def _tempered(solution: Solution, excess: FloatArray) -> Gaussian:
     """The likelihood's quadratic, with each parameter's spread multiplied by its `excess`."""
     optimum = solution.optimum
     information = optimum.information / excess / excess[:, None]
-    score = (optimum.right - optimum.information @ optimum.at) / excess**2
+    score = _steady_score(optimum) / excess**2
     return Gaussian(information, information @ optimum.at + score)
+
+
+def _steady_score(optimum: Optimum) -> FloatArray:
+    """The score, with that of very unlikely steps kept only where the search's prior is slack.
+
+    The rest of theirs is numerical noise, and one such step could pass for many fine ripples.
+    """
+    score = optimum.right - optimum.information @ optimum.at
+    if not isinstance(optimum.evaluation, MarkovEvaluation):
+        return np.asarray(score)
+    faint = optimum.evaluation.faint_score()
+    total = optimum.information + optimum.precision
+    return np.asarray(score - optimum.precision @ solve(total, faint))
 
 
 def _speed_is_bounded(solution: Solution, speed: BoolArray) -> bool:

@@ -24,8 +24,9 @@ def fitting() -> Iterator[None]:
 
 
 def read_series(data: Any, dt: float | None, backward: bool, **roles: Any) -> Series:
-    """The user's one column, with its `times`, `segments` and `trials`."""
-    return Series.from_record(as_record(data, **roles), dt, backward=backward)
+    """The user's one column, with its `times`, `segments`, `trials` and `subjects`."""
+    record, by_subject = as_record(data, **roles), roles.get("subjects") is not None
+    return Series.from_record(record, dt, backward=backward, by_subject=by_subject)
 
 
 def read_options(sigma: Any, domain: Any, measurement_error: Any) -> Options:

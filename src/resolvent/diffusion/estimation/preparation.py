@@ -10,7 +10,8 @@ from ...core.words import counted
 from ..likelihood.steps import Steps, binned
 from ..numerics.generator import Function
 from ..series import Series
-from .error_pilot import SAMPLED, real_share, rounding
+from .censoring import censored_ends, uncensored
+from .error_pilot import SAMPLED, Echo, real_share, rounding
 from .extent import Extent
 from .pilot import Pilot
 from .problem import Problem
@@ -32,6 +33,7 @@ class Options:
     sigma: Function | None = None
     domain: tuple[float, float] | None = None
     measurement_error: float | bool | None = None  # None: test for it; True: estimate it
+    heeds_echo: bool = True  # False once the likelihood has not borne out that test's alarm
 
 
 def prepare_series(series: Series, options: Options, *, free: bool, formula: bool) -> Problem:
@@ -40,46 +42,64 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
     The free fit allows for jumps. A formula has no walls but those given, and may mean nothing
     below zero.
     """
+    limits = censored_ends(series.values)
+    series = uncensored(series, limits)
     steps = Steps.between(series.values, series.intervals)
     _require_length(len(steps), free)
     units = _choose_units(steps, series.dt)
     pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
     head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
-    error, estimates_error = _measurement_error(head, pilot, options, units)
+    error, estimates_error, unseen_error = _measurement_error(head, pilot, options, units)
     tick = 0.0 if error else rounding(head[0])
-    if free and not error:
-        steps = without_returns(steps, pilot, units)
-    steps = units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
+    steps = _counted(steps, pilot, units, tick, spikes=free and not error)
 
-    extent = Extent.around(steps, pilot, jumps=free, walls=not (formula or error), tick=tick)
+    extent = Extent.around(
+        steps, pilot, jumps=free, walls=not (formula or error), limits=limits, tick=tick
+    )
     if options.domain is not None:
         _require_inside(series, options.domain, tick * units.scale, noisy=error > 0)
-        extent = extent.between(units.inward(np.array(options.domain)), pilot)
+        extent = extent.between(units.inward(np.array(options.domain)), pilot, limits)
     else:
         bounds = units.inward(_natural_bounds(series.values))
         extent = extent.within(bounds, strictly=formula or options.sigma is not None)
-    if not (held := extent.uses(steps)).all():
-        steps = steps[held]
     return Problem(
         series=series,
         given_domain=options.domain,
         units=units,
-        steps=_lengthened(steps, pilot, tick),
+        steps=_lengthened(extent.used(steps), pilot, tick),
         pilot=pilot.without_error(error),
         extent=extent,
         known_sigma=options.sigma and _known_sigma(options.sigma, units, extent),
         error=error,
         estimates_error=estimates_error,
+        unseen_error=unseen_error,
+        tick=tick,
         jumps=free,
     )
 
 
+def part_of(problem: Problem, series: Series) -> Problem:
+    """The same problem, on some whole runs of its series."""
+    pilot, spikes = problem.pilot, problem.jumps and not problem.error
+    steps = Steps.between(series.values, series.intervals)
+    steps = problem.extent.used(_counted(steps, pilot, problem.units, problem.tick, spikes=spikes))
+    return replace(problem, series=series, steps=_lengthened(steps, pilot, problem.tick))
+
+
+def _counted(steps: Steps, pilot: Pilot, units: Units, tick: float, *, spikes: bool) -> Steps:
+    """The user's steps in standard units, less the returns from any `spikes`, binned if many."""
+    if spikes:
+        steps = without_returns(steps, pilot, units)
+    return units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
+
+
 def _require_length(count: int, free: bool) -> None:
     if count < (least := LEAST_STEPS if free else LEAST_FAMILY_STEPS):
-        remedy = f", or a family such as 'ou', which needs {LEAST_FAMILY_STEPS}" if free else ""
+        remedy = f", or a `family`, which needs {LEAST_FAMILY_STEPS}; 'cubic' can have two states"
         raise DataError(
             f"The series is too short: it has {counted(count, 'step')} between observed values, "
-            f"and this fit needs {least} for its error bars to hold. Use a longer series{remedy}."
+            f"and this fit needs {least} for its error bars to hold. "
+            f"Use a longer series{remedy * free}."
         )
 
 
@@ -127,8 +147,8 @@ def _known_sigma(sigma: Function, units: Units, extent: Extent) -> Function:
 
 def _measurement_error(
     head: tuple[FloatArray, FloatArray], pilot: Pilot, options: Options, units: Units
-) -> tuple[float, bool]:
-    """The error, known or roughly estimated, and whether the fit is to estimate it."""
+) -> tuple[float, bool, float]:
+    """`Problem.error`, `Problem.estimates_error` and `Problem.unseen_error`."""
     wanted = options.measurement_error
     if wanted is not None and wanted is not True:
         if wanted / units.scale > _MOST_ERROR:
@@ -136,9 +156,11 @@ def _measurement_error(
                 f"measurement_error = {wanted:g} is larger than the spread of the values, about "
                 f"{units.scale:g}, which include it. Give its standard deviation, or 'auto'."
             )
-        return wanted / units.scale, False
-    share = real_share(*head, pilot, test=wanted is None)
-    return float(pilot.typical_step * np.sqrt((1 - share) / 2)), share < 1
+        return wanted / units.scale, False, 0.0
+    echo = Echo.of(*head, pilot)
+    if wanted is None and not (echo.is_clear and options.heeds_echo):
+        return 0.0, False, echo.largest_error()
+    return float(pilot.typical_step * np.sqrt((1 - real_share(*head, echo)) / 2)), True, 0.0
 
 
 def _lengthened(steps: Steps, pilot: Pilot, tick: float) -> Steps:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.smoothing import choose_smoothing, solve_penalised
-from ...core.types import FloatArray
+from ...core.smoothing import choose_smoothing
+from ...core.types import FloatArray, IntArray
 from ..numerics.splines import SplineBasis
 from .scoring import solve
 
+_MOST_FREE = 4  # polynomials that a penalty leaves alone: up to the cubic
 _STRENGTHS = 11  # tried for each shape
 _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
 _RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
@@ -43,7 +44,7 @@ def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float]]) -> lis
     The noise's variance goes as the knots' spacing to the power ``-taper``. Knots crowd where
     the data do, so a larger taper allows sharper turns there and keeps the tails straighter.
     """
-    powers = np.vander(basis.sites(), 4, increasing=True)
+    powers = np.vander(basis.sites(), _MOST_FREE, increasing=True)
     polynomials = np.linalg.qr(basis.interpolate(powers.T).T)[0]
     derivatives, gaps = list(_derivatives(basis)), np.diff(basis.knots)
     shapes = []
@@ -141,30 +142,49 @@ class Gaussian:
 
 
 class Mixture:
-    """The posteriors under every shape and strength of prior, weighted by marginal likelihood."""
+    """The posteriors under every shape and strength of prior, weighted by marginal likelihood.
 
-    def __init__(self, likelihood: Gaussian, shapes: Sequence[Shape]) -> None:
+    With a shape's polynomials integrated out, its wiggles have `axes` along which they are
+    independent, a priori and in the data. Each strength then only rescales them.
+    `lean` is added to the log weight for each degree of freedom.
+    """
+
+    def __init__(self, likelihood: Gaussian, shapes: Sequence[Shape], lean: float) -> None:
         self.likelihood, self.shapes = likelihood, shapes
-        self.columns = columns = np.stack([shape.columns for shape in shapes])
-        information = columns.swapaxes(1, 2) @ likelihood.precision @ columns
-        right = (likelihood.right @ columns)[:, None]
-        pairs = list(zip(shapes, information, strict=True))
-        self.strengths = np.stack([_strengths(*pair) for pair in pairs])
-        precision = np.stack([*map(Shape.precision, shapes, self.strengths)])
-        self.fits = solve_penalised(information[:, None], right, np.eye(len(right.T)), precision)
-        evidence = self.fits.log_evidence(right)
+        information, right = likelihood.precision, likelihood.right
+        columns = np.stack([shape.columns for shape in shapes])
+        free = np.arange(len(right)) < np.array([shape.free for shape in shapes])[:, None, None]
+        polynomials, wiggles = (columns * free)[..., :_MOST_FREE], columns * ~free
+        rigid = polynomials.mT @ information @ polynomials + np.eye(_MOST_FREE)
+        self.rigid_covariance = polynomials @ np.linalg.solve(rigid, polynomials.mT)
+        wiggles = wiggles - self.rigid_covariance @ (information @ wiggles)
+        evidence = self.rigid_covariance @ right @ right - np.linalg.slogdet(rigid)[1]
+        seen, turn = np.linalg.eigh((columns * ~free).mT @ information @ wiggles)
+        self.axes, seen = wiggles @ turn, np.maximum(seen, 0)[:, None]
+        self.strengths = _strengths(seen[:, 0], free.sum(axis=(1, 2)))
+        self.variances = 1 / (seen + self.strengths[..., None])  # (shape, strength, axis)
+        pulls, kept = (right @ self.axes)[:, None], seen * self.variances
+        self.means = (self.rigid_covariance @ right)[
+            :, None
+        ] + pulls * self.variances @ self.axes.mT
+        gains = pulls**2 * self.variances + np.log(self.strengths[..., None] * self.variances)
+        self.freedom = kept.sum(-1) + (self.rigid_covariance * information).sum((1, 2))[:, None]
+        evidence = (evidence[:, None] + gains.sum(axis=-1)) / 2 + lean * self.freedom
         evidence[:, 0] += np.log(_RIGID_ODDS)
         self.weights = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None))
-        self.freedom = self.fits.freedom.sum(axis=-1)
+
+    def moments(self) -> tuple[FloatArray, FloatArray]:
+        """The mixture's mean and covariance."""
+        mean = np.tensordot(self.weights, self.means)
+        scatter = ((self.means - mean) * np.sqrt(self.weights)[..., None]).reshape(-1, len(mean))
+        within = self.axes * (self.weights[:, None] @ self.variances) @ self.axes.mT
+        within += self.rigid_covariance * self.weights.sum(axis=1)[:, None, None]
+        return mean, within.sum(axis=0) + scatter.T @ scatter
 
     def matching_prior(self) -> Gaussian:
         """The Gaussian prior whose posterior has the mixture's mean and covariance."""
-        means = self.fits.coefficients @ self.columns.swapaxes(1, 2)
-        mean = np.tensordot(self.weights, means)
-        scatter = ((means - mean) * np.sqrt(self.weights)[..., None]).reshape(-1, len(mean))
-        within = np.einsum("sl,slij->sij", self.weights, self.fits.covariance)
-        within = (self.columns @ within @ self.columns.swapaxes(1, 2)).sum(axis=0)
-        variances, axes = np.linalg.eigh(within + scatter.T @ scatter)
+        mean, covariance = self.moments()
+        variances, axes = np.linalg.eigh(covariance)
         spreads = np.sqrt(np.maximum(variances, 1e-11 * variances[-1]))
         root = axes * spreads
         explained, turn = np.linalg.eigh(root.T @ self.likelihood.precision @ root)
@@ -198,13 +218,13 @@ def _centred(covariance: FloatArray) -> Gaussian:
     return Gaussian((precision + precision.T) / 2, np.zeros(len(covariance)))
 
 
-def _strengths(shape: Shape, information: FloatArray) -> FloatArray:
-    """Smoothing parameters, evenly spaced in the log from nearly rigid to nearly free."""
-    free, cross = shape.free, information[: shape.free, shape.free :]
-    explained = cross.T @ np.linalg.solve(information[:free, :free] + np.eye(free), cross)
-    weights = np.linalg.eigvalsh(information[free:, free:] - explained)
-    strongest = max(weights.sum() / _LEAST_FREEDOM, 100)
-    weakest = np.clip(weights[len(weights) // 4], _WEAKEST, strongest / 100)
-    return np.asarray(
-        strongest * (weakest / strongest) ** (np.arange(_STRENGTHS) / (_STRENGTHS - 1))
-    )
+def _strengths(seen: FloatArray, free: IntArray) -> FloatArray:
+    """For each shape, smoothing parameters evenly spaced in the log, from rigid to nearly free.
+
+    `seen` is the rising information on each axis; the first `free` of them are empty.
+    """
+    strongest = np.maximum(seen.sum(axis=1) / _LEAST_FREEDOM, 100)
+    quartile = seen[np.arange(len(seen)), free + (seen.shape[1] - free) // 4]
+    weakest = np.clip(quartile, _WEAKEST, strongest / 100)
+    shares = np.arange(_STRENGTHS) / (_STRENGTHS - 1)
+    return np.asarray(strongest[:, None] * (weakest / strongest)[:, None] ** shares)

@@ -47,6 +47,8 @@ class Problem:
         error: The measurement error, known or rough; 0 if there is none.
         estimates_error: Whether a likelihood takes one last parameter, after the form's: the log
             of the measurement error over `error`.
+        unseen_error: If an error was looked for and not found, the largest that may be there.
+        tick: The step to which the values are rounded; 0 if that hardly matters.
         jumps: Whether rare jumps are allowed for.
         gridded: Whether a hidden state may be filtered on a grid.
     """
@@ -60,6 +62,8 @@ class Problem:
     known_sigma: Function | None
     error: float
     estimates_error: bool
+    unseen_error: float
+    tick: float
     jumps: bool
     gridded: bool = True
 
@@ -81,6 +85,12 @@ class Problem:
     def fitted_error(self, parameters: FloatArray) -> float:
         """The measurement error at `parameters`."""
         return self.error * float(np.exp(parameters[-1]) if self.estimates_error else 1)
+
+    def error_se(self, parameters: FloatArray, covariance: FloatArray) -> float:
+        """The standard error of `fitted_error`; at 0, the one that reaches `unseen_error`."""
+        if not self.estimates_error:
+            return self.unseen_error / 1.96
+        return self.fitted_error(parameters) * float(np.sqrt(covariance[-1, -1]))
 
     def error_precision(self) -> FloatArray:
         """The prior precision of the likelihood's last parameter, if it has one."""

@@ -102,7 +102,8 @@ def stalled() -> ConvergenceError:
     """The error to raise when the search has not converged."""
     return ConvergenceError(
         "The fit did not converge: the search for the likelihood's maximum stalled. The series "
-        "may be far from a diffusion; look for a cycle or outliers, or try its logarithm."
+        "may be far from a diffusion; look for a cycle or outliers, or fit it on a scale where its "
+        "noise is even, such as log(x), or log(x + 1) for counts."
     )
 
 

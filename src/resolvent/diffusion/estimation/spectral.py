@@ -20,9 +20,7 @@ from ...core.types import FloatArray, IntArray, Seed
 from ..arguments import UserCurve
 from ..law import Law
 from ..numerics.generator import Function
-from ..numerics.integrals import (
-    running_integral,
-)
+from ..numerics.integrals import running_integral
 from ..numerics.splines import SplineBasis
 from ..series import Series
 from .preparation import Options, prepare_series
@@ -62,7 +60,7 @@ def fit_spectral(
     """Drift and σ from the pairs of values that are one usual step apart."""
     options = Options(sigma=None, domain=domain, measurement_error=0.0)
     problem = prepare_series(series, options, free=True, formula=False)
-    lower, upper = problem.units.outward(np.array(problem.extent.core))
+    series, (lower, upper) = problem.series, problem.units.outward(np.array(problem.extent.core))
     width = upper - lower
     scaled = (series.values - lower) / width
     ends = _even_steps(series, scaled)

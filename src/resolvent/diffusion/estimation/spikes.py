@@ -9,9 +9,10 @@ from ..likelihood.steps import Steps
 from .pilot import Pilot
 from .units import Units
 
-_SURPRISE = 3.0  # standard deviations; the step after a larger one may be a return
-_SPIKE = 4.0  # a spike goes this far out, and surprisingly far back
-_LEAST_SHARE = 1e-4  # of the steps; long steps over a barrier can look like fewer
+_SURPRISE = 2.5  # standard deviations; the step after a larger one may be a return
+# Signs of spikes: a step this far out and one this far back, in this share of the steps. Chance
+# gives the small sign to one step in 16,000, and long steps over a barrier give the large one.
+_LARGE, _SMALL = (4.0, 3.0, 1e-4), (3.0, 2.0, 5e-4)
 _SAMPLED = 100_000
 
 
@@ -22,7 +23,11 @@ def without_returns(steps: Steps, pilot: Pilot, units: Units) -> Steps:
     """
     head = pilot.residuals(units.steps(steps[:_SAMPLED]))
     out, back = np.abs(head[:-1]), -np.sign(head[:-1]) * head[1:]
-    if np.mean((out > _SPIKE) & (back > _SURPRISE)) < _LEAST_SHARE:
+    large, small = (
+        np.count_nonzero((out > far) & (back > near)) - share * len(out)
+        for far, near, share in (_LARGE, _SMALL)
+    )
+    if large <= 0 and small <= 1:
         return steps
     surprising = np.abs(pilot.residuals(units.steps(steps))) > _SURPRISE
     return steps[np.append(True, ~surprising[:-1])]

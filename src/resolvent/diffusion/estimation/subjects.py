@@ -8,7 +8,7 @@ import numpy as np
 from ...core.bands import pointwise_multiplier
 from ...core.errors import DataError
 from ...core.progress import progress
-from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray
 from ..law import Law
 from ..numerics.splines import SplineBasis
 from ..series import Series
@@ -18,19 +18,25 @@ _MOST_GROUPS = 20  # each costs a fit; more subjects are left out several at a t
 _OWN_SHARE = 0.5  # of the pooled fit's error is kept, since no refit shows smoothing's bias
 
 
-def fit_across_subjects(fit: Callable[[Series], Law], series: Series, subjects: IntArray) -> Law:
-    """The pooled law, with the error seen when each subject is left out in turn.
-
-    That error is stretched as Student's t stretches a 95% interval.
-    """
-    groups = np.unique(subjects, return_inverse=True)[1] % _MOST_GROUPS
+def subject_groups(series: Series) -> list[BoolArray]:
+    """The rows of each subject or, if they are many, of each group of them."""
+    groups = np.unique(np.asarray(series.subjects), return_inverse=True)[1] % _MOST_GROUPS
     if (count := int(groups.max()) + 1) < _LEAST_SUBJECTS:
         raise DataError(
             f"Error bars across subjects need {_LEAST_SUBJECTS} of them, and the data have "
             f"{count}. To pool them as repeats of one law, name them as trials."
         )
-    law = fit(series)
-    refits = [fit(_rows(series, groups != group)) for group in progress(range(count), "Subjects")]
+    return [groups == group for group in range(count)]
+
+
+def fit_across_subjects(fit: Callable[[Series], Law], series: Series) -> Law:
+    """The pooled law, with the error seen when each subject is left out in turn.
+
+    That error is stretched as Student's t stretches a 95% interval.
+    """
+    groups = subject_groups(series)
+    law, count = fit(series), len(groups)
+    refits = [fit(series.rows(~group)) for group in progress(groups, "Subjects")]
     stretch = pointwise_multiplier(0.95, count - 1) / pointwise_multiplier(0.95)
 
     def deviations(values: FloatArray) -> FloatArray:
@@ -44,11 +50,6 @@ def fit_across_subjects(fit: Callable[[Series], Law], series: Series, subjects: 
     rough = None if law.rough_factor is None else np.hstack([between, law.rough_factor])
     factor = np.hstack([between, _OWN_SHARE * law.factor])
     return replace(law, factor=factor, rough_factor=rough, estimates=estimates)
-
-
-def _rows(series: Series, kept: BoolArray) -> Series:
-    parts = {name: getattr(series, name)[kept] for name in ("values", "intervals", "labels")}
-    return replace(series, **parts)
 
 
 def _in_basis_of(law: Law, other: Law) -> FloatArray:

@@ -85,9 +85,7 @@ class Tabulation:
             walls=problem.reported_walls,
             sigma_known=problem.known_sigma is not None,
             measurement_error=error,
-            measurement_error_se=float(
-                error * np.sqrt(covariance[-1, -1]) * problem.estimates_error
-            ),
+            measurement_error_se=problem.error_se(mean, covariance) * units.scale,
             jump_share=float(jumps / count * (jumps >= _LEAST_JUMPS)),
             jump_scale=float(JUMP_WIDTH * problem.pilot.typical_step * units.scale),
             loglik=float(solution.optimum.loglik(mean) - count * np.log(units.scale)),

@@ -7,6 +7,7 @@ The share ε is maximised out for each law. Without c, one jump would bend the w
 import numpy as np
 
 from ...core.types import FloatArray
+from ..numerics.long_steps import LongDensity
 from ..numerics.resolution import Plan
 from ..numerics.short_steps import ShortSteps
 from ..numerics.transition import split
@@ -81,6 +82,14 @@ class MarkovEvaluation:
     def score(self) -> FloatArray:
         scores = [part.score(along, self.ordinary[rows]) for rows, part, along in self.parts]
         return np.asarray(np.sum(scores, axis=0))
+
+    def faint_score(self) -> FloatArray:
+        """The part of `score` that comes from long steps of very low density."""
+        score = np.zeros(len(self.parts[0][2]))
+        for rows, part, along in self.parts:
+            if isinstance(part, LongDensity) and (faint := part.faint()).any():
+                score += part.score(along, self.ordinary[rows] * faint)
+        return score
 
     def information(self) -> FloatArray:
         return np.asarray(np.sum([part.information(along) for _, part, along in self.parts], 0))

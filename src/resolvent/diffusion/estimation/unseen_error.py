@@ -1,0 +1,65 @@
+"""Room in the bands for a measurement error that was too faint to find.
+
+To first order, ignoring an error τ multiplies the drift by ``1 + 2τ²/(σ² dt)``, and adds
+``2τ² (1/dt + rate)`` to σ². Both can only grow, so only the arm toward zero is lengthened.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.bands import pointwise_multiplier
+from ...core.estimate import Estimate
+from ...core.types import FloatArray
+from ..law import Law
+from ..series import Series
+
+_FAINT = 0.3  # of the values' spread: few steps, or long ones, rule out no error at all
+_ALLOWED = 0.9  # of the largest τ²; the band has only one side to guard, and its own arm besides
+_SAMPLED = 500
+
+
+def widen_drift(band: Estimate, law: Law, series: Series, x: FloatArray) -> Estimate:
+    """The drift's band at x, reaching the weaker pull that an unseen error would leave."""
+    if not _applies(law):
+        return band
+    excess = _excess(law, series, x, band.level)
+    return _reaching(band, -band.value * (excess / (1 + excess)))
+
+
+def widen_log_sigma(band: Estimate, law: Law, series: Series, x: FloatArray) -> Estimate:
+    """The band of log σ at x, reaching the weaker noise that an unseen error would leave."""
+    if not _applies(law):
+        return band
+    states = np.clip(_sample(series), *law.domain)
+    rate = (
+        2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / 0.455
+    )  # chi-square's median
+    excess = _excess(law, series, x, band.level) * (1 + rate * series.dt)
+    return _reaching(band, -np.log1p(excess) / 2)
+
+
+def _applies(law: Law) -> bool:
+    """A formula, or a known σ, is taken at the user's word."""
+    unseen = law.measurement_error_se > 0 and not law.measurement_error
+    return unseen and law.family is None and not law.sigma_known
+
+
+def _sample(series: Series) -> FloatArray:
+    return series.values[:: len(series.values) // _SAMPLED + 1]
+
+
+def _excess(law: Law, series: Series, x: FloatArray, level: float) -> FloatArray:
+    """``2τ²/(σ² dt)`` for the largest error that is allowed for."""
+    usual = pointwise_multiplier(0.95)
+    lower, upper = np.quantile(_sample(series), [0.16, 0.84])
+    error = min(usual * law.measurement_error_se, _FAINT * (upper / 2 - lower / 2))
+    share = _ALLOWED * pointwise_multiplier(level) / usual
+    return np.asarray(2 * share * (error / law.sigma(x) / np.sqrt(series.dt)) ** 2)
+
+
+def _reaching(band: Estimate, shift: FloatArray) -> Estimate:
+    """`band`, with `shift` added in quadrature to the arm on its side."""
+    lower = band.value - np.hypot(band.value - band.lower, np.minimum(shift, 0))
+    upper = band.value + np.hypot(band.upper - band.value, np.maximum(shift, 0))
+    return replace(band, lower=lower, upper=upper)
