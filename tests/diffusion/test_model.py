@@ -23,9 +23,9 @@ def cir(shape):
     return rv.Diffusion(lambda x: 1 - x, lambda x: np.sqrt(2 * x / shape), (0, 80 / shape))
 
 
-def cir_step(shape, x, dt):
+def cir_step(shape, x, dt, mean=1):
     scale = -np.expm1(-dt) / (2 * shape)
-    return stats.ncx2(2 * shape, x * np.exp(-dt) / scale, scale=scale)
+    return stats.ncx2(2 * shape * mean, x * np.exp(-dt) / scale, scale=scale)
 
 
 @pytest.mark.parametrize("dt", [1e-7, 1e-3, 0.3, 1e200])
@@ -44,15 +44,38 @@ def test_reflected_brownian_density_is_a_sum_of_images(dt):
     assert_allclose(FREE.transition_density(x, y, dt), exact, atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", [1.2, 8])
+@pytest.mark.parametrize("shape", [0.1, 0.7, 1.2, 8])  # below 1, the process reaches 0
 def test_cir_densities_and_spectrum(shape):
-    model, x, y = cir(shape), np.array([[0.2], [1.0]]), np.linspace(0.05, 4, 40)
+    model, x, y = cir(shape), np.array([[0.2], [1.0]]), np.geomspace(1e-3, 4, 40)
     for dt in (0.01, 0.5):
         exact = cir_step(shape, x, dt).pdf(y)
-        assert_allclose(model.transition_density(x, y, dt), exact, atol=5e-5)
+        assert_allclose(model.transition_density(x, y, dt), exact, atol=1e-7)
     assert_allclose(model.stationary_density(y), stats.gamma(shape, scale=1 / shape).pdf(y), 1e-8)
-    assert_allclose(model.eigenvalues(5), -np.arange(5), atol=1e-5)
+    assert_allclose(model.eigenvalues(5), -np.arange(5), atol=1e-8)
     assert_allclose(model.eigenfunctions(2, y)[1], (y - 1) * shape**0.5, atol=1e-4)
+
+
+def test_score_and_expectation_of_a_cir_that_reaches_zero():
+    x, y, fading = 0.1, np.geomspace(1e-6, 2, 9), np.exp(-0.5)
+    more, less = (cir_step(0.3, x, 0.5, mean).logpdf(y) for mean in (1 + 1e-5, 1 - 1e-5))
+    assert_allclose(cir(0.3).score(lambda x: 1, x, y, 0.5), (more - less) / 2e-5, atol=1e-6)
+    assert cir(0.3).expectation(lambda y: y, x, 0.5) == pytest.approx(1 - 0.9 * fading, rel=1e-7)
+
+
+def test_wright_fisher_reaches_both_walls():
+    model = rv.Diffusion(lambda x: 0.2 - 0.7 * x, lambda x: np.sqrt(2 * x * (1 - x)), (0, 1))
+    k, y = np.arange(4), np.array([1e-6, 0.1, 0.5, 1 - 1e-6])
+    assert_allclose(model.eigenvalues(4), -k * (k - 0.3), atol=1e-8)
+    assert_allclose(model.transition_density(0.3, y, 40), stats.beta(0.2, 0.5).pdf(y), rtol=1e-7)
+    assert_allclose(model.stationary_density(y), stats.beta(0.2, 0.5).pdf(y), rtol=1e-6)
+
+
+def test_short_steps_of_a_geometric_brownian_motion_are_lognormal():
+    model = rv.Diffusion(lambda x: 0.3 * x, lambda x: 0.5 * x, (0.01, 100))
+    path = model.simulate(2000, 1e-5, start=1, rng=0)
+    step = stats.lognorm(0.5 * 1e-5**0.5, scale=path[:-1] * np.exp(0.175e-5))
+    assert_allclose(model.transition_density(path[:-1], path[1:], 1e-5), step.pdf(path[1:]), 1e-7)
+    assert stats.kstest(step.cdf(path[1:]), "uniform").pvalue > 0.001
 
 
 def test_spectra_of_ou_and_brownian_motion():
@@ -110,13 +133,18 @@ def test_heat_equation_with_a_source():
     assert_allclose(found, np.sin(t) * x + np.exp(-2 * t) * (x**2 - 1), atol=1e-6)
 
 
+def test_heat_equation_with_a_source_that_is_switched_on():
+    found = OU.heat_solution(0, 2.0, 30, source=lambda s, y: (s > 29.3) * y)
+    assert found == pytest.approx(2 * -np.expm1(-0.7), rel=1e-6)
+
+
 @pytest.mark.parametrize("dt", [1e-6, 0.004, 0.5, 100])
 def test_simulated_ou_steps_are_exact(dt):
     path = OU.simulate(10_000, dt, rng=1)
     assert stats.kstest(ou_step(path[:-1], dt).cdf(path[1:]), "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize("shape", [0.7, 8])
+@pytest.mark.parametrize("shape", [0.3, 8])
 def test_simulated_cir_steps_are_exact(shape):
     path = cir(shape).simulate(10_000, 0.5, rng=2)
     assert stats.kstest(cir_step(shape, path[:-1], 0.5).cdf(path[1:]), "uniform").pvalue > 0.001
@@ -124,7 +152,7 @@ def test_simulated_cir_steps_are_exact(shape):
 
 def test_simulation_reflects_without_piling_up_at_the_walls():
     pushed = rv.Diffusion(-3, sigma=2**0.5, domain=(0, 1))
-    path = pushed.simulate(200_000, 0.004, rng=3)
+    path = pushed.simulate(300_000, 0.004, rng=3)
     assert stats.kstest(path[::100], stats.truncexpon(3, scale=1 / 3).cdf).pvalue > 0.001
     assert_allclose(pushed.simulate(1000, 0.004, rng=3), path[:1000])  # compiled or not
 
@@ -169,6 +197,8 @@ def test_units_do_not_matter(power, origin, speed):
         (lambda: FREE.loglik([np.nan], 1), "at least one value"),
         (lambda: FREE.eigenvalues(10**6), "limit"),
         (lambda: FREE.information([], 1), "is empty"),
+        (lambda: cir(0.7).lan_norm(np.cos, 1), "reaches a wall"),
+        (lambda: FREE.heat_solution(0, 0, 1, source=lambda t, x: np.sin(1e9 * t)), "too often"),
     ],
 )
 def test_refusals(call, message):

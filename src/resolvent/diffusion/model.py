@@ -20,6 +20,7 @@ from .theory.efficiency import (
     efficiency_bound,
     information_operator,
 )
+from .theory.heat import heat_solution
 from .theory.information import information
 from .theory.landscape import Landscape
 from .theory.planning import ExperimentPlan, plan_experiment
@@ -160,7 +161,7 @@ class Diffusion:
         if source is None:
             return self.expectation(UserCurve(initial, "initial"), x, t)
         states = self._states(x, "x")
-        values = operators.heat_solution(
+        values = heat_solution(
             self._landscape,
             UserCurve(initial, "initial"),
             lambda time: UserCurve(lambda at: source(time, at), "source"),

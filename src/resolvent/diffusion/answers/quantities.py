@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..numerics.integrals import (
     log_passage_times,
     running_integral,
 )
-from ..theory.propagator import refine
+from ..numerics.refinement import refine
 from .uncertainty import is_gaussian
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
@@ -97,7 +98,7 @@ class Answers:
             generator = Generator(grid, self._coefficients(parameters[:1], grid.x)[0])
             return grid, generator.vectors[:, : count + 1].T
 
-        grid = refine(self.axis, solve, 2 * count + 16, tolerance=1e-3)
+        grid = refine(partial(Grid, self.axis), solve, 2 * count + 16, tolerance=1e-3)
         laws = self._coefficients(parameters, grid.x)
         rates = -np.array([Generator(grid, law).eigenvalues[1 : count + 2] for law in laws])
         # A rate is lost in rounding when a barrier is all but never crossed.

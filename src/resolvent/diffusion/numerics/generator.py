@@ -37,7 +37,9 @@ def sample(drift: Function, sigma: Function, x: FloatArray) -> FloatArray:
     """The coefficients of a law at rising x; sigma is also evaluated just beside them."""
     nudge = nudges(x)
     left, middle, right = (np.log(sigma(at)) + 0 * x for at in (x - nudge, x, x + nudge))
-    return np.stack([np.asarray(drift(x)) + 0 * x, middle, (right - left) / (2 * nudge)])
+    # Differences of σ² stay exact next to a wall at which it vanishes.
+    slope = (np.expm1(2 * (right - middle)) - np.expm1(2 * (left - middle))) / (4 * nudge)
+    return np.stack([np.asarray(drift(x)) + 0 * x, middle, slope])
 
 
 def divided_differences(eigenvalues: FloatArray, dt: float) -> FloatArray:

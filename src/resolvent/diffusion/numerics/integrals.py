@@ -14,22 +14,30 @@ LARGEST_LOG = 709.0  # just short of overflow
 
 
 @cache
-def _unit_gauss() -> tuple[FloatArray, FloatArray]:
-    nodes, weights = legendre.leggauss(4)
-    return (nodes + 1) / 2, weights / 2
+def _unit_gauss() -> tuple[FloatArray, FloatArray, FloatArray]:
+    """On [0, 1]: nodes, weights, and the share of each weight that lies below each node."""
+    roots, weights = legendre.leggauss(4)
+    nodes, degrees = (roots + 1) / 2, np.arange(4)[:, None]
+    below = np.linalg.solve(nodes**degrees, nodes ** (degrees + 1) / (degrees + 1))
+    return nodes, weights / 2, below / (weights[:, None] / 2)
 
 
 def gauss_points(lower: FloatArray, upper: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Gauss nodes and weights for each interval, on a new last axis."""
-    nodes, weights = _unit_gauss()
+    nodes, weights, _ = _unit_gauss()
     widths = (upper - lower)[..., None]
     return lower[..., None] + widths * nodes, widths * weights
+
+
+def up_to_gauss_points(terms: FloatArray) -> FloatArray:
+    """The integral from each interval's start to its nodes, from the terms of its Gauss sum."""
+    return terms @ _unit_gauss()[2]
 
 
 def integrate(curve: Curve, lower: FloatArray, upper: FloatArray) -> FloatArray:
     """The integral over each short interval."""
     x, weights = gauss_points(lower, upper)
-    return np.asarray((curve(x) * weights).sum(axis=-1))
+    return np.asarray(np.einsum("...k,...k->...", curve(x), weights))
 
 
 def running_sum(parts: FloatArray, origin: int) -> FloatArray:

@@ -1,8 +1,8 @@
 """The information operator, and the least variance with which a functional can be estimated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,7 @@ from ...core.types import FloatArray
 from ..arguments import UserCurve, states_within
 from ..numerics.axis import Axis
 from ..numerics.generator import Function
-from ..numerics.integrals import (
-    Curve,
-)
+from ..numerics.integrals import Curve
 from ..numerics.polynomials import Polynomials
 from .information import bulk, information
 from .landscape import Landscape
@@ -43,7 +41,7 @@ class InformationOperator:
 
     def apply(self, h: Function, x: ArrayLike) -> Any:
         """``I h`` at x."""
-        nodes, weights = self._landscape.quadrature(self._basis.axis.domain)
+        nodes, weights, _ = self._landscape.quadrature(self._basis.axis.domain)
         parts = self._vectors.T @ (self._basis(nodes) @ (UserCurve(h, "h")(nodes) * weights))
         image = self._vectors @ (self.eigenvalues * parts)
         return _combine(image, self._basis, self._landscape, x)[()]
@@ -75,7 +73,7 @@ class EfficiencyBound:
 def information_operator(landscape: Landscape, dt: float, size: int) -> InformationOperator:
     """The operator's eigenpairs, on the states that the process visits."""
     axis = Axis.even_in(bulk(landscape), landscape.sigma)
-    basis = Polynomials.orthonormal(axis, *landscape.quadrature(axis.domain), size)
+    basis = Polynomials.orthonormal(axis, *landscape.quadrature(axis.domain)[:2], size)
     values, vectors = np.linalg.eigh(information(landscape, basis, dt, least=size + 32))
     return InformationOperator(
         eigenvalues=np.maximum(values[::-1], 0),
@@ -85,41 +83,59 @@ def information_operator(landscape: Landscape, dt: float, size: int) -> Informat
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Sieve:
+    """Polynomial directions of the drift, and of an unknown log σ, with what each adds to aims.
+
+    In these bases a short step's information is the identity, so none of it is lost to rounding.
+    """
+
+    landscape: Landscape
+    drifts: Polynomials
+    noises: Polynomials | None
+    loads: FloatArray  # (drifts, aims)
+
+    @classmethod
+    def of(cls, landscape: Landscape, aims: FloatArray, size: int, sigma_known: bool) -> Self:
+        """`aims` (count, nodes) weigh the drift at the nodes of the bulk's quadrature."""
+        x, _, masses = landscape.quadrature(window := bulk(landscape))
+        axis = Axis.even_in(window, landscape.sigma)
+        drifts = Polynomials.orthonormal(axis, x, masses / landscape.sigma(x) ** 2, size)
+        noises = None if sigma_known else Polynomials.orthonormal(axis, x, masses, size // 2)
+        return cls(landscape, drifts, noises, drifts(x) @ aims.T)
+
+    def least_favourable(self, dt: float, sizes: Sequence[int]) -> Iterator[FloatArray]:
+        """The drift's coefficients in ``I⁻¹ aim``, (size, aims), on bases of each size."""
+        most = len(self.loads)
+        least = max(2 * most, 48)
+        gram = information(
+            self.landscape, self.drifts, dt, self.noises, least=least, most_steps=_MOST_STEPS
+        )
+        loads = np.pad(self.loads, ((0, len(gram) - most), (0, 0)))
+        degrees = np.append(np.arange(most), 2 * np.arange(len(gram) - most))
+        for size in sizes:
+            used = degrees < size
+            yield _solve(gram[np.ix_(used, used)], loads[used])[:size]
+
+
 def efficiency_bound(
-    landscape: Landscape,
-    psi: Sequence[Curve],
-    dt: float,
-    sigma_known: bool,
-    *,
-    several: bool,
-    sizes: Sequence[int] = _SIZES,
+    landscape: Landscape, psi: Sequence[Curve], dt: float, sigma_known: bool, *, several: bool
 ) -> EfficiencyBound:
     """``∫ psi·(I⁻¹ psi)`` on growing bases. An unknown σ grows with them, as a nuisance."""
-    x, weights = landscape.quadrature(bulk(landscape))
-    masses = np.exp(landscape.log_density(x)) * weights
-    axis, most = Axis.even_in(bulk(landscape), landscape.sigma), sizes[-1]
-    # In these bases a short step's information is the identity, so none of it is lost to rounding.
-    drifts = Polynomials.orthonormal(axis, x, masses / landscape.sigma(x) ** 2, most)
-    noises = None if sigma_known else Polynomials.orthonormal(axis, x, masses, most // 2)
-    gram = information(
-        landscape, drifts, dt, noises, least=max(2 * most, 48), most_steps=_MOST_STEPS
+    x, weights, _ = landscape.quadrature(bulk(landscape))
+    sieve = Sieve.of(
+        landscape, np.stack([one(x) * weights for one in psi]), _SIZES[-1], sigma_known
     )
-    loads = np.zeros((len(gram), len(psi)))
-    loads[:most] = drifts(x) @ np.stack([one(x) * weights for one in psi], axis=1)
-
-    history, degrees = {}, np.append(np.arange(most), 2 * np.arange(len(gram) - most))
-    for size in sizes:
-        used = degrees < size
-        coefficients = _solve(gram[np.ix_(used, used)], loads[used])
-        history[size] = loads[used].T @ coefficients
-    before, last = (np.diag(history[size]) for size in sizes[-2:])
-    shown = {size: bound if several else bound.item() for size, bound in history.items()}
+    directions = list(sieve.least_favourable(dt, _SIZES))
+    bounds = [sieve.loads[: len(one)].T @ one for one in directions]
+    before, last = map(np.diag, bounds[-2:])
+    shown = bounds if several else [bound.item() for bound in bounds]
     return EfficiencyBound(
-        variance=shown[most],
+        variance=shown[-1],
         converged=bool(np.all(last - before <= _SETTLED * last)),
-        history=shown,
-        _coefficients=coefficients[:most].T if several else coefficients[:most, 0],
-        _basis=drifts,
+        history=dict(zip(_SIZES, shown, strict=True)),
+        _coefficients=directions[-1].T if several else directions[-1][:, 0],
+        _basis=sieve.drifts,
         _landscape=landscape,
     )
 
@@ -135,5 +151,5 @@ def _solve(gram: FloatArray, loads: FloatArray) -> FloatArray:
 def _combine(
     coefficients: FloatArray, basis: Polynomials, landscape: Landscape, x: ArrayLike
 ) -> FloatArray:
-    states = states_within(x, (landscape.x[0], landscape.x[-1]), "x")
+    states = states_within(x, landscape.domain, "x")
     return np.tensordot(coefficients, basis(states), axes=1)

@@ -1,15 +1,18 @@
 """The Fisher information that one step from the stationary law holds about a model's directions."""
 
-import numpy as np
+from functools import lru_cache, partial
 
+import numpy as np
+from scipy.linalg import block_diag
+
+from ...core.errors import DataError
 from ...core.types import BoolArray, FloatArray
+from ..numerics.axis import Axis
 from ..numerics.generator import Generator, nudges, sample
 from ..numerics.grid import Grid
-from ..numerics.integrals import (
-    Curve,
-)
+from ..numerics.integrals import Curve
+from ..numerics.refinement import refine, size_from
 from .landscape import NEGLIGIBLE, Landscape, Window
-from .propagator import axis_on, refine
 
 _POLYNOMIALS_A_STEP = 3.0
 
@@ -30,9 +33,15 @@ def information(
     ``2 E[g h]``. Steps so short that more than `most_steps` of them span the bulk are not
     solved, but interpolated in √dt toward those limits.
     """
-    window = bulk(landscape)
-    solved = max(dt, (landscape.length(window) / most_steps) ** 2)
-    generator = _generator(landscape, window, solved, least)
+    if landscape.reaches_still_wall:
+        raise DataError(
+            "The process reaches a wall at which sigma vanishes, where its information cannot be "
+            "computed. Move that wall a little inward, so that sigma is above zero on it."
+        )
+    length = landscape.length(bulk(landscape))
+    solved = max(dt, (length / most_steps) ** 2)
+    size = size_from(max(least, _POLYNOMIALS_A_STEP * length / np.sqrt(solved)))
+    generator = _generator(landscape, size)
     directions, is_drift = _directions(generator.grid.x, drifts, log_sigmas)
     if solved == dt:
         return generator.information(directions, dt)
@@ -52,15 +61,14 @@ def bulk(landscape: Landscape) -> Window:
     return landscape.support(NEGLIGIBLE)
 
 
-def _generator(landscape: Landscape, window: Window, dt: float, least: int) -> Generator:
+@lru_cache(maxsize=8)
+def _generator(landscape: Landscape, least: int) -> Generator:
     def solve(grid: Grid) -> tuple[Generator, FloatArray]:
         generator = Generator(grid, sample(landscape.drift, landscape.sigma, grid.x))
         return generator, generator.vectors[:, :2].T
 
-    steps = landscape.length(window) / np.sqrt(dt)
-    return refine(
-        axis_on(landscape, window), solve, max(least, _POLYNOMIALS_A_STEP * steps), tolerance=1e-5
-    )
+    axis = Axis.even_in(bulk(landscape), landscape.sigma)
+    return refine(partial(Grid, axis), solve, least, tolerance=1e-5)
 
 
 def _directions(
@@ -77,10 +85,8 @@ def _directions(
 
 
 def _short_step_limit(landscape: Landscape, drifts: Curve, log_sigmas: Curve | None) -> FloatArray:
-    from scipy.linalg import block_diag
-
-    x, weights = landscape.quadrature()
-    root = np.sqrt(np.exp(landscape.log_density(x)) * weights)
+    x, _, masses = landscape.quadrature()
+    root = np.sqrt(masses)
     parts = [drifts(x) * (root / landscape.sigma(x))]
     if log_sigmas is not None:
         parts.append(np.sqrt(2) * log_sigmas(x) * root)

@@ -1,23 +1,34 @@
 """What follows from a drift and a noise by integration alone: no eigenvalues, no time step."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
-from ..numerics.integrals import Curve, gauss_points, running_sum
+from ..numerics.grid import Powers
+from ..numerics.integrals import Curve, gauss_points, integrate, running_sum, up_to_gauss_points
 
 Window = tuple[float, float]
 
 NEGLIGIBLE = 27.0  # a probability of exp(-27) is at the rounding error of the densities
 _NODES = 2048
 _JUMP = 0.01  # in log σ, between neighbouring nodes
-_VANISHING = 1.05  # the least growth of a vanishing σ over twice the distance from its wall
-_SMOOTH_POWER = 1.5
+_VANISHING, _ROOT = 0.05, 0.75  # σ goes as a power of the gap between these at a square-root wall
+_LEAST_POWER = -0.99  # of the density; a lower one holds a path at the wall
+_CLOSE = 0.01  # of a window's width
 _CROWDING = 3.5  # the outermost nodes lie 1e-23 of the domain from its ends
+_LEAST_FLOATS = 1e4  # between a node and its wall, so that their distance is known
+
+
+class Quadrature(NamedTuple):
+    """Nodes, with weights for integrals in x and for means under the stationary law."""
+
+    x: FloatArray
+    weights: FloatArray
+    masses: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,28 +38,30 @@ class Landscape:
     Attributes:
         x: The nodes.
         distance: ``∫dx/σ``. In this coordinate, Lamperti's, a short step has variance dt.
-        log_speed: ``∫2b/σ²``, shifted so that the stationary density is ``exp(log_speed)/σ²``.
+        log_speed: ``∫2b/σ²``. The stationary density is proportional to ``exp(log_speed)/σ²``.
         depth: How far the log stationary density of `distance` lies below its peak.
+        inner_logs: ``log_speed - 2 log σ`` at the Gauss points between the nodes.
     """
 
     drift: Curve
     sigma: Curve
+    domain: Window
     x: FloatArray
     distance: FloatArray
     log_speed: FloatArray
     depth: FloatArray
+    inner_logs: FloatArray
 
     @classmethod
     def survey(cls, drift: Curve, sigma: Curve, domain: Window) -> Self:
         """Tabulate once to find the bulk, and again with more nodes in it."""
-        first = cls._tabulate(drift, sigma, _crowded_nodes(*domain))
+        first = cls._tabulate(drift, sigma, domain, _crowded_nodes(*domain))
         _refuse_jumps(first.x, np.log(sigma(first.x)))
-        bulk = first.distance_at(np.array(first.support(2 * NEGLIGIBLE)))
-        more = first.state_at(np.linspace(bulk[0], bulk[1], _NODES))
-        return cls._tabulate(drift, sigma, np.union1d(first.x, more))
+        more = first.even_states(first.support(2 * NEGLIGIBLE), _NODES)
+        return cls._tabulate(drift, sigma, domain, np.union1d(first.x, more))
 
     @classmethod
-    def _tabulate(cls, drift: Curve, sigma: Curve, x: FloatArray) -> Self:
+    def _tabulate(cls, drift: Curve, sigma: Curve, domain: Window, x: FloatArray) -> Self:
         inner, weights = gauss_points(x[:-1], x[1:])
         noise, at_nodes = sigma(inner), sigma(x)
         if (at_nodes <= 0).any() or (noise <= 0).any():
@@ -58,46 +71,72 @@ class Landscape:
                 f"{np.median(where):.6g}. Correct it, or end the domain where the noise vanishes."
             )
         lengths, middle = weights / noise, len(x) // 2
-        log_speed = running_sum((2 * drift(inner) / noise * lengths).sum(axis=1), middle)
+        gains = 2 * drift(inner) / noise * lengths
+        distance, log_speed = (running_sum(np.einsum("ck->c", p), middle) for p in (lengths, gains))
         height = log_speed - np.log(at_nodes)
-        distance = running_sum(lengths.sum(axis=1), middle)
-        rough = cls(
-            drift, sigma, x, distance, log_speed - log_speed[height.argmax()], height.max() - height
-        )
-        logs = rough.log_density(inner)
-        log_mass = logs.max() + np.log(np.sum(np.exp(logs - logs.max()) * weights))
-        return replace(rough, log_speed=rough.log_speed - log_mass)
+        log_speed -= log_speed[height.argmax()]
+        logs = log_speed[:-1, None] + up_to_gauss_points(gains) - 2 * np.log(noise)
+        return cls(drift, sigma, domain, x, distance, log_speed, height.max() - height, logs)
 
     def log_density(self, x: FloatArray) -> FloatArray:
         """The log of the stationary density."""
-        x = np.clip(x, self.x[0], self.x[-1])
-        node = np.searchsorted(self.x, x, side="right") - 1
-        inner, weights = gauss_points(self.x[node], x)
-        noise = self.sigma(inner)
-        rest = (2 * self.drift(inner) / noise * (weights / noise)).sum(axis=-1)
-        return np.asarray(self.log_speed[node] + rest - 2 * np.log(self.sigma(x)))
+        return self._log_shape(x) - self.log_total
 
-    def wall_powers(self, window: Window) -> FloatArray:
-        """p for each end, if the noise vanishes there and the density goes as ``σ**p``; else 0.
+    def log_ratio_change(self, direction: Curve, x: FloatArray, y: FloatArray) -> FloatArray:
+        """What adding `direction` to the drift adds to ``log_density(y) - log_density(x)``."""
+        gain = partial(self._gain, direction)
+        table = running_sum(integrate(gain, self.x[:-1], self.x[1:]), int(self.depth.argmin()))
+        return self._continued(table, gain, y) - self._continued(table, gain, x)
 
-        Only powers too low for polynomials to follow are reported.
+    def exact_distance(self, x: FloatArray) -> FloatArray:
+        """`distance` between the nodes, to rounding."""
+        return self._continued(self.distance, lambda at: 1 / self.sigma(at), x)
+
+    def wall_powers(self, window: Window) -> Powers:
+        """p for each end by a wall at which σ vanishes and the density goes as ``gap**p``; else 0.
+
+        An even power is left out of p, since polynomials follow it.
         """
-        ends = np.array(window)
-        near = ends + np.array([[1e-5], [2e-5], [3e-5]]) * (ends[::-1] - ends)
-        noise = self.sigma(near)
-        vanishes = (ends == self.x[[0, -1]]) & (noise[1] > _VANISHING * noise[0])
-        # Second differences leave out the density's smooth factor.
-        bends = np.diff([self.log_density(near), np.log(noise)], n=2, axis=1)[:, 0]
-        powers = bends[0] / np.where(vanishes, bends[1], np.inf)
-        return np.where(np.abs(powers) < _SMOOTH_POWER, powers, 0)
+        powers, noise_powers = self._powers
+        close = np.abs(np.subtract(window, self.domain)) < _CLOSE * (window[1] - window[0])
+        # Where σ² falls faster than the gap, a wall is far away however close it looks.
+        by_wall = np.where(noise_powers < _ROOT, close, np.array(window) == self.x[[0, -1]])
+        lower, upper = (by_wall * (powers - 2 * np.maximum(np.ceil(powers / 2 - 0.8), 0))).tolist()
+        return lower, upper
 
-    def quadrature(
-        self, window: Window = (-np.inf, np.inf), breaks: ArrayLike = ()
-    ) -> tuple[FloatArray, FloatArray]:
-        """Nodes and weights for integrals in x over a window, with cells also cut at `breaks`."""
-        edges = np.unique(np.clip(np.append(self.x, breaks), *window))
-        x, weights = gauss_points(edges[:-1], edges[1:])
-        return x.ravel(), weights.ravel()
+    @property
+    def reaches_still_wall(self) -> bool:
+        """Whether paths get to a wall at which σ vanishes, or all but get there."""
+        powers, noise_powers = self._powers
+        visited = self.depth[[0, -1]] < 2 * NEGLIGIBLE
+        return bool(np.any(visited & (noise_powers > 0) & (noise_powers < _ROOT) & (powers < 0.1)))
+
+    def quadrature(self, window: Window = (-np.inf, np.inf)) -> Quadrature:
+        """The rule on a window whose ends are nodes."""
+        x, weights = self._rule
+        inside = slice(*np.searchsorted(x, window))
+        logs = self.inner_logs.ravel()[inside] - self.log_total
+        return Quadrature(x[inside], weights[inside], np.exp(logs) * weights[inside])
+
+    @cached_property
+    def overhangs(self) -> FloatArray:
+        """The mass between each wall and its outermost node, over the density at that node."""
+        return np.asarray(np.abs(self.x[[0, -1]] - self.domain) / (1 + self._powers[0]))
+
+    @cached_property
+    def spread(self) -> float:
+        """The `distance` across the middle 80% of the stationary law."""
+        return self.length((self.quantile(0.1), self.quantile(0.9)))
+
+    def quantile(self, share: float) -> float:
+        """Of the stationary law."""
+        x, _, masses = self.quadrature()
+        return float(np.interp(share, np.cumsum(masses) - masses / 2, x))
+
+    def even_states(self, window: Window, count: int) -> FloatArray:
+        """States across a window, evenly spaced in `distance`."""
+        lower, upper = self.distance_at(np.array(window))
+        return self.state_at(np.linspace(lower, upper, count))
 
     def distance_at(self, x: FloatArray) -> FloatArray:
         """`distance` between the nodes."""
@@ -138,6 +177,41 @@ class Landscape:
             ends.append(float(states[min(furthest + 1, len(states) - 1)]))
         return ends[0], ends[1]
 
+    @cached_property
+    def _rule(self) -> tuple[FloatArray, FloatArray]:
+        x, weights = (part.ravel() for part in gauss_points(self.x[:-1], self.x[1:]))
+        ratios = (self.x[[0, -1]] - self.domain) / (x[[0, -1]] - self.domain)
+        weights[[0, -1]] += self.overhangs * ratios ** self._powers[0]
+        return x, weights
+
+    @cached_property
+    def log_total(self) -> float:
+        """The log of the integral of ``exp(log_speed)/σ²``."""
+        top = self.inner_logs.max()
+        return float(top + np.log(np.exp(self.inner_logs - top).ravel() @ self._rule[1]))
+
+    @cached_property
+    def _powers(self) -> FloatArray:
+        """Of the gap to each wall, in the density and in σ, where σ vanishes: (2, walls)."""
+        walls, bulk = np.array(self.domain), np.array(self.support(NEGLIGIBLE))
+        near = walls + np.array([[1e-6], [2e-6], [3e-6]]) * (bulk[::-1] - walls)
+        # Second differences leave out a smooth factor.
+        logs = np.array([self._log_shape(near), np.log(self.sigma(near))])
+        powers = np.diff(logs, n=2, axis=1)[:, 0] / np.log(3 / 4)
+        return np.where((powers[1] > _VANISHING) & (powers[0] > _LEAST_POWER), powers, 0)
+
+    def _log_shape(self, x: FloatArray) -> FloatArray:
+        x, gain = np.clip(x, self.x[0], self.x[-1]), partial(self._gain, self.drift)
+        return np.asarray(self._continued(self.log_speed, gain, x) - 2 * np.log(self.sigma(x)))
+
+    def _gain(self, drift: Curve, x: FloatArray) -> FloatArray:
+        noise = self.sigma(x)
+        return 2 * drift(x) / noise / noise
+
+    def _continued(self, table: FloatArray, slope: Curve, x: FloatArray) -> FloatArray:
+        node = np.searchsorted(self.x[1:], x, side="right")
+        return np.asarray(table[node] + integrate(slope, self.x[node], x))
+
 
 def _refuse_jumps(x: FloatArray, log_sigma: FloatArray) -> None:
     """The generator needs the slope of σ, and would silently miss a jump between its nodes."""
@@ -153,5 +227,6 @@ def _refuse_jumps(x: FloatArray, log_sigma: FloatArray) -> None:
 def _crowded_nodes(lower: float, upper: float) -> FloatArray:
     """Nodes strictly inside the domain, since the noise may vanish at a wall (tanh-sinh)."""
     gaps = (upper - lower) / (1 + np.exp(np.pi * np.sinh(np.linspace(0, _CROWDING, _NODES // 2))))
-    nodes = np.unique(np.concatenate([lower + gaps, upper - gaps]))
+    least = np.minimum(_LEAST_FLOATS * np.spacing(np.abs([lower, upper])), 1e-7 * (upper - lower))
+    nodes = np.union1d(lower + gaps[gaps > least[0]], upper - gaps[gaps > least[1]])
     return nodes[(nodes > lower) & (nodes < upper)]

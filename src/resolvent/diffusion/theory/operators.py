@@ -1,20 +1,16 @@
-"""The generator's inverse, its heat equation and its passage times."""
-
-from collections.abc import Callable
+"""The generator's inverse and its passage times."""
 
 import numpy as np
 
-from ...core.errors import ConvergenceError
 from ...core.types import FloatArray
-from ..numerics.grid import Grid
 from ..numerics.integrals import (
     LARGEST_LOG,
     Curve,
     log_masses,
     log_passage_times,
+    running_integral,
 )
 from .landscape import Landscape
-from .propagator import axis_on, generator_matrix, refine
 
 
 def inverse_generator(landscape: Landscape, function: Curve, x: FloatArray) -> FloatArray:
@@ -22,8 +18,8 @@ def inverse_generator(landscape: Landscape, function: Curve, x: FloatArray) -> F
 
     The flux ``σ² m u'/2`` is the integral of ``(f - E f) m`` from the nearer wall.
     """
-    nodes = np.union1d(landscape.quadrature()[0], x)
-    log_density, values = landscape.log_density(nodes), function(nodes)
+    nodes, inside, log_density = _nodes(landscape, x)
+    values = function(inside)
     masses = np.exp(log_density) * np.gradient(nodes)
     masses[[0, -1]] /= 2
     values = values - masses @ values / masses.sum()
@@ -34,8 +30,8 @@ def inverse_generator(landscape: Landscape, function: Curve, x: FloatArray) -> F
             -_relative_integral(-nodes[:peak:-1], log_density[:peak:-1], values[:peak:-1])[::-1],
         ]
     )
-    slope *= 2 / landscape.sigma(nodes) ** 2
-    solution = np.append(0, np.cumsum(np.diff(nodes) * (slope[1:] + slope[:-1]) / 2))
+    slope *= 2 / landscape.sigma(inside) ** 2
+    solution = running_integral(nodes, slope)
     return np.asarray(np.interp(x, nodes, solution - masses @ solution / masses.sum()))
 
 
@@ -48,41 +44,21 @@ def _relative_integral(x: FloatArray, log_density: FloatArray, values: FloatArra
     return np.append(0, above - below)
 
 
-def heat_solution(
-    landscape: Landscape,
-    initial: Curve,
-    source: Callable[[float], Curve],
-    x: FloatArray,
-    time: float,
-) -> FloatArray:
-    """u(time, x), where ``du/dt = L u + source(t)`` and u starts as `initial`."""
-    from scipy.integrate import solve_ivp
-
-    def solve(grid: Grid) -> tuple[FloatArray, FloatArray]:
-        matrix, project = generator_matrix(landscape, grid), grid.nodes.basis.T * grid.z_weights
-        start = project @ initial(grid.x)
-        forcing = max(np.abs(source(t)(grid.x)).max() for t in np.linspace(0, time, 7))
-        scale = np.abs(start).max() + time * forcing or 1.0
-        path = solve_ivp(
-            lambda t, u: matrix @ u + project @ source(t)(grid.x),
-            (0, time),
-            start,
-            method="Radau",
-            jac=matrix,
-            rtol=1e-8,
-            atol=1e-10 * scale,
-        )
-        if not path.success:
-            raise ConvergenceError(f"The heat equation could not be solved: {path.message}")
-        return grid.points(x).basis @ path.y[:, -1], path.y[:, -1]
-
-    return refine(axis_on(landscape, landscape.reach((x.min(), x.max()), time)), solve)
-
-
 def passage_time(landscape: Landscape, starts: FloatArray, target: float) -> FloatArray:
     """The mean time from each start to `target`; infinite if it overflows."""
-    nodes = np.union1d(landscape.quadrature()[0], np.append(starts, target))
-    curves = landscape.log_density(nodes), np.log(landscape.sigma(nodes))
-    logs = log_passage_times(nodes, *curves, starts, target)
+    nodes, inside, log_density = _nodes(landscape, np.append(starts, target))
+    logs = log_passage_times(nodes, log_density, np.log(landscape.sigma(inside)), starts, target)
     times = np.where(logs < LARGEST_LOG, np.exp(np.minimum(logs, LARGEST_LOG)), np.inf)
     return np.asarray(times * (starts != target))
+
+
+def _nodes(landscape: Landscape, x: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Fine nodes that include x, the same kept off the walls, and the log density there.
+
+    The first and last stand for the mass that lies between the landscape's nodes and its walls.
+    """
+    ends = landscape.x[[0, -1]]
+    more = np.concatenate([x, ends, ends + landscape.overhangs * [-1, 1]])
+    nodes, first = np.unique(np.append(landscape.quadrature().x, more), return_index=True)
+    logs = np.append(landscape.inner_logs - landscape.log_total, landscape.log_density(more))
+    return nodes, np.clip(nodes, *ends), logs[first]

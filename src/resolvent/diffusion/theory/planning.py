@@ -10,11 +10,9 @@ import numpy as np
 from ...core.types import FloatArray
 from ...core.words import number
 from ..numerics.axis import Axis
-from ..numerics.integrals import (
-    Curve,
-)
+from ..numerics.integrals import Curve
 from ..numerics.polynomials import Polynomials
-from .efficiency import efficiency_bound
+from .efficiency import Sieve
 from .information import bulk
 from .landscape import Landscape
 from .modes import eigenvalues
@@ -22,8 +20,8 @@ from .modes import eigenvalues
 if TYPE_CHECKING:
     import pandas as pd
 
-_WHOLE_DRIFT_SIZES = (4, 6)  # up to degree five, with a quadratic log σ
-_FUNCTIONAL_SIZES = (12, 16)  # about as flexible as a fit
+_WHOLE_DRIFT_SIZE = 6  # up to degree five, with a quadratic log σ
+_FUNCTIONAL_SIZE = 16  # about as flexible as a fit
 _STEPS = 17
 
 
@@ -64,12 +62,17 @@ def plan_experiment(
     landscape: Landscape, n: int, psi: Curve | None, sigma_known: bool
 ) -> ExperimentPlan:
     """Try steps from well under the fast time scales to past the slowest, then refine the best."""
-    aims = _whole_drift(landscape) if psi is None else [psi]
-    sizes = _WHOLE_DRIFT_SIZES if psi is None else _FUNCTIONAL_SIZES
+    x, weights, masses = landscape.quadrature(window := bulk(landscape))
+    if psi is None:  # the variances of these add up to the drift's mean squared error (Parseval)
+        axis, size = Axis.even_in(window, landscape.sigma), _WHOLE_DRIFT_SIZE
+        aims = Polynomials.orthonormal(axis, x, masses, size)(x) * masses
+    else:
+        aims, size = (psi(x) * weights)[None], _FUNCTIONAL_SIZE
+    sieve = Sieve.of(landscape, aims, size, sigma_known)
 
     def error(dt: float) -> float:
-        bound = efficiency_bound(landscape, aims, dt, sigma_known, several=True, sizes=sizes)
-        return float(np.sqrt(np.trace(bound.variance) / n))
+        (directions,) = sieve.least_favourable(dt, [size])
+        return float(np.sqrt(np.sum(sieve.loads * directions) / n))
 
     rates = -eigenvalues(landscape, 5)
     steps = np.geomspace(0.05 / rates[4], 4 / max(rates[1], 1e-4 * rates[4]), _STEPS)
@@ -85,15 +88,3 @@ def plan_experiment(
         steps=steps[order],
         errors=errors[order],
     )
-
-
-def _whole_drift(landscape: Landscape) -> list[Curve]:
-    """Functionals whose variances add up to the drift's mean squared error (Parseval)."""
-    x, weights = landscape.quadrature(window := bulk(landscape))
-    masses, size = np.exp(landscape.log_density(x)) * weights, _WHOLE_DRIFT_SIZES[-1]
-    basis = Polynomials.orthonormal(Axis.even_in(window, landscape.sigma), x, masses, size)
-
-    def aim(degree: int) -> Curve:
-        return lambda at: np.asarray(basis(at)[degree] * np.exp(landscape.log_density(at)))
-
-    return [aim(degree) for degree in range(size)]

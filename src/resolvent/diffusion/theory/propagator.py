@@ -6,66 +6,54 @@ exponentiates the same Galerkin form without that factor, and its errors are sma
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from math import factorial
-from typing import TypeVar
+from typing import Self
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.linalg import expm
 
 from ...core.types import FloatArray, IntArray
 from ..numerics.axis import Axis
 from ..numerics.generator import nudges
 from ..numerics.grid import Grid
-from ..numerics.integrals import (
-    Curve,
-)
+from ..numerics.integrals import Curve, gauss_points
+from ..numerics.refinement import MOST_POLYNOMIALS, refine
 from .landscape import Landscape, Window
-
-Solution = TypeVar("Solution")
 
 BULK_DEPTH = 20.0  # starts up to this deep share one solution; deeper ones go by factors of four
 _TILE_STEPS = 28  # a tile of starts is this many typical steps wide
-_SIZES = (32, 48, 64, 96, 128, 160, 208, 272, 352)
 _POLYNOMIALS_A_STEP = 3.2  # what a Gaussian needs, for each standard deviation in the window
-_TOLERANCE = 1e-10  # on the last coefficients, relative to the largest
 _PROBES = 9
 _LARGEST_EXPONENT = 1e15  # by then every mode that rounding can tell from a constant has died
+_NEARBY = 0.03  # the relative change in the density across which it is differentiated
+_SHRINKING = 0.6 ** np.arange(1, 33)  # where the cell at a singular wall is cut again
+_BLOCK = 1000  # pairs evaluated at once, whose polynomials then stay in the cache
 
 
-def axis_on(landscape: Landscape, window: Window) -> Axis:
-    """An axis with even noise; next to a singular wall, solutions are smooth only in x itself."""
-    return Axis.even_in(window, None if landscape.wall_powers(window).any() else landscape.sigma)
+def grids_on(landscape: Landscape, window: Window) -> Callable[[int], Grid]:
+    """Grids of any size, on an axis with even noise.
 
-
-def refine(
-    axis: Axis,
-    solve: Callable[[Grid], tuple[Solution, FloatArray]],
-    least: float = 0,
-    tolerance: float = _TOLERANCE,
-) -> Solution:
-    """Solve on ever more polynomials until the curves (..., size) that `solve` shows have settled.
-
-    A kink in the drift or a singular wall never settles, and gets the largest size.
+    Next to a singular wall, solutions are smooth only in x itself, and the density's power there
+    is the polynomials' weight.
     """
-    for size in [size for size in _SIZES if size >= least] or [int(least)]:
-        solution, curves = solve(Grid(axis, size))
-        sizes = np.abs(curves)
-        if np.all(sizes[..., -4:].max(axis=-1) <= tolerance * sizes.max(axis=-1)):
-            break
-    return solution
+    powers = landscape.wall_powers(window)
+    lower, upper = np.where(powers, landscape.domain, window)
+    axis = Axis.even_in((lower, upper), None if any(powers) else landscape.sigma)
+    return partial(Grid, axis, powers=powers)
 
 
 def transport(grid: Grid, velocity: FloatArray) -> FloatArray:
-    """``f -> velocity·f'`` on Legendre coefficients; `velocity` is in x, at the grid's nodes."""
-    weights = grid.z_weights * velocity * np.exp(-grid.nodes.log_stretch)
+    """``f -> velocity·f'`` on coefficients; `velocity` is in x, at the grid's nodes."""
+    weights = grid.z_weights * velocity / grid.stretch
     return np.asarray((grid.nodes.basis.T * weights) @ grid.slopes)
 
 
 def generator_matrix(landscape: Landscape, grid: Grid) -> FloatArray:
-    """``L f = b f' + σ² f''/2`` with reflecting ends, on Legendre coefficients."""
-    stretch, nudge = np.exp(grid.nodes.log_stretch), nudges(grid.x)
+    """``L f = b f' + σ² f''/2`` with reflecting ends, on the grid's coefficients."""
+    stretch, nudge = grid.stretch, nudges(grid.x)
     left, spread, right = (
         (landscape.sigma(grid.x + side * nudge) / stretch) ** 2 / 2 for side in (-1, 0, 1)
     )
@@ -76,10 +64,10 @@ def generator_matrix(landscape: Landscape, grid: Grid) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Propagator:
-    """``exp(L dt)`` on the Legendre coefficients of functions on a window.
+    """``exp(L dt)`` on the coefficients of functions on a window.
 
     Its rows give the mean of each polynomial after a step, and so the density: a polynomial, times
-    ``σ**power`` next to a wall at which the noise vanishes.
+    the grid's measure.
     """
 
     landscape: Landscape
@@ -88,55 +76,81 @@ class Propagator:
     matrix: FloatArray
     dt: float
 
-    def derivative(self, direction: Curve, order: int) -> FloatArray:
-        """The derivative of `matrix` in η, for the drift ``b + η·direction``.
+    def density(self, x: FloatArray, y: FloatArray) -> FloatArray:
+        """The density of each y, a step after its x."""
+        return self._at_pairs(self.matrix, x, y)
 
-        The exponential of a block bidiagonal matrix holds the Taylor coefficients (Van Loan, 1978).
+    def derivative(self, x: FloatArray, y: FloatArray, direction: Curve, order: int) -> FloatArray:
+        """The derivative of `density` in η, for the drift ``b + η·direction``.
+
+        At a singular wall, η also changes the density's power, which no polynomial follows. So
+        nearby drifts are solved, each with its own measure, and interpolated.
         """
+        if not any(self.grid.powers):
+            return self._at_pairs(self._matrix_derivative(direction, order), x, y)
+        walls = self.landscape.x[[0, -1]]
+        noise, gaps = self.landscape.sigma(walls), walls - self.landscape.domain
+        shifts = np.where(self.grid.powers, 2 * direction(walls) / noise * (gaps / noise), 0)
+        effect = np.abs(self._matrix_derivative(direction, 1)).max() / np.abs(self.matrix).max()
+        strength = max(effect, *np.abs(shifts) / np.add(self.grid.powers, 1)) or 1.0
+        reach, places = _NEARBY * order / strength, chebyshev.chebpts1(order + 5)
+        values = [self._pushed(direction, eta, shifts).density(x, y) for eta in reach * places]
+        series = chebyshev.chebder(chebyshev.chebfit(places, values, len(places) - 1), order)
+        return np.asarray(chebyshev.chebval(0, series) / reach**order)
+
+    def cells(self, count: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The edges of cells across the window, and in each its Gauss nodes and weights in μ.
+
+        Cells crowd toward a singular wall. The last takes the mass that its nodes miss.
+        """
+        grid, z = self.grid, np.linspace(-1, 1, count + 1)
+        if any(grid.powers):
+            z = np.sin(np.linspace(-1, 1, count + 1 - 2 * len(_SHRINKING)) * np.pi / 2)
+            gaps = (1 + z[1]) * _SHRINKING
+            z = np.sort(np.concatenate([z, gaps - 1, 1 - gaps]))
+        edges = grid.axis.at(z)
+        nodes, weights = gauss_points(edges[:-1], edges[1:])
+        weights *= grid.measure(nodes)
+        gaps, shares = gauss_points(np.zeros(1), np.ones(1))
+        for end, power in zip((0, -1), grid.powers, strict=True):
+            weights[end] /= (1 + power) * np.sum(gaps**power * shares)
+        return edges, nodes, weights
+
+    def means(self, x: FloatArray, coefficients: FloatArray) -> FloatArray:
+        """The means of the functions with `coefficients` (size, ...), a step after each x."""
+        return np.asarray(self.grid.basis(x).T @ (self.matrix @ coefficients))
+
+    def _at_pairs(self, matrix: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:
+        """The kernel of `matrix` at each pair; zero where y is outside the window."""
+        grid, (lower, upper) = self.grid, self.grid.axis.domain
+        starts, ends = np.unique(x), np.unique(y)
+        if len(starts) * len(ends) <= 4 * len(x):  # they were broadcast together
+            table = np.linalg.multi_dot([grid.basis(starts).T, matrix, grid.basis(ends)])
+            values = table[starts.searchsorted(x), ends.searchsorted(y)]
+        else:
+            values = np.empty(len(x))
+            for first in range(0, len(x), _BLOCK):
+                rows = slice(first, first + _BLOCK)
+                left, right = matrix.T @ grid.basis(x[rows]), grid.basis(y[rows])
+                values[rows] = np.einsum("kn,kn->n", left, right)
+        return np.where((lower <= y) & (y <= upper), values * grid.measure(y), 0)
+
+    def _matrix_derivative(self, direction: Curve, order: int) -> FloatArray:
+        """The exponential of a block bidiagonal matrix holds the Taylor coefficients."""
         change = transport(self.grid, direction(self.grid.x)) * self.dt
-        unit = float(np.abs(change).max()) or 1.0
+        unit, size = float(np.abs(change).max()) or 1.0, self.grid.size
         blocks = np.kron(np.eye(order + 1), self.exponent)
         blocks += np.kron(np.eye(order + 1, k=1), change / unit)
-        size = self.grid.size
         return np.asarray(expm(blocks)[:size, -size:] * factorial(order) * unit**order)
 
-    def cells(self, count: int) -> tuple[FloatArray, FloatArray]:
-        """The edges and middles of cells across the window, crowding toward a singular wall."""
-        z = np.linspace(-1, 1, 2 * count + 1)
-        x = self.grid.axis.at(np.sin(np.pi * z / 2) if self.power else z)
-        return x[::2], x[1::2]
-
-    def table(self, starts: FloatArray, ends: FloatArray) -> FloatArray:
-        """The density of each end from each start: (starts, ends)."""
-        return np.asarray(self.grid.points(starts).basis @ self.matrix @ self._densities(ends).T)
-
-    def at_pairs(self, matrix: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:
-        """The kernel of `matrix` at each pair; zero where y is outside the window."""
-        (starts, row), (ends, column) = (np.unique(at, return_inverse=True) for at in (x, y))
-        lower, upper = self.grid.axis.domain
-        left = self.grid.points(starts).basis @ matrix
-        right = self._densities(ends) * ((lower <= ends) & (ends <= upper))[:, None]
-        return np.asarray(np.einsum("ik,ik->i", left[row], right[column]))
-
-    def _densities(self, x: FloatArray) -> FloatArray:
-        """For each polynomial, the density at x under which it has mean 1 and the others 0."""
-        plain = self._weighted_basis(x)
-        return plain @ self._unmixing if self.power else plain
-
-    def _weighted_basis(self, x: FloatArray) -> FloatArray:
-        points = self.grid.points(x)
-        logs = self.power * np.log(self.landscape.sigma(x)) - points.log_stretch
-        return np.asarray(points.basis * np.exp(logs)[:, None])
-
-    @cached_property
-    def power(self) -> float:
-        """Of σ in the density next to a singular wall; 0 without one."""
-        return float(max(self.landscape.wall_powers(self.grid.axis.domain), key=abs))
-
-    @cached_property
-    def _unmixing(self) -> FloatArray:
-        x, weights = self.landscape.quadrature(self.grid.axis.domain, self.grid.x)
-        return np.linalg.inv((self.grid.points(x).basis.T * weights) @ self._weighted_basis(x))
+    def _pushed(self, direction: Curve, eta: float, shifts: FloatArray) -> Self:
+        lower, upper = (self.grid.powers + eta * shifts).tolist()
+        grid = Grid(self.grid.axis, self.grid.size, powers=(lower, upper))
+        generator = generator_matrix(self.landscape, grid) + eta * transport(
+            grid, direction(grid.x)
+        )
+        exponent = generator * self.dt
+        return replace(self, grid=grid, exponent=exponent, matrix=expm(exponent))
 
 
 def depth_class(depth: FloatArray) -> FloatArray:
@@ -177,9 +191,8 @@ def _propagator(landscape: Landscape, starts: Window, dt: float) -> Propagator:
         exponent = generator * time
         with np.errstate(all="ignore"):  # too few polynomials can be unstable
             matrix = expm(exponent)
-            return Propagator(landscape, grid, exponent, matrix, time), grid.points(
-                probes
-            ).basis @ matrix
+            rows = grid.basis(probes).T @ matrix
+        return Propagator(landscape, grid, exponent, matrix, time), rows
 
     least = _POLYNOMIALS_A_STEP * landscape.length(window) / np.sqrt(dt)
-    return refine(axis_on(landscape, window), solve, min(least, _SIZES[-1]))
+    return refine(grids_on(landscape, window), solve, min(least, MOST_POLYNOMIALS))
