@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration import _diffusions as truths
+from benchmarks.calibration import _diffusions as records
 from benchmarks.harness import Feature
+from benchmarks.peers import _diffusions as truths
 
 ROWS = (500, 5000, 50_000)
 LOGISTIC = rv.diffusion.Family(lambda x, r, k: r * x * (1 - x / k), lambda x, s: s * x)
@@ -17,7 +18,7 @@ def histogram(n):
     return partial(np.histogram2d, values[:-1], values[1:], 100)
 
 
-def feature(name, function, truth, dt, record=truths.clean, sizes=ROWS, **options):
+def feature(name, function, truth, dt, record=records.clean, sizes=ROWS, **options):
     def prepare(n):
         data, timing = record(truths.model(truth), n, dt, np.random.default_rng(1))
         return partial(function, data, **timing, **options)
@@ -33,10 +34,10 @@ FEATURES = [
     fit("long steps", "tilted wells", 0.3),
     fit("short steps", "tilted wells", 0.002),
     fit("long records", "tilted wells", 0.3, sizes=(100_000, 1_000_000, 10_000_000)),
-    fit("missing values", "tilted wells", 0.3, truths.missing),
-    fit("random times", "tilted wells", 0.3, truths.random_times),
-    fit("measurement error", "tilted wells", 0.3, truths.noisy),
-    fit("measurement error, short steps", "tilted wells", 0.002, truths.noisy),
+    fit("missing values", "tilted wells", 0.3, records.missing),
+    fit("random times", "tilted wells", 0.3, records.random_times),
+    fit("measurement error", "tilted wells", 0.3, records.noisy),
+    fit("measurement error, short steps", "tilted wells", 0.002, records.noisy),
     fit("known sigma and walls", "walls", 0.2, sigma=0.3, domain=(0, 1)),
     fit("bayes", "tilted wells", 0.3, sizes=(500, 5000), method="bayes", rng=0),
     *(fit(f"family {name}", "square root", 0.3, family=name) for name in ("ou", "cir", "ckls")),

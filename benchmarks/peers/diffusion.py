@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration import _diffusions as truths
+from benchmarks.calibration import _diffusions as records
 from benchmarks.harness import Row, best_time
+from benchmarks.peers import _diffusions as truths
 from resolvent.diffusion.baseline import kramers_moyal_drift
 
 SEEDS, PEER_SEEDS, ROWS, DT = 20, 5, 5000, 0.5
@@ -24,14 +25,14 @@ def drift_error(name, estimates):
     return np.sqrt(np.mean((np.array(estimates) - truth) ** 2, axis=1)).mean()
 
 
-def ours(job, name, records):
-    """The row for default fits of `records`, each the data and its timing."""
+def ours(job, name, samples):
+    """The row for default fits of `samples`, each the data and its timing."""
     truth, x = truths.model(name), truths.central_states(name)
-    fits = [rv.fit_diffusion(data, **timing) for data, timing in records]
+    fits = [rv.fit_diffusion(data, **timing) for data, timing in samples]
     drifts = [fit.drift(x) for fit in fits]
     held = np.mean([(b.lower <= truth.drift(x)) & (truth.drift(x) <= b.upper) for b in drifts])
     sigma = np.mean([np.abs(fit.sigma(x).value / truth.sigma(x) - 1) for fit in fits])
-    calls = [partial(rv.fit_diffusion, data, **timing) for data, timing in records[:3]]
+    calls = [partial(rv.fit_diffusion, data, **timing) for data, timing in samples[:3]]
     seconds = np.mean([best_time(call, budget=0.1) for call in calls])
     error = drift_error(name, [drift.value for drift in drifts])
     return Row(job, "resolvent", seconds, error, f"band covers {held:.2f}; σ off by {sigma:.1%}")
@@ -81,7 +82,13 @@ def other_truths():
 
 def spoilt_records():
     name, rng = "double well", np.random.default_rng(0)
-    for record in (truths.clean, truths.missing, truths.random_times, truths.noisy, truths.jumping):
+    for record in (
+        records.clean,
+        records.missing,
+        records.random_times,
+        records.noisy,
+        records.jumping,
+    ):
         job = f"Double well, n = 10,000, dt = 0.4, {record.__name__.replace('_', ' ')}"
         yield ours(job, name, [record(truths.model(name), 10_000, 0.4, rng) for _ in range(SEEDS)])
 

@@ -11,6 +11,8 @@ from ..core.options import check_positive
 from ..core.record import Record
 from ..core.types import BoolArray, FloatArray, IntArray
 
+_SAMPLED = 20_000
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Series:
@@ -65,6 +67,16 @@ class Series:
             description=record.describe(),
             subjects=time.subjects[seen][:: -1 if backward else 1] if by_subject else None,
         )
+
+    @property
+    def units(self) -> str:
+        """The plural of `unit`."""
+        noun, of, name = self.unit.partition(" of ")
+        return f"{noun}s{of}{name}"
+
+    def quantiles(self, shares: tuple[float, ...]) -> FloatArray:
+        """Of the values; for a long series, from an even sample."""
+        return np.quantile(self.values[:: len(self.values) // _SAMPLED + 1], shares)
 
     def rows(self, kept: BoolArray) -> Self:
         """The values that are `kept`, each with the interval that it had."""

@@ -20,6 +20,9 @@ _SUSPECT = 3.3  # standard deviations, beyond which a step may be a jump
 # Data press against a wall if this many of them lie within this share of a step from their extreme.
 # Five times as many then reach five times as far; in a thinning tail, about 1.5 times.
 _CROWD, _CROWD_WIDTH, _CROWD_GROWTH = 20, 0.6, 2.8
+# σ may vanish at an end where steps are this share of the usual (a wall alone leaves 0.6), and
+# the outer 2% of the data take up this little of the way to the median (a Gaussian's take 0.4).
+_FADED, _HUDDLED = 0.53, 0.15
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,12 +34,14 @@ class Extent:
         domain: Where the likelihood reflects.
         reported: The fitted range. It also holds jumps' landings, unless they are absurdly far.
         walls: Whether paths reach each end of `domain`.
+        zeros: Places just beyond `domain` at which σ may vanish.
     """
 
     core: FloatArray
     domain: tuple[float, float]
     reported: tuple[float, float]
     walls: tuple[bool, bool]
+    zeros: tuple[float, ...] = ()
 
     @classmethod
     def around(
@@ -83,6 +88,25 @@ class Extent:
         """The same, reported no further than `bounds`; `strictly` also stops the likelihood."""
         domain = _pair(np.clip(self.domain, *bounds)) if strictly else self.domain
         return replace(self, domain=domain, reported=_pair(np.clip(self.reported, *bounds)))
+
+    def with_zeros(self, steps: Steps, pilot: Pilot, reported: bool) -> Self:
+        """The same, stopped short of an end where the data crowd and the noise fades away.
+
+        The `reported` range stops there too, unless the user gave it.
+        """
+        fading = pilot.spread[[0, -1]] < _FADED * pilot.typical_step
+        if not fading.any():
+            return self
+        starts = np.clip(steps.start, *self.core)
+        low, middle, high = np.quantile(
+            starts, [0.02, 0.5, 0.98], weights=steps.weight, method="inverted_cdf"
+        )
+        fading &= np.abs([low, high] - self.core) < _HUDDLED * np.abs(middle - self.core)
+        gaps = np.unique(np.append(starts, self.core))[[2, -3]] - self.core
+        bounds = np.where(fading, self.core - gaps / 2, [-np.inf, np.inf])
+        inside = self.within(bounds, strictly=True)
+        zeros = tuple(map(float, (self.core - gaps)[fading]))
+        return replace(inside, zeros=zeros, reported=inside.reported if reported else self.reported)
 
     def holds(self, x: FloatArray) -> BoolArray:
         """Whether x is in the core, or between it and a wall."""

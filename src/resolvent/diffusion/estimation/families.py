@@ -63,7 +63,7 @@ def named_family(name: str, problem: Problem) -> Parametric:
     height = units.centre / units.scale  # of the standard origin above the user's zero
     level = float(np.exp(np.average(np.log(pilot.sigma(pilot.x)), weights=pilot.count)))
     powers = np.array([[height, 1]]) / height if family.through_zero else np.eye(family.degree + 1)
-    powers *= level**2
+    powers, power = powers * level**2, family.gamma or 0.0
 
     def sigma_terms(x: FloatArray) -> FloatArray:
         constant = np.stack([1 + 0 * x, 0 * x])[:, None]
@@ -74,9 +74,7 @@ def named_family(name: str, problem: Problem) -> Parametric:
     form = LinearForm(
         drift_terms=lambda x: powers @ np.vander(x, family.degree + 1, increasing=True).T,
         sigma_terms=sigma_terms,
-        known_sigma=lambda x: (
-            level * (1 + x / height) ** family.gamma if family.gamma else level + 0 * x
-        ),
+        known_sigma=(lambda x: level * (1 + x / height) ** power) if power else level,
     )
     if problem.known_sigma:
         form = replace(form, sigma_terms=no_sigma_terms, known_sigma=problem.known_sigma)
@@ -90,20 +88,11 @@ def named_family(name: str, problem: Problem) -> Parametric:
         noise = {"sigma": sigma / (units.centre**gamma if gamma else 1)}
         return drift | noise | ({"gamma": gamma} if family.gamma is None else {})
 
+    size = len(powers) + form.sigma_terms(pilot.x).shape[1]
     return Parametric(
         name=name,
         form=form,
-        starts=[
-            solve(
-                *fit_to_pilot(
-                    form,
-                    len(powers) + form.sigma_terms(pilot.x).shape[1],
-                    pilot,
-                    pilot.x,
-                    pilot.count,
-                )
-            )
-        ],
+        starts=[solve(*fit_to_pilot(form, size, pilot, pilot.x, pilot.count))],
         report=report,
         closed_likelihood=_closed_likelihood(family, problem, powers, level),
     )

@@ -1,13 +1,16 @@
 """The free fit: splines for the drift and for log σ, with automatic smoothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ...core.types import FloatArray
-from ..likelihood.forms import LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
+from ..likelihood.forms import Design, LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
 from ..numerics.generator import Function
 from ..numerics.splines import SplineBasis
+from .pilot import Pilot
 from .priors import Shape, Smoother, smooth_shapes
 from .problem import Problem, Solution
 from .scoring import solve
@@ -17,6 +20,9 @@ _DRIFT_SHAPES = ((3, 2), (1, 1), (2, -1), (4, 4))
 _SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
+_CELLS = 512  # in which both are measured
+_POWER = 0.5  # the prior spread of the power with which σ vanishes at a zero
+_LOG_SPACING = 0.4  # of knots near a zero, which then hold its logarithm to four digits
 _DRIFT_REACH, _SIGMA_REACH = 1.5, 0.5  # in one iteration: of a step's spread, and of log σ
 _TOLERANCE = 1.0  # standard errors; the last step is taken, and leaves a fraction of this
 
@@ -28,7 +34,7 @@ class Splines:
     form: LinearForm
     drift_basis: SplineBasis
     drift_unit: float  # the drift when all its parameters are 1
-    sigma_basis: SplineBasis | None
+    sigma_basis: SplineBasis | None  # one that can hold any log σ of the form
     drift_shapes: list[Shape]
     sigma_shapes: list[Shape]
 
@@ -36,14 +42,15 @@ class Splines:
     def blocks(self) -> tuple[slice, slice]:
         """Where the parameters of the drift, and of log σ, are."""
         cut = self.drift_basis.size if self.drift_shapes else 0
-        return slice(0, cut), slice(cut, cut + (self.sigma_basis.size if self.sigma_basis else 0))
+        return slice(0, cut), slice(cut, cut + sum(len(s.columns) for s in self.sigma_shapes[:1]))
 
 
 def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Splines:
     """Splines for whichever of the drift and σ is not known."""
     pilot, count = problem.pilot, problem.steps.weight.sum()
     knots = int(np.clip(4 + 2.4 * count**0.25, 10, 40))
-    basis = SplineBasis(place_knots(problem, knots))
+    place_knots = _knot_placer(problem)
+    basis = SplineBasis(place_knots(knots))
     sigma = problem.known_sigma or pilot.sigma
     level = np.exp(np.average(np.log(sigma(pilot.x)), weights=pilot.count))
     pull = np.sqrt(np.average(pilot.drift(pilot.x) ** 2, weights=pilot.count))
@@ -64,38 +71,69 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
             drift_shapes=drift_shapes,
             sigma_shapes=[],
         )
-    sigma_basis = SplineBasis(place_knots(problem, knots // 2))
-    means = np.average(sigma_basis.design(pilot.x), axis=0, weights=pilot.count)
-
-    def sigma_terms(x: FloatArray) -> FloatArray:
-        """A constant in place of the first spline, and the others centred on the data."""
-        terms = sigma_basis.design_and_slope(x).swapaxes(1, 2)
-        terms[0] -= means[:, None]
-        terms[0, 0], terms[1, 0] = 1, 0
-        return terms
-
+    sigma_basis, zeros = SplineBasis(place_knots(knots // 2)), problem.extent.zeros
     form = replace(
-        form, sigma_terms=sigma_terms, known_sigma=lambda x: level + 0 * x, paced=not known_drift
+        form,
+        sigma_terms=_sigma_terms(sigma_basis, zeros, pilot),
+        known_sigma=float(level),
+        paced=not known_drift,
     )
     return Splines(
         form=form,
         drift_basis=basis,
         drift_unit=size,
-        sigma_basis=sigma_basis,
+        sigma_basis=_finer_near(zeros, sigma_basis),
         drift_shapes=drift_shapes,
-        sigma_shapes=[_about_level(shape) for shape in smooth_shapes(sigma_basis, _SIGMA_SHAPES)],
+        sigma_shapes=[
+            _about_level(shape, len(zeros)) for shape in smooth_shapes(sigma_basis, _SIGMA_SHAPES)
+        ],
     )
 
 
-def place_knots(problem: Problem, count: int, data_share: float = _DATA_SHARE) -> FloatArray:
-    """Knots over the range of the data, crowded where σ is small and where the data are many."""
-    x, steps = np.linspace(problem.extent.core[0], problem.extent.core[1], 513), problem.steps
-    lengths = np.cumsum(np.append(0, 1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2)))
-    visits = np.cumsum(
-        np.append(0, np.histogram(steps.start, 512, (x[0], x[-1]), weights=steps.weight)[0])
-    )
-    position = (1 - data_share) * lengths / lengths[-1] + data_share * visits / visits[-1]
-    return np.asarray(np.interp(np.linspace(0, 1, count), position, x))
+def _sigma_terms(basis: SplineBasis, zeros: tuple[float, ...], pilot: Pilot) -> Design:
+    """A constant, the other splines, and for each zero the log of the distance to it.
+
+    All but the constant are centred on the data.
+    """
+
+    def uncentred(x: FloatArray) -> FloatArray:
+        terms = basis.design_and_slope(x).swapaxes(1, 2)
+        if not zeros:
+            return terms
+        distances = x - np.array(zeros)[:, None]
+        return np.hstack([terms, _POWER * np.stack([np.log(np.abs(distances)), 1 / distances])])
+
+    means = uncentred(np.clip(pilot.x, *basis.knots[[0, -1]]))[0] @ pilot.count / pilot.count.sum()
+
+    def terms(x: FloatArray) -> FloatArray:
+        found = uncentred(x)
+        found[0] -= means[:, None]
+        found[0, 0], found[1, 0] = 1, 0
+        return found
+
+    return terms
+
+
+def _finer_near(zeros: tuple[float, ...], basis: SplineBasis) -> SplineBasis:
+    """`basis`, with knots added at ever shorter distances from each zero, to hold a logarithm."""
+    for zero in zeros:
+        knots = basis.knots[:: 1 if zero < basis.knots[0] else -1]
+        distances = np.log(np.abs(knots - zero))
+        pieces = np.cumsum(np.append(0, np.ceil(np.diff(distances) / _LOG_SPACING)))
+        spread = np.exp(np.interp(np.arange(pieces[-1] + 1), pieces, distances))
+        basis = SplineBasis(np.sort(zero + np.sign(knots[0] - zero) * spread))
+    return basis
+
+
+def _knot_placer(problem: Problem) -> Callable[[int], FloatArray]:
+    """Gives any number of knots, crowded where σ is small and where the data are many."""
+    (lower, upper), steps = problem.extent.core, problem.steps
+    x = np.linspace(lower, upper, _CELLS + 1)
+    lengths = np.cumsum(1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2))
+    cells = np.clip((steps.start - lower) / (x[1] - x[0]), 0, _CELLS - 1).astype(np.intp)
+    visits = np.cumsum(np.bincount(cells, steps.weight, _CELLS))
+    position = (1 - _DATA_SHARE) * lengths / lengths[-1] + _DATA_SHARE * visits / visits[-1]
+    return lambda count: np.interp(np.linspace(0, 1, count), np.append(0, position), x)
 
 
 def search(problem: Problem, splines: Splines) -> Solution:
@@ -112,12 +150,14 @@ def search(problem: Problem, splines: Splines) -> Solution:
     return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, reach=reach)
 
 
-def _about_level(shape: Shape) -> Shape:
-    """A prior on a spline's coefficients, restated for `sigma_terms`."""
+def _about_level(shape: Shape, powers: int) -> Shape:
+    """A prior on a spline's coefficients, restated for `_sigma_terms` with this many logarithms."""
     columns = shape.columns - shape.columns[0]
     columns[:, 0] = np.eye(len(columns))[0]
     columns[:, shape.free :] /= 3  # so that the weakest smoothing still keeps σ within reason
-    return Shape(columns, shape.free)
+    if powers:
+        columns = np.roll(block_diag(columns, np.eye(powers)), powers, axis=1)
+    return Shape(columns, shape.free + powers)
 
 
 def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:

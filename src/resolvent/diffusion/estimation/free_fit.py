@@ -1,7 +1,10 @@
 """From the free fit's search to its law: the priors are averaged and the errors made honest."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ...core.errors import ConvergenceError
 from ...core.types import BoolArray, FloatArray
 from ..law import Law
 from ..likelihood.markov import MarkovEvaluation
@@ -25,7 +28,13 @@ _PLAIN_SPEED = 2000  # information on the level of log σ, above which it is sur
 def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     """The law with no formula: its Gaussian approximation or, with `rng`, posterior draws."""
     splines = spline_form(problem)
-    solution = search(problem, splines)
+    try:
+        solution = search(problem, splines)
+    except ConvergenceError:
+        if not problem.extent.zeros:
+            raise
+        # A σ that falls over many decades makes the search too stiff; a plain spline levels off.
+        return fit_free(replace(problem, extent=replace(problem.extent, zeros=())), rng)
     likelihood = _tempered(solution, _excess_spread(splines, solution))
     prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision, _lean(problem))
     mean, covariance = (likelihood + prior).moments()

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,11 @@ from numpy.typing import ArrayLike
 from ...core.errors import DataError
 from ...core.types import FloatArray
 from ..likelihood.forms import Curves
-from ..numerics.generator import sample
+from ..numerics.generator import Function, sample
 from .families import Parametric
 from .problem import Problem
 
-_GUESSES = 24
+_GUESSES, _MOST_ITERATIONS = 24, 30
 _MOST_STARTS = 3
 _RIVAL = 3.0  # a start is tried if it misses the pilot by no more than this many times the best
 _NUDGE = 1e-5
@@ -76,13 +77,19 @@ def own_family(family: Family, problem: Problem) -> Parametric:
     drift_names, sigma_names = _names(family.drift), _names(family.sigma)
     names = drift_names if problem.known_sigma else family.parameters
 
-    def coefficients(values: FloatArray, x: FloatArray) -> FloatArray:
-        given = dict(zip(names, values, strict=True))
-        drift = problem.units.drift(lambda x: family.drift(x, **{n: given[n] for n in drift_names}))
-        sigma = problem.units.sigma(lambda x: family.sigma(x, **{n: given[n] for n in sigma_names}))
-        return sample(drift, problem.known_sigma or sigma, x)
+    units = problem.units
 
-    starts, scales = _search_pilot(coefficients, [family.start.get(n) for n in names], problem)
+    def functions(values: FloatArray) -> tuple[Function, Function]:
+        given = dict(zip(names, values, strict=True))
+        drift = units.drift(partial(family.drift, **{name: given[name] for name in drift_names}))
+        if problem.known_sigma:
+            return drift, problem.known_sigma
+        return drift, units.sigma(partial(family.sigma, **{n: given[n] for n in sigma_names}))
+
+    def coefficients(values: FloatArray, x: FloatArray) -> FloatArray:
+        return sample(*functions(values), x)
+
+    starts, scales = _search_pilot(functions, [family.start.get(n) for n in names], problem)
 
     def form(x: FloatArray) -> Curves:
         def curves(theta: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -104,44 +111,44 @@ def own_family(family: Family, problem: Problem) -> Parametric:
 
 
 def _search_pilot(
-    coefficients: Callable[[FloatArray, FloatArray], FloatArray],
+    functions: Callable[[FloatArray], tuple[Function, Function]],
     given: list[float | None],
     problem: Problem,
 ) -> tuple[list[FloatArray], FloatArray]:
     """The parameters that best match the pilot, from many guesses, and the scale of each."""
-    from scipy.optimize import least_squares
+    from scipy.optimize import leastsq
 
     pilot = problem.pilot
     targets, weights = pilot.targets(pilot.x, pilot.count)
+    padding = np.zeros(len(given))  # MINPACK wants no fewer residuals than parameters
+    targets, scaling = (np.append(part, padding) for part in (targets, weights))
 
     def misses(values: FloatArray) -> FloatArray:
-        gaps = (coefficients(values, pilot.x)[:2] - targets) * weights
-        return np.asarray(np.clip(np.nan_to_num(gaps, nan=_PENALTY), -_PENALTY, _PENALTY).ravel())
+        drift, sigma = functions(values)
+        curves = np.concatenate([drift(pilot.x), np.log(sigma(pilot.x)), padding])
+        return np.asarray(np.fmax(np.fmin((curves - targets) * scaling, _PENALTY), -_PENALTY))
 
     fits = []
     for guess in _guesses(given, problem):
-        size = np.where(guess, np.abs(guess), 1)
-        fit = least_squares(
-            lambda z, s=size: misses(z * s), guess / size, x_scale="jac", max_nfev=40
-        )
-        if np.abs(fit.fun).max() < _PENALTY:
-            fits.append((fit.cost, fit.x * size, np.linalg.norm(fit.jac, axis=0) / size))
+        most = _MOST_ITERATIONS * (len(guess) + 1)
+        values = leastsq(misses, guess, full_output=True, ftol=1e-4, maxfev=most, factor=1)[0]
+        if np.abs(gaps := misses(values)).max() < _PENALTY:
+            fits.append((gaps @ gaps / 2, values))
     if not fits:
         raise DataError(
             "No parameters were found at which the family's drift is finite and its sigma positive "
             "over the data. Check its functions, or give guesses with Family(..., start={...})."
         )
     # Equally good fits often differ only in a sign, and the earliest guess is the most natural.
-    best = min(cost for cost, *_ in fits)
-    ranks = np.array([round(np.log((cost + 1) / (best + 1)), 2) for cost, *_ in fits])
+    best = min(cost for cost, _ in fits)
+    ranks = np.array([round(np.log((cost + 1) / (best + 1)), 2) for cost, _ in fits])
     distinct = np.unique(ranks, return_index=True)[1][:_MOST_STARTS]
-    chosen = [fits[at] for at in distinct if ranks[at] < np.log(_RIVAL)]
-    scales = np.linalg.norm(weights[0] * pilot.sigma(pilot.x) ** 2) / np.maximum(
-        chosen[0][2], 1e-300
-    )
-    return [values for _, values, _ in chosen], np.minimum(
-        scales, 100 * np.abs(chosen[0][1]) + 1e-300
-    )
+    starts = [fits[at][1] for at in distinct if ranks[at] < np.log(_RIVAL)]
+    sizes = np.where(starts[0], np.abs(starts[0]), 1)
+    moved = [misses(starts[0] + nudge) for nudge in np.diag(_NUDGE * sizes)]
+    effects = np.linalg.norm(moved - misses(starts[0]), axis=1) / _NUDGE
+    whole = np.linalg.norm(weights[0] * pilot.sigma(pilot.x) ** 2)
+    return starts, sizes * np.minimum(whole / effects, 100)
 
 
 def _guesses(given: list[float | None], problem: Problem) -> FloatArray:

@@ -1,6 +1,7 @@
 """A quick, robust first look at a series: it starts the fit and sets its scales."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -44,9 +45,9 @@ class Pilot:
 
         x, root = steps.start[firsts + count // 2], np.sqrt(steps.duration)
         moves = (steps.end - steps.start) / root
-        mean = np.array([_middle(group) for group in np.split(moves / root, firsts[1:])])
+        mean = np.array([_ranked(group, 0.5) for group in np.split(moves / root, firsts[1:])])
         sizes = np.abs(moves - np.interp(steps.start, x, mean) * root)
-        if (typical := np.quantile(sizes, 0.9)) < _LEAST_NOISE:
+        if (typical := _ranked(sizes, 0.9)) < _LEAST_NOISE:
             raise DataError(
                 "Nine steps in ten have no noise: the series stays put or follows a fixed rule, "
                 "which a diffusion never does. Use a noisy series, or sample it less often."
@@ -57,14 +58,14 @@ class Pilot:
             residuals = np.clip(moves - np.interp(steps.start, x, mean) * root, -limit, limit)
             mean = mean + average(residuals * root) / average(steps.duration)
             spread = np.maximum(np.sqrt(average(residuals**2)), typical / 1000)
-        beside = np.pad(spread, 1, mode="reflect")
+        beside = np.concatenate([spread[1:2], spread, spread[-2:-1]])
         spread = np.maximum(spread, np.minimum(beside[2:], beside[:-2]) / _STEEPEST)
         spread = np.exp(_smooth(np.log(spread), count))
         slope = _typical_slope(x, mean, count)
         rate = -np.log(np.clip(1 + slope, _LEAST_MEMORY, 1 - 1e-9))
         return cls(x=x, count=count.astype(float), mean=mean, spread=spread, rate=float(rate))
 
-    @property
+    @cached_property
     def typical_step(self) -> float:
         """The typical standard deviation of a step of unit duration."""
         return float(np.exp(np.average(np.log(self.spread), weights=self.count)))
@@ -75,8 +76,9 @@ class Pilot:
 
     def residuals(self, steps: Steps) -> FloatArray:
         """Each step's surprise, in standard deviations; brief steps count as half a usual one."""
-        expected = np.interp(steps.start, self.x, self.mean) * np.minimum(steps.duration, 3.5)
-        spread = self.step_size(steps.start) * np.sqrt(np.maximum(steps.duration, 0.5))
+        both = np.interp(steps.start, self.x, self.mean + 1j * self.spread)  # one search for two
+        expected = both.real * np.minimum(steps.duration, 3.5)
+        spread = both.imag * np.sqrt(np.maximum(steps.duration, 0.5))
         return np.asarray((steps.end - steps.start - expected) / spread)
 
     def drift(self, x: FloatArray) -> FloatArray:
@@ -101,8 +103,9 @@ class Pilot:
         return replace(self, share=share, rate=self.rate * share)
 
 
-def _middle(values: FloatArray) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+def _ranked(values: FloatArray, share: float) -> float:
+    """A quantile, at a tenth of the cost of NumPy's on a small group."""
+    return float(np.partition(values, rank := int(share * len(values)))[rank])
 
 
 def _typical_slope(x: FloatArray, mean: FloatArray, count: IntArray) -> float:

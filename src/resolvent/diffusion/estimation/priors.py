@@ -15,7 +15,7 @@ from ...core.types import FloatArray, IntArray
 from ..numerics.splines import SplineBasis
 from .scoring import solve
 
-_MOST_FREE = 4  # polynomials that a penalty leaves alone: up to the cubic
+_MOST_FREE = 5  # terms that a penalty leaves alone: a cubic, or a parabola and two logarithms
 _STRENGTHS = 11  # tried for each shape
 _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
 _RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
@@ -44,7 +44,7 @@ def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float]]) -> lis
     The noise's variance goes as the knots' spacing to the power ``-taper``. Knots crowd where
     the data do, so a larger taper allows sharper turns there and keeps the tails straighter.
     """
-    powers = np.vander(basis.sites(), _MOST_FREE, increasing=True)
+    powers = np.vander(basis.sites(), 4, increasing=True)
     polynomials = np.linalg.qr(basis.interpolate(powers.T).T)[0]
     derivatives, gaps = list(_derivatives(basis)), np.diff(basis.knots)
     shapes = []

@@ -16,6 +16,7 @@ _REMEMBERED = 6  # secant pairs
 _NEAR = 25.0  # squared standard errors from the optimum, within which secants describe it
 _STALE = 4.0  # and within which the information need not be renewed
 _NOISE = 1.0  # and within which a failed step is the likelihood's own noise
+_HOMING, _BRISK = 60.0, 5.0  # this near, and closing in this fast, the prior is not chosen again
 
 
 class Evaluation(Protocol):
@@ -71,18 +72,19 @@ def maximise(
     if current is None:
         raise stalled()
     secants: list[tuple[FloatArray, FloatArray]] = []
-    score, distance = current.score(), np.inf
+    score, distance, homing = current.score(), np.inf, False
     for iteration in range(_MOST_ITERATIONS):
         if distance > _STALE or iteration % 4 == 3:
             information = current.information()
         right = information @ theta + score
         if not np.isfinite(right).all():
             raise stalled()
-        if iteration < _ADAPTING:
+        if iteration < _ADAPTING and not homing:
             precision = choose(information, right)
         slope = score - precision @ theta
         step = _damped(_corrected(information + precision, precision, secants), slope, reach)
-        distance = float(step @ slope)
+        distance, earlier = float(step @ slope), distance
+        homing = iteration > 0 and distance < min(_HOMING, earlier / _BRISK)
         state = Optimum(theta, information, right, precision, theta, current, distance < _NOISE)
         if distance <= tolerance**2:
             return replace(state, parameters=theta + step, converged=True)

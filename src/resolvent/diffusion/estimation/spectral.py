@@ -36,7 +36,7 @@ _RARE = 1e-3  # of the even density: dividing by less would magnify the error of
 _KNOTS = 3.2  # times n^(1/7): more than would minimise the error, so that the bands hold
 _SMOOTHING = 3.0  # worth a few pairs: it only steadies σ where the mode says nothing of it
 _CLEAR_MODE = 7.0  # standard errors; in white noise the largest eigenvalue is about five
-_NEWTON_STEPS = 20
+_NEWTON_STEPS, _SETTLED = 20, 1e-3  # in a log density or log σ: far below their errors
 _CHUNK = 100_000  # pairs whose splines are held at once
 
 
@@ -167,9 +167,9 @@ def _log_spline_density(basis: SplineBasis, means: FloatArray) -> FloatArray:
     """The coefficients of the log density under which the splines have `means`."""
     design = basis.design(_NODES)
 
-    def terms(logs: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def terms(logs: FloatArray, rows: IntArray) -> tuple[FloatArray, FloatArray]:
         masses = np.exp(logs) * _CELLS
-        return means - masses @ design, masses
+        return means[rows] - masses @ design, masses
 
     return _newton(design, np.log((means + 1e-9) / (_CELLS @ design)), terms)
 
@@ -193,10 +193,12 @@ def _solve_for_noise(
     level = np.sum(masses * flux**2, axis=1) / np.abs(np.sum(masses * flux * slope, axis=1))
     design = noise.design(_NODES)
 
-    def terms(log_sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
-        fitted = flux * np.exp(-2 * log_sigma)
-        weights = masses / np.sum(masses * slope**2, axis=1, keepdims=True)
-        return (2 * weights * fitted * (fitted - slope)) @ design, 4 * weights * fitted**2
+    weights = masses / np.sum(masses * slope**2, axis=1, keepdims=True)
+
+    def terms(log_sigma: FloatArray, rows: IntArray) -> tuple[FloatArray, FloatArray]:
+        fitted = flux[rows] * np.exp(-2 * log_sigma)
+        weighted = 2 * weights[rows] * fitted
+        return (weighted * (fitted - slope[rows])) @ design, 2 * weighted * fitted
 
     start = np.repeat(np.log(level)[:, None] / 2, noise.size, axis=1)
     return _newton(design, start, terms, smoothing=_SMOOTHING / moments.pairs)
@@ -205,17 +207,25 @@ def _solve_for_noise(
 def _newton(
     design: FloatArray,
     coefficients: FloatArray,
-    terms: Callable[[FloatArray], tuple[FloatArray, FloatArray]],
+    terms: Callable[[FloatArray, IntArray], tuple[FloatArray, FloatArray]],
     smoothing: float = 0,
 ) -> FloatArray:
-    """Damped Newton steps for all replicates; `terms` gives a gradient and the nodes' weights."""
+    """Damped Newton steps for all replicates; `terms` gives a gradient and the nodes' weights.
+
+    `terms` takes the curves at the nodes and the replicates' rows. Settled ones drop out.
+    """
     size = design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     differences = np.diff(np.eye(size), axis=0)
     penalty = smoothing * differences.T @ differences
+    rows = np.arange(len(coefficients))
     for _ in range(_NEWTON_STEPS):
-        gradient, weights = terms(coefficients @ design.T)
+        gradient, weights = terms(coefficients[rows] @ design.T, rows)
         hessian = (weights @ products).reshape(-1, size, size) + penalty + 1e-9 * np.eye(size)
-        step = np.linalg.solve(hessian, (gradient - coefficients @ penalty)[..., None])[..., 0]
-        coefficients = coefficients + step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        slope = gradient - coefficients[rows] @ penalty
+        step = np.linalg.solve(hessian, slope[..., None])[..., 0]
+        lengths = np.abs(step).max(axis=1)
+        coefficients[rows] += step / np.maximum(lengths, 1)[:, None]
+        if not len(rows := rows[lengths > _SETTLED]):
+            break
     return coefficients

@@ -10,12 +10,13 @@ from scipy.special import exprel, ive
 from ...core.types import FloatArray
 from .steps import Steps
 
+_DEBYE = 12.0  # from this size of the order and the argument, the series errs by under 1e-5
 _NUDGE = 1e-6  # the parameters are scaled to be near 1
 
 
 def ornstein_uhlenbeck(steps: Steps, intercept: float, slope: float, sigma: float) -> FloatArray:
     """Log densities for the drift ``intercept + slope·x`` and constant σ."""
-    t = steps.duration
+    t = _durations(steps)
     mean = steps.start + (intercept + slope * steps.start) * t * exprel(slope * t)
     variance = sigma**2 * t * exprel(2 * slope * t)
     return np.asarray(-((steps.end - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2)
@@ -29,12 +30,32 @@ def geometric(steps: Steps, intercept: float, slope: float, sigma: float) -> Flo
 
 def square_root(steps: Steps, intercept: float, slope: float, sigma: float) -> FloatArray:
     """For the drift ``intercept + slope·x`` and noise ``sigma·√x``: a noncentral chi-square."""
-    t, order = steps.duration, 2 * intercept / sigma**2 - 1
+    t, order = _durations(steps), 2 * intercept / sigma**2 - 1
     if order <= -1:
         return np.full(len(steps), -np.inf)
     scale = 2 / (sigma**2 * t * exprel(slope * t))
     u, v = np.sqrt(scale * steps.start * np.exp(slope * t)), np.sqrt(scale * steps.end)
-    return np.asarray(np.log(scale * ive(order, 2 * u * v)) + order * np.log(v / u) - (u - v) ** 2)
+    bessel = _log_scaled_bessel(order, 2 * u * v)
+    return np.asarray(np.log(scale) + bessel + order * np.log(v / u) - (u - v) ** 2)
+
+
+def _log_scaled_bessel(order: float, z: FloatArray) -> FloatArray:
+    """``log(I(z) exp(-z))``: by Debye's series where that is exact enough, being far quicker."""
+    size = np.sqrt(order**2 + z * z)
+    t, inverse = (order / size) ** 2, 1 / size
+    third = (30375 + t * (-369603 + t * (765765 - 425425 * t))) / 414720
+    second = (81 + t * (385 * t - 462)) / 1152
+    series = 1 + inverse * ((3 - 5 * t) / 24 + inverse * (second + inverse * third))
+    logs = order**2 / (size + z) + abs(order) * np.log(z / (abs(order) + size))
+    logs += np.log(series * np.sqrt(inverse / (2 * np.pi)))
+    small = size < _DEBYE
+    logs[small] = np.log(ive(order, z[small]))
+    return np.asarray(logs)
+
+
+def _durations(steps: Steps) -> FloatArray:
+    """Just one, if all are equal."""
+    return steps.duration if (steps.duration != steps.duration[0]).any() else steps.duration[:1]
 
 
 @dataclass(frozen=True, eq=False)

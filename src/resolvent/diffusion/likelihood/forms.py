@@ -35,12 +35,12 @@ class LinearForm:
     drift_terms: Design
     sigma_terms: Design
     known_drift: Function = np.zeros_like
-    known_sigma: Function = np.ones_like
+    known_sigma: Function | float = 1.0
     paced: bool = False
 
     def __call__(self, x: FloatArray) -> Curves:
         drift, sigma = self.drift_terms(x), self.sigma_terms(x)
-        known, cut = sample(self.known_drift, self.known_sigma, x), len(drift)
+        known, cut = self._known(x), len(drift)
         design = np.zeros((cut + sigma.shape[1], 3, len(x)))
         design[:cut, 0], design[cut:, 1:] = drift, sigma.swapaxes(0, 1)
 
@@ -55,6 +55,13 @@ class LinearForm:
             return coefficients, directions
 
         return curves
+
+    def _known(self, x: FloatArray) -> FloatArray:
+        if callable(self.known_sigma):
+            return sample(self.known_drift, self.known_sigma, x)
+        known = np.zeros((3, len(x)))
+        known[0], known[1] = self.known_drift(x), np.log(self.known_sigma)
+        return known
 
 
 def no_sigma_terms(x: FloatArray) -> FloatArray:

@@ -3,10 +3,8 @@
 The law is then linear across the state's uncertainty, so it is expanded about a pilot filter's
 state, which depends on the past alone. A step with slope φ and variance v leaves a Gaussian
 residual with a tridiagonal covariance: ``v + (1 + φ²) τ²`` on the diagonal and ``-φ τ²`` beside it.
-Its Cholesky factor is the Kalman filter, and every derivative obeys a first-order recurrence.
+Its Cholesky factor is the Kalman filter, and the same recurrence run backward gives the score.
 """
-
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dpttrf, dtbtrs
@@ -51,7 +49,7 @@ class Moves:
         beside = -(error**2) * self.memory * self.linked
         variances, below, _ = dpttrf(np.append(1, diagonal), beside)
         variances, gains = variances[1:], -below
-        return variances, gains, _recur(gains, (self.moves - drift * self.drift_time)[None])[0]
+        return variances, gains, _recur(gains, self.moves - drift * self.drift_time)
 
 
 class KalmanLikelihood:
@@ -70,58 +68,84 @@ class KalmanEvaluation:
     """That likelihood at one parameter vector."""
 
     def __init__(self, likelihood: KalmanLikelihood, parameters: FloatArray) -> None:
-        self.pieces, self.size = likelihood.pieces, len(parameters)
-        own, self.error = likelihood.observed.split(parameters)
-        self.coefficients, self.directions = likelihood.curves(own)
-        variances, surprises = self._surprises()
-        self.logs = np.where(
-            np.isnan(surprises), 0, -(surprises**2 / variances + np.log(2 * np.pi * variances)) / 2
-        )
+        self.size = len(parameters)
+        own, error = likelihood.observed.split(parameters)
+        coefficients, self.directions = likelihood.curves(own)
+        self.filters = [Filter(moves, coefficients, error) for moves in likelihood.pieces]
+        self.logs = np.concatenate([part.logs() for part in self.filters])
         self.loglik, self.jumps = float(self.logs.sum()), float(likelihood.observed.jumped.sum())
-        if not np.isfinite(self.coefficients).all():
+        if not np.isfinite(coefficients).all():
             self.loglik = -np.inf
 
     def score(self) -> FloatArray:
-        return self._derivatives[0]
+        by_drift, by_sigma, by_error = np.sum([part.slopes() for part in self.filters], axis=0)
+        by_form = self.directions[:, 0] @ by_drift + self.directions[:, 1] @ by_sigma
+        return np.append(by_form, by_error.sum())[: self.size]
 
     def information(self) -> FloatArray:
-        return self._derivatives[1]
+        of_drift, of_sigma, shared, of_error = np.sum([f.weights() for f in self.filters], axis=0)
+        drift, sigma = self.directions[:, 0], self.directions[:, 1]
+        information = np.full((len(drift) + 1,) * 2, of_error.sum())
+        information[:-1, :-1] = drift * of_drift @ drift.T + sigma * of_sigma @ sigma.T
+        information[-1, :-1] = information[:-1, -1] = sigma @ shared
+        return information[: self.size, : self.size]
 
     def ranks(self) -> FloatArray:
         """The probability of a lower value given the past; NaN where no move is bridged."""
-        variances, surprises = self._surprises()
-        return np.asarray(ndtr(surprises / np.sqrt(variances)))
-
-    def _surprises(self) -> FloatArray:
-        parts = [np.full((2, moves.count), np.nan) for moves in self.pieces]
-        for part, moves in zip(parts, self.pieces, strict=True):
-            drift, log_sigma = moves.places.read(self.coefficients[:2])
-            part[:, moves.rows] = moves.filter(drift, np.exp(log_sigma), self.error)[::2]
-        return np.hstack(parts)
-
-    @cached_property
-    def _derivatives(self) -> tuple[FloatArray, FloatArray]:
-        score, information = np.zeros(self.size), np.zeros((self.size, self.size))
-        for moves in self.pieces:
-            drift, log_sigma = moves.places.read(self.coefficients[:2])
-            variances, gains, surprises = moves.filter(drift, np.exp(log_sigma), self.error)
-            d_moves, d_own = np.zeros((2, len(self.directions) + 1, len(gains)))
-            d_moves[:-1] = -moves.places.read(self.directions[:, 0]) * moves.drift_time
-            d_own[:-1] = moves.places.read(self.directions[:, 1])
-            d_own *= 2 * np.exp(2 * log_sigma) * moves.noise_time
-            d_own[-1] = 2 * self.error**2 * (1 + moves.memory * (moves.memory - 2 * gains))
-            d_variances = _recur(gains**2, d_own) / variances
-            d_log_gains = -np.roll(d_variances, 1, axis=1)
-            d_log_gains[-1] += 2
-            d_surprises = _recur(gains, d_moves + d_log_gains * (gains * np.roll(surprises, 1)))
-            d_surprises, d_variances = d_surprises[: self.size], d_variances[: self.size]
-            score += d_variances @ (surprises**2 / variances - 1) / 2
-            score -= d_surprises @ (surprises / variances)
-            information += d_surprises / variances @ d_surprises.T + d_variances @ d_variances.T / 2
-        return score, information
+        return np.concatenate([part.ranks() for part in self.filters])
 
 
-def _recur(factors: FloatArray, inputs: FloatArray) -> FloatArray:
-    """``y[i] = factors[i] y[i - 1] + inputs[i]`` along each row of `inputs`."""
+class Filter:
+    """The filter of one piece under one law. Derivatives are gathered at the table's states."""
+
+    def __init__(self, moves: Moves, coefficients: FloatArray, error: float) -> None:
+        drift, log_sigma = moves.places.read(coefficients[:2])
+        self.moves, self.error, sigma = moves, error, np.exp(log_sigma)
+        self.variances, self.gains, self.surprises = moves.filter(drift, sigma, error)
+        self.noise = sigma**2 * moves.noise_time
+
+    def logs(self) -> FloatArray:
+        """The log density of each value given the past; 0 where no move is bridged."""
+        squares = self.surprises**2 / self.variances
+        return self._placed(-(squares + np.log(2 * np.pi * self.variances)) / 2, 0.0)
+
+    def ranks(self) -> FloatArray:
+        return self._placed(ndtr(self.surprises / np.sqrt(self.variances)), np.nan)
+
+    def slopes(self) -> list[FloatArray]:
+        """The log-likelihood's derivatives in the drift, in log σ and in the log of the error."""
+        moves, gains = self.moves, self.gains
+        solved = _recur(gains, self.surprises / self.variances, backward=True)
+        inverse = _recur(gains**2, 1 / self.variances, backward=True)  # its diagonal
+        on, beside = solved**2 - inverse, solved * np.roll(solved, 1) - gains * inverse
+        by_error = (1 + moves.memory**2) * on - 2 * moves.memory * moves.linked * beside
+        parts = solved * moves.drift_time, on * self.noise, by_error * self.error**2
+        return [moves.places.gather(part) for part in parts]
+
+    def weights(self) -> list[FloatArray]:
+        """The information on the drift, on log σ, on it and the error together, and on the error.
+
+        Each curve's change is taken as constant over the filter's memory, in which the state
+        moves only by its own small uncertainty.
+        """
+        moves, gains, variances = self.moves, self.gains, self.variances
+        by_error = self.error**2 * (1 + moves.memory * (moves.memory - 2 * gains))
+        spreads = _recur(gains**2, 2 * np.stack([self.noise, by_error])) / variances
+        log_gains = np.array([[0], [2]]) - np.roll(spreads, 1, axis=1)
+        shifts = _recur(gains, log_gains * gains * np.roll(self.surprises, 1))
+        products = shifts[:, None] * shifts / variances + spreads[:, None] * spreads / 2
+        of_drift = _recur(gains, moves.drift_time) ** 2 / variances
+        return [moves.places.gather(part) for part in (of_drift, *products[0], products[1, 1])]
+
+    def _placed(self, values: FloatArray, elsewhere: float) -> FloatArray:
+        placed = np.full(self.moves.count, elsewhere)
+        placed[self.moves.rows] = values
+        return placed
+
+
+def _recur(factors: FloatArray, inputs: FloatArray, *, backward: bool = False) -> FloatArray:
+    """``y[i] = factors[i] y[i - 1] + inputs[i]`` along the last axis, or that map's transpose."""
     bands = np.stack([np.ones(len(factors)), -np.roll(factors, -1)])
-    return np.asarray(dtbtrs(bands, inputs.T, uplo="L", diag="U")[0].T)
+    columns = np.atleast_2d(inputs).T
+    solved = dtbtrs(bands, columns, uplo="L", trans="T" if backward else "N", diag="U")[0]
+    return np.asarray(solved.T.reshape(inputs.shape))

@@ -118,11 +118,24 @@ class Generator:
 
         The shapes are (..., size, size) and (..., nodes).
         """
-        drift, log_sigma, log_slope = np.moveaxis(directions, -2, 0)
-        w = self._gain * drift - 2 * self._pull * log_sigma - self._stretch * log_slope
-        half = self._flux.T @ (w[..., None] * self._level - log_sigma[..., None] * self._flux)
-        half -= half[..., :1, :1] * np.eye(self.grid.size)
+        w, log_sigma = self._w_change(directions), directions[..., 1, :]
+        half = np.einsum("...n,nk->...kn", w, self._flux, order="C") @ self._level
+        noisy = log_sigma.any(axis=-1)  # most directions change the drift alone
+        half[noisy] -= np.einsum("dn,nk->dkn", log_sigma[noisy], self._flux, order="C") @ self._flux
+        np.einsum("...kk->...k", half)[...] -= half[..., :1, 0].copy()
         return half + np.swapaxes(half, -1, -2), w @ self.grid.antiderivative.T
+
+    def eigenvalue_changes(self, directions: FloatArray, count: int) -> FloatArray:
+        """The start of the diagonal of `perturbation`: (..., count)."""
+        flux, level = self._flux[:, :count], self._level[:, :count]
+        halves = self._w_change(directions) @ (flux * level) - directions[..., 1, :] @ flux**2
+        return np.asarray(2 * (halves - halves[..., :1]))
+
+    def _w_change(self, directions: FloatArray) -> FloatArray:
+        drift, log_sigma, log_slope = np.moveaxis(directions, -2, 0)
+        return np.asarray(
+            self._gain * drift - 2 * self._pull * log_sigma - self._stretch * log_slope
+        )
 
     def pull_back(self, by_matrix: FloatArray, by_log_root: FloatArray) -> FloatArray:
         """The transpose of `perturbation`: from gradients in its results to one in coefficients."""
@@ -165,22 +178,26 @@ class Generator:
         weights: FloatArray,
         perturbation: tuple[FloatArray, FloatArray],
         dt: float,
-        floor: FloatArray | float = 0.0,
+        floor: float = 0.0,
+        stride: int = 1,
     ) -> FloatArray:
-        """The same for steps from weighted states, with `floor` added to the density at nodes."""
-        end, log_roots = self.grid.nodes, perturbation[1]
+        """The same for steps from weighted states, with `floor` added to the density in z.
+
+        The steps' ends are summed over one node in `stride`.
+        """
+        nodes, ends = self.grid.nodes, slice(stride // 2, None, stride)
+        log_roots = perturbation[1]
         matrices = perturbation[0] * divided_differences(self.eigenvalues, dt)
-        left, right = self.modes(start), self.modes(end)
+        left, right = self.modes(start), self.modes(nodes)[ends]
         kernel = (left * decay(self.eigenvalues * dt)) @ right.T
-        changes = ((left @ matrices).reshape(-1, self.grid.size) @ right.T).reshape(
-            -1, *kernel.shape
-        )
-        changes += kernel * (log_roots[:, None, :] - start.interpolate(log_roots)[:, :, None])
-        tilt = _exp(self.log_root(end) - self.log_root(start)[:, None] - end.log_stretch)
+        changes = (left @ matrices).reshape(-1, self.grid.size) @ right.T
+        changes = changes.reshape(-1, *kernel.shape)
+        changes += kernel * (log_roots[:, None, ends] - start.interpolate(log_roots)[:, :, None])
+        tilt = _exp(self.log_root(nodes)[ends] - self.log_root(start)[:, None])
         noise = max(_RELATIVE_NOISE * kernel.max(), -3 * kernel.min())
         total = kernel + floor / tilt
-        real = (kernel > noise) & (tilt * np.exp(end.log_stretch) * noise < kernel.max() / 100)
-        share = np.where(real, weights[:, None] * self.grid.weights * tilt, 0)
+        real = (kernel > noise) & (tilt * noise < kernel.max() / 100)
+        share = np.where(real, np.outer(stride * weights, self.grid.z_weights[ends]) * tilt, 0)
         changes *= np.sqrt(share / np.maximum(total, noise))
         flat = changes.reshape(len(changes), kernel.size)
         return np.asarray(flat @ flat.T)

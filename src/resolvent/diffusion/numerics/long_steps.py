@@ -17,6 +17,7 @@ _LEAST_BLOCK, _OCTAVES = 300, 5  # steps that repay a block of their own, and ho
 _MOST_KEPT_VALUES = 16_000_000  # beyond which the basis is rebuilt for each law, to save memory
 _STARTS = 28  # states at which the expected information is evaluated
 _DURATIONS = 4  # and durations, when they vary
+_STRIDE = 2  # of the nodes, as ends; they are then still under a step's spread apart
 _MOST_LOG_TILT = 13.0  # any more would magnify the kernel's noise into a density worth chasing
 _FAINT = 1.5e-3  # of the mean kernel; below it, the basis's error swamps the score of a wiggle
 _TINY = 1e-300
@@ -117,12 +118,18 @@ class LongDensity:
         weights = weights * self.trusted
         by_matrix, by_log_root = np.zeros(vectors.shape), np.zeros(nodes)
         for chain in self.data.chains():
-            left = chain.basis[:, chain.before] * chain.on_links(by_kernel[chain.rows])
-            right = chain.basis[:, chain.after]
-            if len(chain.durations) == 1:  # the steps can be summed before the change of basis
+            shares = chain.on_links(by_kernel[chain.rows])
+            if not (count := np.count_nonzero(shares)):
+                continue
+            live = np.flatnonzero(shares) if 10 * count < len(shares) else slice(None)
+            left = chain.basis[:, chain.before][:, live] * shares[live]
+            right, durations = chain.basis[:, chain.after][:, live], chain.durations
+            if len(durations) == 1:  # the steps can be summed before the change of basis
                 left, right = left @ right.T, np.eye(len(vectors))
+            else:
+                durations = durations[live]
             left, right = (vectors.T @ left).T, (vectors.T @ right).T
-            by_matrix += weighted_differences(generator, left, right, chain.durations)
+            by_matrix += weighted_differences(generator, left, right, durations)
             flows, net = chain.on_links(weights[chain.rows]), np.zeros(chain.basis.shape[1])
             net[chain.after] = flows
             net[chain.before] -= flows
@@ -131,10 +138,10 @@ class LongDensity:
 
     def information(self, directions: FloatArray) -> FloatArray:
         """The expected information, given the states and durations of the steps."""
-        floor = _LEAST_DENSITY * np.exp(-self.data.grid.nodes.log_stretch)
-        changes = self.generator.perturbation(directions)
+        generator, starts = self.generator, self.data.starts
+        changes = generator.perturbation(directions)
         parts = [
-            self.generator.information_from(self.data.starts, visits, changes, duration, floor)
+            generator.information_from(starts, visits, changes, duration, _LEAST_DENSITY, _STRIDE)
             for duration, visits in self.data.visits
         ]
         return np.asarray(np.sum(parts, axis=0))

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from ...core.types import FloatArray, IntArray
 
+_ALIVE = np.arange(4)[:, None]  # the splines that are not 0 in a cell, counted from its own number
+
 
 @dataclass(frozen=True, eq=False)
 class SplineBasis:
@@ -27,7 +29,10 @@ class SplineBasis:
 
     def design(self, x: ArrayLike) -> FloatArray:
         """Each spline at x: (..., size)."""
-        return np.asarray(self.design_and_slope(x)[0])
+        columns, values, _ = self._local(np.ravel(x))
+        design = np.zeros((columns.shape[1], self.size))
+        design[np.arange(len(design)), columns] = values
+        return design.reshape(*np.shape(x), self.size)
 
     def design_and_slope(self, x: ArrayLike) -> FloatArray:
         """Each spline and its derivative at x: (2, ..., size)."""
@@ -56,18 +61,36 @@ class SplineBasis:
         return np.asarray(np.linalg.inv(self.design(self.sites())).T)
 
     def _local(self, x: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
-        """The four splines alive at each x, by de Boor's recursion: each is (4, len(x))."""
-        inside = np.minimum(np.maximum(x, self.knots[0]), self.knots[-1])
-        first = np.searchsorted(self.knots[1:-1], inside, side="right")
-        near = self.padded[first + np.arange(1, 7)[:, None]]
-        values = np.ones((1, len(x)))
+        """The four splines alive at each x, and their slopes: each is (4, len(x))."""
+        first = np.searchsorted(self.knots[1:-1], x, side="right")
+        widths = self._widths.take(first)
+        place = (x - self.knots.take(first)) / widths
+        inside = np.minimum(np.maximum(place, 0), 1)
+        constant, linear, square, cube = self._pieces.take(first, axis=-1)
+        bend = square + inside * cube
+        chord = linear + inside * bend
+        slopes = chord + inside * (bend + inside * cube)
+        values = constant + inside * chord + (place - inside) * slopes
+        return first + _ALIVE, values, slopes / widths
+
+    @cached_property
+    def _widths(self) -> FloatArray:
+        return np.diff(self.knots)
+
+    @cached_property
+    def _pieces(self) -> FloatArray:
+        """De Boor's recursion on polynomials in the place within a cell: (power, spline, cell)."""
+        cells = len(self._widths)
+        near = (
+            self.padded[np.arange(cells) + np.arange(1, 7)[:, None]] - self.knots[:-1]
+        ) / self._widths
+        pieces = np.zeros((4, 4, cells))
+        pieces[0, 0] = 1
         for degree in (1, 2, 3):
             below, above = near[3 - degree : 3], near[3 : 3 + degree]
-            ratios = values / (above - below)
-            values = np.zeros((degree + 1, len(x)))
-            values[:-1] = ratios * (above - inside)
-            values[1:] += ratios * (inside - below)
-        slopes = np.zeros(values.shape)
-        slopes[1:] = 3 * ratios
-        slopes[:-1] -= slopes[1:]
-        return first + np.arange(4)[:, None], values + slopes * (x - inside), slopes
+            ratios = pieces[:, :degree] / (above - below)
+            pieces[:, :degree] = ratios * above
+            pieces[:, 1 : degree + 1] -= ratios * below
+            pieces[1:, :degree] -= ratios[:-1]
+            pieces[1:, 1 : degree + 1] += ratios[:-1]
+        return pieces
