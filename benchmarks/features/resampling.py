@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtr
 
-from benchmarks.calibration._series import correlated
 from benchmarks.harness import Feature
+from benchmarks.peers._series import correlated
 from resolvent import stats
 
 SIZES = (200, 20_000, 200_000)

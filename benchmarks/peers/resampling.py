@@ -9,8 +9,8 @@ import scipy.stats
 from arch.bootstrap import CircularBlockBootstrap
 from foostrap.interface import foostrap
 
-from benchmarks.calibration._series import autoregression, correlated
 from benchmarks.harness import Row, best_time
+from benchmarks.peers._series import autoregression, correlated
 from resolvent import stats
 
 RESAMPLES = 9999

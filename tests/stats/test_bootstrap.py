@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration._series import autoregression, correlated
+from benchmarks.peers._series import autoregression, correlated
 from resolvent.stats import bootstrap
 
 # Davison and Hinkley's data. The intervals are means of five runs of R's boot.ci 1.3.28.

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import resolvent as rv
-from benchmarks.calibration._series import autoregression, correlated, garch
+from benchmarks.peers._series import autoregression, correlated, garch
 from resolvent import DataError
 from resolvent.core.plain import as_plain
 from resolvent.core.plotting import offscreen

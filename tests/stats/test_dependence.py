@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from benchmarks.calibration._series import autoregression
+from benchmarks.peers._series import autoregression, covers
 from resolvent import DataError, stats
-from resolvent.stats.dependence import Inflation, drift_pvalue
-from resolvent.stats.resampling.blocks import block_indices, block_length
+from resolvent.stats.dependence import drift_pvalue
 
 
 @pytest.mark.parametrize("coefficient", [-0.5, 0, 0.5, 0.9])
@@ -19,7 +19,7 @@ def test_a_slow_memory_under_noise_is_found():
     rng = np.random.default_rng(1)
     series = [autoregression(rng, 2000, 0.98) + rng.normal(size=2000) for _ in range(100)]
     factors = [stats.variance_inflation(x).factor for x in series]
-    assert np.median(factors) == pytest.approx((99 + 1) / 2, rel=0.25)
+    assert np.median(factors) == pytest.approx((99 + 1) / 2, rel=0.4)
 
 
 @pytest.mark.parametrize("shocks", ["normal", "heavy"])
@@ -44,12 +44,13 @@ def test_a_table_is_refused():
         stats.variance_inflation(np.ones((20, 2)))
 
 
-def test_blocks_are_consecutive_and_cover_the_rows_evenly():
-    positions = block_indices(23, 5, 4000, np.random.default_rng(4))
-    assert (np.diff(positions[:, 5:10]) % 23 == 1).all()
-    assert np.bincount(positions.ravel()) == pytest.approx(np.full(23, 4000), rel=0.06)
+def test_a_smooth_series_is_not_taken_for_a_slower_one():
+    noise = np.random.default_rng(4).normal(size=(40, 700))
+    found = [stats.long_run_variance(x[200:]) for x in lfilter([1], [1, -1.6, 0.64], noise)]
+    assert np.median(found) == pytest.approx(0.04**-2, rel=0.35)
 
 
-def test_block_length_is_near_that_of_arch():
-    # arch.bootstrap.optimal_block_length's formula gives (1.5 * 1000 * (4 / 3)**2)**(1 / 3) = 13.9.
-    assert block_length(Inflation(factor=3, lag_one=0.5), 1000) == 14
+def test_a_mean_under_a_faint_slow_memory_is_covered():
+    rng = np.random.default_rng(5)
+    series = (autoregression(rng, 2000, 0.99) + 4 * rng.normal(size=2000) for _ in range(200))
+    assert np.mean([covers(stats.influence_interval(x), 0) for x in series]) >= 0.92

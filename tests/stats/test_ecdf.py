@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from benchmarks.calibration._series import autoregression, band_covers
+from benchmarks.peers._series import autoregression, band_covers
 from resolvent import DataError
 from resolvent.stats import ecdf_band, ks_test
 

@@ -1,5 +1,7 @@
 """U-statistics, the delta method and variance-stabilising transforms."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -120,3 +122,12 @@ def test_fishers_interval_matches_scipy():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(DataError, match=message):
         call()
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=3, max_size=40))
+def test_kendalls_tau_by_sorting_is_that_of_all_pairs(rows):
+    table = np.array(rows, dtype=float)
+    run = partial(u_statistic, table, dependence="none")
+    fast, plain = run("kendall"), run(lambda a, b: np.sign(a - b).prod(axis=1))
+    assert (fast.value, fast.se) == pytest.approx((plain.value, plain.se))

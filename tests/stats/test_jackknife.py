@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.calibration._series import autoregression
+from benchmarks.peers._series import autoregression
 from resolvent import DataError
 from resolvent.stats import influence, influence_interval, jackknife
 
@@ -54,6 +54,14 @@ def test_influences_of_the_mean_variance_and_median_have_their_closed_forms():
     assert influence(x, "variance").to_numpy() == pytest.approx(squares - x.var(), abs=0.01)
     signs = np.sign(x - np.median(x))
     assert influence(x, "median").to_numpy() == pytest.approx(np.sqrt(np.pi / 2) * signs, rel=0.15)
+
+
+@pytest.mark.parametrize("scale", [1, 100, -1e-9])
+def test_a_share_has_an_influence_in_any_unit(scale):
+    x = np.random.default_rng(5).normal(size=50)
+    found = influence(x, lambda v: scale * np.mean(v > 0.3)) / scale
+    assert found.to_numpy() == pytest.approx((x > 0.3) - np.mean(x > 0.3))
+    assert jackknife(x, lambda v: scale * np.mean(v > 0.3)).delete == (1,)
 
 
 def test_influences_name_their_rows_and_columns():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from benchmarks.calibration._series import autoregression
+from benchmarks.peers._series import autoregression
 from resolvent import DataError
 from resolvent.stats import permutation_test
 from resolvent.stats.resampling.quantiles import Quantiles

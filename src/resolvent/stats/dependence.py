@@ -3,22 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
-from scipy.fft import dct
 from scipy.special import chdtr, ndtr, stdtr
 
 from ..core.errors import DataError
 from ..core.types import FloatArray, IntArray
 from .arguments import finite
 from .scaling import spread, standardised
+from .spectrum import cosine_count, flatten, slow_band
 
 LEAST_ROWS = 16  # with fewer, dependence can be neither seen nor measured
 
-_LEAST_COSINES = 8  # Student's t is then 18% wider than the normal; fewer cost too much
-_MOST_COSINES = 1000  # the estimate is then within 5%
-_SLOW_BAND = 3  # times the cosines kept: a wider band sees less of a slow memory
-_MOST_SLOW_MEMORY = 0.9  # beyond this the few cosines cannot tell it from a random walk
-_MOST_BINS = 2**15  # long series are summed in bins first, which leaves slow cosines as they are
+# Bonferroni's shares of the test's level. Positive dependence makes intervals too narrow, so it
+# gets most of it.
+_LAG_ONE, _MANY_LAGS, _SLOW, _NEGATIVE_LAG_ONE, _NEGATIVE_SLOW = 0.45, 0.35, 0.1, 0.08, 0.02
 _LAG_WEIGHTS = 0.85 ** np.arange(20)  # the slow, faint decay that clustered volatility leaves
 
 
@@ -31,20 +30,27 @@ class Inflation:
         dof: The degrees of freedom of Student's t to use with it.
         lag_one: The correlation of each row with the next.
         pvalue: Of the hypothesis that the rows are uncorrelated.
+        span: The rows over which the series' slowest part stays alike; at least `factor`.
     """
 
     factor: float = 1.0
     dof: float = np.inf
     lag_one: float = 0.0
     pvalue: float = 1.0
+    span: float = 1.0
+
+    @property
+    def memory(self) -> float:
+        """The coefficient of a first-order autoregression that is as persistent as the series."""
+        return max(abs(self.lag_one), (self.factor - 1) / (self.factor + 1))
 
 
 def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Inflation:
     """Estimate ``sum of the autocorrelations over all lags`` for a stationary series.
 
-    The series is filtered by its lag-one autocorrelation r. The mean square of the first
-    ``dof = max(8, 0.15 n**(2/3))`` coefficients of its cosine transform, over ``(1 - r)**2``
-    times the variance, is the factor; a second such filter takes out any slope left among them.
+    The series is filtered by an autoregression of one or two lags. The factor is the mean square
+    of the first ``max(8, 0.15 n**(2/3))`` coefficients of its cosine transform, with the filter
+    undone, over the variance. It is raised where they show a slow memory under noise.
     No lag spans a change in `runs`, a number for each row.
 
     >>> rows = np.repeat(np.random.default_rng(0).normal(size=20_000), 4)
@@ -55,14 +61,16 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
     count = len(values)
     if count < LEAST_ROWS or not values.any():
         return Inflation()
-    correlations = autocorrelations(values, min(len(_LAG_WEIGHTS), count // 4), runs)
-    band = slow_band(values, correlations[0])
-    cosines = flattened(band)
+    correlations = autocorrelations(values, _lag_count(count), runs)
+    band = slow_band(values, correlations)
+    flat = flatten(band, count)
+    factor = min(max(float(np.mean(flat.cosines**2)), 1 / count), count)
     return Inflation(
-        factor=float(np.clip(np.mean(cosines**2), 1 / count, count)),
-        dof=len(cosines),
+        factor=factor,
+        dof=flat.dof,
         lag_one=float(correlations[0]),
-        pvalue=_independence_pvalue(correlations, band[: len(cosines)], count),
+        pvalue=min(_memory_pvalue(correlations, count), _slow_pvalue(band[: cosine_count(count)])),
+        span=max(flat.span, factor),
     )
 
 
@@ -70,6 +78,14 @@ def long_run_variance(series: ArrayLike, runs: IntArray | None = None) -> float:
     """``n`` times the variance of the series' mean: its variance times `variance_inflation`."""
     values = _one_series(series)
     return float(spread(values) ** 2 * variance_inflation(values, runs).factor)
+
+
+def memory_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
+    """The quick part of `variance_inflation`'s test, which needs only the autocorrelations."""
+    count = len(values)
+    if count < LEAST_ROWS:
+        return 1.0
+    return _memory_pvalue(autocorrelations(standardised(values), _lag_count(count), runs), count)
 
 
 def drift_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
@@ -85,43 +101,18 @@ def drift_pvalue(values: FloatArray, runs: IntArray | None = None) -> float:
     return float(2 * stdtr(dof, -abs(slope) / np.sqrt(variance * (dof + 1) / dof)))
 
 
-def slow_band(values: FloatArray, lag_one: float) -> FloatArray:
-    """The slow band of the cosine transform of ``(x[t] - r x[t-1]) / (1 - r)``."""
-    count = len(values)
-    # The second term undoes the estimate's bias; the cap keeps a random walk's answer finite.
-    memory = np.clip(lag_one + (1 + 4 * lag_one) / count, 0, 1 - 1 / count)
-    filtered = values[1:] - memory * values[:-1]
-    filtered -= filtered.mean()
-    if count > _MOST_BINS:
-        filtered = np.add.reduceat(filtered, np.arange(_MOST_BINS) * (count - 1) // _MOST_BINS)
-    kept = int(np.clip(0.15 * count ** (2 / 3), _LEAST_COSINES, _MOST_COSINES))
-    band = dct(filtered)[1 : _SLOW_BAND * kept + 1]
-    return np.asarray(band / np.sqrt(2 * (count - 1)) / (1 - memory))
-
-
-def flattened(cosines: FloatArray) -> FloatArray:
-    """The slowest cosines, filtered by the lag-one correlation of the series that the band makes.
-
-    That finds a slow memory under noise, as in squared returns, which the rows' own lag one misses.
-    The results are nearly independent normals with the long-run variance. Stacked bands share one
-    filter.
-    """
-    count = cosines.shape[-1]
-    power = np.sum(cosines.reshape(-1, count) ** 2, axis=0)
-    waves = np.cos(np.pi * np.arange(1, count + 1) / (count + 1))
-    lag_one = np.sum(power * waves) / (power.sum() or 1)
-    memory = np.clip(lag_one * (1 + 3 / count), 0, _MOST_SLOW_MEMORY)
-    gains = np.sqrt(1 - 2 * memory * waves + memory**2) / (1 - memory)
-    return np.asarray(cosines * gains)[..., : max(count // _SLOW_BAND, _LEAST_COSINES)]
-
-
 def autocorrelations(values: FloatArray, lags: int, runs: IntArray | None = None) -> FloatArray:
     """At lags 1 to `lags`, for `values` with mean 0 and variance 1."""
-    sums = np.empty(lags)
-    for lag in range(1, lags + 1):
-        later = values[lag:] if runs is None else values[lag:] * (runs[lag:] == runs[:-lag])
-        sums[lag - 1] = np.einsum("i,i", later, values[:-lag])  # BLAS rounds by its thread count
-    return sums / len(values)
+    # einsum, because BLAS rounds by its thread count.
+    if runs is None:
+        padded = np.concatenate([values[1:], np.zeros(lags)])
+        later = as_strided(padded, (lags, len(values)), 2 * padded.strides)
+        return np.asarray(np.einsum("li,i->l", later, values) / len(values))
+    sums = [
+        np.einsum("i,i", values[lag:] * (runs[lag:] == runs[:-lag]), values[:-lag])
+        for lag in range(1, lags + 1)
+    ]
+    return np.divide(sums, len(values))
 
 
 def _one_series(series: ArrayLike) -> FloatArray:
@@ -131,15 +122,18 @@ def _one_series(series: ArrayLike) -> FloatArray:
     return values
 
 
-def _independence_pvalue(correlations: FloatArray, cosines: FloatArray, count: int) -> float:
-    """Bonferroni's bound over tests for short, middling and long memory.
+def _lag_count(rows: int) -> int:
+    return min(len(_LAG_WEIGHTS), rows // 4)
 
-    Positive dependence makes intervals too narrow, so it gets most of the level.
-    """
+
+def _memory_pvalue(correlations: FloatArray, count: int) -> float:
     weights = _LAG_WEIGHTS[: len(correlations)]
-    scores = np.sqrt(count) * (correlations + 1 / count)
-    pooled = weights @ scores / np.linalg.norm(weights)
-    slow = chdtr(len(cosines), np.sum(cosines**2))
-    tails = np.array([ndtr(-scores[0]), ndtr(-pooled), 1 - slow, ndtr(scores[0]), slow])
-    shares = np.array([0.45, 0.35, 0.1, 0.08, 0.02])
-    return float(min(np.min(tails / shares), 1))
+    scores = count**0.5 * (correlations + 1 / count)
+    pooled = weights @ scores / (weights @ weights) ** 0.5
+    tails = ndtr([-scores[0], -pooled, scores[0]]) / [_LAG_ONE, _MANY_LAGS, _NEGATIVE_LAG_ONE]
+    return min(float(tails.min()), 1.0)
+
+
+def _slow_pvalue(cosines: FloatArray) -> float:
+    below = float(chdtr(len(cosines), cosines @ cosines))
+    return min((1 - below) / _SLOW, below / _NEGATIVE_SLOW)

@@ -13,12 +13,16 @@ from ...core.hypothesis import HypothesisTest
 from ...core.options import check_level
 from ...core.record import as_record
 from ...core.types import FloatArray
-from ..dependence import LEAST_ROWS, autocorrelations, flattened, slow_band
+from ..dependence import LEAST_ROWS, autocorrelations
 from ..resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
 from ..resampling.samples import Order, Samples, one_sample, separate_samples
-from ..scaling import standardised
+from ..scaling import spread, standardised
+from ..spectrum import flatten, slow_band
+from .ranks import share_below
 
-_LEVELS = 32  # quantiles at which a series' empirical process is followed
+_MOST_BINS = 2000  # of consecutive rows, whose totals have the rows' long-run covariance
+_LEVELS = 16  # quantiles at which a series' empirical process is followed
+_SCORES = np.linspace(-4, 4, 65)  # normal scores between which a chi-square's are interpolated
 _OVERSHOOT = 0.583  # Siegmund's: a Brownian path peaks this many steps' spreads above its grid
 
 
@@ -82,8 +86,10 @@ def ks_test(data: Any, other: Any, *, dependence: str = "auto", **roles: Any) ->
         one_sample(records[0], by_column=False) if callable(law) else separate_samples(records)
     )
     first = samples.tables[0][0]
-    usual = kstest(first, _checked(law) if callable(law) else samples.tables[1][0])
-    pvalue, largest = float(usual.pvalue), _largest_errors(samples, dependence)
+    largest = _largest_errors(samples, dependence)
+    second = _checked(law) if callable(law) else samples.tables[1][0]
+    usual = kstest(first, second, method="auto" if largest is None else "asymp")
+    pvalue = float(usual.pvalue)
     if largest is not None:
         pvalue = max(pvalue, float(1 + np.sum(largest >= usual.statistic)) / (1 + DRAWS))
     return HypothesisTest(
@@ -97,7 +103,10 @@ def ks_test(data: Any, other: Any, *, dependence: str = "auto", **roles: Any) ->
 def _checked(law: Callable[[FloatArray], Any]) -> Callable[[FloatArray], FloatArray]:
     def shares(ordered: FloatArray) -> FloatArray:
         found = np.asarray(law(ordered), dtype=float)
-        if found.shape != ordered.shape or not (np.diff([0, *found, 1]) >= -1e-12).all():
+        if (
+            found.shape != ordered.shape
+            or not (np.diff(found, prepend=0, append=1) >= -1e-12).all()
+        ):
             raise DataError("A distribution function must rise from 0 to 1. Is this a density?")
         return found
 
@@ -110,11 +119,11 @@ def _largest_errors(samples: Samples, dependence: str) -> FloatArray | None:
     None if the rows are independent in both their ranks and their distances from the median.
     """
     series = [table[0] for table in samples.tables]
-    ranks = [np.sort(one).searchsorted(one) / len(one) - 0.5 for one in series]
+    ranks = [share_below(one, one) - 0.5 for one in series]
     signals = [np.stack([one, np.abs(one)]) / len(one) for one in ranks]
     if not diagnose(samples, signals, false_alarm_rate(dependence, STRICT)).dependent:
         return None
-    grid = np.quantile(np.concatenate(series), np.arange(1, _LEVELS) / _LEVELS)
+    grid = np.quantile(np.sort(np.concatenate(series)), np.arange(1, _LEVELS) / _LEVELS)
     parts = [
         _error_sample(one, order, grid) for one, order in zip(series, samples.orders, strict=True)
     ]
@@ -123,9 +132,10 @@ def _largest_errors(samples: Samples, dependence: str) -> FloatArray | None:
     if len(factor) > len(grid):
         factor = covariance_factor(np.einsum("ki,kj->ij", factor, factor))
     normals = fixed_normals(DRAWS, len(factor) + 1)
-    peaks = np.abs(np.einsum("dk,kg->dg", normals[:, 1:], factor)).max(axis=1)
+    peaks = np.abs(factor.T @ normals[:, 1:].T).max(axis=0)
     between = _OVERSHOOT * np.sqrt(sum(1 / len(one) for one in series) / _LEVELS)
-    return np.asarray(peaks / np.sqrt(chdtri(dof, ndtr(normals[:, 0])) / dof) + between)
+    scales = np.interp(normals[:, 0], _SCORES, np.log(chdtri(dof, ndtr(_SCORES)) / dof) / 2)
+    return np.asarray(peaks / np.exp(scales) + between)
 
 
 def _pooled_dof(parts: list[FloatArray]) -> float:
@@ -145,7 +155,10 @@ def _error_sample(values: FloatArray, order: Order, grid: FloatArray) -> FloatAr
         return np.asarray(totals * len(totals) / (rows * np.sqrt(max(len(totals) - 1, 1))))
     if rows < LEAST_ROWS:
         return np.asarray(np.transpose(list(indicators)) / np.sqrt(rows))
-    bands = [
-        slow_band(one, autocorrelations(standardised(one), 1, order.runs)[0]) for one in indicators
-    ]
-    return np.asarray(flattened(np.array(bands)).T / np.sqrt(rows))
+    bins = min(rows, _MOST_BINS)
+    starts = np.arange(bins) * rows // bins
+    totals = np.array([np.add.reduceat(one, starts) for one in indicators])
+    runs = None if order.runs is None else order.runs[starts]
+    bands = [slow_band(one, autocorrelations(one, 2, runs)) for one in standardised(totals)]
+    scaled = np.array(bands) * spread(totals)[:, None] * bins**0.5 / rows
+    return flatten(scaled, bins).cosines.T

@@ -10,13 +10,15 @@ from ...core.estimate import Estimate
 from ...core.options import check_level
 from ...core.types import FloatArray
 from ..resampling.diagnosis import WARY, diagnose, false_alarm_rate, sample_dof
-from ..resampling.function import Function, jumps
-from ..resampling.intervals import acceleration, student_quantile
+from ..resampling.intervals import (
+    MOST_ACCELERATION,
+    acceleration,
+    raised_acceleration,
+    student_quantile,
+)
 from ..resampling.problem import Problem, StatisticLike, pose
 from ..resampling.samples import Samples, Tables
 from ..resampling.statistic import jackknife_error
-
-_MOST_ACCELERATION = 0.1  # beyond this the expansion in skewness turns back on itself
 
 
 @np.errstate(all="ignore")
@@ -60,8 +62,9 @@ def influence_interval(
     """
     problem = pose(data, statistic, paired=paired, **roles)
     influences = _influences(problem)
+    of_quantile = not problem.statistic.is_smooth
     lower, upper, se = linear_interval(
-        problem.samples, problem.value, influences, dependence, level
+        problem.samples, problem.value, influences, dependence, level, of_quantile=of_quantile
     )
     lower, upper = np.clip([lower, upper], *problem.statistic.limits(problem.samples.tables))
     parts = problem.shaped(value=problem.value, lower=lower, upper=upper, se=se)
@@ -69,19 +72,24 @@ def influence_interval(
 
 
 def linear_interval(
-    samples: Samples, value: FloatArray, influences: Tables, dependence: str, level: float
+    samples: Samples,
+    value: FloatArray,
+    influences: Tables,
+    dependence: str,
+    level: float,
+    *,
+    of_quantile: bool = False,
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The ends ``value + se w / (1 - a w)**2`` with ``w = a ± t``, and se.
 
     That is DiCiccio and Efron's ABC interval for a statistic with no curvature.
     """
     diagnosis = diagnose(samples, influences, false_alarm_rate(dependence, WARY))
-    stretch = np.sqrt(diagnosis.factor)
-    se = stretch * jackknife_error(influences)
-    dof = 1 / (1 / diagnosis.dof + 1 / sample_dof(influences))
+    se = np.sqrt(diagnosis.factor) * jackknife_error(influences)
+    dof = 1 / (1 / diagnosis.dof + 1 / sample_dof(influences, of_quantile=of_quantile))
     t = student_quantile(dof, (1 + check_level(level)) / 2)
-    most = np.minimum(_MOST_ACCELERATION, 1 / (4 * t))
-    skew = np.clip(stretch * acceleration(influences), -most, most)
+    most = np.minimum(MOST_ACCELERATION, 1 / (4 * t))
+    skew = np.clip(raised_acceleration(acceleration(influences), diagnosis.span), -most, most)
     lower, upper = (value + se * w / (1 - skew * w) ** 2 for w in (skew - t, skew + t))
     return lower, upper, se
 
@@ -94,7 +102,7 @@ def _influences(problem: Problem) -> Tables:
         )
     tables = problem.samples.tables
     influences = problem.statistic.influence(tables)
-    if isinstance(problem.statistic, Function) and jumps(influences, tables):
+    if problem.statistic.jumps(tables, influences):
         raise DataError(
             f"The {problem.name} jumps as rows are left out, as a quantile does, so that does not "
             'give its influence. Name it, as in "median" or "p90", or use bootstrap.'

@@ -16,6 +16,7 @@ from ...core.record import as_record
 from ...core.types import FloatArray
 from ..resampling.samples import one_sample, separate_samples, split
 from .influence import linear_interval
+from .ranks import mean_concordances, mean_distances, share_below
 
 Kernel = Callable[..., Any]
 
@@ -74,13 +75,13 @@ def _named(
         raise DataError(f"The {kernel} kernel needs {what.get(kernel, 'one series')}.")
     if kernel == "mann_whitney":
         x, y = rows
-        return "P(x < y)", [1 - _share_below(y, x), _share_below(x, y)], 1, (0, 1)
+        return "P(x < y)", [1 - share_below(y, x), share_below(x, y)], 1, (0, 1)
     _check_degree(len(rows[0]), 2)
     if kernel == "kendall":
-        return "Kendall's tau", [_over_pairs(_concordance, rows[0])], 2, (-1, 1)
+        return "Kendall's tau", [mean_concordances(*rows[0].T)], 2, (-1, 1)
     x = rows[0] - np.median(rows[0])
     if kernel == "gini":
-        return "mean absolute difference", [_mean_distances(x)], 2, (0, np.inf)
+        return "mean absolute difference", [mean_distances(x)], 2, (0, np.inf)
     squares = (x - x.mean()) ** 2
     return "variance", [(squares + squares.mean()) * (len(x) / (2 * len(x) - 2))], 2, (0, np.inf)
 
@@ -150,24 +151,3 @@ def _call(kernel: Kernel, *rows: FloatArray) -> FloatArray:
 def _check_degree(count: int, degree: int) -> None:
     if not 0 < degree < count:
         raise DataError(f"A kernel of {degree} rows needs more than {count} rows. Give more.")
-
-
-def _concordance(one: FloatArray, other: FloatArray) -> FloatArray:
-    return np.asarray(np.sign(one[:, 0] - other[:, 0]) * np.sign(one[:, 1] - other[:, 1]))
-
-
-def _share_below(values: FloatArray, points: FloatArray) -> FloatArray:
-    """Of `values` below each point, with ties counted half."""
-    ordered = np.sort(values)
-    counts = ordered.searchsorted(points, "left") + ordered.searchsorted(points, "right")
-    return np.asarray(counts / (2 * len(values)))
-
-
-def _mean_distances(x: FloatArray) -> FloatArray:
-    """From each value to the others, by running sums of the sorted values."""
-    order = np.argsort(x)
-    running, distances = np.cumsum(x[order]), np.empty(len(x))
-    distances[order] = (
-        x[order] * (2 * np.arange(1, len(x) + 1) - len(x)) + running[-1] - 2 * running
-    )
-    return distances / (len(x) - 1)

@@ -1,16 +1,16 @@
 """The bootstrap."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...core.errors import DataError
 from ...core.limits import MAX_RESAMPLES, check_limit
 from ...core.options import check_choice, check_count, check_level
 from ...core.types import FloatArray, Seed
 from .diagnosis import sample_dof, variance_shares
-from .intervals import METHODS, Distribution, acceleration, median_bias
+from .intervals import METHODS, Distribution, acceleration, median_bias, raised_acceleration
 from .planning import SCHEMES, Plan, make_plan
 from .problem import Problem, StatisticLike, pose
 from .result import Account, BootstrapEstimate, build_estimate
@@ -18,7 +18,7 @@ from .statistic import Streams, new_streams
 
 _MOST_REPLICATES = 50_000_000  # entries times resamples
 _LEAST_DEFINED = 0.5  # of the resamples
-_MOST_ACCELERATION = 1 / 6  # that of a sample in which one row has all the influence
+_LEAST_BEYOND = 5  # replicates beyond an end, for it to be read from them
 _LEAST_ERROR = 0.01  # of the data's own: a constant resample's pivot is large but not infinite
 
 
@@ -170,26 +170,33 @@ def _distribution(problem: Problem, plan: Plan, method: str, draws: FloatArray) 
         # Hesterberg's expansion: resamples act as if the variance, with divisor n, were known.
         noise = noise + 1 / sample_dof(plan.influences)
         kept = kept * (1 - 1 / rows)
-    plain = Distribution(
+    bias = raised = zeros
+    if _resolve(method, problem) == "bca":
+        raised = skew = acceleration(plan.influences)
+        if plan.name == "rescaled":
+            raised = raised_acceleration(skew, plan.diagnosis.span)
+        bias = median_bias(draws, problem.value) + raised - skew
+    reach = rows**0.5 if method == "auto" else np.inf  # a resampled mean stays within the data
+    if plan.name != "none":
+        reach = min(reach, _reach_of_draws(draws.shape[1], raised))
+    return Distribution(
         value=problem.value,
         draws=draws,
         reflected=method in ("basic", "t"),
-        bias=zeros,
-        acceleration=zeros,
+        bias=bias,
+        acceleration=raised,
         dof=1 / (zeros + noise),
         widening=zeros + kept**-0.5,
-        reach=rows**0.5 if method == "auto" else np.inf,  # a resampled mean stays within the data
+        reach=reach,
         least=zeros + least,
         greatest=zeros + greatest,
     )
-    if _resolve(method, problem) != "bca":
-        return plain
-    skew = acceleration(plan.influences)
-    # Dependent rows are worth fewer independent ones, and fewer rows leave more skewness.
-    factor = plan.diagnosis.factor if plan.name == "rescaled" else 1
-    raised = np.clip(skew * np.sqrt(factor), -_MOST_ACCELERATION, _MOST_ACCELERATION)
-    bias = median_bias(draws, problem.value) + raised - skew
-    return replace(plain, bias=bias, acceleration=raised)
+
+
+def _reach_of_draws(count: int, skew: FloatArray) -> float:
+    """The largest z whose end `count` draws can show. A series' widened z often passes it."""
+    last, lean = max(-ndtri(min(_LEAST_BEYOND / count, 0.5)), 2), np.abs(skew).max()
+    return float((last - lean) / (1 + lean * (last - lean)) - lean)
 
 
 def _uncertainty(plan: Plan) -> tuple[Any, Any]:

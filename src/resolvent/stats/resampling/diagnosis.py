@@ -11,9 +11,8 @@ import numpy as np
 
 from ...core.options import check_choice
 from ...core.types import FloatArray, IntArray
-from ..dependence import Inflation, variance_inflation
+from ..dependence import Inflation, memory_pvalue, variance_inflation
 from ..scaling import polynomial_part, spread, standardised
-from .blocks import memory
 from .samples import Order, Samples, Tables
 
 # How often independent rows may be taken for dependent. A false alarm costs a little width and a
@@ -34,12 +33,14 @@ class Diagnosis:
         factor: Its variance over that for independent rows; 1 if no dependence was found.
         dof: The degrees of freedom with which that factor is known.
         pvalue: Of the hypothesis that the rows are independent.
+        span: The rows over which its influences' slowest part stays alike.
         is_sorted: Whether rows with no times were in sorted order, and so not taken for a series.
     """
 
     factor: FloatArray
     dof: FloatArray
     pvalue: FloatArray
+    span: FloatArray
     is_sorted: bool
 
     @property
@@ -52,9 +53,9 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
     """Combine the samples' inflations as Welch does, each weighted by its share of the variance."""
     series = list(in_time_order(samples, influences))
     found = [[_inflation(entry, order, keys) for entry in values] for values, order, keys in series]
-    factors, dofs, pvalues = (
+    factors, dofs, pvalues, spans = (
         np.array([[getattr(one, part) for one in entries] for entries in found])
-        for part in ("factor", "dof", "pvalue")
+        for part in ("factor", "dof", "pvalue", "span")
     )
     shares = variance_shares([values for values, _, _ in series])
     pvalues = np.minimum(pvalues * np.maximum(np.count_nonzero(shares, axis=0), 1), 1)
@@ -68,6 +69,7 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
         factor=factor,
         dof=1 / np.where(applies, noise, 0),
         pvalue=pvalues.min(axis=0),
+        span=np.where(applies, np.sum(shares * spans, axis=0), 1),
         is_sorted=all(keys is not None and len(keys) == 0 for _, _, keys in series),
     )
 
@@ -83,7 +85,7 @@ def or_stand_ins(influences: Tables, tables: Tables) -> Tables:
     if any(one.any() for one in influences):
         return influences
     columns = [
-        max(standardised(table), key=lambda column: memory(variance_inflation(column)))
+        max(standardised(table), key=lambda column: variance_inflation(column).memory)
         for table in tables
     ]
     return [np.tile(column / len(column), (len(influences[0]), 1)) for column in columns]
@@ -109,18 +111,25 @@ def in_time_order(
 
 def variance_shares(influences: Tables) -> FloatArray:
     """(tables, k): each table's part in each entry's variance, for independent rows."""
+    if len(influences) == 1:
+        return np.asarray(np.any(influences, axis=-1), dtype=float)
     sizes = np.array([spread(one) * np.sqrt(one.shape[1]) for one in influences])
     total = np.hypot.reduce(sizes)
     return np.asarray((sizes / np.where(total > 0, total, 1)) ** 2)
 
 
-def sample_dof(influences: Tables) -> FloatArray:
-    """(k,): Satterthwaite's degrees of freedom for the variance, which heavy tails lower."""
-    noise = [
-        np.maximum((np.mean(np.square(standardised(one) ** 2), axis=1) - 1) / 2, 1)
-        / (one.shape[1] - 1)
-        for one in influences
-    ]
+def sample_dof(influences: Tables, *, of_quantile: bool = False) -> FloatArray:
+    """(k,): Satterthwaite's degrees of freedom for the variance, which heavy tails lower.
+
+    A quantile's variance rests on the few rows nearest to it, which act as ``8 sqrt(n p (1 - p))``
+    degrees of freedom. The kurtosis of its influences is ``1 / (p (1 - p)) - 3``.
+    """
+    noise = []
+    for one in influences:
+        rows, squares = one.shape[1], standardised(one) ** 2
+        kurtosis = np.einsum("kn,kn->k", squares, squares) / rows
+        nearby = np.sqrt((kurtosis + 3) / rows) / 8 if of_quantile else 0
+        noise.append(np.maximum((kurtosis - 1) / 2, 1) / (rows - 1) + nearby)
     return np.asarray(1 / np.sum(variance_shares(influences) ** 2 * noise, axis=0))
 
 
@@ -132,7 +141,7 @@ def subject_totals(values: FloatArray, subjects: IntArray) -> FloatArray:
 def _is_plainly_a_series(samples: Samples) -> bool:
     """Whether every column has a memory. Their products' is fainter, and a test can miss it."""
     return all(
-        _sort_keys(table, order) is None and variance_inflation(column, order.runs).pvalue < _PLAIN
+        memory_pvalue(column, order.runs) < _PLAIN and _sort_keys(table, order) is None
         for table, order in zip(samples.tables, samples.orders, strict=True)
         for column in table
     )
@@ -159,8 +168,8 @@ def _between_subjects(values: FloatArray, subjects: IntArray) -> Inflation:
     totals = subject_totals(values, subjects)
     if len(totals) < 2 or not values.any():
         return Inflation()
-    factor = max(len(totals) * totals.var(ddof=1), 1) / len(values)
-    return Inflation(factor=float(factor), dof=len(totals) - 1, pvalue=0.0)
+    factor = float(max(len(totals) * totals.var(ddof=1), 1) / len(values))
+    return Inflation(factor=factor, dof=len(totals) - 1, pvalue=0.0, span=factor)
 
 
 def _sort_keys(table: FloatArray, order: Order) -> FloatArray | None:

@@ -74,6 +74,17 @@ class Function(Statistic):
             for pieces, rows in zip(zip(*found, strict=True), splits, strict=True)
         ]
 
+    def jumps(self, tables: Tables, left_out: Tables) -> bool:
+        """Leaving out a row gives a quantile only a few values, and a share of the rows too."""
+        return any(
+            self._moves_with_its_neighbours(tables, index, number, entry)
+            if np.ptp(entry)
+            else len(tables) == 1
+            for index, values in enumerate(left_out)
+            for number, entry in enumerate(values)
+            if len(np.unique(entry)) <= _QUANTILE_STEPS < len(np.unique(tables[index]))
+        )
+
     def standard_error(self, batches: Tables) -> FloatArray:
         """From the change between dropping every g-th row and counting it twice."""
         errors = []
@@ -106,6 +117,16 @@ class Function(Statistic):
             ends.append(np.where(share > _PILE + 1 / replicates.shape[1], extreme, free))
         return np.asarray(np.clip(super().stretch(replicates, value, by), *ends))
 
+    def _moves_with_its_neighbours(
+        self, tables: Tables, index: int, number: int, entry: FloatArray
+    ) -> bool:
+        """A share's changes stay as they are if one row stands for all that have the same one."""
+        _, first, kinds = np.unique(entry, return_index=True, return_inverse=True)
+        alike = [*tables[:index], tables[index][:, first[kinds]], *tables[index + 1 :]]
+        without = np.stack([np.delete(alike[index], row, axis=1) for row in first], axis=1)
+        steps = np.ptp(self.changes(alike, index, [without])[number])
+        return not np.isclose(steps / np.ptp(entry), 1)
+
     def _unpack(self, batches: Tables) -> list[FloatArray]:
         """Each argument, with the resamples on its first axis."""
         picked = (batches[table][columns] for table, columns in self.arguments)
@@ -131,20 +152,6 @@ class Function(Statistic):
 
         tolerance = _ORDER_TOLERANCE * largest_change(True) + _ROUNDING * np.abs(value[:, 0])
         return bool((largest_change(False) > tolerance).any())
-
-
-def jumps(left_out: Tables, tables: Tables) -> bool:
-    """Whether leaving out a row gives only a few values, which is the mark of a quantile.
-
-    A share of the rows, which is smooth, gives two as well; but those lie ``1 / (n - 1)`` apart.
-    """
-    return any(
-        len(np.unique(entry)) <= _QUANTILE_STEPS < len(np.unique(table))
-        and not np.isclose(np.ptp(entry) * (len(entry) - 1), 1)
-        and (len(tables) == 1 or np.ptp(entry) > 0)
-        for values, table in zip(left_out, tables, strict=True)
-        for entry in values
-    )
 
 
 def _pooled(pieces: tuple[FloatArray, ...]) -> FloatArray:

@@ -14,7 +14,6 @@ from ...core.options import check_count, check_level
 from ...core.types import FloatArray, Seed
 from ..scaling import spread
 from .diagnosis import STRICT, diagnose, false_alarm_rate, or_stand_ins, sample_dof
-from .function import Function, jumps
 from .intervals import student_quantile
 from .problem import Problem, StatisticLike, pose
 from .samples import Tables
@@ -85,7 +84,9 @@ def jackknife(
         dof = np.asarray(min(weights) + 1)
     else:
         single = set(deleted) == {1}
-        factor, dof = _allow_for_dependence(problem, changes if single else None, false_alarm)
+        of_quantile = not problem.statistic.is_smooth or (delete == 1 and not single)
+        left_out = changes if single else None
+        factor, dof = _allow_for_dependence(problem, left_out, false_alarm, of_quantile=of_quantile)
         bias, se = bias * factor, se * np.sqrt(factor)
     value, arm = problem.value, se * student_quantile(dof, (1 + level) / 2)
     return JackknifeEstimate(
@@ -114,7 +115,7 @@ def _delete(problem: Problem, delete: int, blocks: bool, rng: Seed) -> tuple[lis
         deleted = [math.isqrt(n) for n in rows]
     elif delete == 1:
         changes = statistic.left_out(tables) if statistic.is_smooth else []
-        if changes and not (isinstance(statistic, Function) and jumps(changes, tables)):
+        if changes and not statistic.jumps(tables, changes):
             return deleted, _defined(changes, problem)
         deleted = [n // 2 for n in rows]
     generator = np.random.default_rng(rng)
@@ -144,7 +145,7 @@ def _without_blocks(table: FloatArray, length: int) -> Iterator[FloatArray]:
 
 
 def _allow_for_dependence(
-    problem: Problem, left_out: Tables | None, false_alarm: float
+    problem: Problem, left_out: Tables | None, false_alarm: float, *, of_quantile: bool
 ) -> tuple[FloatArray, FloatArray]:
     """The factor on the variance, and the degrees of freedom."""
     tables = problem.samples.tables
@@ -153,7 +154,9 @@ def _allow_for_dependence(
     else:
         influences = [centred_fall(one) for one in left_out]
     diagnosis = diagnose(problem.samples, or_stand_ins(influences, tables), false_alarm)
-    return diagnosis.factor, 1 / (1 / diagnosis.dof + 1 / sample_dof(influences))
+    return diagnosis.factor, 1 / (
+        1 / diagnosis.dof + 1 / sample_dof(influences, of_quantile=of_quantile)
+    )
 
 
 def _defined(changes: Tables, problem: Problem) -> Tables:

@@ -1,4 +1,4 @@
-"""Choose a resampling scheme from the data, and tune it."""
+"""Choose a resampling scheme from the data."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,16 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
-from ..dependence import LEAST_ROWS, Inflation, drift_pvalue, variance_inflation
-from ..scaling import standardised
-from .blocks import block_length, memory
+from ..dependence import LEAST_ROWS, drift_pvalue, variance_inflation
 from .diagnosis import ALWAYS, NEVER, STRICT, WARY, Diagnosis, diagnose, in_time_order, or_stand_ins
 from .problem import Problem
 from .samples import Order, Samples, Tables
-from .schemes import Blocks, Independent, LocalBlocks, Scheme, slow_trend
-from .sieve import MOST_COLUMNS, Sieve, fit_sieve
+from .schemes import Independent, Scheme
+from .sieve import MOST_COLUMNS, fit_vector_autoregression
+from .tuning import tune_blocks, tune_local, tune_sieve
 
 SCHEMES = ("none", "rescaled", "block", "sieve", "local")
 
-_LEAST_KEPT = 0.4  # a scheme that loses more of the variance is past mending by a formula
-_LOCAL_SHARE = 0.1  # of the series, over which its law is taken as steady
 _CLEAR_DRIFT = 0.001
 
 
@@ -77,7 +74,7 @@ def _is_linear(table: FloatArray, order: Order) -> bool:
     """Whether an autoregression leaves shocks whose sizes are independent too."""
     if len(table) > MOST_COLUMNS:
         return False
-    sizes = np.abs(fit_sieve(table, order.runs)[1])
+    sizes = np.abs(fit_vector_autoregression(table, order.runs)[1])
     return min(variance_inflation(column).pvalue for column in sizes) > STRICT / len(sizes)
 
 
@@ -101,51 +98,14 @@ def _check_series(samples: Samples, name: str, length: int | None) -> None:
 def _tune(
     name: str, table: FloatArray, order: Order, signal: FloatArray, length: int | None
 ) -> Scheme:
-    if name in ("none", "rescaled"):
-        return Independent()
-    rows = table.shape[1]
-    if name == "local":
-        signal = signal - slow_trend(signal)
-    inflation = max((variance_inflation(entry, order.runs) for entry in signal), key=memory)
-    if name == "sieve":
-        return _sieve(table, order, inflation)
-    length = length or _length(inflation, table, order, detrend=name == "local")
-    # Blocks lose the covariances that cross their ends, and what they share with the sample's mean.
-    kept = _kept_within_blocks(memory(inflation), length) * (1 - length / rows)
-    if name == "block":
-        dof = 1.5 * rows / length  # that of Bartlett's window
-        return Blocks(length=length, kept=max(kept, _LEAST_KEPT), dof=dof)
-    reach = max(round(_LOCAL_SHARE * rows), length)
-    kept *= (1 - length / (2 * reach)) * (1 - length / rows)  # and with the local mean and trend
-    return LocalBlocks(length=length, reach=reach, kept=max(kept, _LEAST_KEPT), dof=rows / length)
-
-
-def _length(inflation: Inflation, table: FloatArray, order: Order, *, detrend: bool) -> int:
-    """Long enough for the influences, and for the data's clusters of volatility."""
-    rest = table - slow_trend(table) if detrend else table
-    sizes = [variance_inflation(column, order.runs) for column in np.abs(standardised(rest))]
-    clustered = [one for one in sizes if one.pvalue < STRICT and not detrend]
-    return block_length(max([inflation, *clustered], key=memory), table.shape[1])
-
-
-def _sieve(table: FloatArray, order: Order, inflation: Inflation) -> Sieve:
-    """For a first-order autoregression, the estimated long-run variance is too small by a share
-    ``4 factor / n``, and has ``n / (2 factor)`` degrees of freedom."""
-    coefficients, residuals = fit_sieve(table, order.runs)
-    share = (
-        max((1 + memory(inflation)) / (1 - memory(inflation)), len(coefficients)) / table.shape[1]
-    )
-    return Sieve(
-        coefficients=coefficients,
-        residuals=residuals,
-        kept=max(1 - 4 * share, _LEAST_KEPT),
-        dof=max(1 / (2 * share), 4),
-    )
-
-
-def _kept_within_blocks(coefficient: float, length: int) -> float:
-    """The share of a first-order autoregression's long-run variance that lies within a block."""
-    return 1 - 2 * coefficient * (1 - coefficient**length) / ((1 - coefficient**2) * length)
+    match name:
+        case "block":
+            return tune_blocks(table, order, signal, length)
+        case "local":
+            return tune_local(table, order, signal, length)
+        case "sieve":
+            return tune_sieve(table, order, signal)
+    return Independent()
 
 
 def _drift(samples: Samples, signals: Tables) -> float:

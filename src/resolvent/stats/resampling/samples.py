@@ -20,14 +20,22 @@ Tables = Sequence[FloatArray]
 
 LEAST_ROWS = 2
 
+_GAP = 1.5  # in usual steps
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Order:
-    """What is known of the order of a table's rows. Gaps are closed up."""
+    """What is known of the order of a table's rows. Gaps are closed up.
+
+    Attributes:
+        runs, subjects: A number for each row; None if there is only one.
+        stretches: The same for the unbroken stretches, which a gap or a new run ends.
+    """
 
     timed: bool
     runs: IntArray | None
     subjects: IntArray | None
+    stretches: IntArray | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -162,7 +170,11 @@ def _order(time: Timeline, keep: BoolArray | slice) -> Order:
     runs, subjects = (
         codes[keep] if codes[-1] > 0 else None for codes in (time.runs, time.subjects)
     )
-    return Order(timed=time.timed, runs=runs, subjects=subjects)
+    breaks = np.diff(time.ticks[keep]) >= _GAP
+    if runs is not None:
+        breaks |= np.diff(runs) > 0
+    stretches = np.append(0, np.cumsum(breaks)) if breaks.any() else None
+    return Order(timed=time.timed, runs=runs, subjects=subjects, stretches=stretches)
 
 
 def _names(records: Sequence[Record]) -> tuple[Hashable, ...]:

@@ -34,7 +34,7 @@ def chunk_sizes(count: int, values_each: int) -> Iterator[int]:
 
 def draw_counts(rows: int, count: int) -> Iterator[int]:
     """The random draws that `count` resamples need, in pieces that fit the cache."""
-    return chunk_sizes(-(-count // turn_count(rows, count)), rows)
+    return chunk_sizes(-(-count // turn_count(rows, count)), 2 * rows)  # with their spectra
 
 
 def has_few_subsets(rows: int, size: int, most: int) -> bool:
@@ -58,12 +58,15 @@ def turned_sums(
     """
     rows = features.shape[1]
     turns = turn_count(rows, count)
-    size = next_fast_len(rows + turns - 1, real=True)
-    circle = np.concatenate([shuffle, shuffle[: turns - 1]])
+    size, circle = next_fast_len(rows, real=True), shuffle
+    if size > rows:  # the transform is not as long as the circle, so it cannot close it
+        size = next_fast_len(rows + turns - 1, real=True)
+        circle = np.concatenate([shuffle, shuffle[: turns - 1]])
     spectra = [rfft(one.take(circle), size) for one in features]
     pieces = []
     for piece in positions:
-        mirrored = rfft(_tally(piece, size)).conj()
+        mirrored = rfft(_tally(piece, size))
+        np.conjugate(mirrored, out=mirrored)
         pieces.append([irfft(mirrored * one, size)[:, :turns].flatten() for one in spectra])
     return np.concatenate(pieces, axis=1)[:, :count]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
@@ -32,18 +33,21 @@ class Sieve(Scheme):
         length = next_fast_len(rows, real=True)
         polynomial = np.concatenate([np.eye(columns)[None], -self.coefficients])
         transfer = np.linalg.inv(rfft(polynomial, length, axis=0))
-        centre, scale = table.mean(axis=1)[:, None, None], spread(table)[:, None, None]
+        by_source = np.ascontiguousarray(transfer.T * spread(table)[:, None])[:, :, None]
+        centre = table.mean(axis=1)[:, None, None]
         for size in sizes:
             picks = rng.integers(self.residuals.shape[1], size=(size, length))
             shocks = rfft(self.residuals.take(picks, axis=1))
-            series = irfft(np.einsum("fts,smf->tmf", transfer, shocks), length)
-            yield centre + scale * series[..., :rows]
+            spectra = reduce(np.add, map(np.multiply, by_source, shocks))
+            yield centre + irfft(spectra, length)[..., :rows]
 
     def describe(self) -> str:
         return f"the residuals of an autoregression of order {len(self.coefficients)}"
 
 
-def fit_sieve(table: FloatArray, runs: IntArray | None) -> tuple[FloatArray, FloatArray]:
+def fit_vector_autoregression(
+    table: FloatArray, runs: IntArray | None
+) -> tuple[FloatArray, FloatArray]:
     """Yule and Walker's coefficients, always stable, at the order that AIC picks; and residuals."""
     columns, rows = table.shape
     check_limit(columns, MOST_COLUMNS, "columns in a sieve", 'Use dependence="block".')

@@ -45,6 +45,10 @@ class Statistic(ABC):
         """`influence`; nearly proportional to it if that is slow, and zero if it has no meaning."""
         return self.influence(tables)
 
+    def jumps(self, tables: Tables, left_out: Tables) -> bool:
+        """Whether `left_out`, or the influences from it, show a quantile taken for smooth."""
+        return False
+
     def standard_error(self, batches: Tables) -> FloatArray:
         """(k, resamples), for independent rows."""
         return jackknife_error(self.influence(batches))
