@@ -56,3 +56,24 @@ def test_the_filter_is_the_series_autoregression():
     fit = fit_autoregression(noise, fitted=0)
     np.testing.assert_allclose(fit.polynomial[:3], [1, -0.9, 0.4], atol=0.03)
     assert fit.innovation_share == pytest.approx(1 / noise.var(), rel=0.03)
+
+
+def test_a_slow_memory_under_noise_is_not_taken_for_a_change():
+    rng = np.random.default_rng(9)
+    slow = lfilter([0.25], [1, -0.97], rng.normal(size=(80, 1700, 2)), axis=1)[:, 200:]
+    tables = slow + 3 * rng.normal(size=slow.shape)
+    assert np.mean([change_test(table).pvalue < 0.05 for table in tables]) < 0.15
+
+
+def test_the_law_about_a_line_is_that_of_kpss():
+    # Kwiatkowski, Phillips, Schmidt and Shin's 5% point, as statsmodels' kpss tabulates it.
+    assert _pvalue(0.146, np.ones((640, 1)), np.arange(640)) == pytest.approx(0.05, abs=0.006)
+
+
+def test_a_line_is_no_change_when_it_is_allowed_and_a_bend_is():
+    time = np.linspace(-1, 1, 200)
+    noise = lfilter([1], [1, -0.4], np.random.default_rng(10).normal(size=(150, 200)))
+    rate = np.mean([change_test(5 * time + row, trend=True).pvalue < 0.05 for row in noise])
+    assert 0.01 < rate < 0.1
+    assert change_test(4 * np.abs(time) + noise[0], trend=True).pvalue < 0.01
+    assert change_test(time, trend=True).pvalue == 1
