@@ -80,7 +80,7 @@ def test_filtered_products_are_generalised_least_squares():
 def test_units_do_not_matter():
     band = kernel_ridge(X, Y).predict(X)
     moved = kernel_ridge(1e-150 * X, 1e150 * (Y + 3)).predict(1e-150 * X)
-    np.testing.assert_allclose(moved.upper / 1e150 - 3, band.upper, atol=1e-3)
+    np.testing.assert_allclose(moved.upper / 1e150 - 3, band.upper, atol=1e-6)
 
 
 def test_the_band_widens_away_from_the_data():
@@ -117,3 +117,17 @@ def test_predictors_are_matched_by_name():
     frame = pd.DataFrame({"a": X, "b": np.random.default_rng(4).normal(size=150)})
     fit = kernel_ridge(frame, Y, length_scale=1)
     np.testing.assert_array_equal(fit.predict(frame[["b", "a"]]).value, fit.predict(frame).value)
+
+
+def test_the_pointwise_band_leans_toward_a_jump():
+    rng = np.random.default_rng(8)
+    x = rng.uniform(size=300)
+    fits = [kernel_ridge(x, y) for y in rng.normal(x > 0.5, 0.2, size=(12, 300))]
+    assert np.mean([inside(fit.predict(X), X > 0.5) for fit in fits]) > 0.935
+
+
+def test_the_band_allows_for_slow_noise_that_the_curve_has_followed():
+    rng, x = np.random.default_rng(9), np.linspace(0, 1, 600)
+    slow = lfilter([0.07], [1, -0.95], rng.normal(size=(15, 800)))[:, 200:]
+    fits = [kernel_ridge(x, y) for y in rng.normal(np.sin(6 * x) + slow, 0.3)]
+    assert np.mean([inside(fit.predict(X), TRUTH) for fit in fits]) > 0.78

@@ -122,7 +122,7 @@ def _fit(
     features: KernelFeatures, products: Products, ridges: FloatArray, noise: Autoregression
 ) -> Candidate:
     n, sums = products.rows, products.filtered(noise.polynomial)
-    ridge, variance, log_evidence = _likeliest_ridge(sums, n, ridges)
+    ridge, variance, log_evidence = likeliest_ridge(sums, n, ridges)
     information, right = sums[:-1, :-1] / variance, sums[:-1, -1] / variance
     smoothing = np.array([ridge / variance])
     log_determinant = -np.arange(1, noise.order + 1) @ np.log1p(-(noise.reflections**2))
@@ -139,7 +139,7 @@ def _fit(
     )
 
 
-def _likeliest_ridge(sums: FloatArray, n: int, ridges: FloatArray) -> tuple[float, float, float]:
+def likeliest_ridge(sums: FloatArray, n: int, ridges: FloatArray) -> tuple[float, float, float]:
     """The best of `ridges`, with the noise's variance and the log marginal likelihood there.
 
     `choose_smoothing` needs that variance, and an inverse at each step. Here one

@@ -18,6 +18,7 @@ from ...core.types import FloatArray
 from ..arguments import finite
 from ..regression_data import regression_data
 from ..scaling import spread
+from ..thresholding import soft_threshold
 from .errors import Errors, fit_errors
 from .evidence import Candidate, best_candidate
 from .features import KERNELS
@@ -51,26 +52,30 @@ class KernelRidgeFit:
     def predict(self, x: Any, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
         """The function at the rows of `x`, with a band for the function, not for new values.
 
-        A pointwise band holds on average along the curve. A simultaneous one must also hold where
-        smoothing costs most, as at a kink, so it is centred on a rougher fit with little bias.
+        A pointwise band holds on average along the curve. Where a rougher fit with little bias
+        differs by over a standard error, as at a kink or a jump, one arm grows by the excess.
+        A simultaneous band must hold at those places too, so it is centred on that fit.
         """
         points, errors = self._points(x), self._errors
         design = self._best.features((points - self._centres[:-1]) / self._units[:-1])
         value = design @ self._best.posterior.coefficients
         factor = self._factor(design, errors.factor)
         se = np.linalg.norm(factor, axis=1)
+        gap = design @ errors.rough_coefficients - value
         if simultaneous:
             factor = self._factor(design, errors.rough_factor)
-            centre = design @ errors.rough_coefficients
             tail = ndtr(-simultaneous_multiplier(factor, level))
             arm = -stdtrit(errors.dof, tail) * np.linalg.norm(factor, axis=1)
+            below, above = gap - arm, gap + arm
         else:
-            centre, arm = value, pointwise_multiplier(level, errors.dof) * se
+            arm = pointwise_multiplier(level, errors.dof) * se
+            bias = soft_threshold(gap, np.linalg.norm(design @ errors.gap_factor, axis=1))
+            below, above = np.minimum(bias, 0) - arm, np.maximum(bias, 0) + arm
         origin, unit = self._centres[-1], self._units[-1]
         return Estimate(
             value=origin + unit * value,
-            lower=origin + unit * np.minimum(centre - arm, value),
-            upper=origin + unit * np.maximum(centre + arm, value),
+            lower=origin + unit * (value + np.minimum(below, 0)),
+            upper=origin + unit * (value + np.maximum(above, 0)),
             se=unit * se,
             level=level,
             simultaneous=simultaneous,
@@ -109,11 +114,12 @@ def kernel_ridge(
     The norm is that of the `kernel`, ``"matern"`` (of order 5/2) or ``"gaussian"``, on predictors
     scaled to unit variance. scikit-learn's `alpha` is n times `penalty`. Unless given, `penalty`
     and `length_scale` maximise the marginal likelihood. The bands follow the noise's size along
-    the curve, and need f to have no jump. At most 300 features stand for the kernel.
+    the curve. At most 300 features stand for the kernel.
 
     Where the data favour it, and `penalty` is not given, the noise is an autoregression of up
-    to four lags in row order. Where x follows that order, noise that is slower still, or slow and
-    faint, passes for part of f, and the bands are too narrow. Rows with a NaN are left out.
+    to four lags in row order. Where x follows that order, noise that is slow and faint passes
+    for part of f. The bands allow for such noise where the data hint at it, and are too narrow
+    where they do not. Rows with a NaN are left out.
 
     >>> x = np.linspace(0, 6, 300)
     >>> y = np.sin(x) + np.random.default_rng(0).normal(scale=0.2, size=300)
