@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats as laws
+from scipy.stats import binom
 
 from resolvent import DataError
 from resolvent.stats import bayes_rule, minimax_rule, simulate_risk
@@ -59,3 +60,11 @@ def test_the_minimax_risk_is_the_bayes_risk_of_the_least_favourable_prior(seed, 
 def test_bad_problem(likelihood, prior, message):
     with pytest.raises(DataError, match=message):
         bayes_rule(likelihood, np.eye(2), prior)
+
+
+def test_the_minimax_estimate_of_a_proportion_has_its_known_risk():
+    """Hodges and Lehmann's: 1 / (4 (1 + sqrt(n))**2)."""
+    states, actions = np.linspace(0, 1, 31), np.linspace(0, 1, 401)
+    chances = binom.pmf(np.arange(5), 4, states[:, None])
+    found = minimax_rule(chances, np.subtract.outer(states, actions) ** 2)
+    assert found.risk.max() == pytest.approx(1 / 36, rel=1e-3)

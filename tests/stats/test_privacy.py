@@ -12,6 +12,7 @@ from scipy.integrate import quad
 from resolvent import DataError
 from resolvent.stats import privacy
 from resolvent.stats.privacy import releases
+from resolvent.stats.privacy.noise import noise_mechanism
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def seeded_noise(monkeypatch):
     rng, calls = np.random.default_rng(0), []
 
     def adding(draw):
-        def add(values, scale):
+        def add(values, scale, sensitivity):
             calls.append((values, scale))
             return draw(values, scale)
 
@@ -73,7 +74,7 @@ def test_released_noise_has_the_calibrated_law():
 
 @pytest.mark.parametrize("delta", [None, 1e-5])
 def test_private_mean_covers(seeded_noise, delta):
-    samples = np.random.default_rng(1).beta(2, 6, size=(400, 1000))
+    samples = np.random.default_rng(1).beta(2, 6, size=(1000, 1000))
     means = [privacy.private_mean(10 * x, 1, bounds=(0, 10), delta=delta) for x in samples]
     assert 0.92 < np.mean([mean.lower < 2.5 < mean.upper for mean in means]) < 0.99
 
@@ -130,3 +131,11 @@ def test_private_test_has_uniform_pvalues_and_power(seeded_noise, null, alternat
 def test_bad_input(call, message):
     with pytest.raises(DataError, match=message):
         call()
+
+
+@pytest.mark.parametrize("sensitivity", [1e-200, 1.0, 3e150])
+def test_by_opendps_own_account_the_coarser_grid_costs_no_privacy(sensitivity):
+    laplace = noise_mechanism(1000, 2 * sensitivity, sensitivity, gaussian=False)
+    gaussian = noise_mechanism(1000, 2 * sensitivity, sensitivity, gaussian=True)
+    assert 0.499999 < laplace.map(sensitivity) <= 0.5
+    assert 0.124999 < gaussian.map(sensitivity) <= 0.125  # rho = sensitivity**2 / (2 scale**2)

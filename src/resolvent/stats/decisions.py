@@ -13,12 +13,14 @@ from ..core.estimate import Estimate
 from ..core.limits import MAX_RESAMPLES, check_limit
 from ..core.options import check_choice, check_count
 from ..core.progress import progress
-from ..core.types import FloatArray, Seed
+from ..core.types import BoolArray, FloatArray, Seed
 from .arguments import finite
 from .scaling import spread
 
 Loss = Callable[[Any, Any], float]
 
+FIRST_ACTIONS = 20  # evenly spread; others are tried once they would do better
+GAIN = 1e-12  # of the losses' range: less is rounding
 LOSSES: dict[str, Loss] = {
     "squared": lambda theta, action: np.square(np.subtract(action, theta)).sum(),
     "absolute": lambda theta, action: np.abs(np.subtract(action, theta)).sum(),
@@ -99,27 +101,43 @@ def minimax_rule(likelihood: ArrayLike, loss: ArrayLike) -> DecisionRule:
     >>> minimax_rule([[0.9, 0.1], [0.2, 0.8]], [[0, 1], [1, 0]]).risk.round(3)
     array([0.182, 0.182])
     """
+    chances, costs = _problem(likelihood, loss)
+    scaled = (costs - costs.min()) / (np.ptp(costs) or 1)
+    outcomes = np.arange(chances.shape[1])
+    tried = np.zeros((len(outcomes), costs.shape[1]), dtype=bool)
+    tried[:, :: -(-costs.shape[1] // FIRST_ACTIONS)] = True
+    while True:
+        rule, prior = _minimax_among(tried, chances, scaled)
+        expected = (prior * chances.T) @ scaled
+        better = expected < np.where(tried, expected, np.inf).min(axis=1, keepdims=True) - GAIN
+        if not better.any():
+            return _rule(rule, chances, costs, prior)
+        tried[outcomes, expected.argmin(axis=1)] = True
+
+
+def _minimax_among(
+    allowed: BoolArray, chances: FloatArray, costs: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The best rule that takes only the `allowed` actions after each outcome, and its prior."""
     from scipy import sparse
     from scipy.optimize import linprog
 
-    chances, costs = _problem(likelihood, loss)
-    (states, outcomes), actions = chances.shape, costs.shape[1]
-    scaled = (costs - costs.min()) / (np.ptp(costs) or 1)
-    risks = (chances[:, :, None] * scaled[:, None, :]).reshape(states, -1)
-    one_action = sparse.kron(sparse.eye_array(outcomes), np.ones((1, actions)))
+    (outcome, action), (states, outcomes) = np.nonzero(allowed), chances.shape
+    count = len(action)
     # The unknowns are the rule's probabilities, then its largest risk.
     solution = linprog(
-        np.append(np.zeros(outcomes * actions), 1),
-        A_ub=np.column_stack([risks, -np.ones(states)]),
+        np.append(np.zeros(count), 1),
+        A_ub=np.column_stack([chances[:, outcome] * costs[:, action], -np.ones(states)]),
         b_ub=np.zeros(states),
-        A_eq=sparse.hstack([one_action, np.zeros((outcomes, 1))]),
+        A_eq=sparse.coo_array((np.ones(count), (outcome, np.arange(count))), (outcomes, count + 1)),
         b_eq=np.ones(outcomes),
-        bounds=[(0, None)] * (outcomes * actions) + [(None, None)],
+        bounds=[(0, None)] * count + [(None, None)],
     )
     if not solution.success:
         raise ConvergenceError(f"The minimax rule was not found: {solution.message}")
-    rule = np.clip(solution.x[:-1].reshape(outcomes, actions), 0, 1)
-    return _rule(rule, chances, costs, np.abs(solution.ineqlin.marginals))
+    rule = np.zeros(allowed.shape)
+    rule[allowed] = np.clip(solution.x[:-1], 0, 1)
+    return rule, np.abs(solution.ineqlin.marginals)
 
 
 def _rule(

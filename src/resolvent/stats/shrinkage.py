@@ -1,6 +1,8 @@
 """James-Stein shrinkage of many means, and Stein's estimate of any estimator's risk."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from ..core.bands import normal_interval
 from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.options import check_count, check_positive
-from ..core.types import FloatArray, Seed
+from ..core.types import FloatArray, IntArray, Seed
 from .arguments import check_same_order, finite, one_column
 from .scaling import spread
 
@@ -48,61 +50,94 @@ def james_stein(means: ArrayLike, se: ArrayLike, *, level: float = 0.95) -> Esti
         raise DataError("se must be above zero: one number, or one for each mean.")
     centre, unit = values.mean(), max(errors.max(), float(spread(values)))
     x = (values - centre) / unit
-    noise = np.broadcast_to(np.maximum(errors / unit, np.finfo(float).eps) ** 2, x.shape)
-    shrunk, _ = _posterior(x, noise, _variance_between(x, noise))
+    noise = np.maximum(errors / unit, np.finfo(float).eps) ** 2
+    groups = _group(x, noise)
+    shrunk, error = _shrink(x, groups, _variance_between(groups))
     labels = means.index if isinstance(means, pd.Series | pd.DataFrame) else np.arange(len(x))
     return normal_interval(
         centre + unit * shrunk,
-        unit * np.sqrt(_squared_error(shrunk, x, noise)),
+        unit * np.sqrt(error),
         level=level,
         name="shrunk mean",
         axes={"group": labels},
     )
 
 
-def _deviations(x: FloatArray, weights: FloatArray) -> FloatArray:
-    return np.asarray(x - weights @ x / weights.sum())
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Groups:
+    """The means that share a noise variance, through which alone the posterior sees them."""
+
+    noise: FloatArray
+    counts: IntArray
+    centres: FloatArray
+    squares: FloatArray  # about each group's centre
+    member: IntArray  # each mean's group
+
+    def weigh(self, between: float) -> tuple[FloatArray, float, float, float]:
+        """Given the variance between true means: each weight, their total, the grand mean, and
+        the weighted squares about it."""
+        weights = 1 / (self.noise + between)
+        shares = self.counts * weights
+        total = shares.sum()
+        grand = shares @ self.centres / total
+        return weights, total, grand, weights @ self.squares + shares @ (self.centres - grand) ** 2
+
+    def log_density(self, between: float) -> float:
+        """The posterior density of ``log(between)``, up to a constant."""
+        weights, total, _, squares = self.weigh(between)
+        deviance = squares - float(self.counts @ np.log(weights)) + math.log(total)
+        return math.log(between) - deviance / 2
 
 
-def _variance_between(x: FloatArray, noise: FloatArray) -> float:
+def _group(x: FloatArray, noise: FloatArray) -> _Groups:
+    levels, member = np.unique(noise, return_inverse=True)
+    member = np.broadcast_to(member, x.shape)
+    counts = np.bincount(member)
+    centres = np.bincount(member, x) / counts
+    squares = np.bincount(member, (x - centres[member]) ** 2).astype(float)
+    return _Groups(noise=levels, counts=counts, centres=centres, squares=squares, member=member)
+
+
+def _variance_between(groups: _Groups) -> float:
     from scipy.optimize import brentq
 
+    dof = len(groups.member) - 3
+
     def excess(between: float) -> float:
-        weights = 1 / (noise + between)
-        return float(weights @ _deviations(x, weights) ** 2) - (len(x) - 3)
+        return groups.weigh(between)[3] - dof
 
     if excess(0) <= 0:
         return 0.0
-    return float(brentq(excess, 0, 2 * (x @ x) / (len(x) - 3), xtol=1e-12 * noise.min()))
+    most = 2 * (groups.squares.sum() + groups.counts @ groups.centres**2) / dof
+    return float(brentq(excess, 0, most, xtol=1e-12 * groups.noise[0]))
 
 
-def _posterior(x: FloatArray, noise: FloatArray, between: float) -> tuple[FloatArray, FloatArray]:
-    """The mean and variance of each true mean, given the variance between them."""
-    weights = 1 / (noise + between)
-    pull = noise * weights
-    return x - pull * _deviations(x, weights), between * pull + pull**2 / weights.sum()
+def _shrink(x: FloatArray, groups: _Groups, between: float) -> tuple[FloatArray, FloatArray]:
+    """The shrunk means, and the posterior mean of their squared errors."""
+    weights, _, grand, _ = groups.weigh(between)
+    pull = groups.noise * weights
+    # Under another variance a mean moves by slope * deviation + offset.
+    quadratic = np.zeros((3, len(pull)))
+    for other, chance in zip(*_posterior(groups), strict=True):
+        weights, total, centre, _ = groups.weigh(other)
+        own = groups.noise * weights
+        slope, offset = pull - own, own * (centre - grand)
+        variance = other * own + own**2 / total
+        quadratic += chance * np.array([slope**2, 2 * slope * offset, offset**2 + variance])
+    (square, linear, constant), deviations = quadratic[:, groups.member], x - grand
+    error = (square * deviations + linear) * deviations + constant
+    return x - pull[groups.member] * deviations, error
 
 
-def _log_density(x: FloatArray, noise: FloatArray, between: float) -> float:
-    """The posterior density of ``log(between)``, up to a constant."""
-    weights = 1 / (noise + between)
-    deviance = weights @ _deviations(x, weights) ** 2 - np.log(weights).sum()
-    return float(np.log(between) - (deviance + np.log(weights.sum())) / 2)
-
-
-def _squared_error(shrunk: FloatArray, x: FloatArray, noise: FloatArray) -> FloatArray:
-    """The posterior mean of ``(truth - shrunk)**2``, on a grid narrowed twice about the peak."""
-    ends = noise.min() * np.exp(-NEGLIGIBLE), np.exp(2 * NEGLIGIBLE)
+def _posterior(groups: _Groups) -> tuple[FloatArray, FloatArray]:
+    """Of the variance between the true means, on a grid narrowed twice about its peak."""
+    ends = groups.noise[0] * np.exp(-NEGLIGIBLE), np.exp(2 * NEGLIGIBLE)
     for _ in range(3):
         grid = np.geomspace(*ends, GRID)
-        log_density = np.array([_log_density(x, noise, between) for between in grid])
+        log_density = np.array([groups.log_density(between) for between in grid])
         likely = np.flatnonzero(log_density > log_density.max() - NEGLIGIBLE)
         ends = grid[max(likely[0] - 1, 0)], grid[min(likely[-1] + 1, GRID - 1)]
-    error = np.zeros(len(x))
-    for between, weight in zip(grid, softmax(log_density), strict=True):
-        mean, variance = _posterior(x, noise, between)
-        error += weight * (variance + (mean - shrunk) ** 2)
-    return error
+    return grid[likely], softmax(log_density[likely])
 
 
 def sure(

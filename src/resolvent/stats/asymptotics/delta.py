@@ -1,7 +1,6 @@
 """The delta method, of first and second order."""
 
 from collections.abc import Callable
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ...core.estimate import Estimate
 from ...core.types import FloatArray
 from ..arguments import finite
 from ..scaling import standardised
+from .derivatives import differences
 
 _LEAST_STEP = 1e-3  # in standard errors
 _CURVED = 0.14  # the second-order term's size over the first's, at which it is 2% of the variance
@@ -103,19 +103,11 @@ def _derivatives(
     rounding = np.finfo(float).eps * np.abs(centre.ravel()) / np.where(errors > 0, errors, np.inf)
     step = max(_LEAST_STEP, rounding.max() ** 0.25)
 
-    def moved(direction: FloatArray) -> FloatArray:
-        point = centre + step * direction.reshape(centre.shape)
-        return np.ravel(np.asarray(function(point[()]), dtype=float))
+    def at(point: FloatArray) -> FloatArray:
+        return np.ravel(np.asarray(function(point.reshape(centre.shape)[()]), dtype=float))
 
-    value, axes = moved(0 * errors), factor.T
-    up, down = (np.array([moved(sign * axis) - value for axis in axes]) for sign in (1, -1))
-    hessian = np.zeros((len(axes), *up.shape))
-    if curvature:
-        hessian[np.diag_indices(len(axes))] = own = up + down
-        for i, j in combinations(range(len(axes)), 2):
-            both = moved(axes[i] + axes[j]) - value + (moved(-axes[i] - axes[j]) - value)
-            hessian[i, j] = hessian[j, i] = (both - own[i] - own[j]) / 2
-    return (up - down).T / (2 * step), hessian.T / step**2
+    first, second = differences(at, centre.ravel(), step * factor.T, curvature=curvature)
+    return first / step, second / step**2
 
 
 def _quadratic_range(gradient: FloatArray, hessian: FloatArray, level: float) -> FloatArray:

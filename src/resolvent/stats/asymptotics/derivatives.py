@@ -1,7 +1,7 @@
-"""Numerical derivatives of a log density, whatever its parameters' units and origins."""
+"""Numerical derivatives of a function, whatever its arguments' units and origins."""
 
 from collections.abc import Callable
-from itertools import combinations_with_replacement
+from itertools import combinations
 
 import numpy as np
 
@@ -14,15 +14,20 @@ BEND = 1e-4  # the second difference that a step should give: about 0.01 standar
 MOST_TRIALS = 200
 
 
-def natural_steps(log_density: Function, point: FloatArray) -> FloatArray:
+def natural_steps(
+    log_density: Function, point: FloatArray, guesses: FloatArray | None = None
+) -> FloatArray:
     """For each parameter, a step over which the function bends by about `BEND` on average."""
     centre = log_density(point)
-    return np.array([_step(log_density, point, centre, axis) for axis in range(len(point))])
+    if guesses is None:
+        guesses = BEND * np.where(point, np.abs(point), 1)
+    return np.array([_step(log_density, point, centre, *one) for one in enumerate(guesses)])
 
 
-def _step(log_density: Function, point: FloatArray, centre: FloatArray, axis: int) -> float:
-    direction = np.eye(len(point))[axis]
-    step, valid = BEND * (abs(point[axis]) or 1.0), 0.0
+def _step(
+    log_density: Function, point: FloatArray, centre: FloatArray, axis: int, step: float
+) -> float:
+    direction, valid = np.eye(len(point))[axis], 0.0
     # Far below a peak the function's own rounding would drown a bend of the usual size.
     target = max(BEND, 1e-9 * np.mean(np.abs(centre)))
     for _ in range(MOST_TRIALS):
@@ -36,34 +41,35 @@ def _step(log_density: Function, point: FloatArray, centre: FloatArray, axis: in
         if target / 10 < bend < target * 10:
             return step
         valid = step
-        step *= np.clip(np.sqrt(target / bend), 1e-3, 10) if bend else 10
+        step *= np.clip(np.sqrt(target / bend), 1e-3, 100) if bend else 10
     raise DataError(
         f"The function is flat, straight or not smooth in parameter {axis} near {point[axis]:g}. "
         "Use a point inside the range of a parameter that the function depends on."
     )
 
 
-def gradient(function: Function, point: FloatArray, steps: FloatArray) -> FloatArray:
-    """First derivatives on a new last axis, per step: divide by `steps` for the usual ones."""
+def differences(
+    function: Function, point: FloatArray, moves: FloatArray, *, curvature: bool = True
+) -> tuple[FloatArray, FloatArray]:
+    """Central first and second differences along each row of `moves`, on new last axes.
 
-    def slope(move: FloatArray) -> FloatArray:
-        return (function(point + move) - function(point - move)) / 2
+    Without `curvature`, the second ones have no entries.
+    """
+    centre = function(point)
+    up, down = (np.array([function(point + one) - centre for one in s * moves]) for s in (1, -1))
+    second = np.zeros((len(moves) * curvature, *up.shape))
+    if curvature:
+        second[np.diag_indices(len(moves))] = own = up + down
+        for i, j in combinations(range(len(moves)), 2):
+            both = moves[i] + moves[j]
+            bend = function(point + both) - centre + (function(point - both) - centre)
+            second[i, j] = second[j, i] = (bend - own[i] - own[j]) / 2
+    return np.moveaxis(up - down, 0, -1) / 2, np.moveaxis(second, (0, 1), (-2, -1))
 
-    # Richardson's extrapolation from a whole and a half step.
-    return np.stack([(8 * slope(move / 2) - slope(move)) / 3 for move in np.diag(steps)], axis=-1)
 
-
-def hessian(function: Function, point: FloatArray, steps: FloatArray) -> FloatArray:
-    """Second derivatives of a function with one value, per step in each direction."""
-    centre, moves = function(point), np.diag(steps)
-
-    def bend(move: FloatArray) -> float:
-        whole = function(point + move) - 2 * centre + function(point - move)
-        half = function(point + move / 2) - 2 * centre + function(point - move / 2)
-        return float(16 * half - whole) / 3
-
-    second = np.empty(moves.shape)
-    for i, j in combinations_with_replacement(range(len(point)), 2):
-        along, across = (moves[i] + moves[j]) / 2, (moves[i] - moves[j]) / 2
-        second[i, j] = second[j, i] = bend(along) - (bend(across) if i != j else 0)
-    return second
+def refined_differences(
+    function: Function, point: FloatArray, moves: FloatArray, *, curvature: bool = True
+) -> tuple[FloatArray, FloatArray]:
+    """`differences`, by Richardson's extrapolation from a whole and a half move."""
+    whole, half = (differences(function, point, moves / k, curvature=curvature) for k in (1, 2))
+    return (8 * half[0] - whole[0]) / 3, (16 * half[1] - whole[1]) / 3

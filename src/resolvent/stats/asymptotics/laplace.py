@@ -12,10 +12,11 @@ from ...core.errors import ConvergenceError, DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
 from ..arguments import finite
-from .derivatives import BEND, Function, gradient, hessian, natural_steps
+from .derivatives import BEND, Function, differences, natural_steps, refined_differences
 
 MOST_STEPS = 200
 AT_PEAK = 1e-10  # twice the rise that Newton's step promises; its root is in standard deviations
+NEAR_PEAK = 1e-2  # the same, from where the derivatives are worth refining
 FLAT = 1e-6 * BEND  # a curvature, per natural step, that is only rounding
 
 
@@ -74,22 +75,25 @@ def laplace_approximation(
 
 def _climb(function: Function, point: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The peak, its natural steps, and minus the Hessian per step, by Newton's method."""
+    steps, height, is_near = None, function(point), False
     for _ in range(MOST_STEPS):
-        steps = natural_steps(function, point)
-        slope, curvature = gradient(function, point, steps), -hessian(function, point, steps)
+        steps = natural_steps(function, point, steps)
+        derivatives = refined_differences if is_near else differences
+        slope, second = derivatives(function, point, np.diag(steps))
+        curvature = -second
         if not np.isfinite(curvature).all():
             break
         bends, axes = np.linalg.eigh(curvature)
         # Taking the curvatures' sizes makes the step go uphill where the function is convex too.
         move = axes @ (axes.T @ slope / np.maximum(np.abs(bends), FLAT))
-        height = function(point)
-        if slope @ move < AT_PEAK * max(1, 1e-3 * abs(float(height))):
+        rise = slope @ move / max(1, 1e-3 * abs(float(height)))
+        if is_near and rise < AT_PEAK:
             if bends[0] > FLAT and _falls_away(function, point, steps * (axes / bends**0.5).T):
                 return point + steps * move, steps, curvature
             break
-        while not function(point + steps * move) >= height:
+        while not (reached := function(point + steps * move)) >= height:
             move /= 2
-        point = point + steps * move
+        point, height, is_near = point + steps * move, reached, is_near or bool(rise < NEAR_PEAK)
     raise ConvergenceError(
         "No peak was found inside the function's range. Start nearer to it, and check that the "
         "function falls away in every direction."

@@ -14,7 +14,7 @@ from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray
 from ..arguments import finite
-from .derivatives import gradient, natural_steps
+from .derivatives import natural_steps, refined_differences
 
 LogDensity = Callable[[FloatArray, Any], ArrayLike]
 
@@ -40,7 +40,8 @@ def score(log_density: LogDensity, theta: ArrayLike, data: ArrayLike) -> FloatAr
     if not np.isfinite(at(point)).all():
         raise DataError("The log density is not finite at theta for some row. Check its support.")
     steps = natural_steps(at, point)
-    return (gradient(at, point, steps) / steps).reshape(len(x), *parameters.shape)
+    slopes, _ = refined_differences(at, point, np.diag(steps), curvature=False)
+    return (slopes / steps).reshape(len(x), *parameters.shape)
 
 
 def fisher_information(

@@ -14,6 +14,7 @@ from .noise import add_gaussian, add_laplace
 
 # The weight of the sum of squares beside the sum: a fifth of epsilon buys the standard error.
 SPREAD_WEIGHT = 0.25
+LEAST_SPREAD = 0.5  # in deviations of its noise: a smaller sum of squares is likely noise
 ROUNDING = 1e-14  # for each row, more than rounding can add to the change in a sum of unit terms
 
 
@@ -27,7 +28,7 @@ def laplace_release(
     """
     scale = laplace_scale(epsilon, sensitivity=sensitivity)
     arm = -scale * math.log1p(-check_level(level))
-    noisy = add_laplace(finite(value, "value"), scale)
+    noisy = add_laplace(finite(value, "value"), scale, sensitivity)
     lower, upper, se = noisy - arm, noisy + arm, math.sqrt(2) * scale
     return Estimate(value=noisy, lower=lower, upper=upper, se=se, level=level, name="release")
 
@@ -37,7 +38,7 @@ def gaussian_release(
 ) -> Estimate:
     """As `laplace_release`, but (`epsilon`, `delta`)-private, for a Euclidean `sensitivity`."""
     scale = gaussian_scale(epsilon, delta, sensitivity=sensitivity)
-    noisy = add_gaussian(finite(value, "value"), scale)
+    noisy = add_gaussian(finite(value, "value"), scale, sensitivity)
     return normal_interval(noisy, scale, level=level, name="release")
 
 
@@ -70,7 +71,9 @@ def private_mean(
         noisy = gaussian_release(sums, epsilon, delta, sensitivity=sensitivity, level=level)
 
     total, squares = noisy[0], noisy[1]
-    variance = min(max(squares.value, squares.se) / SPREAD_WEIGHT / max(n - 1, 1), 1 / 4)
+    variance = min(
+        max(squares.value, LEAST_SPREAD * squares.se) / SPREAD_WEIGHT / max(n - 1, 1), 1 / 4
+    )
     sampling = math.sqrt(n * variance)
     arm = math.hypot(pointwise_multiplier(level) * sampling, total.upper - total.value)
     value, low, high = lower + width * np.clip((total.value + np.array([0, -arm, arm])) / n, 0, 1)
