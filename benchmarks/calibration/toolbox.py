@@ -3,187 +3,201 @@
 from functools import partial
 
 import numpy as np
-from scipy import stats as laws
-from scipy.signal import lfilter
+import scipy.stats
+from statsmodels.api import OLS
+from statsmodels.stats.diagnostic import acorr_ljungbox, breaks_cusumolsresid
 
+from benchmarks.calibration import _series as laws
+from benchmarks.calibration._series import covers
 from benchmarks.harness import Study
 from resolvent import stats
 
-BURN_IN = 100
+LEVEL = 0.05
 
 
-def covers(estimate, truth):
-    return float(np.mean((estimate.lower <= truth) & (truth <= estimate.upper)))
+def fading(rng, rows):
+    return laws.gamma(rng, rows) * np.geomspace(2, 0.5, rows)
 
 
-def autoregression(rng, shape, coefficient, average=0.0):
-    shocks = rng.normal(size=(shape[0] + BURN_IN, *shape[1:]))
-    return lfilter([1, average], [1, -coefficient], shocks, axis=0)[BURN_IN:]
+NAMES = laws.NAMES | {fading: "Fading skew noise"}
 
 
-def garch(rng, shape):
-    values, variance = rng.normal(size=shape), 1.0
-    for t in range(shape[0]):
-        values[t] *= np.sqrt(variance)
-        variance = 0.05 + 0.15 * values[t] ** 2 + 0.8 * variance
-    return values
+def table(law, rows, rng):
+    """Four mixtures of three such series and one of white noise."""
+    series = [*(law(rng, rows) for _ in range(3)), laws.normal(rng, rows)]
+    return np.column_stack(series) @ rng.normal(size=(4, 4))
 
 
-def tripling(rng, shape):
-    values = rng.normal(size=shape)
-    values[4 * shape[0] // 5 :] *= 3
-    return values
+def white_noise(law, rows, rng):
+    x = law(rng, rows)
+    return {
+        "white_noise_test": stats.white_noise_test(x).pvalue <= LEVEL,
+        "peer: Ljung-Box": acorr_ljungbox(x, [10])["lb_pvalue"].iloc[0] <= LEVEL,
+        "four series": stats.white_noise_test(table(law, rows, rng)).pvalue <= LEVEL,
+        "power, MA(1) of 0.3": stats.white_noise_test(x[1:] + 0.3 * x[:-1]).pvalue <= LEVEL,
+    }
 
 
-def mixed_memories(rng, shape):
-    rows, columns = shape
-    series = [autoregression(rng, (rows,), memory) for memory in np.linspace(0, 0.9, columns)]
-    return np.column_stack(series) @ rng.normal(size=(columns, columns))
-
-
-WHITE_NOISES = {
-    "normal": lambda rng, shape: rng.normal(size=shape),
-    "t(3)": lambda rng, shape: rng.standard_t(3, size=shape),
-    "GARCH": garch,
-    "noise triples": tripling,
-}
-COLOURED_NOISES = {
-    "AR(0.5)": partial(autoregression, coefficient=0.5),
-    "AR(0.85)": partial(autoregression, coefficient=0.85),
-    "ARMA(0.8, -0.5)": partial(autoregression, coefficient=0.8, average=-0.5),
-}
-
-
-def rejections(test, noises, shape, rng):
-    return {name: test(noise(rng, shape)).pvalue <= 0.05 for name, noise in noises.items()}
+def constant_mean(law, rows, rng):
+    x = law(rng, rows)
+    return {
+        "change_test": stats.change_test(x).pvalue <= LEVEL,
+        "peer: OLS-CUSUM": breaks_cusumolsresid(x - x.mean())[1] <= LEVEL,
+        "four series": stats.change_test(table(law, rows, rng)).pvalue <= LEVEL,
+        "about a line": stats.change_test(x + np.linspace(0, 3, rows), trend=True).pvalue <= LEVEL,
+        "power, step of 1": stats.change_test(x + (np.arange(rows) > 0.4 * rows)).pvalue <= LEVEL,
+    }
 
 
 def false_discoveries(tests, rng):
-    pvalues = rng.uniform(size=tests)
-    methods = ("bonferroni", "holm", "bh", "by", "storey")
-    return {name: stats.adjust_pvalues(pvalues, method=name).min() <= 0.05 for name in methods}
+    """The false discovery proportion, where a fifth of the effects are real."""
+    real = np.arange(tests) < tests // 5
+    pvalues = scipy.stats.norm.sf(rng.normal(3 * real))
+    found = {
+        name: stats.adjust_pvalues(pvalues, method=name) <= LEVEL
+        for name in ("bh", "by", "storey", "bonferroni", "holm")
+    }
+    return {
+        name: one[~real].any()
+        if name in ("bonferroni", "holm")
+        else one[~real].sum() / max(one.sum(), 1)
+        for name, one in found.items()
+    }
 
 
 def shrunk_means(count, rng):
-    uneven = np.geomspace(0.3, 3, count)
     cases = {
-        "close means": (0.5 * rng.normal(size=count), 1.0),
-        "spread means": (3 * rng.normal(size=count), 1.0),
-        "t(3) means": (rng.standard_t(3, size=count), 1.0),
-        "unequal errors": (rng.normal(size=count), uneven),
+        "James-Stein, skew means": (laws.gamma(rng, count), 1.0),
+        "two clusters": (rng.choice([-2.0, 2.0], count), 1.0),
+        "Laplace means": (2 * laws.laplace(rng, count), 1.0),
+        "unequal errors": (laws.uniform(rng, count), 4 / np.sqrt(rng.integers(3, 80, count))),
     }
     return {
-        name: covers(stats.james_stein(truth + se * rng.normal(size=count), se), truth)
-        for name, (truth, se) in cases.items()
+        name: covers(stats.james_stein(means + se * rng.normal(size=count), se), means)
+        for name, (means, se) in cases.items()
     }
 
 
-def after_the_lasso(rows, noise, memory, rng):
-    """One selected variable's interval, with sigma estimated. Its target depends on the choice."""
+def after_the_lasso(law, rows, rng):
+    """With sigma estimated. The intervals' targets depend on which variables are chosen."""
     while True:
-        x = autoregression(rng, (rows, 8), memory) + 0.5 * rng.normal(size=(rows, 1))
-        signal = x[:, :2] @ [3, -2] / np.sqrt(rows)
-        table = stats.lasso_inference(x, signal + noise(rng, (rows,)), 1.5 / np.sqrt(rows))
-        if len(table):
-            chosen = np.column_stack([np.ones(rows), x[:, table.variable]])
-            return {"interval": covers(table, np.linalg.lstsq(chosen, signal)[0][1:])}
+        x = np.column_stack([law(rng, rows) for _ in range(12)])
+        x[:, 1:] += 0.6 * x[:, :-1]
+        signal = x[:, [2, 7, 8]] @ [2, -1.5, 1] / np.sqrt(rows)
+        y = signal + law(rng, rows)
+        if len(found := stats.lasso_inference(x, y, 2 / np.sqrt(rows))):
+            chosen = np.column_stack([np.ones(rows), x[:, found.variable]])
+            target = np.linalg.lstsq(chosen, signal)[0][1:]
+            low, high = OLS(y, chosen).fit().conf_int()[1:].T
+            naive = np.mean((low <= target) & (target <= high))
+            return {"lasso_inference": covers(found, target), "peer: least squares": naive}
 
 
 CURVES = {
-    "sine": lambda x: np.sin(2 * np.pi * x),
-    "bump": lambda x: x + 2 * np.exp(-60 * (x - 0.5) ** 2),
-    "line": lambda x: x / 2,
-    "kink": lambda x: 4 * np.abs(x - 0.5),
+    "Saturation": lambda x: 3 * x / (0.2 + x),
+    "Damped wave": lambda x: 2 * np.exp(-2 * x) * np.cos(11 * x),
+    "Hinge": lambda x: 5 * np.maximum(x - 0.63, 0),
+    "Step": lambda x: x**2 - 1.2 * (x > 0.37),
 }
 
 
-def kernel_bands(curve, rows, noise, rng):
-    x, grid = np.sort(rng.uniform(size=rows)), np.linspace(0.02, 0.98, 41)
-    fit = stats.kernel_ridge(x, CURVES[curve](x) + 0.3 * noise(rng, (rows,)))
-    truth = CURVES[curve](grid)
+def kernel_bands(curve, law, rows, rng):
+    x, grid = np.sort(rng.beta(1.2, 1.2, size=rows)), np.linspace(0.03, 0.97, 40)
+    fit = stats.kernel_ridge(x, curve(x) + 0.35 * law(rng, rows))
     return {
-        "pointwise": covers(fit.predict(grid), truth),
-        "simultaneous": covers(fit.predict(grid, simultaneous=True), truth) == 1,
+        "kernel_ridge": covers(fit.predict(grid), curve(grid)),
+        "simultaneous": covers(fit.predict(grid, simultaneous=True), curve(grid)) == 1,
     }
 
 
 def model_based(rows, rng):
-    waits = rng.exponential(1 / 2, size=rows)
-    fit = stats.laplace_approximation(lambda rate: rows * np.log(rate) - rate * waits.sum(), 1.0)
+    x = rng.normal(size=rows)
+    counts = rng.poisson(np.exp(1 + 0.4 * x))
+
+    def loglik(theta):
+        return counts @ (theta[0] + theta[1] * x) - np.exp(theta[0] + theta[1] * x).sum()
+
     risk = stats.simulate_risk(
-        np.mean, lambda mu, rng: rng.normal(mu, size=4), 0.0, n_draws=10 * rows, rng=rng
+        np.max,
+        lambda top, rng: top * rng.random(3),
+        1.0,
+        loss="absolute",
+        n_draws=2 * rows,
+        rng=rng,
     )
-    return {"Laplace posterior": covers(fit.posterior, 2), "simulated risk": covers(risk, 1 / 4)}
+    return {
+        "laplace_approximation": covers(
+            stats.laplace_approximation(loglik, [0, 0]).posterior, [1, 0.4]
+        ),
+        "simulate_risk": covers(risk, 1 / 4),
+    }
 
 
 def private_intervals(people, rng):
-    privacy, values = stats.privacy, rng.beta(2, 6, size=people)
-    responses = privacy.randomised_response(rng.uniform(size=people) < 0.3, 1.0)
-    mean = partial(privacy.private_mean, values, 1.0, bounds=(0, 1))
+    privacy, values = stats.privacy, rng.triangular(10, 20, 60, size=people)
+    responses = privacy.randomised_response(rng.uniform(size=people) < 0.62, 1.5)
+    mean = partial(privacy.private_mean, values, 0.7, bounds=(10, 60))
     return {
-        "randomised response": covers(privacy.response_share(responses, 1.0), 0.3),
-        "Laplace release": covers(privacy.laplace_release(people, 1.0, sensitivity=1), people),
-        "Gaussian release": covers(privacy.gaussian_release(0, 1.0, 1e-5, sensitivity=1), 0),
-        "mean, Laplace": covers(mean(), 0.25),
-        "mean, Gaussian": covers(mean(delta=1e-5), 0.25),
+        "response_share": covers(privacy.response_share(responses, 1.5), 0.62),
+        "laplace_release": covers(privacy.laplace_release(people, 0.3, sensitivity=2), people),
+        "gaussian_release": covers(privacy.gaussian_release(5, 2.0, 1e-7, sensitivity=3), 5),
+        "private_mean": covers(mean(), 30),
+        "with delta": covers(mean(delta=1e-6), 30),
     }
 
 
-def private_test(people, rng):
-    null, alternative = laws.norm(0, 1), laws.norm(0.5, 1)
-    test = partial(stats.privacy.likelihood_ratio_test, null=null, alternative=alternative)
-    return {
-        "size": test(rng.normal(size=people), epsilon=1.0).pvalue <= 0.05,
-        "power": test(rng.normal(0.5, size=people), epsilon=1.0).pvalue <= 0.05,
-    }
+NULL, ALTERNATIVE = scipy.stats.expon(scale=1), scipy.stats.expon(scale=1.5)
 
 
-NORMAL, SLOW = WHITE_NOISES["normal"], COLOURED_NOISES["AR(0.85)"]
-ALL_NOISES = WHITE_NOISES | COLOURED_NOISES
-TABLE_NOISES = ALL_NOISES | {"slow and fast series mixed": mixed_memories}
+def private_test(rng):
+    test = partial(stats.privacy.likelihood_ratio_test, null=NULL, alternative=ALTERNATIVE)
+    return {"likelihood_ratio_test": test(rng.exponential(size=80), epsilon=0.7).pvalue <= LEVEL}
 
+
+def studies(title, trial, cases, **options):
+    for law, rows in cases:
+        yield Study(f"{title}: {NAMES[law]}, {rows:,} rows", partial(trial, law, rows), **options)
+
+
+POWERS = dict.fromkeys(("power, MA(1) of 0.3", "power, step of 1"), "power")
 STUDIES = [
+    *studies(
+        "White noise",
+        white_noise,
+        [(laws.laplace, 50), (fading, 200), (laws.leverage, 300), (laws.calm_and_storm, 1000)],
+        kind="size",
+        kinds=POWERS,
+    ),
+    *studies(
+        "Constant mean",
+        constant_mean,
+        [
+            *((laws.laplace, 50), (fading, 200), (laws.cycle, 120), (laws.overlapping, 250)),
+            *((laws.arma, 300), (laws.smooth, 1000), (laws.regimes, 1000)),
+        ],
+        kind="size",
+        kinds=POWERS,
+    ),
     *(
-        Study(f"{name}, {n} rows of {p}", partial(rejections, test, noises, (n, p)), "size", 400)
-        for name, test, noises, shapes in [
-            ("White noise", stats.white_noise_test, WHITE_NOISES, [(40, 1), (60, 6), (500, 6)]),
-            ("Constant mean", stats.change_test, WHITE_NOISES, [(40, 1)]),
-            ("Constant mean", stats.change_test, ALL_NOISES, [(100, 1)]),
-            ("Constant mean", stats.change_test, TABLE_NOISES, [(60, 6), (500, 6)]),
+        Study(f"False discoveries, {m} tests", partial(false_discoveries, m), "size")
+        for m in (10, 300)
+    ),
+    *(Study(f"{k} means", partial(shrunk_means, k), repeats=300) for k in (8, 150)),
+    *studies("Lasso", after_the_lasso, [(laws.gamma, 45), (laws.student, 300), (laws.arma, 500)]),
+    *(
+        study
+        for curve, law, rows in [
+            ("Saturation", laws.normal, 50),
+            ("Damped wave", laws.student, 300),
+            ("Damped wave", fading, 400),
+            ("Hinge", laws.laplace, 500),
+            ("Step", laws.normal, 300),
+            ("Saturation", laws.arma, 600),
+            ("Saturation", laws.regimes, 600),
         ]
-        for n, p in shapes
+        for study in studies(curve, partial(kernel_bands, CURVES[curve]), [(law, rows)])
     ),
-    *(
-        Study(f"Adjusted p-values, {m} true nulls", partial(false_discoveries, m), "size", 2000)
-        for m in (5, 500)
-    ),
-    *(Study(f"James-Stein, {k} means", partial(shrunk_means, k), repeats=150) for k in (6, 100)),
-    *(
-        Study(f"Lasso, {rows} rows, {name}", partial(after_the_lasso, rows, noise, memory))
-        for rows, name, noise, memory in [
-            (30, "normal noise", NORMAL, 0),
-            (400, "t(3) noise", WHITE_NOISES["t(3)"], 0),
-            (400, "AR(0.85) noise and predictors", SLOW, 0.85),
-        ]
-    ),
-    *(
-        Study(
-            f"Kernel ridge, {curve}, {rows} rows, {noise}",
-            partial(kernel_bands, curve, rows, ALL_NOISES[noise]),
-            repeats=150,
-        )
-        for curve, rows, noise in [
-            ("sine", 40, "normal"),
-            ("line", 200, "normal"),
-            ("kink", 300, "normal"),
-            ("kink", 3000, "normal"),
-            ("bump", 400, "t(3)"),
-            ("sine", 400, "noise triples"),
-            ("sine", 1000, "AR(0.85)"),
-            ("sine", 1000, "ARMA(0.8, -0.5)"),
-        ]
-    ),
-    *(Study(f"A known model, {n} rows", partial(model_based, n), repeats=300) for n in (20, 200)),
-    *(Study(f"Privacy, {n} people", partial(private_intervals, n)) for n in (100, 3000)),
-    Study("Private test, 50 people", partial(private_test, 50), "size", 200, {"power": "power"}),
+    *(Study(f"A known model, {n} rows", partial(model_based, n)) for n in (25, 250)),
+    *(Study(f"Privacy, {n:,} people", partial(private_intervals, n)) for n in (150, 2000)),
+    Study("Private test, 80 people", private_test, "size"),
 ]
