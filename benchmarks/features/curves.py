@@ -6,7 +6,7 @@ import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Feature
-from tests.curves.truths import load, truth
+from tests.curves.truths import load, rain, truth
 
 SIZES = (100, 1000, 10_000)
 COVARIATES = ["temperature", "holiday"]
@@ -39,15 +39,34 @@ def gram(values):
     return run
 
 
-def on_data(name, call, make=curves, sizes=SIZES):
-    return Feature(name, sizes, lambda n: partial(call, make(n)), GRAM, lambda n: gram(curves(n)))
+def grams(values, count):
+    tall = values[:, :11].copy()
+    return lambda: [np.linalg.eigh(tall.T @ tall) for _ in range(count)]
 
 
-def on_fit(name, call, **options):
+def distances(values):
+    return lambda: np.exp(-((values[-1000:] @ values[-1000:].T) ** 2) / 1e6) @ values[-1000:]
+
+
+def one_solve_each(count):
+    systems = np.tile(np.eye(40), (count, 1, 1))
+    return partial(np.linalg.inv, systems)
+
+
+def on_data(name, call, make=curves, sizes=SIZES, floor=(GRAM, lambda n: gram(curves(n)))):
+    return Feature(name, sizes, lambda n: partial(call, make(n)), *floor)
+
+
+def on_fit(name, call, floor=(GRAM, lambda n: gram(curves(n))), **options):
     def prepare(count):
         return partial(call, rv.fit_curves(curves(count), **options))
 
-    return Feature(name, SIZES, prepare, GRAM, lambda n: gram(curves(n)))
+    return Feature(name, SIZES, prepare, *floor)
+
+
+def uncached(fit):
+    """The same fit, with none of its operators worked out yet."""
+    return fit.ahead(1)
 
 
 def update(make, rows, **options):
@@ -79,23 +98,46 @@ FEATURES = [
     on_data("fit_curves, two covariates", partial(rv.fit_curves, exog=COVARIATES), series),
     *[
         on_data(f"fit_curves, {method}", partial(rv.fit_curves, method=method))
-        for method in ("cutoff", "tikhonov", "wavelet", "kernel")
+        for method in ("cutoff", "tikhonov", "wavelet")
     ],
+    on_data(
+        "fit_curves, kernel",
+        partial(rv.fit_curves, method="kernel"),
+        floor=("one kernel average of the last 1,000", lambda n: distances(curves(n))),
+    ),
+    on_data("fit_curves, rainfall", rv.fit_curves, lambda n: rain(n, 0).repeat(2, axis=1)),
     on_data("fit_curves, sobolev=1", partial(rv.fit_curves, sobolev=1)),
     wide(1440, SIZES),
     wide(10_000, (20, 100, 1000)),
-    Feature("curves update", SIZES, *update(curves, 1)),
+    Feature("curves update", (300, 1000, 10_000), *update(curves, 1)),
     Feature("curves update, two covariates", SIZES, *update(series, 48, exog=COVARIATES)),
     on_data("backtest_curves of a third", backtest),
     on_data("backtest_curves, issued at 09:00", partial(backtest, issued="09:00")),
     on_data("backtest_curves with its summary", lambda data: backtest(data).summary()),
-    on_data("rebuild_curves", rv.curves.rebuild_curves, with_holes, (30, 300, 3000)),
+    on_data(
+        "rebuild_curves",
+        rv.curves.rebuild_curves,
+        with_holes,
+        (30, 300, 3000),
+        ("one 40 by 40 inverse for each", one_solve_each),
+    ),
     on_fit("curves forecast, 7 steps", lambda fit: fit.forecast(7, simultaneous=True)),
     on_fit("curves forecast, half seen", lambda fit: fit.forecast(2, seen=np.zeros(24))),
     on_fit("curves peak and total", lambda fit: (fit.peak(), fit.total())),
+    on_fit("curves peak_time", lambda fit: fit.peak_time()),
     on_fit("curves, 1,000 scenarios", lambda fit: fit.scenarios(1000, rng=0)),
     on_fit("curves expected", lambda fit: fit.expected(simultaneous=True)),
-    on_fit("curves bootstrap", lambda fit: fit.expected(method="bootstrap"), method="cutoff"),
+    on_fit(
+        "curves bootstrap, 5 components",
+        lambda fit: fit.expected(method="bootstrap"),
+        ("499 Gram matrices of 11 scores, with eigenvectors", lambda n: grams(curves(n), 499)),
+        method="cutoff",
+        components=5,
+    ),
+    on_fit("curves expected_ball", lambda fit: fit.expected_ball()),
+    on_fit("curves model", lambda fit: uncached(fit).model),
+    on_fit("curves smoothness", lambda fit: uncached(fit).smoothness()),
+    on_fit("curves outliers", lambda fit: fit.outliers()),
     on_fit("curves checks", lambda fit: fit.checks()),
     on_fit("curves summary", lambda fit: fit.summary()),
     Feature(

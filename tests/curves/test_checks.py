@@ -30,6 +30,8 @@ def test_each_check_finds_its_fault():
     assert "white noise" in failed(second_order, lags=1)
     shifted = curves + 4 * (np.arange(400) >= 250)[:, None]
     assert "constant mean" in failed(shifted, method="cutoff", components=3)
+    bending = curves + 6 * np.linspace(-0.5, 1, 400)[:, None] ** 2
+    assert "constant mean" in failed(bending)
     reversed_ = rv.FAR(-law.operator, law.noise).simulate(200, rng=0)
     assert "constant operator" in failed(np.vstack([curves[:200], reversed_]))
     curves[100] += 5
@@ -146,3 +148,17 @@ def test_results_are_plain_and_pages_are_written(make, tmp_path):
 def test_refusals(call, message):
     with pytest.raises(rv.DataError, match=message):
         call()
+
+
+def test_the_command_forecasts_as_many_steps_as_asked(tmp_path):
+    from click.testing import CliRunner
+
+    from resolvent.cli.curves import curves
+
+    data, out, saved = (str(tmp_path / name) for name in ("load.csv", "out.csv", "fit.npz"))
+    load(30, 0)["demand"].to_csv(data)
+    for more in (["--save", saved], ["--update", saved]):
+        assert not CliRunner().invoke(curves, [data, "--steps", "3", "--out", out, *more]).exit_code
+        assert len(pd.read_csv(out)) == 3 * 24
+    refused = CliRunner().invoke(curves, [data, "--update", saved, "--lags", "2"])
+    assert "Leave out --lags" in refused.output

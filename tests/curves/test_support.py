@@ -44,6 +44,13 @@ def test_a_few_showers_do_not_make_wild_forecasts():
     assert max(test.rmse / test.baselines["mean curve"] for test in tests) < 1.2
 
 
+def test_days_that_are_on_or_off_at_random_keep_their_share():
+    for seed in range(5):
+        curves = np.random.default_rng(seed).integers(0, 2, (72, 1)) * np.ones(5)
+        fit = rv.fit_curves(curves)
+        assert fit.peak().value == pytest.approx(fit.forecast().value.mean(), abs=0.1)
+
+
 def test_a_floor_that_is_broken_gives_way():
     curves = truth().simulate(200, 0)[0].clip(0)
     assert rv.fit_curves(curves[:-1]).forecast().lower.min() == 0

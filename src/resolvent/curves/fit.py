@@ -124,7 +124,7 @@ class CurveFit(Fit):
 
         The default band covers the true mean. For a cut-off fit on k components, `method` may be
         "limit" or "bootstrap"; these two cover only the part of the mean that the k components
-        predict. The limit is Mas's (2007), with variance ``h Γ_ε``: the last curve's leverage h
+        predict. The limit is Mas's (2005), with variance ``h Γ_ε``: the last curve's leverage h
         stands for its average, ``k / n``.
         """
         outlook = self._outlook(1, exog, None)

@@ -53,7 +53,7 @@ def fit_curves(
         components: How many principal components of a past curve may enter.
         sobolev: Measure curves by their first this many derivatives too.
         bounds: The least and greatest possible values; None for no bound.
-        method: "cutoff" is ``ρ = Δ Γ⁺`` on `components` components (Mas, 2007); "tikhonov" has
+        method: "cutoff" is ``ρ = Δ Γ⁺`` on `components` components (Mas, 2005); "tikhonov" has
             one ridge penalty a lag; "wavelet" first denoises the past curves; "kernel" averages
             what followed similar curves. These have one lag unless `lags` says otherwise.
         calendar: Whether to try weekday, season and trend terms; "auto" does, but for "cutoff".

@@ -18,7 +18,8 @@ from .data.grid import grid_of
 _LEAST_POINTS = 4  # a curve with fewer is missing
 _MOST_SPLINES, _MOST_DEFAULT_POINTS = 40, 200
 _NOISE_ROUNDS = 4
-_BATCH = 64  # curves smoothed together; a batch takes as many steps as its slowest curve
+_SAMPLE = 48  # curves from which the noise is found
+_BATCH = 12  # curves smoothed together; a batch takes as many steps as its slowest curve
 _LEAST_NOISE = 1e-10  # as a share of the values' variance
 
 Sample = tuple[FloatArray, FloatArray]  # rising positions, and the values there
@@ -76,10 +77,16 @@ def _samples(values: Any, positions: Any) -> list[Sample]:
         raise DataError("positions and values differ in shape. Give a position for each value.")
     samples: list[Sample] = []
     for x, y in zip(places, curves, strict=True):
-        known = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
-        distinct, which = np.unique(x[known], return_inverse=True)
-        samples.append((distinct, np.bincount(which, y[known]) / np.bincount(which)))
+        known = ~(np.isnan(x) | np.isnan(y))
+        samples.append(_rising(x[known], y[known]))
     return samples
+
+
+def _rising(places: FloatArray, values: FloatArray) -> Sample:
+    if (places[1:] > places[:-1]).all():
+        return places, values
+    distinct, which = np.unique(places, return_inverse=True)
+    return distinct, np.bincount(which, values) / np.bincount(which)
 
 
 def _default_grid(samples: list[Sample]) -> FloatArray:
@@ -97,26 +104,43 @@ def _by_splines(samples: list[Sample], wanted: FloatArray) -> FloatArray:
     low, span = min(places.min(), wanted.min()), np.ptp(np.concatenate([places, wanted]))
     centre, unit = values.mean(), np.ptp(values) or 1.0
     size = min(max(len(x) for x, _ in samples) + 2, _MOST_SPLINES)
-    knots = np.arange(-3, size + 1) / (size - 3)
-    splines = BSpline(knots, difference_basis(size, 2), 3)
-    designs = [splines((x - low) / span) for x, _ in samples]
-    targets = [(y - centre) / unit for _, y in samples]
-    grams = np.array([design.T @ design for design in designs])
-    rights = np.array([y @ design for design, y in zip(designs, targets, strict=True)])
-    noise = max(np.mean([np.mean(np.diff(y, 2) ** 2) / 6 for y in targets]), _LEAST_NOISE)
-    few = slice(None, None, len(samples) // _BATCH + 1)
+    splines = BSpline(np.arange(-3, size + 1) / (size - 3), difference_basis(size, 2), 3)
+    standard = [((x - low) / span, (y - centre) / unit) for x, y in samples]
+    noise, usual = _noise_and_smoothing(standard[:: len(samples) // _SAMPLE + 1], splines)
+    coefficients = []
+    for start in range(0, len(samples), _BATCH):
+        grams, rights, _ = _moments(standard[start : start + _BATCH], splines)
+        coefficients.append(_smooth(grams, rights, noise, usual).coefficients)
+    return np.asarray(centre + unit * np.vstack(coefficients) @ splines((wanted - low) / span).T)
+
+
+def _noise_and_smoothing(samples: list[Sample], splines: Any) -> tuple[float, FloatArray]:
+    """The noise's variance, and a typical curve's smoothing parameter."""
+    grams, rights, squares = _moments(samples, splines)
+    noise = max(np.mean([np.mean(np.diff(y, 2) ** 2) / 6 for _, y in samples]), _LEAST_NOISE)
+    count, smoothing = sum(len(x) for x, _ in samples), None
     for _ in range(_NOISE_ROUNDS):
-        fit = _smooth(grams[few], rights[few], noise)
-        parts = zip(designs[few], targets[few], fit.coefficients, strict=True)
-        residuals = np.concatenate([y - design @ found for design, y, found in parts])
-        freedom = max(len(residuals) - fit.freedom.sum(), 1)
-        noise = max(residuals @ residuals / freedom, _LEAST_NOISE)
-    batches = (slice(start, start + _BATCH) for start in range(0, len(samples), _BATCH))
-    coefficients = np.vstack([_smooth(grams[b], rights[b], noise).coefficients for b in batches])
-    return np.asarray(centre + unit * coefficients @ splines((wanted - low) / span).T)
+        fit = _smooth(grams, rights, noise, smoothing)
+        found, smoothing = fit.coefficients, fit.smoothing
+        left = squares + np.vdot(found, (grams @ found[..., None])[..., 0] - 2 * rights)
+        noise = max(left / max(count - fit.freedom.sum(), 1), _LEAST_NOISE)
+    return noise, np.median(fit.smoothing, axis=0)
 
 
-def _smooth(grams: FloatArray, rights: FloatArray, noise: float) -> PenalisedFit:
+def _moments(samples: list[Sample], splines: Any) -> tuple[FloatArray, FloatArray, float]:
+    """Each curve's X'X and X'y, and the sum of all their y'y."""
+    places, values = (np.concatenate(part) for part in zip(*samples, strict=True))
+    distinct, which = np.unique(places, return_inverse=True)
+    designs = np.split(
+        splines(distinct)[which], np.cumsum([len(x) for x, _ in samples[:-1]], dtype=int)
+    )
+    rights = [y.dot(design) for design, (_, y) in zip(designs, samples, strict=True)]
+    return np.array([one.T.dot(one) for one in designs]), np.array(rights), float(values @ values)
+
+
+def _smooth(
+    grams: FloatArray, rights: FloatArray, noise: float, start: FloatArray | None
+) -> PenalisedFit:
     """Second differences are penalised, and so straight lines are not."""
     penalties = (np.arange(rights.shape[1]) >= 2)[None].astype(float)
-    return choose_smoothing(grams / noise, rights / noise, penalties, tolerance=0.1)
+    return choose_smoothing(grams / noise, rights / noise, penalties, start=start, tolerance=0.1)

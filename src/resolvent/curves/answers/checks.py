@@ -11,8 +11,9 @@ from ...stats.change import change_test
 from ...stats.white_noise import white_noise_test
 from ..data.table import Table
 from ..estimation.components import principal_components
-from ..estimation.forecaster import Forecaster, regression
+from ..estimation.forecaster import Forecaster
 from ..estimation.ridge import inverse_root
+from ..estimation.terms import TREND
 from .forecasts import curve_name
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests
@@ -33,7 +34,7 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     runs = table.runs[rows[0] : rows[-1] + 1]
     # Most faults show in the first component, and the others would dilute them.
     white = [white_noise_test(in_time[:, :k], segments=runs, fitted=k).pvalue for k in {1, rank}]
-    mean = change_test(_deviations(forecaster, table, rank))
+    mean = change_test(_deviations(forecaster, table, rank), trend=TREND in forecaster.design.terms)
     operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
     pvalues = _outlier_pvalues(forecaster.errors)
     order = np.argsort(pvalues, kind="stable")
@@ -90,7 +91,7 @@ def _deviations(forecaster: Forecaster, table: Table, rank: int) -> FloatArray:
     """
     tuned, rows = forecaster.tuned, forecaster.rows
     known = ~tuned.columns_at(*tuned.design.lags)
-    inputs = regression(tuned, table, forecaster.curves, rows)[0][:, known]
+    inputs = tuned.regression(table, forecaster.curves, rows)[0][:, known]
     whitened = inputs @ inverse_root(inputs.T @ inputs, tuned.solution.penalty[known])
     scores = _scores(forecaster.curves[rows], rank)
     return np.asarray(scores - whitened @ (whitened.T @ scores))

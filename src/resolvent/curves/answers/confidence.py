@@ -1,6 +1,7 @@
 """Confidence sets for the next curve's conditional mean."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ...core.progress import progress
 from ...core.types import FloatArray, Seed
 from ..data.table import Table
 from ..estimation.components import principal_components
-from ..estimation.forecaster import Forecaster, regression, train
+from ..estimation.forecaster import Forecaster, train
 from ..estimation.ridge import FREE, inverse_root, row_squares
 from ..estimation.tuning import sobolev_metric
 from .outlook import Interval, Outlook
@@ -27,7 +28,8 @@ from .outlook import Interval, Outlook
 # within these limits, and counts none as over `_HEAVIEST` times that at which signal equals noise.
 _LIGHTER, _HEAVIEST = (20, 200), 2.0
 _NOISE_COMPONENTS = 128
-_RESAMPLES, _BOOTSTRAP_COMPONENTS = 499, 64
+_RESAMPLES = 499
+_SPARE_COMPONENTS = 6  # after the fit's own: only these may mix with them in a resample
 _BLOCK_VALUES = 4_000_000  # of resampled curves, held at once
 
 
@@ -117,7 +119,7 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
         settings = replace(settings, method="auto", components=None, sobolev=0)
         forecaster = train(table, settings, table.stop)
     tuned = forecaster.tuned
-    inputs, targets = regression(tuned, table, forecaster.curves, forecaster.rows)
+    inputs, targets = tuned.regression(table, forecaster.curves, forecaster.rows)
     penalty = np.minimum(tuned.solution.penalty, _HEAVIEST * tuned.neutral)
     penalty /= np.clip(len(inputs), *_LIGHTER)
     root = inverse_root(inputs.T @ inputs, np.maximum(penalty, FREE * len(inputs) * tuned.neutral))
@@ -125,7 +127,9 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
     direction = new.columns @ root
     weights = inputs @ (root @ direction[0])
     centre = weights @ targets + new.offset(tuned.solution.shared)
-    variance = np.vdot(direction, direction) * _excess(weights, forecaster.errors)
+    # Halfway from the sampling variance to the posterior's, which also holds the penalties' bias.
+    variance = (weights @ weights + np.vdot(direction, direction)) / 2
+    variance *= _excess(weights, forecaster.errors)
     change_of_unit = forecaster.scaling.unit / own_scaling.unit
     origin = own_scaling.standardise(forecaster.scaling.centre)
     return MeanError(
@@ -152,27 +156,35 @@ def _excess(weights: FloatArray, errors: FloatArray) -> float:
 def _bootstrap(forecaster: Forecaster, metric: Any, rng: np.random.Generator) -> FloatArray:
     """The errors of ``ρ* x`` about ``ρ Π* x``, on series rebuilt from resampled errors."""
     curves, rank = forecaster.curves, len(forecaster.design.basis)
-    span = principal_components(curves, max(_BOOTSTRAP_COMPONENTS, rank), metric)
+    span = principal_components(curves, rank + _SPARE_COMPONENTS, metric)
     errors = forecaster.errors - forecaster.errors.mean(axis=0)
-    shocks, last = errors @ span.loadings, curves[-1] @ span.loadings
-    images = forecaster.respond(1, span.functions.T)
-    operator, count = images @ span.loadings, len(errors) + 1
-    size = int(np.clip(_BLOCK_VALUES // (count * len(span)), 1, _RESAMPLES))
-    draws = []
-    for _ in progress(range(-(-_RESAMPLES // size)), "Resampling"):
-        picks = rng.integers(len(errors), size=(size, count))
-        series = shocks[picks]
-        series[:, 0] = curves[rng.choice(forecaster.rows, size)] @ span.loadings
-        for row in range(1, count):
-            series[:, row] += series[:, row - 1] @ operator
-        mean = series.mean(axis=1)
-        series -= mean[:, None]
-        variances, vectors = np.linalg.eigh(series.transpose(0, 2, 1) @ series / count)
-        variances, vectors = variances[:, -rank:], vectors[..., -rank:]
-        scores = np.einsum("bi,bij->bj", last - mean, vectors)
-        # The prediction is a weighted sum of the curves, and its error that of their shocks.
-        weights = np.full((size, count), 1 / count)
-        direction = np.einsum("bij,bj->bi", vectors, scores / variances)
-        weights[:, 1:] += np.einsum("bni,bi->bn", series[:, :-1], direction) / (count - 1)
-        draws += [row @ errors[picked] for row, picked in zip(weights, picks, strict=True)]
-    return np.array(draws[:_RESAMPLES])
+    shocks, scores = errors @ span.loadings, curves @ span.loadings
+    operator, count = forecaster.respond(1, span.functions.T) @ span.loadings, len(errors) + 1
+    rounds = -(-_RESAMPLES * count * len(span) // _BLOCK_VALUES)
+    size, draws = -(-_RESAMPLES // rounds), []
+    for _ in progress(range(rounds), "Resampling"):
+        picks = rng.integers(len(errors), size=(count, size))
+        series = shocks.take(picks, axis=0)
+        series[0] = scores[rng.choice(forecaster.rows, size)]
+        for before, curve in pairwise(series):
+            curve += before.dot(operator)
+        weights = _prediction_weights(series, scores[-1], rank)
+        cells = picks + len(errors) * np.arange(size)
+        shares = np.bincount(cells.ravel(), weights.T.ravel(), size * len(errors))
+        draws.append(shares.reshape(size, -1) @ errors)
+    return np.concatenate(draws)[:_RESAMPLES]
+
+
+def _prediction_weights(series: FloatArray, last: FloatArray, rank: int) -> FloatArray:
+    """Of each curve in the cut-off prediction from `last`; `series` is (curves, resamples, scores).
+
+    The prediction's error is the same weighted sum of the curves' shocks.
+    """
+    count, mean = len(series), series.mean(axis=0)
+    series -= mean
+    each = series.swapaxes(0, 1)
+    variances, vectors = (part[..., -rank:] for part in np.linalg.eigh(each.mT @ each / count))
+    direction = vectors @ (vectors.mT @ (last - mean)[..., None] / variances[..., None])
+    weights = np.full(each.shape[:2], 1 / count)
+    weights[:, 1:] += (each[:, :-1] @ direction)[..., 0] / (count - 1)
+    return weights

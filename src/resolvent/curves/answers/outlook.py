@@ -59,13 +59,20 @@ class Outlook:
     def bands(self, level: float, *, simultaneous: bool, first: int = 0) -> Interval:
         """Each step's band from the `first` on, as (steps, origins, points)."""
         (means, scales), spread = self.paths, self.forecaster.spread
+
+        def measure(errors: FloatArray) -> tuple[FloatArray, float]:
+            squares = np.square(errors)
+            pooled = moving_mean(squares, spread.reach)
+            multiplier = band_multiplier(squares, pooled, level, simultaneous=simultaneous)
+            return np.sqrt(pooled.sum(axis=0) / len(pooled)), multiplier
+
+        # Sums of shocks look smoother and more Gaussian than real errors some steps ahead are.
+        least = measure(spread.pool)[1] if simultaneous and self.steps > 1 else 0
         se, arms = np.empty((2, *means[first:].shape))
         for step, deviations in self._deviations(replayed(spread.pool), first):
-            squares = np.square(deviations.total)
-            pooled = moving_mean(squares, spread.reach)
-            se[step - first] = scales[step] * np.sqrt(pooled.sum(axis=0) / len(pooled))
-            multiplier = band_multiplier(squares, pooled, level, simultaneous=simultaneous)
-            arms[step - first] = multiplier * se[step - first]
+            size, multiplier = measure(deviations.total)
+            se[step - first] = scales[step] * size
+            arms[step - first] = max(multiplier, least * bool(step)) * se[step - first]
         centre = means[first:]
         lower, upper = centre - arms, centre + arms
         for pull in self.forecaster.pulls:

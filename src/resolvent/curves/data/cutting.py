@@ -24,6 +24,7 @@ _SECONDS_IN = {"second": 1.0, "minute": 60.0, "hour": HOUR, "day": DAY, "busines
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SPANS = {"s": 1.0, "min": 60.0, "h": HOUR, "d": DAY, "w": WEEK, "y": YEAR}
 _PERIOD = re.compile(r"(\d*) ?(s|min|h|d|w|y)(?:econd|ute|our|ay|eek|ear)?s?", re.IGNORECASE)
+_FIRST_ROW = pd.Index([0])
 _RARE_SLOT = 0.2  # a time of day seen less often than this, beside the commonest, is no point
 
 
@@ -105,7 +106,7 @@ def _rises(time: Timeline) -> bool:
 
 
 def _anchor(time: Timeline, kind: Kind) -> "pd.Index[Any]":
-    return pd.Index([0]) if kind == "row" else time.labels[:1]
+    return _FIRST_ROW if kind == "row" else time.labels[:1]
 
 
 def _read_period(period: Any) -> tuple[int, float]:

@@ -66,8 +66,7 @@ class Exog:
                     f"Covariate {name!r} has shape {column.shape}, but the data have "
                     f"{len(order):,} rows. Give exog the same rows as the data."
                 )
-        rows = order.to_numpy()
-        return {name: column[rows] for name, column in self.columns.items()}
+        return {name: column[order] for name, column in self.columns.items()}
 
 
 def read_exog(exog: Any) -> Exog:

@@ -113,7 +113,7 @@ def interpolate(curves: FloatArray) -> tuple[FloatArray, FloatArray]:
     an infinite distance.
     """
     missing, distance = np.isnan(curves), np.zeros(len(curves))
-    if not missing.any():
+    if not np.count_nonzero(missing):
         return curves, distance
     rows = np.flatnonzero(missing.any(axis=1))
     points = np.arange(curves.shape[1], dtype=float)

@@ -141,8 +141,9 @@ def _sheet(
 ) -> Sheet:
     """Rows at `ticks` as curves. Two values at one point, as in autumn, are averaged."""
     if not table.clock.cuts:
-        order: Any = slice(None) if np.all(ticks[1:] > ticks[:-1]) else np.argsort(ticks)
-        if np.any(np.diff(ticks[order]) == 0):
+        rising = (ticks[1:] > ticks[:-1]).all()
+        order: Any = slice(None) if rising else np.argsort(ticks)
+        if not rising and not np.diff(ticks[order]).all():
             raise DataError(
                 "exog has several rows for one curve. Give it the same rows as the data."
             )
@@ -205,7 +206,7 @@ def _ticks_that_follow(table: Table, values: FloatArray) -> IntArray:
     """Rows with no times finish an unfinished curve, unless they are a different whole curve."""
     clock, seen = table.clock, table.seen
     if not clock.cuts:
-        finishes = np.all(np.isnan(seen) | (values[0, : len(seen)] == seen))
+        finishes = (np.isnan(seen) | (values[0, : len(seen)] == seen)).all()
         first = table.stop + (not finishes)
         return table.first_ordinals(first + len(values))[first:]
     curves, points = np.divmod(len(seen) + np.arange(len(values)), len(table.grid))

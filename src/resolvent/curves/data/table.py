@@ -19,6 +19,7 @@ _LEAST_SEEN = 0.2  # of its points: a curve with fewer is missing, not rebuilt
 _MOST_EMPTY = 100  # missing curves for each that is there; more come from a mistyped time
 _LONGEST_CLOSURE = 5  # weekdays with no row that still count as one step
 _NO_CELLS = np.zeros((0, 2), dtype=int)
+_NO_LABELS = pd.Index(np.zeros(0, dtype=int))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +71,7 @@ class Table:
             runs=none,
             counts=none,
             labelled=none,
-            labels=pd.Index(none),
+            labels=_NO_LABELS,
         )
 
     def __len__(self) -> int:
@@ -79,7 +80,7 @@ class Table:
     @cached_property
     def stop(self) -> int:
         """The row after the last finished curve: the first to be forecast."""
-        started = np.flatnonzero(self.counts)
+        (started,) = self.counts.nonzero()
         if not started.size:
             return 0
         return int(started[-1]) + int(not np.isnan(self.values[started[-1], -1]))
@@ -87,7 +88,7 @@ class Table:
     @property
     def seen(self) -> FloatArray:
         """The values so far of an unfinished last curve."""
-        known = np.flatnonzero(~np.isnan(self.values[self.stop : self.stop + 1]))
+        known = (~np.isnan(self.values[self.stop : self.stop + 1])).nonzero()[1]
         return self.values[self.stop, : known[-1] + 1] if known.size else np.zeros(0)
 
     @property
@@ -133,6 +134,10 @@ class Table:
     def _unbroken(self) -> bool:
         return bool(self.present[: self.stop].all() and self.runs[0] == self.runs[-1])
 
+    def present_before(self, stop: int) -> IntArray | slice:
+        """The rows up to `stop` that are present."""
+        return slice(stop) if self._unbroken else self.present[:stop].nonzero()[0]
+
     def follows(self, lags: tuple[int, ...], start: int, stop: int) -> IntArray:
         """The rows in a range that are present, as are their `lags`, all within one run."""
         rows = np.arange(max(start, lags[-1]), stop)
@@ -144,8 +149,8 @@ class Table:
 
     def missing_before(self, rows: IntArray) -> IntArray:
         """How many missing curves come just before each of `rows`."""
-        present = np.flatnonzero(self.present)
-        return np.asarray(rows - 1 - present[np.searchsorted(present, rows) - 1])
+        (present,) = self.present.nonzero()
+        return np.asarray(rows - 1 - present[present.searchsorted(rows) - 1])
 
     def names(self, rows: Any) -> "pd.Index[Any]":
         """The labels of `rows`: the user's if all have one, or else the clock's."""
@@ -283,7 +288,7 @@ class _Placing:
         if ordinals[-1] - ordinals[0] >= self.count:
             rows = np.searchsorted(ordinals, some)
         found = ordinals.take(rows, mode="clip") == some
-        self.kept, self.rows = as_slice(np.flatnonzero(found)), as_slice(rows[found])
+        self.kept, self.rows = as_slice(found.nonzero()[0]), as_slice(rows[found])
 
     def spread(self, values: FloatArray) -> FloatArray:
         spread = np.full((self.count, values.shape[1]), np.nan)

@@ -37,7 +37,7 @@ def principal_components(curves: FloatArray, most: int, metric: Any = None) -> C
         variances, vectors = eigh(gram, subset_by_index=(size - most, size - 1), check_finite=False)
     else:
         variances, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(variances > _ROUNDING * variances[-1])[::-1][:most]
+    kept = (variances > _ROUNDING * variances[-1]).nonzero()[0][::-1][:most]
     variances, vectors = variances[kept], vectors[:, kept]
     if width > count:
         functions = curves.T @ vectors / np.sqrt(count * variances)

@@ -1,4 +1,4 @@
-"""The spectral cut-off estimate of Bosq (2000) and Mas (2007): ρ = Δ Γ⁺ on k components."""
+"""The spectral cut-off estimate of Bosq (2000) and Mas (2005): ρ = Δ Γ⁺ on k components."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ def moment_solution(design: Design, moments: Moments, least_squares: Solution) -
         return least_squares
     variances = design.basis.variances / design.basis.variances.sum()
     coefficients = np.zeros_like(least_squares.coefficients)
-    coefficients[1:] = moments.cross[0, 1:] / (moments.count * variances[:, None])
+    coefficients[1:] = moments.cross[0].T[1:] / (moments.count * variances[:, None])
     return replace(least_squares, coefficients=coefficients)
 
 

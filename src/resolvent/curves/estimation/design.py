@@ -1,19 +1,21 @@
 """Everything that predicts a curve, as the columns of one regression."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from ...core.types import BoolArray, FloatArray, IntArray
-from ..data.table import Table
+from ..data.table import Table, as_slice
 from .components import Components
 from .terms import Covariate, Term, calendar_columns
 
 LAST_POINT = Term("last point", 1)
 PAST_KINDS = ("lag", LAST_POINT.kind)
+_BLOCK_VALUES, _LEAST_BLOCK = 400_000, 200  # of curves, and in rows
 _CALENDAR_KINDS = ("intercept", "cycle", "season", "trend")
 
 
@@ -32,7 +34,28 @@ class Inputs:
 
     def offset(self, shared: FloatArray) -> FloatArray | float:
         """The part of a prediction that acts point by point."""
-        return sum((a * curves for a, curves in zip(shared, self.pointwise, strict=True)), 0.0)
+        total: FloatArray | float = 0.0
+        for weight, curves in zip(shared.tolist(), self.pointwise, strict=True):
+            total += weight * curves
+        return total
+
+    def keeping(self, terms: BoolArray, pointwise: BoolArray) -> Self:
+        """The inputs of fewer terms."""
+        return type(self)(
+            groups=list(compress(self.groups, terms)),
+            pointwise=list(compress(self.pointwise, pointwise)),
+            owners=list(compress(self.owners, pointwise)),
+        )
+
+    def latest(self, count: int) -> Self:
+        """The inputs of the last `count` rows."""
+        groups, pointwise = (
+            [one[-count:] for one in part] for part in (self.groups, self.pointwise)
+        )
+        return type(self)(groups=groups, pointwise=pointwise, owners=self.owners)
+
+
+Block = tuple[FloatArray, Inputs]  # some curves, and what predicts them
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,9 +89,7 @@ class Design:
 
     def keeping(self, kept: BoolArray) -> Self:
         """The design with only some of its terms."""
-        return replace(
-            self, terms=tuple(t for t, keep in zip(self.terms, kept, strict=True) if keep)
-        )
+        return replace(self, terms=tuple(compress(self.terms, kept)))
 
     def inputs(self, table: Table, rows: IntArray, lagged: Sequence[FloatArray]) -> Inputs:
         """The inputs that predict `rows`, given the curves at each of the lags before them."""
@@ -100,7 +121,7 @@ class Design:
     def lag_columns(self, lagged: Sequence[FloatArray]) -> dict[Term, FloatArray]:
         """The columns of the terms that are made of past curves."""
         pairs = zip(self.lags, lagged, strict=True)
-        columns = {Term("lag", lag): curves @ self.loadings(lag) for lag, curves in pairs}
+        columns = {Term("lag", lag): curves.dot(self.loadings(lag)) for lag, curves in pairs}
         return columns | {LAST_POINT: lagged[0][:, self.last_point, None]}
 
     def has_covariates(self, table: Table, rows: IntArray) -> IntArray:
@@ -114,8 +135,15 @@ class Design:
         return np.asarray(self.basis.loadings / np.sqrt(self.basis.variances.sum()))
 
 
-def lagged_curves(curves: FloatArray, rows: IntArray, lags: Sequence[int]) -> list[FloatArray]:
-    """The curves at each lag before `rows`, which rise; views, where the rows have no break."""
-    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
-        return [curves[rows[0] - lag : rows[-1] + 1 - lag] for lag in lags]
-    return [curves[rows - lag] for lag in lags]
+def blocks(design: Design, table: Table, curves: FloatArray, rows: IntArray) -> Iterator[Block]:
+    """The inputs of `rows`, a few at a time so that memory stays small."""
+    size = block_size(curves)
+    for start in range(0, len(rows), size):
+        some = rows[start : start + size]
+        lagged = [curves[as_slice(some - lag)] for lag in design.lags]
+        yield curves[as_slice(some)], design.inputs(table, some, lagged)
+
+
+def block_size(curves: FloatArray) -> int:
+    """How many rows' inputs are built at once."""
+    return int(max(_BLOCK_VALUES // curves.shape[1], _LEAST_BLOCK))

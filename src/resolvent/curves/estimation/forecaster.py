@@ -17,16 +17,16 @@ from ...core.bands import fixed_normals
 from ...core.errors import DataError
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import counted
-from ..data.table import Table, as_slice
+from ..data.table import Table
 from ..settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from .design import LAST_POINT, Design
 from .kernel import MOST_ANALOGUES, Analogues
 from .ridge import Ridge, leave_one_out
 from .scaling import Scaling
 from .screening import Screen
-from .spread import HISTORY, Spread
+from .spread import Spread, pool_size
 from .support import Pull, Support
-from .tuning import Tuned, blocks, tune
+from .tuning import Tuned, tune
 
 LONGEST_LEAD = 30  # missing curves in a row that are forecast; later ones repeat the last cycle
 _GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
@@ -70,11 +70,9 @@ class Forecaster:
         if stop == start:
             return self
         table = table.ignoring(self.wild_until(table, stop))
-        curves = np.concatenate(
-            [self.curves, _standard_curves(table, self.scaling, start, stop)[0]]
-        )
+        curves = np.concatenate([self.curves, _standard_curves(table, self.scaling, start, stop)])
         rows = design.has_covariates(table, table.follows(design.lags, start, stop))
-        inputs, targets = regression(self.tuned, table, curves, rows)
+        inputs, targets = self.tuned.regression(table, curves, rows)
         learner, errors, leverages = self.learner.absorb(inputs, targets, rows)
         errors /= np.sqrt(1 + leverages)[:, None]
         later = replace(
@@ -168,18 +166,18 @@ def train(table: Table, settings: Settings, stop: int) -> Forecaster:
 
 
 def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
-    """For the fit to the rows up to each stop, the number of rows on which it is tuned."""
+    """For the fit to the rows up to each of the rising `stops`, how many it is tuned on."""
     table = table.ignoring()
-    rows = np.flatnonzero(table.present)
-    counts = np.searchsorted(rows, stops)
-    if counts.min() < LEAST_CURVES:
+    (rows,) = table.present.nonzero()
+    counts = rows.searchsorted(stops)
+    if counts[0] < LEAST_CURVES:
         raise DataError(
-            f"There {'is' if counts.min() == 1 else 'are'} {counted(counts.min(), 'whole curve')} "
+            f"There {'is' if counts[0] == 1 else 'are'} {counted(counts[0], 'whole curve')} "
             f"to learn from, and bands need at least {LEAST_CURVES}. Give a longer record."
         )
     if settings.method == "cutoff":
         return stops
-    chosen = rows[_CHECKPOINTS[np.searchsorted(_CHECKPOINTS, counts, side="right") - 1] - 1] + 1
+    chosen = rows[_CHECKPOINTS[_CHECKPOINTS.searchsorted(counts, side="right") - 1] - 1] + 1
     for count in set(chosen.tolist()):
         if not _can_tune(table, settings, count):
             chosen = np.where(chosen == count, stops, chosen)
@@ -194,44 +192,41 @@ def _can_tune(table: Table, settings: Settings, count: int) -> bool:
     if len(rows) < LEAST_PAIRS:
         return False
     recent = table.values[rows[-LEAST_PAIRS:]]
-    return bool(np.any(np.fmax.reduce(recent) > np.fmin.reduce(recent)))
+    return bool(np.count_nonzero(np.fmax.reduce(recent) > np.fmin.reduce(recent)))
 
 
 def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     """The forecaster that is tuned on, and has learnt from, the first `count` rows."""
     screen, wild = Screen.of(table, count)
     table = table.ignoring(wild)
-    present = as_slice(np.flatnonzero(table.present[:count]))
-    values = table.trusted(0, count)[present]
+    values = table.trusted(0, count)[table.present_before(count)]
     scaling, support = Scaling.of(values, table.grid), Support.of(values)
-    curves, doubt = _standard_curves(table, scaling, 0, count)
-    tuned = tune(table, curves, scaling, settings, sparse=support.is_sparse)
-    rows = tuned.rows[-MOST_ANALOGUES:] if settings.method == "kernel" else tuned.rows
-    inputs, targets = regression(tuned, table, curves, rows)
-    root, coefficients = tuned.solution.root, tuned.solution.coefficients
+    curves = _standard_curves(table, scaling, 0, count)
+    tuned, (inputs, targets) = tune(table, curves, scaling, settings, sparse=support.is_sparse)
+    rows, root, coefficients = tuned.rows, tuned.solution.root, tuned.solution.coefficients
     learner: Ridge | Analogues = Ridge(root=root, coefficients=coefficients)
     if settings.method == "kernel":
+        rows = rows[-MOST_ANALOGUES:]
+        inputs, targets = inputs[-len(rows) :], targets[-len(rows) :]
         learner, errors, leverages = Analogues.tuned(
             inputs, targets, rows, tuned.columns_at(*tuned.design.lags), (root, coefficients)
         )
     else:
         errors, leverages = leave_one_out(inputs, targets, root, coefficients)
-    means = curves[rows[-HISTORY:]] - errors[-HISTORY:]
+    last = slice(-pool_size(len(table.grid)), None)
+    means = curves[rows[last]] - errors[last]
     errors /= np.sqrt(1 + leverages)[:, None]
-    recent = errors[-HISTORY:]
-    if doubt is not None:
+    recent = errors[last]
+    if np.count_nonzero(missing := np.isnan(table.trusted(0, count)[rows[last]])):
         # A rebuilt point is smoother than a real one, and its error would understate the truth.
-        recent = recent + doubt[rows[-HISTORY:]] * fixed_normals(*recent.shape)
+        recent = recent + scaling.factors.doubt(missing) * fixed_normals(*recent.shape)
     spread = Spread.of(
-        recent,
-        means,
-        leverages[-HISTORY:],
-        scaling.spread,
-        tuned.choices,
-        patchy=bool(support.atoms),
+        recent, means, leverages[last], scaling.spread, tuned.choices, patchy=bool(support.atoms)
     )
-    pooled = np.cumsum(table.present)[rows[-HISTORY:]] - 1
-    pulls = [Pull.of(a, a.hits[pooled], scaling.restore(means), spread.pool) for a in support.atoms]
+    pulls = (
+        Pull.of(atom, table.present.cumsum()[rows[last]] - 1, scaling.restore(means), spread.pool)
+        for atom in support.atoms
+    )
     forecaster = Forecaster(
         settings=settings,
         screen=screen,
@@ -251,28 +246,8 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     return forecaster
 
 
-def _standard_curves(
-    table: Table, scaling: Scaling, start: int, stop: int
-) -> tuple[FloatArray, FloatArray | None]:
-    """Rows with missing curves at zero and missing points rebuilt; and those points' doubt."""
-    curves, present = scaling.standardise(table.trusted(start, stop)), table.present[start:stop]
-    curves[~present] = 0
-    holed = np.isnan(curves).any(axis=1)
-    if not holed.any():
-        return curves, None
-    doubt = np.zeros(curves.shape)
-    curves[holed], doubt[holed] = scaling.factors.rebuild(curves[holed])
-    return curves, doubt
-
-
-def regression(
-    tuned: Tuned, table: Table, curves: FloatArray, rows: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    """The design matrix of `rows`, and their curves less what acts point by point."""
-    inputs, targets = np.empty((len(rows), len(tuned.groups))), curves[rows]
-    done = 0
-    for some, block in blocks(tuned.design, table, curves, rows):
-        inputs[done : done + len(some)] = block.columns
-        targets[done : done + len(some)] -= block.offset(tuned.solution.shared)
-        done += len(some)
-    return inputs, targets
+def _standard_curves(table: Table, scaling: Scaling, start: int, stop: int) -> FloatArray:
+    """Rows with missing curves at zero and missing points rebuilt."""
+    curves = scaling.standardise(table.trusted(start, stop))
+    curves[~table.present[start:stop]] = 0
+    return scaling.factors.fill(curves) if np.count_nonzero(np.isnan(curves)) else curves

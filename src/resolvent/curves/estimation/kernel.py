@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 
 from ...core.types import BoolArray, FloatArray, IntArray
+from .ridge import row_squares
 
 MOST_ANALOGUES = 1000  # the latest curves among which the bandwidth is chosen
 _BANDWIDTHS = 2.5 ** np.arange(-7, 3)  # squared, beside the mean squared distance
-_BLOCK = 256
-_NEGLIGIBLE = -40  # the log of a weight that is lost in rounding, and slow to compute with
+_BLOCK, _SMALL_BLOCK = 256, 96  # rows at once; the second stays in the processor's cache
+_NEGLIGIBLE = -40  # the log of a weight that is lost in rounding; smaller ones are slow
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,10 +50,7 @@ class Analogues:
         distances = _squared_distances(keys, keys)
         typical = distances.mean() or 1.0
         np.fill_diagonal(distances, np.inf)
-        bandwidth = min(
-            typical * _BANDWIDTHS,
-            key=lambda one: np.square(outcomes - _weights(distances, one) @ outcomes).sum(),
-        )
+        bandwidth = typical * _best_bandwidth(distances / typical, outcomes)
         weights = _weights(distances, bandwidth)
         analogues = cls(
             root=root,
@@ -63,7 +61,7 @@ class Analogues:
             outcomes=outcomes,
             bandwidth=bandwidth,
         )
-        return analogues, outcomes - weights @ outcomes, np.square(weights).sum(axis=1)
+        return analogues, outcomes - weights @ outcomes, row_squares(weights)
 
     def absorb(
         self, inputs: FloatArray, targets: FloatArray, rows: IntArray
@@ -90,19 +88,40 @@ class Analogues:
                 distances[self.rows >= known[block, None]] = np.inf
             weights = _weights(distances, self.bandwidth)
             means[block] += weights @ self.outcomes
-            leverages[block] = np.square(weights).sum(axis=1)
+            leverages[block] = row_squares(weights)
         return means, leverages
 
     def _effects(self, inputs: FloatArray) -> FloatArray:
         return inputs[:, ~self.compared] @ self.coefficients[~self.compared]
 
 
+def _best_bandwidth(distances: FloatArray, outcomes: FloatArray) -> float:
+    """Single precision, a few rows at a time, is enough to rank them and several times faster."""
+    known, errors = outcomes.astype(np.float32), np.zeros(len(_BANDWIDTHS))
+    for start in range(0, len(known), _SMALL_BLOCK):
+        block = slice(start, start + _SMALL_BLOCK)
+        near = (distances[block] - distances[block].min(axis=1, keepdims=True)).astype(np.float32)
+        for index, bandwidth in enumerate(_BANDWIDTHS.tolist()):
+            weights = _gaussian(near, bandwidth)
+            misses = known[block] - weights @ known / weights.sum(axis=1, keepdims=True)
+            errors[index] += np.square(misses).sum(dtype=float)
+    return float(_BANDWIDTHS[errors.argmin()])
+
+
 def _squared_distances(first: FloatArray, second: FloatArray) -> FloatArray:
-    lengths = np.add.outer(np.square(first).sum(axis=1), np.square(second).sum(axis=1))
-    return np.asarray((lengths - 2 * first @ second.T).clip(0))
+    distances = (-2 * first) @ second.T
+    distances += row_squares(first)[:, None]
+    distances += row_squares(second)
+    return np.maximum(distances, 0, out=distances)
 
 
 def _weights(distances: FloatArray, bandwidth: float) -> FloatArray:
-    exponents = (distances.min(axis=1, keepdims=True) - distances) / (2 * bandwidth)
-    weights = np.exp(exponents, out=np.zeros(exponents.shape), where=exponents > _NEGLIGIBLE)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    weights = _gaussian(distances - distances.min(axis=1, keepdims=True), bandwidth)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
+def _gaussian(distances: FloatArray, bandwidth: float) -> FloatArray:
+    exponents = distances * (-0.5 / bandwidth)
+    np.exp(np.maximum(exponents, _NEGLIGIBLE, out=exponents), out=exponents)
+    return exponents

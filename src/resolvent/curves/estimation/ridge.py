@@ -2,21 +2,25 @@
 
 The model is ``Y - sum_j a_j L_j = X B + E``. Each L_j is as large as Y and acts point by point
 with one coefficient. X's columns come in groups, each with a penalty that all points share.
+
+`core.smoothing` climbs by the same updates, but for one response whose noise is known. Here many
+responses share an unknown noise, and each step also solves for the a_j.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ...core.errors import DataError
 from ...core.types import BoolArray, FloatArray, IntArray
 
 FREE = 1e-12  # the penalty of an unpenalised group, beside its sum of squares
 _REACH = 1e7  # a group penalised this many times more than neutral is shrunk away
+_ONE = np.ones(1)
 _BLOCK = 48  # rows absorbed by one factorisation
 
 
@@ -26,7 +30,7 @@ class Moments:
 
     count: float  # of curves, or what they are worth
     gram: FloatArray  # X'X, (d, d)
-    cross: FloatArray  # X'T, (k, d, points)
+    cross: FloatArray  # T'X, (k, points, d)
     squares: FloatArray  # the targets' inner products, (k, k)
     least: float = 0.0  # the sum of squares that a target is taken to have in the prior, at least
 
@@ -37,22 +41,22 @@ class Moments:
         count = 0
         for inputs, targets in blocks:
             flat = targets.reshape(len(targets), -1)
-            terms: list[FloatArray] = [inputs.T @ inputs, inputs.T @ targets, flat @ flat.T]
+            terms: list[FloatArray] = [inputs.T @ inputs, targets.mT @ inputs, flat @ flat.T]
             sums = [a + b for a, b in zip(sums, terms, strict=True)] if sums else terms
             count += len(inputs)
         return cls(count=count, gram=sums[0], cross=sums[1], squares=sums[2])
 
     @cached_property
     def rounding(self) -> FloatArray:
-        """What each target's sum of squares may have lost to rounding."""
-        return FREE * (self.squares.diagonal() + 1)
+        """What each L's sum of squares may have lost to rounding."""
+        return FREE * (self.squares.diagonal()[1:] + 1)
 
     def subset(self, columns: BoolArray, targets: BoolArray) -> Self:
         """The moments of fewer columns and targets."""
         return replace(
             self,
             gram=self.gram[columns][:, columns],
-            cross=self.cross[targets][:, columns],
+            cross=self.cross[targets].compress(columns, axis=2),
             squares=self.squares[targets][:, targets],
         )
 
@@ -76,8 +80,8 @@ class Solution:
     def evidence(self, columns: BoolArray, terms: list[int]) -> float:
         """Twice the log marginal likelihood, for each independent point, lost without these."""
         rows = self.root[columns]
-        root = inverse_root(rows @ rows.T, 0)
-        whitened = root.T @ self.coefficients[columns]
+        root = inverse_root(rows.dot(rows.T), 0)
+        whitened = root.T.dot(self.coefficients[columns])
         explained = np.vdot(whitened, whitened)
         for term in terms:
             explained += self.shared[term] ** 2 / (self.shared_root[term] @ self.shared_root[term])
@@ -88,21 +92,21 @@ class Solution:
 def solve(moments: Moments, penalty: FloatArray) -> Solution:
     """Minimise ``|Y - sum a_j L_j - X B|**2 + sum penalty B**2`` over a and B."""
     root = inverse_root(moments.gram, penalty)
-    flat = (root.T @ moments.cross).reshape(len(moments.cross), -1)
-    left = moments.squares - flat @ flat.T
+    whitened = blas.dtrmm(1, root, moments.cross.reshape(-1, len(root)).T, trans_a=True)
+    flat = whitened.T.reshape(len(moments.cross), -1)
+    left = moments.squares - flat.dot(flat.T)
     # One curve's worth of prior keeps collinear terms apart, and an empty one at zero.
-    prior = np.maximum(left.diagonal(), moments.least) / moments.count + moments.rounding
-    shared_root = inverse_root(left[1:, 1:], prior[1:])
-    shared = shared_root @ (left[0, 1:] @ shared_root)
-    mix = np.empty(len(left))
-    mix[0], mix[1:] = 1, -shared
+    prior = np.maximum(left.diagonal()[1:], moments.least) / moments.count + moments.rounding
+    shared_root = inverse_root(left[1:, 1:], prior)
+    shared = shared_root.dot(left[0, 1:].dot(shared_root))
+    mix = np.concatenate((_ONE, -shared))
     return Solution(
         penalty=penalty,
         root=root,
-        coefficients=root @ (mix @ flat).reshape(len(root), -1),
+        coefficients=root.dot(mix.dot(flat).reshape(-1, len(root)).T),
         shared=shared,
         shared_root=shared_root,
-        noise=max(float(mix @ left @ mix), FREE**2) / (moments.count - 1),
+        noise=max(float(mix.dot(left).dot(mix)), FREE**2) / (moments.count - 1),
     )
 
 
@@ -143,14 +147,20 @@ def choose_penalties(
     neutral = neutral_penalty(moments, groups)
     least = FREE * moments.count * neutral
     most = np.where(free, least, _REACH * neutral)
+    faint = FREE / neutral
     solution = solve(moments, np.minimum(neutral, most)[groups] if start is None else start)
     for _ in range(rounds):
         # A group that the data have not yet met has neither freedom nor size, and stays neutral.
         freedom = np.bincount(groups, solution.freedom) + FREE
         size = np.bincount(groups, row_squares(solution.coefficients)) / solution.noise
-        wanted = freedom / (size + FREE / neutral)
+        wanted = freedom / (size + faint)
         solution = solve(moments, np.minimum(np.maximum(wanted, least), most)[groups])
     return solution
+
+
+@cache
+def _upper_triangle(size: int) -> BoolArray:
+    return np.tri(size, dtype=bool).T
 
 
 def row_squares(matrix: FloatArray) -> FloatArray:
@@ -207,7 +217,7 @@ class Ridge:
             residuals = targets[block] - inputs[block] @ coefficients
             surprises[block] = lapack.dtrtrs(upper[:size, :size], residuals, trans=1)[0]
             gains[block], scales[block] = upper[:size, size:], upper.diagonal()[:size]
-            root = np.triu(upper[size:, size:]).T
+            root = (upper[size:, size:] * _upper_triangle(len(root))).T
             coefficients = coefficients + gains[block].T @ surprises[block]
         before = Ridge(root=self.root, coefficients=self.coefficients)
         lessons = Lessons(before=before, rows=rows, gains=gains, surprises=surprises)

@@ -1,19 +1,20 @@
 """Curves in standard units, with their missing points rebuilt."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ...core.types import FloatArray
+from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import Grid, interpolate
 from .components import principal_components
 
 _MOST_FACTORS = 32
 _RECENT = 1000  # curves that teach how to rebuild the missing points
 _ENOUGH_WHOLE = 30  # curves with no missing point, from which alone the factors are then taken
-_REFILLS = 5
+_REFILLS = 4
 _LEAST_NOISE = 1e-8  # as a share of the largest factor's variance; it keeps the systems solvable
 _BLOCK = 256  # curves rebuilt at once
 
@@ -38,7 +39,7 @@ class Scaling:
         rest /= size
         counts = np.maximum(len(curves) - missing.sum(axis=0), 1)
         mean = rest.sum(axis=0) / counts
-        variances = (np.einsum("ij,ij->j", rest, rest) / counts - mean**2).clip(0)
+        variances = np.maximum(np.square(rest, out=rest).sum(axis=0) / counts - mean**2, 0)
         unit = (np.sqrt(variances @ grid.weights) or 1.0) / np.sqrt(len(grid) * grid.weights)
         centre = interpolate((origin + size * mean)[None])[0][0]
         return cls(
@@ -80,10 +81,9 @@ class Factors:
         if len(whole) >= min(_ENOUGH_WHOLE, 0.8 * count):
             return cls._of_whole(whole, min(points - 1, len(whole) // 3))
         rank = max(min(points, count) // 3, 1)
-        filled = interpolate(curves)[0]
+        factors = cls._of_whole(interpolate(curves)[0], rank)
         for _ in range(_REFILLS):
-            factors = cls._of_whole(filled, rank)
-            filled = factors.rebuild(curves)[0]
+            factors = cls._of_whole(factors.fill(curves), rank)
         return factors
 
     @classmethod
@@ -96,19 +96,33 @@ class Factors:
             loadings=basis.functions * np.sqrt((basis.variances - noise).clip(0)), noise=noise
         )
 
-    def rebuild(self, curves: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Each NaN's conditional mean given the rest of its curve, and its standard deviation."""
-        filled, doubt = curves.copy(), np.zeros(curves.shape)
-        points, rank = self.loadings.shape
-        products = np.einsum("pi,pj->pij", self.loadings, self.loadings).reshape(points, rank**2)
-        for start in range(0, len(curves), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            known = ~np.isnan(curves[block])
-            systems = (known @ products).reshape(len(known), rank, rank) + self.noise * np.eye(rank)
-            inverses = np.linalg.inv(systems)
-            evidence = np.where(known, curves[block], 0) @ self.loadings
-            means = np.einsum("nij,nj->ni", inverses, evidence) @ self.loadings.T
-            variances = self.noise * (1 + inverses.reshape(len(known), rank**2) @ products.T)
-            filled[block] = np.where(known, curves[block], means)
-            doubt[block] = np.where(known, 0, np.sqrt(variances.clip(0)))
-        return filled, doubt
+    def fill(self, curves: FloatArray) -> FloatArray:
+        """The curves with each NaN at its conditional mean, given the rest of its curve."""
+        missing = np.isnan(curves)
+        filled = np.where(missing, 0, curves)
+        for rows, systems in self._systems(missing):
+            factors = np.linalg.solve(systems, (filled[rows] @ self.loadings)[..., None])
+            filled[rows] += missing[rows] * (factors[..., 0] @ self.loadings.T)
+        return filled
+
+    def doubt(self, missing: BoolArray) -> FloatArray:
+        """The conditional standard deviation of each `missing` point, and 0 for the others."""
+        variances = np.zeros(missing.shape)
+        for rows, systems in self._systems(missing):
+            shares = np.linalg.inv(systems).reshape(len(rows), systems[0].size) @ self._products.T
+            variances[rows] = missing[rows] * self.noise * (1 + shares)
+        return np.asarray(np.sqrt(variances.clip(0)))
+
+    def _systems(self, missing: BoolArray) -> Iterator[tuple[IntArray, FloatArray]]:
+        """For some rows with holes at a time, the factors' precision times the noise."""
+        rank, holed = self.loadings.shape[1], np.flatnonzero(missing.any(axis=1))
+        for start in range(0, len(holed), _BLOCK):
+            rows = holed[start : start + _BLOCK]
+            systems = (1.0 - missing[rows]) @ self._products
+            systems[:, :: rank + 1] += self.noise
+            yield rows, systems.reshape(len(rows), rank, rank)
+
+    @cached_property
+    def _products(self) -> FloatArray:
+        products = self.loadings[:, :, None] * self.loadings[:, None]
+        return products.reshape(len(products), products[0].size)

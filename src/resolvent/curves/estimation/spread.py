@@ -10,11 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.types import FloatArray, IntArray
+from .ridge import inverse_root
 
-HISTORY = 730  # curves whose errors make the pool: two of each season, if they are daily
+_POOL = 250, 730  # curves whose errors make the pool: two of each season, if they are daily
+_POOL_VALUES = 1_000_000  # but fewer if they are very long
 _SLOW, _FAST, _LATEST = 40, 8, 2  # lengths of the windows of recent errors, in curves
-_WINDOWS = np.array([[_SLOW], [_FAST], [_LATEST]])
+_WINDOWS = np.array([[0], [_SLOW], [_FAST], [_LATEST]])
 _FAST_SHARE = 0.2
 _SMALLEST = 0.05  # relative size that a quieter curve counts as, so that its log is finite
 _LARGEST = 6.0  # relative size that a wilder error counts as when the scale is learnt
@@ -24,8 +26,9 @@ _LEAST_VARIANCE = 0.03  # of a driver, or one that has hardly varied could get a
 _LEAST_SCALE = 0.35
 _FAST_SHARE_BY_POINT = 0.4
 _MEAN_OVER_RMS = 0.8  # of Gaussian errors' sizes
-# Before any curve is seen, each point's scale follows its own recent errors and nothing else.
-_PRIOR_SLOPES = np.array([0, 0, 0, 1.0, 0, 0, 0])
+# Each point's scale is assumed to follow its own recent errors and nothing else, but only as the
+# errors come to fill this many windows: in one, the recent ones are the usual ones.
+_PRIOR_SLOPES, _PRIOR_WINDOWS = np.array([0, 0, 0, 1.0, 0, 0, 0]), 4
 _SPIKES = 2  # where each point has had only this many large errors, all points are pooled
 _LEAST_REACH = 1 / 24  # of a curve: about how far dawn moves before the next checkpoint
 _MOST_POINTS = 24  # of each curve, from which the scale is learnt
@@ -91,7 +94,7 @@ class Spread:
             return spread
         recent = spread.recent(errors, np.arange(len(errors)))
         drivers = spread._drivers(recent, means, leverages)
-        points = np.flatnonzero(size)
+        (points,) = size.nonzero()
         points = points[:: len(points) // _MOST_POINTS + 1]
         relative = np.minimum(sizes[:, points] / (size[points] * recent.level), _LARGEST)
         weights = _positive_regression(drivers, relative, points)
@@ -102,28 +105,28 @@ class Spread:
 
     def recent(self, errors: FloatArray, ends: IntArray) -> Recent:
         """The size of the `errors` before each of `ends`, which rise; typical before the first."""
-        start = max(ends[0] - _SLOW, 0)
-        active = self.size > 0
-        relative = np.ones((_SLOW + ends[-1] - start, len(self.size)))
-        np.divide(np.abs(errors[start : ends[-1]]), self.size, out=relative[_SLOW:], where=active)
+        start, active = max(ends[0] - _SLOW, 0), self.size > 0
+        # Each row holds a curve's capped size, the log of its size, and each point's capped square.
+        sums = np.ones((1 + _SLOW + ends[-1] - start, 2 + len(self.size)))
+        relative = sums[:, 2:]
+        np.divide(errors[start : ends[-1]], self.size, out=relative[1 + _SLOW :], where=active)
+        np.abs(relative, out=relative)
         sizes = np.maximum(relative @ active / max(np.count_nonzero(active), 1), _SMALLEST)
-        ends = ends - start + _SLOW
-        sums = np.zeros((2, len(sizes) + 1))
-        sums[0, 1:], sums[1, 1:] = np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)
-        sums = sums.cumsum(axis=1)
-        capped, logs = (sums.take(ends[None], 1) - sums.take(ends - _WINDOWS, 1)) / _WINDOWS
-        slow, fast, latest = np.maximum(np.log(capped), logs)
-        level = (1 - _FAST_SHARE) * slow + _FAST_SHARE * fast
-        shares = np.zeros((len(relative) + 1, len(self.size)))
-        np.square(np.minimum(relative, _LARGEST_IN_LEVEL)).cumsum(axis=0, out=shares[1:])
-        by_point = (shares[ends] - shares[ends - _SLOW]) * ((1 - _FAST_SHARE_BY_POINT) / _SLOW)
-        by_point += (shares[ends] - shares[ends - _FAST]) * (_FAST_SHARE_BY_POINT / _FAST)
-        by_point = np.sqrt(moving_mean(by_point, self.reach))
+        sums[:, 0], sums[:, 1] = np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)
+        np.square(np.minimum(relative, _LARGEST_IN_LEVEL, out=relative), out=relative)
+        sums.cumsum(axis=0, out=sums)
+        edges = sums[ends + (_SLOW - start) - _WINDOWS]
+        means = np.subtract(edges[0], edges[1:], out=edges[1:])
+        means /= _WINDOWS[1:, None]
+        slow, fast, latest = np.maximum(np.log(means[..., :1]), means[..., 1:2])
+        level = np.exp(slow + _FAST_SHARE * (fast - slow))
+        by_point = (1 - _FAST_SHARE_BY_POINT) * means[0, :, 2:]
+        by_point += _FAST_SHARE_BY_POINT * means[1, :, 2:]
         return Recent(
-            level=np.exp(level)[:, None],
-            fast=np.exp(fast - level)[:, None],
-            latest=np.minimum(np.exp(latest - level), _LARGEST)[:, None],
-            by_point=by_point * (_MEAN_OVER_RMS / np.exp(level))[:, None],
+            level=level,
+            fast=np.exp(fast) / level,
+            latest=np.minimum(np.exp(latest) / level, _LARGEST),
+            by_point=np.sqrt(moving_mean(by_point, self.reach)) * (_MEAN_OVER_RMS / level),
         )
 
     def scale(self, recent: Recent, means: FloatArray, leverages: FloatArray) -> FloatArray:
@@ -140,11 +143,16 @@ class Spread:
         self, recent: Recent, means: FloatArray, leverages: FloatArray
     ) -> list[FloatArray]:
         """What may make an error large; each is (forecasts, 1) or (forecasts, points)."""
-        height = (means / self.variation).clip(-4, 4)
+        height = np.minimum(np.maximum(means / self.variation, -4), 4)
         unusual = np.minimum(np.sqrt(leverages / (self.leverage or 1)), _LARGEST)[:, None]
         high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
         low = np.maximum(-height, 0)
         return [recent.fast, recent.latest, unusual, recent.by_point, high, very_high, low]
+
+
+def pool_size(points: int) -> int:
+    """The most curves whose errors make the pool."""
+    return min(max(_POOL_VALUES // points, _POOL[0]), _POOL[1])
 
 
 def moving_mean(values: FloatArray, reach: int) -> FloatArray:
@@ -176,7 +184,7 @@ def _lag_of(levels: FloatArray) -> float:
 
 def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:
     total = np.full(drivers[-1].shape, weights[0])
-    for weight, driver in zip(weights[1:], drivers, strict=False):
+    for weight, driver in zip(weights[1:].tolist(), drivers, strict=False):
         if weight:
             total += weight * driver
     return np.asarray(np.maximum(total, _LEAST_SCALE))
@@ -192,14 +200,17 @@ def _positive_regression(
     stacked[-1] = sizes
     flat = stacked.reshape(len(stacked), -1)
     means = flat.sum(axis=1) / sizes.size
-    moments = flat @ flat.T / sizes.size - np.outer(means, means)
-    prior = (moments.diagonal()[:-1] + _LEAST_VARIANCE) * _PRIOR_CURVES / len(sizes)
-    system, right = moments[:-1, :-1] + np.diag(prior), moments[:-1, -1] + prior * _PRIOR_SLOPES
-    slopes = np.zeros(len(drivers))
-    kept: BoolArray = right > 0
-    while kept.any():
-        slopes[kept] = np.linalg.solve(system[kept][:, kept], right[kept])
-        if slopes.min() >= 0:
+    moments = flat.dot(flat.T) / sizes.size - means[:, None] * means
+    prior = (moments.diagonal()[:-1] + _LEAST_VARIANCE) * (_PRIOR_CURVES / len(sizes))
+    assumed = min(max(len(sizes) / _SLOW - 1, 0) / (_PRIOR_WINDOWS - 1), 1) * _PRIOR_SLOPES
+    right = moments[:-1, -1] + prior * assumed
+    weights, (kept,) = np.zeros(len(means)), (right > 0).nonzero()
+    while kept.size:
+        root = inverse_root(moments[kept[:, None], kept], prior[kept])
+        slopes = root.dot(right[kept].dot(root))
+        if min(slopes) >= 0:
+            weights[1:][kept] = slopes
             break
-        kept, slopes = slopes > 0, np.zeros(len(drivers))
-    return np.asarray(np.append(means[-1] - slopes @ means[:-1], slopes) / (means[-1] or 1))
+        kept = kept[slopes > 0]
+    weights[0] = means[-1] - weights[1:].dot(means[:-1])
+    return np.asarray(weights / (means[-1] or 1))

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ...core.bands import fixed_normals
-from ...core.types import BoolArray, FloatArray
+from ...core.types import BoolArray, FloatArray, IntArray
 from .screening import rare_count
 
 _SHORTFALL = 10  # an atom ends the values if a smooth tail would have put this many more beyond it
@@ -46,7 +46,9 @@ class Atom:
             return None
         inside = side * (value - curves)
         nearest = np.fmin.reduce(np.where(inside > 0, inside, np.inf))
-        if not np.any(2 * nearest <= np.fmax.reduce(inside)):  # a plant that is off or running
+        furthest = np.fmax.reduce(inside)
+        touches = (furthest > 0) & ((inside == 0).any(axis=0) | (2 * nearest <= furthest))
+        if not touches.any():  # as in a plant whose every hour is always off or always running
             return None
         at, beyond = np.count_nonzero(inside == 0), np.count_nonzero(inside < 0)
         if at**2 < _SHORTFALL * (1 + beyond) * np.count_nonzero(inside == nearest.min()):
@@ -64,7 +66,8 @@ class Pull:
     """Which paths fall on an atom.
 
     A point of a path does if its rank is below the share of past values that did, among those
-    with a forecast as high. Shocks that ended on the atom rank first, a curve's together.
+    with a forecast as high; that share may only grow toward the atom. Shocks that ended on
+    the atom rank first, a curve's together.
 
     Attributes:
         ranks: Of the pool's shocks at each point, from 0 next to the atom to 1.
@@ -76,8 +79,9 @@ class Pull:
     ranks: FloatArray
 
     @classmethod
-    def of(cls, atom: Atom, hits: BoolArray, means: FloatArray, pool: FloatArray) -> Self:
-        """From the forecasts `means` whose errors made the `pool`, and their outcomes' `hits`."""
+    def of(cls, atom: Atom, rows: IntArray, means: FloatArray, pool: FloatArray) -> Self:
+        """From the forecasts `means` of these `rows` of the atom's hits, which made the `pool`."""
+        hits = atom.hits[rows]
         varied = ~hits.all(axis=0) | hits.all()
         order = np.argsort(means[:, varied], axis=None, kind="stable")
         bins = np.array_split(order, np.clip(len(order) // _LEAST_IN_BIN, 1, _BINS))
@@ -85,6 +89,7 @@ class Pull:
             np.array([flat[one].mean() for one in bins])
             for flat in (means[:, varied].ravel(), hits[:, varied].ravel())
         )
+        chances = atom.side * _rising(atom.side * chances)
         inward = np.where(hits, fixed_normals(len(pool), 1), -atom.side * pool)
         ranks = (np.lexsort((inward, ~hits), axis=0).argsort(axis=0) + 0.5) / len(pool)
         return cls(value=atom.value, heights=heights, chances=chances, ranks=ranks)
@@ -138,3 +143,12 @@ class Support:
         steps, counts[common[0]] = (values - origin) / step, 0
         on = np.abs(steps - np.rint(steps)) < _ROUNDING
         return float(origin), float(step * (counts @ on >= _ON_LATTICE * counts.sum()))
+
+
+def _rising(values: FloatArray) -> FloatArray:
+    """Their isotonic regression: at k, the max over i <= k of the min over j >= k of mean(i..j)."""
+    sums, places = np.append(0, values.cumsum()), np.arange(len(values))
+    lengths = places + 1 - places[:, None]
+    means = np.where(lengths > 0, (sums[1:] - sums[:-1, None]) / np.maximum(lengths, 1), np.inf)
+    least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(np.where(lengths > 0, least, -np.inf).max(axis=0))

@@ -11,6 +11,7 @@ from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.clock import YEAR_DAYS
 from ..data.grid import interpolate
 from ..data.table import Table, weekday
+from .ridge import row_squares
 from .screening import covariate_limits, trusted_covariate
 
 _CYCLES = {1 / 24: 24, 1.0: 7, YEAR_DAYS / 12: 12, YEAR_DAYS / 4: 4}  # by days between curves
@@ -43,14 +44,15 @@ def find_cycle(table: Table, curves: FloatArray) -> int:
         return cycle if len(curves) >= 2 * cycle else 0
     rows = table.follows((1,), 0, len(curves))
     cycles = np.array([cycle for cycle in _UNDATED_CYCLES if 3 * cycle <= len(rows)])
-    changes = curves[rows, :: _stride(curves)] - curves[rows - 1, :: _stride(curves)]
-    changes -= changes.mean(axis=0) if len(rows) else 0
+    coarse = curves[:, :: _stride(curves)]
+    changes = coarse[rows] - coarse[rows - 1]
+    changes -= changes.sum(axis=0) / max(len(rows), 1)
     if not cycles.size or not (total := np.vdot(changes, changes)):
         return 0
-    starts = np.cumsum(cycles) - cycles
+    starts = cycles.cumsum() - cycles
     members = np.zeros((cycles.sum(), len(rows)))
     members[starts[:, None] + rows % cycles[:, None], np.arange(len(rows))] = 1
-    explained = np.square(members @ changes).sum(axis=1) / np.maximum(members.sum(axis=1), 1)
+    explained = row_squares(members.dot(changes)) / np.maximum(members.sum(axis=1), 1)
     left = np.maximum(1 - np.add.reduceat(explained, starts) / total, 1e-12)
     criterion = len(rows) * np.log(left) + (cycles - 1) * np.log(len(rows))
     return int(cycles[criterion.argmin()]) if criterion.min() < 0 else 0
@@ -74,8 +76,8 @@ def calendar_columns(
     if term == INTERCEPT:
         return np.ones((len(rows), 1))
     if term == TREND:
-        first = table.recorded.argmax()
-        return np.asarray((rows[:, None] - first) / (count - first) - 0.5)
+        first = int(table.recorded.argmax())
+        return (rows[:, None] - (count + first) / 2) / (count - first)
     if term == CYCLE:
         return np.asarray((phase(table, rows, cycle)[:, None] == np.arange(cycle)) - 1 / cycle)
     years = table.clock.days(table.ordinals[rows]) / YEAR_DAYS

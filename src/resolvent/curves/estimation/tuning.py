@@ -1,6 +1,6 @@
 """Choose a fit's terms and penalties from its first curves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,11 @@ from ...core.errors import DataError
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import counted, listed
 from ..data.grid import Grid
-from ..data.table import Table, as_slice
+from ..data.table import Table
 from ..settings import LEAST_PAIRS, Settings
 from .components import Components, principal_components
 from .cutoff import choose_components, moment_solution
-from .design import LAST_POINT, PAST_KINDS, Design, Inputs, lagged_curves
+from .design import LAST_POINT, PAST_KINDS, Block, Design, block_size, blocks
 from .ridge import Moments, Solution, choose_penalties, neutral_penalty, row_squares
 from .scaling import Scaling
 from .terms import INTERCEPT, SEASON, TREND, Covariate, Term, calendar_terms, find_cycle
@@ -24,8 +24,9 @@ _LEAST_RANK, _MOST_RANK, _CURVES_PER_COMPONENT = 12, 96, 6
 _CURVES_PER_LAG = 12  # a lag beyond the first is tried with this many curves for each step back
 _KEPT_PAIRS = 0.6  # and only if gaps leave it this share of the pairs that the first lag has
 _LAG_EVIDENCE = 2.0  # a lag costs curves and is read as a finding, so it must earn its place
-_BLOCK_VALUES = 400_000  # of curves, whose inputs are built at once
 _SAMPLE = 128  # residual curves from which the number of independent points is judged
+
+Regression = tuple[FloatArray, FloatArray]  # the design matrix, and the curves that it predicts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,58 +47,69 @@ class Tuned:
             self.groups
         ]
 
+    def regression(self, table: Table, curves: FloatArray, rows: IntArray) -> Regression:
+        """The design matrix of `rows`, and their curves less what acts point by point."""
+        return _regression(blocks(self.design, table, curves, rows), len(rows), self.solution)
+
 
 def tune(
     table: Table, curves: FloatArray, scaling: Scaling, settings: Settings, *, sparse: bool
-) -> Tuned:
-    """The fit to `curves`, which are the table's first, in standard units.
+) -> tuple[Tuned, Regression]:
+    """The fit to `curves`, which are the table's first in standard units, and its regression.
 
     `sparse` curves, such as rainfall, vary mainly in a few, and are worth only that many.
     """
     design = _widest_design(table, curves, scaling, settings)
     rows = design.has_covariates(table, table.follows(design.lags, 0, len(curves)))
     _refuse_few_pairs(rows, design, settings)
-    sample = design.inputs(
-        table, rows[-_SAMPLE:], lagged_curves(curves, rows[-_SAMPLE:], design.lags)
-    )
-    groups = np.repeat(np.arange(len(design.terms)), [one.shape[1] for one in sample.groups])
-    whole = [(rows, sample)] if len(rows) <= _SAMPLE else blocks(design, table, curves, rows)
+    at_once = len(rows) <= block_size(curves)
+    ((latest, inputs),) = blocks(design, table, curves, rows if at_once else rows[-_SAMPLE:])
     moments = Moments.of(
-        (inputs.columns, np.array([curves[as_slice(some)], *inputs.pointwise]))
-        for some, inputs in whole
+        (some.columns, np.array([outcomes, *some.pointwise]))
+        for outcomes, some in (
+            [(latest, inputs)] if at_once else blocks(design, table, curves, rows)
+        )
     )
     if sparse and settings.method != "cutoff":
         squares = row_squares(curves[rows])
         worth = max(squares.sum() ** 2 / (squares @ squares or 1), 2)
         moments = replace(moments, count=worth, least=squares.sum())
+    groups = np.arange(len(design.terms)).repeat([one.shape[1] for one in inputs.groups])
     unpenalised = ("intercept", "lag") if settings.method == "cutoff" else ("intercept",)
     free = np.array([term.kind in unpenalised for term in design.terms])
-    solution = choose_penalties(moments, groups, free, _ROUNDS * (not free.all()), None)
-    choices = int(np.count_nonzero(~free)) + len(solution.shared)
+    choices = len(free) - int(np.count_nonzero(free)) + len(inputs.pointwise)
     if free.all():
-        solution = moment_solution(design, moments, solution)
+        solution = moment_solution(
+            design, moments, choose_penalties(moments, groups, free, 0, None)
+        )
     else:
-        fitted = sample.columns @ solution.coefficients + sample.offset(solution.shared)
-        independent = _independent_points(curves[rows[-_SAMPLE:]] - fitted)
+        solution = choose_penalties(moments, groups, free, _ROUNDS, None)
+        independent = _independent_points((latest, inputs), solution)
         kept, targets = _worth_keeping(design, solution, groups, independent, settings)
-        columns, design = kept[groups], design.keeping(kept)
-        moments, groups = moments.subset(columns, targets), (np.cumsum(kept) - 1)[groups[columns]]
+        columns, design, inputs = (
+            kept[groups],
+            design.keeping(kept),
+            inputs.keeping(kept, targets[1:]),
+        )
+        moments, groups = moments.subset(columns, targets), (kept.cumsum() - 1)[groups[columns]]
         start = solution.penalty[columns]
         solution = choose_penalties(moments, groups, free[kept], _ROUNDS_AFTER_PRUNING, start)
     neutral = neutral_penalty(moments, groups)[groups]
-    return Tuned(
+    tuned = Tuned(
         design=design, solution=solution, groups=groups, neutral=neutral, rows=rows, choices=choices
     )
+    whole = [(latest, inputs)] if at_once else blocks(design, table, curves, rows)
+    return tuned, _regression(whole, len(rows), solution)
 
 
-def blocks(
-    design: Design, table: Table, curves: FloatArray, rows: IntArray
-) -> Iterator[tuple[IntArray, Inputs]]:
-    """The inputs of `rows`, a few at a time so that memory stays small."""
-    size = max(_BLOCK_VALUES // curves.shape[1], 64)
-    for start in range(0, len(rows), size):
-        some = rows[start : start + size]
-        yield some, design.inputs(table, some, lagged_curves(curves, some, design.lags))
+def _regression(parts: Iterable[Block], count: int, solution: Solution) -> Regression:
+    inputs, targets = (np.empty((count, size)) for size in solution.coefficients.shape)
+    done = 0
+    for outcomes, some in parts:
+        rows = slice(done, done := done + len(outcomes))
+        np.concatenate(some.groups, axis=1, out=inputs[rows])
+        np.subtract(outcomes, some.offset(solution.shared), out=targets[rows])
+    return inputs, targets
 
 
 def sobolev_metric(grid: Grid, order: int) -> Any:
@@ -114,7 +126,7 @@ def _widest_design(
     lags = settings.lags or (
         _lags_to_try(table, count, cycle) if settings.method == "auto" else (1,)
     )
-    present = as_slice(np.flatnonzero(table.present[:count]))
+    present = table.present_before(count)
     covariates = tuple(Covariate.of(name, one[present]) for name, one in table.covariates.items())
     basis = _basis(table, curves, lags, settings)
     terms = [INTERCEPT, *(calendar_terms(table, cycle, count) if settings.calendar else [])]
@@ -151,7 +163,7 @@ def _lags_to_try(table: Table, count: int, cycle: int) -> tuple[int, ...]:
 def _basis(
     table: Table, curves: FloatArray, lags: tuple[int, ...], settings: Settings
 ) -> Components:
-    present = curves[as_slice(np.flatnonzero(table.present[: len(curves)]))]
+    present = curves[table.present_before(len(curves))]
     metric = sobolev_metric(table.grid, settings.sobolev)
     most = min(max(len(present) // _CURVES_PER_COMPONENT, _LEAST_RANK), _MOST_RANK)
     most = _MOST_RANK if settings.method in ("tikhonov", "wavelet", "kernel") else most
@@ -185,12 +197,15 @@ def _refuse_few_pairs(rows: IntArray, design: Design, settings: Settings) -> Non
         )
 
 
-def _independent_points(residuals: FloatArray) -> float:
-    """``(tr Σ)² / tr Σ²``: how many independent points a residual curve is worth."""
-    gram = (
-        residuals @ residuals.T if len(residuals) < residuals.shape[1] else residuals.T @ residuals
-    )
-    return float(np.trace(gram) ** 2 / np.vdot(gram, gram)) if gram.any() else 1.0
+def _independent_points(block: Block, solution: Solution) -> float:
+    """``(tr Σ)² / tr Σ²``: how many independent points one of the latest residuals is worth."""
+    outcomes, inputs = block
+    if len(outcomes) > _SAMPLE:
+        outcomes, inputs = outcomes[-_SAMPLE:], inputs.latest(_SAMPLE)
+    rest = outcomes - inputs.columns.dot(solution.coefficients) - inputs.offset(solution.shared)
+    gram = rest.dot(rest.T) if len(rest) < rest.shape[1] else rest.T.dot(rest)
+    size = np.vdot(gram, gram)
+    return float(gram.trace() ** 2 / size) if size else 1.0
 
 
 def _worth_keeping(
@@ -201,8 +216,8 @@ def _worth_keeping(
     targets = np.ones(1 + len(solution.shared), dtype=bool)
     own = {Term("lag", lag): index for index, lag in enumerate(design.lags) if design.own_point}
     for family, needed in _optional_families(design, settings):
-        members = np.array([term in family for term in design.terms])
-        if members.any():
+        if any(found := [term in family for term in design.terms]):
+            members = np.array(found)
             shared = [own[term] for term in family if term in own]
             evidence = independent / 2 * solution.evidence(members[groups], shared)
             kept[members] = targets[1:][shared] = evidence > needed
