@@ -200,12 +200,12 @@ def test_information_criteria_count_a_familys_parameters():
 
 def test_summary_does_not_take_a_random_walk_for_a_stable_state():
     walk = np.random.default_rng(0).normal(size=1000).cumsum()
-    assert "could be a random walk" in rv.fit_diffusion(walk).summary().findings[1]
+    assert "could be a random walk" in rv.fit_diffusion(walk).summary().findings[0]
 
 
 def test_summary_does_not_take_a_trend_for_a_stable_state():
     trend = np.arange(500) + np.random.default_rng(0).normal(size=500)
-    assert "keeps rising" in rv.fit_diffusion(trend).summary().findings[1]
+    assert "keeps rising" in rv.fit_diffusion(trend).summary().findings[0]
 
 
 def test_summary_says_when_the_counted_stays_contradict_the_model(fit):

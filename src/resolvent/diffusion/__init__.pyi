@@ -1,3 +1,4 @@
+from .answers.verdicts import Verdict as Verdict
 from .comparison import compare_families as compare_families
 from .estimation.own_family import Family as Family
 from .fit import DiffusionFit as DiffusionFit

@@ -18,13 +18,16 @@ from ..core.limits import check_limit
 from ..core.options import check_count
 from ..core.summary import Summary
 from ..core.threads import one_blas_thread
-from ..core.types import FloatArray
-from .answers.checks import Residuals, run_checks
+from ..core.types import BoolArray, FloatArray
+from .answers.checks import run_checks
+from .answers.cycle import Cycle, find_cycle
 from .answers.equilibria import find_equilibria
 from .answers.forecast import MAX_STEPS, forecast_band
 from .answers.quantities import Answers
-from .answers.states import Wells, describe_states, find_wells
-from .answers.summary import summarise
+from .answers.residuals import Residuals
+from .answers.states import describe_states
+from .answers.stays import count_stays
+from .answers.summary import overview, summarise
 from .answers.uncertainty import (
     MOST_POINTS,
     CurveOf,
@@ -35,8 +38,10 @@ from .answers.uncertainty import (
     shaped,
     unsmoothed_band,
 )
-from .answers.verdicts import quantiles
+from .answers.verdicts import Verdict, judge
+from .answers.wells import Wells, find_wells
 from .arguments import mode_count, one_state, states_within, user_curves
+from .estimation.censoring import censored_ends
 from .estimation.unseen_error import widen_drift, widen_log_sigma
 from .law import Law
 from .model import Diffusion
@@ -162,8 +167,9 @@ class DiffusionFit(Fit):
         self, k: int = 1, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
-        count = mode_count(k)
-        times = partial(self._answers.log_timescales, count=count)
+        count, answers = mode_count(k), self._answers
+        scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
+        times = partial(scales, count=count)
         logs = unsmoothed_band(
             self.law, times, level=level, simultaneous=simultaneous, draws=_TIMESCALE_DRAWS
         )
@@ -199,13 +205,20 @@ class DiffusionFit(Fit):
         """
         return find_equilibria(self._answers, level)
 
-    def states(self, *, level: float = 0.95) -> pd.DataFrame:
-        """The metastable states, lowest first; two rows mean that the series is bistable.
+    def verdict(self) -> Verdict:
+        """Whether the series is bistable: the `answer`, its `probability` and the `reason`.
 
-        Each has its `centre`, its range from `lower` to `upper`, its `share` of time and its
-        `mean_stay` (both with `_lower` and `_upper`), and from the data alone its `counted_stay`
-        and `counted_exits`. A stay lasts from reaching one centre until reaching another, and is
-        infinite for a state that is never left.
+        The answer is "cannot tell" for a short record, a single shift, or a cycle such as seasons.
+        """
+        return self._verdict
+
+    def states(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The metastable states, lowest first: one, unless several are likely. See `verdict`.
+
+        Each has its range from `lower` to `upper`. Its `centre`, its `share` of time, its
+        `mean_stay` and, from the data alone, its `counted_stay` each have a `_lower` and an
+        `_upper`; `counted_exits` says how often it was left. A stay lasts from reaching one centre
+        until reaching another, and is infinite for a state that is never left.
         """
         return describe_states(self._answers, self._wells, self.series, level)
 
@@ -215,7 +228,7 @@ class DiffusionFit(Fit):
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The states, the rates with their units, and the checks that fail, in plain words."""
-        return summarise(self, level)
+        return summarise(self, self._limits, level)
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """The main answers by name."""
@@ -230,6 +243,8 @@ class DiffusionFit(Fit):
             "sigma": self.sigma(level=level),
             "stationary_density": self.stationary_density(level=level),
             "timescale": self.timescales(level=level)[0],
+            "verdict": self._verdict.answer,
+            "verdict_probability": self._verdict.probability,
             "states": self.states(level=level),
             "equilibria": self.equilibria(level=level),
             "params": self.parameters(level=level),
@@ -240,6 +255,10 @@ class DiffusionFit(Fit):
             "bic": self.bic,
             "checks": self.checks(),
         }
+
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """One row: the verdict, the lowest and highest states with their stays, and the checks."""
+        return overview(self, level)
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """The drift, σ, the potential and the stationary density across the data, with bands."""
@@ -296,7 +315,7 @@ class DiffusionFit(Fit):
 
     def _points(self, x: ArrayLike | None) -> FloatArray:
         if x is None:
-            lower, upper = np.clip(quantiles(self.series, _SHOWN_SHARES), *self.domain)
+            lower, upper = np.clip(self.series.quantiles(_SHOWN_SHARES), *self.domain)
             return np.linspace(lower, upper, _SHOWN_POINTS)
         return states_within(x, self.domain, "x")
 
@@ -307,14 +326,30 @@ class DiffusionFit(Fit):
     @cached_property
     @one_blas_thread()
     def _wells(self) -> Wells:
-        return find_wells(self._answers, self.series)
+        wells = find_wells(self._answers, self.series)
+        return wells.as_one() if len(wells.centres) > 1 and self._cycle.dominates else wells
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        centres = self._answers.x[self._wells.centres]
+        exits = count_stays(self.series, self.law, centres)[1]
+        return judge(self, centres, exits, self._wells.probability, self._cycle)
 
     @cached_property
     @one_blas_thread()
     def _residuals(self) -> Residuals:
-        return Residuals.of(self.law, self.series.values, self.series.intervals)
+        return Residuals.of(self.law, self.series, self._limits)
+
+    @cached_property
+    def _limits(self) -> BoolArray:
+        return np.asarray(censored_ends(self.series.values) & self.law.walls)
+
+    @cached_property
+    @one_blas_thread()
+    def _cycle(self) -> Cycle:
+        return find_cycle(self._residuals)
 
     @cached_property
     @one_blas_thread()
     def _checks(self) -> pd.DataFrame:
-        return run_checks(self.law, self._residuals)
+        return run_checks(self.law, self.series, self._residuals, self._cycle)

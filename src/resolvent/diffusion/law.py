@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -74,11 +75,11 @@ class Law:
 
         ``drift(x, factor.T)`` is the drift's own error factor, transposed.
         """
-        return SplineBasis(self.drift_knots).evaluate(self._split(parameters)[0], x)
+        return self._bases[0].evaluate(self._split(parameters)[0], x)
 
     def log_sigma(self, x: ArrayLike, parameters: FloatArray | None = None) -> FloatArray:
         """log σ at x, with the shapes of `drift`."""
-        return SplineBasis(self.sigma_knots).evaluate(self._split(parameters)[1], x)
+        return self._bases[1].evaluate(self._split(parameters)[1], x)
 
     def sigma(self, x: ArrayLike) -> FloatArray:
         """The estimated σ at x."""
@@ -109,7 +110,11 @@ class Law:
         pairs = {"domain": tuple(state["domain"]), "walls": tuple(state["walls"])}
         return cls(**{**state, **pairs, "estimates": estimates})
 
+    @cached_property
+    def _bases(self) -> tuple[SplineBasis, SplineBasis]:
+        return SplineBasis(self.drift_knots), SplineBasis(self.sigma_knots)
+
     def _split(self, parameters: FloatArray | None) -> tuple[FloatArray, FloatArray]:
         parameters = self.parameters if parameters is None else parameters
-        cut = SplineBasis(self.drift_knots).size
+        cut = self._bases[0].size
         return parameters[..., :cut], parameters[..., cut:]

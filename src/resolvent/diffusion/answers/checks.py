@@ -1,23 +1,29 @@
 """Tests of what a fitted diffusion assumes, each with its meaning in plain words."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
-from numpy.polynomial import legendre
-from scipy.special import chdtrc, ndtr, ndtri
+from numpy.polynomial import hermite_e, legendre
+from scipy.special import chdtrc, ndtr
 
 from ...core.fit import check_table
 from ...core.types import FloatArray
+from ...core.words import number
 from ...stats.change import change_test
-from ...stats.white_noise import white_noise_test
 from ..law import Law
-from .ranks import predictive_ranks
+from ..series import Series
+from .cycle import Cycle
+from .residuals import Residuals
 
-_STRETCHES, _STRETCH_ROWS = 10, 2000  # a longer series is checked on this many even stretches
-_LARGEST_SCORE = 4.0  # so that one outlier cannot decide a test
+_LEAST_STEPS = 15  # of one subject
 _LEAST_PAIRS = 10  # of successive steps, for the checks that need them
+_MOST_SUBJECTS = 50
+_LAGS = 8
+_SIZE_WINDOWS = (3, 24)  # in steps, over which calm and stormy spells are sought
+_LEVEL_WINDOWS = (6, 30, 150)  # and a slow second variable
 _BATCHES = 100
 _CLEAR_MEMORY = 5.0  # standard errors of autocorrelation, from which the speed is well known
 
@@ -30,12 +36,13 @@ MEANINGS = {
     "residuals independent": (
         "Given the present value, earlier steps say nothing about the next.",
         "Earlier steps predict the direction or the size of the next, so the present value is not "
-        "the whole state. A second variable, or calm and stormy spells, would do this.",
+        "the whole state. A second variable, a trend, long memory, or calm and stormy spells would "
+        "do this.",
     ),
     "Markov at twice the step": (
-        "The model also predicts two steps ahead.",
-        "The model fits one step but not two, so its rates depend on the step at which you "
-        "sampled. Trust counted stays over modelled ones.",
+        "The model also predicts two steps ahead: the value before last adds nothing to the last.",
+        "The value before last helps to predict the next, so the model fits one step but not two, "
+        "and its rates depend on how often you sampled. Trust counted stays over modelled ones.",
     ),
     "reversible": (
         "The series looks the same run backward, as every one-dimensional diffusion does.",
@@ -52,6 +59,16 @@ MEANINGS = {
         "The drift or the noise is not the same early and late in the record, so the fit is an "
         "average over time. Fit the parts separately.",
     ),
+    "no cycle": (
+        "No regular cycle drives the series.",
+        "A regular cycle of {period} drives the series, and the model mistakes it for drift and "
+        "noise. Subtract the mean of each part of the cycle, and fit what is left.",
+    ),
+    "formula fits": (
+        "The formula that was given fits at every level of the series.",
+        "At some levels of the series, the steps lean or spread otherwise than the formula says. "
+        "Fit with no family and no given sigma.",
+    ),
     "step short enough": (
         "Each value remembers the last, so the drift can be told from the noise.",
         "The step is so long that each value has all but forgotten the last. The data give the "
@@ -60,85 +77,99 @@ MEANINGS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    """One-step residuals of a series, or of even stretches of a long one.
+def run_checks(law: Law, series: Series, residuals: Residuals, cycle: Cycle) -> pd.DataFrame:
+    """The frame of `DiffusionFit.checks`, less those that do not apply or need longer runs.
 
-    Attributes:
-        ranks: Each value's quantile in the law that was predicted for it; NaN at a run's start.
-        places: Each value's quantile among the values, from -1 to 1.
+    Each subject is tested apart from the others, since its law may be its own.
     """
-
-    values: FloatArray
-    intervals: FloatArray
-    ranks: FloatArray
-    places: FloatArray
-
-    @classmethod
-    def of(cls, law: Law, values: FloatArray, intervals: FloatArray) -> Self:
-        """The residuals under `law`."""
-        if len(values) > _STRETCHES * _STRETCH_ROWS:
-            firsts = np.linspace(0, len(values) - _STRETCH_ROWS, _STRETCHES).astype(int)
-            rows = np.add.outer(firsts, np.arange(_STRETCH_ROWS)).ravel()
-            values, intervals = values[rows], intervals[rows]
-            intervals[::_STRETCH_ROWS] = np.inf
-        ordered = np.sort(values)
-        twice_rank = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
-        ranks = predictive_ranks(law, values, intervals)
-        return cls(values, intervals, ranks, twice_rank / len(values) - 1)
-
-    @property
-    def scores(self) -> FloatArray:
-        """The ranks as standard normal values."""
-        return np.asarray(np.clip(ndtri(self.ranks), -_LARGEST_SCORE, _LARGEST_SCORE))
-
-    def terms(self, degree: int) -> FloatArray:
-        """Orthonormal polynomials of each rank, (rows, degree): each has mean 0 and variance 1."""
-        values = legendre.legvander(2 * self.ranks - 1, degree)
-        return np.asarray((values * np.sqrt(2 * np.arange(degree + 1) + 1))[:, 1:])
-
-    def moments(self) -> FloatArray:
-        """What is left of the drift's level and slope, and of the noise's: (steps, 4)."""
-        terms, starts = self.terms(2)[1:], np.sqrt(3) * self.places[:-1, None]
-        return np.hstack([terms, terms * starts])[np.isfinite(self.ranks[1:])]
-
-
-def run_checks(law: Law, residuals: Residuals) -> pd.DataFrame:
-    """The frame of `DiffusionFit.checks`, less those for which the runs are too short."""
-    terms = residuals.terms(4)[np.isfinite(residuals.ranks)]
-    long_runs = np.isfinite(residuals.ranks[1:] + residuals.ranks[:-1]).sum() >= _LEAST_PAIRS
+    long_enough = (one for one in residuals.by_subject() if len(one.steps) >= _LEAST_STEPS)
+    subjects = [residuals] if series.subjects is None else list(islice(long_enough, _MOST_SUBJECTS))
+    paired = [one for one in subjects if np.count_nonzero(one.ages > 1) >= _LEAST_PAIRS]
+    given = series.subjects is None and (law.family or law.sigma_known)
     pvalues = (
-        _zero_means(terms),
-        _independent(residuals) if long_runs else None,
-        _markov(law, residuals),
-        _reversible(residuals),
-        _not_averaged(residuals) if long_runs else None,
-        change_test(residuals.moments()).pvalue,
+        _in_each(subjects, _normal_shape),
+        _in_each(paired, _independent),
+        _in_each(paired, _markov),
+        _in_each(subjects, _reversible),
+        _in_each(paired, _not_averaged),
+        _in_each(subjects, _unchanging),
+        cycle.pvalue,
+        _formula_fits(law, residuals) if given else None,
         _remembers(residuals) if law.resolved else 0.0,
     )
-    rows = zip(MEANINGS.items(), pvalues, strict=True)
-    return check_table((name, p, *meanings) for (name, meanings), p in rows if p is not None)
+    period = f"{number(cycle.period * series.dt)} {series.units}"
+    return check_table(
+        (name, pvalue, good, bad.format(period=period))
+        for (name, (good, bad)), pvalue in zip(MEANINGS.items(), pvalues, strict=True)
+        if pvalue is not None
+    )
 
 
-def _zero_means(terms: FloatArray) -> float:
-    """Neyman's smooth test, for columns that are orthonormal if the model holds."""
-    statistic = np.sum(terms.sum(axis=0) ** 2) / max(len(terms), 1)
-    return float(chdtrc(terms.shape[1], statistic))
+def _in_each(subjects: list[Residuals], test: Callable[[Residuals], float]) -> float | None:
+    """Fisher's combination of the subjects' p-values; for one subject, its own."""
+    logs = np.log(np.maximum([test(one) for one in subjects], 1e-300))
+    return float(chdtrc(2 * len(logs), -2 * logs.sum())) if subjects else None
+
+
+def _least(pvalues: list[float]) -> float:
+    """Šidák's p-value for the least of several."""
+    return 1 - (1 - min(pvalues, default=1.0)) ** max(len(pvalues), 1)
+
+
+def _zero_means(products: FloatArray) -> float:
+    """The score test that each row of `products` (count, steps) has mean 0."""
+    sums = products.sum(axis=1)
+    solved, _, rank, _ = np.linalg.lstsq(products @ products.T, sums, rcond=1e-9)
+    return float(chdtrc(rank, max(sums @ solved, 0))) if rank else 1.0
+
+
+def _not_positive(products: FloatArray) -> float:
+    """The one-sided test, for a single row."""
+    return float(ndtr(-products.sum() / max(float(np.linalg.norm(products)), 1e-9)))
+
+
+def _normal_shape(residuals: Residuals) -> float:
+    """Neyman's smooth test, on the third and fourth polynomials: a fit sets the first two."""
+    means = _shape_terms(residuals.directions).mean(axis=0)
+    return float(chdtrc(2, len(residuals.steps) * np.sum(means**2 / _shape_variances())))
+
+
+def _shape_terms(scores: FloatArray) -> FloatArray:
+    return np.asarray(legendre.legvander(2 * ndtr(scores) - 1, 4)[:, 3:])
+
+
+@cache
+def _shape_variances() -> FloatArray:
+    """Of `_shape_terms` for normal scores, once the scores' mean and variance have been fitted."""
+    scores, weights = hermite_e.hermegauss(60)
+    terms, weights = _shape_terms(scores), weights / weights.sum()
+    fitted = np.stack([scores, (scores**2 - 1) / np.sqrt(2)]) * weights @ terms
+    return np.asarray(weights @ terms**2 - np.sum(fitted**2, axis=0))
 
 
 def _independent(residuals: Residuals) -> float:
-    directions, sizes = residuals.scores, residuals.terms(2)[:, 1]
-    runs = np.cumsum(np.isinf(residuals.intervals))
-    return min(
-        1.0, 2 * min(white_noise_test(one, segments=runs).pvalue for one in (directions, sizes))
+    """The last few steps, the recent size of steps, and the recent level predict nothing."""
+    directions, sizes, starts = residuals.directions, residuals.sizes, residuals.starts
+    lags = range(1, min(_LAGS, len(directions) // 10) + 1)
+    past = residuals.unexplained(np.array([residuals.earlier(directions, lag) for lag in lags]))
+    spells = np.array([residuals.recent_mean(sizes, window) for window in _SIZE_WINDOWS])
+    means = np.array([residuals.recent_mean(starts, window) for window in _LEVEL_WINDOWS])
+    levels = residuals.unexplained(np.where(residuals.ages > 1, means - starts, 0))
+    return _least(
+        [
+            _zero_means(directions * past),
+            _least([_not_positive(sizes * spell) for spell in residuals.unexplained(spells)]),
+            _least([_not_positive(directions * level) for level in levels]),
+        ]
     )
 
 
-def _markov(law: Law, residuals: Residuals) -> float | None:
-    intervals = residuals.intervals + np.append(np.inf, residuals.intervals[:-1])
-    if np.isfinite(intervals[::2]).sum() < _LEAST_PAIRS:
-        return None
-    return _zero_means(Residuals.of(law, residuals.values[::2], intervals[::2]).moments())
+def _markov(residuals: Residuals) -> float:
+    """The Chapman-Kolmogorov equation holds if the value before the start predicts nothing."""
+    starts = residuals.starts
+    before = np.where(residuals.ages > 1, np.roll(starts, 1), starts)
+    terms = residuals.unexplained(legendre.legvander(before, 3).T[1:])
+    return _zero_means(np.vstack([residuals.directions * terms, residuals.sizes * terms[:1]]))
 
 
 def _reversible(residuals: Residuals) -> float:
@@ -146,26 +177,47 @@ def _reversible(residuals: Residuals) -> float:
 
     The skew is summed in batches, whose signs are then symmetric.
     """
-    runs, pvalues = np.cumsum(np.isinf(residuals.intervals)), []
+    pvalues = []
     for lag in (1, 4):
-        changes = (residuals.places[lag:] - residuals.places[:-lag])[runs[lag:] == runs[:-lag]]
+        ends = residuals.steps[residuals.ages >= lag]
+        changes = residuals.places[ends] - residuals.places[ends - lag]
         if not changes.any():
             continue
         skew = changes * np.abs(changes)
         skew -= changes * (skew @ changes) / (changes @ changes)
         sums = np.add.reduceat(skew, np.arange(0, len(skew), max(len(skew) // _BATCHES, 4 * lag)))
-        pvalues.append(2 * ndtr(-abs(sums.sum()) / max(float(np.linalg.norm(sums)), 1e-12)))
-    return min([1.0, *(len(pvalues) * pvalue for pvalue in pvalues)])
+        pvalues.append(2 * min(_not_positive(sums), _not_positive(-sums)))
+    return _least(pvalues)
 
 
 def _not_averaged(residuals: Residuals) -> float:
-    """Averaging a diffusion over each interval correlates successive steps by about 1/4."""
-    scores = residuals.scores - np.nanmean(residuals.scores)
-    products = np.nan_to_num(scores[1:] * scores[:-1])
-    return float(ndtr(-products.sum() / max(float(np.linalg.norm(products)), 1e-12)))
+    """Averaging a diffusion over each interval correlates successive steps by about 1/4.
+
+    So, a little, does a regression on persistent terms: by twice their persistence over n.
+    """
+    directions = residuals.directions
+    products = directions * residuals.unexplained(residuals.earlier(directions, 1))
+    return _not_positive(products - 2 * max(residuals.persistence, 0) / len(products))
+
+
+def _unchanging(residuals: Residuals) -> float:
+    """The level and the slope of the drift, and of the noise, are the same throughout."""
+    terms = np.column_stack([residuals.directions, residuals.sizes])
+    return change_test(np.hstack([terms, terms * residuals.starts[:, None]])).pvalue
+
+
+def _formula_fits(law: Law, residuals: Residuals) -> float:
+    """The scores' mean and variance do not depend on the start. Each parameter costs a degree."""
+    scores, terms = residuals.scores[residuals.steps], legendre.legvander(residuals.starts, 5).T
+    terms *= np.sqrt(2 * np.arange(len(terms)) + 1)[:, None]
+    sums = terms[:4] @ (scores**2 - 1) / np.sqrt(2)
+    if law.family:
+        sums = np.append(sums, terms @ scores)
+    freedom = max(len(sums) - len(law.estimates), len(sums) // 2)
+    return float(chdtrc(freedom, sums @ sums / len(scores)))
 
 
 def _remembers(residuals: Residuals) -> float:
     """The p-value of the hypothesis that successive values are clearly correlated."""
-    products = 3 * (residuals.places[1:] * residuals.places[:-1])[np.isfinite(residuals.ranks[1:])]
+    products = 3 * residuals.places[residuals.steps] * residuals.starts
     return float(ndtr(products.sum() / np.sqrt(len(products)) - _CLEAR_MEMORY))

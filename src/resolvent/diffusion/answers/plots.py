@@ -24,7 +24,7 @@ from ...core.plotting import (
 from ...core.types import FloatArray
 from ...core.words import percent
 from .stays import last_state
-from .verdicts import located_zeros, unsettled
+from .verdicts import CANNOT_TELL, located_zeros, unsettled
 
 if TYPE_CHECKING:
     from ..fit import DiffusionFit
@@ -51,6 +51,11 @@ def fit_panels(fit: DiffusionFit, residuals: FloatArray, level: float) -> list[P
         Panel(
             "Where the series spends its time in the long run.",
             partial(_draw_density, fit, drift.axes["x"], level),
+        ),
+        Panel(
+            "The drift as a landscape: the series rolls downhill, and noise kicks it about.",
+            partial(_draw_potential, fit, level),
+            detail=True,
         ),
         Panel(
             "If the model holds, the points lie on the line.",
@@ -80,12 +85,19 @@ def _draw_sigma(fit: DiffusionFit, sigma: Estimate, ax: Axes) -> None:
     ax.set(xlabel=_subject(fit), ylabel=f"σ, per √({literal(fit.series.unit)})", ylim=(0, top))
 
 
+def _draw_potential(fit: DiffusionFit, level: float, ax: Axes) -> None:
+    potential = fit.potential(level=level)
+    draw_band(ax, potential.axes["x"], potential)
+    set_title(ax, "Potential")
+    ax.set(xlabel=_subject(fit), ylabel="height above the lowest point")
+
+
 def _draw_density(fit: DiffusionFit, x: FloatArray, level: float, ax: Axes) -> None:
     counts, edges = np.histogram(fit.series.values, 40, (x[0], x[-1]))
     heights = counts / len(fit.series.values) / np.diff(edges)
     ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, label="the data")
     ax.set(xlabel=_subject(fit), ylabel="density")
-    if unsettled(fit):
+    if unsettled(fit, fit.states()["centre"].to_numpy()):
         set_title(ax, "Values so far; no long-run law yet")
         return
     density = fit.stationary_density(x, level=level)
@@ -115,8 +127,8 @@ def _draw_record(fit: DiffusionFit, ax: Axes) -> None:
             ax.axhline(centre, color=colour, linewidth=0.8, linestyle="--")
     if series.backward:
         ax.invert_xaxis()
-    count = f"{len(centres)} metastable states" if len(centres) > 1 else "no second state"
-    set_title(ax, f"The record: {count}")
+    answer = fit.verdict().answer
+    set_title(ax, "The record" if answer == CANNOT_TELL else f"The record: {answer}")
     name = "" if series.labels.name is None else literal(series.labels.name)
     ax.set(xlabel=name, ylabel=_subject(fit))
     ax.margins(x=0.01)

@@ -1,7 +1,7 @@
 """The quantities that users ask of an estimated law, each for a stack of parameter vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -20,6 +20,7 @@ from ..numerics.integrals import (
     gauss_points,
     log_masses,
     log_passage_times,
+    log_sum,
     running_integral,
 )
 from ..numerics.refinement import refine
@@ -27,6 +28,7 @@ from .uncertainty import is_gaussian
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
+_USUAL_MODES = 3  # one eigenbasis serves every question about up to this many
 _LEAST_FLOATS = 4 * _NODES  # across the data, so that the nodes differ
 _LARGEST_POTENTIAL = 1e306
 _FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
@@ -46,6 +48,7 @@ class Answers:
     axis: Axis
     inner: FloatArray
     x: FloatArray
+    _generators: dict[int, Generator] = field(default_factory=dict)
 
     @classmethod
     def of(cls, law: Law, values: FloatArray) -> Self:
@@ -64,12 +67,15 @@ class Answers:
 
     def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log stationary density and log σ, at rising nodes x that span the range."""
+        logs, log_sigma = self.log_shapes(parameters, x)
+        return logs - log_sum(log_masses(x, logs)), log_sigma
+
+    def log_shapes(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The same at any rising nodes, with the density in any scale."""
         log_sigma = self.law.log_sigma(x, parameters)
         width = x[-1] - x[0]
         pull = self.law.drift(x, parameters) / width * np.exp(2 * (np.log(width) - log_sigma))
-        logs = running_integral(x / width, 2 * pull) - 2 * log_sigma
-        total = np.logaddexp.reduce(log_masses(x, logs), axis=-1, keepdims=True)
-        return logs - total, log_sigma
+        return running_integral(x / width, 2 * pull) - 2 * log_sigma, log_sigma
 
     def log_density(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """The log stationary density."""
@@ -92,17 +98,18 @@ class Answers:
         return log_passage_times(x, *self.log_curves(parameters, x), starts, target)
 
     def log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
-        """``log(-1/λ)`` of the slowest modes, on as many polynomials as the first row needs."""
-
-        def solve(grid: Grid) -> tuple[Grid, FloatArray]:
-            generator = Generator(grid, self._coefficients(parameters[:1], grid.x)[0])
-            return grid, generator.vectors[:, : count + 1].T
-
-        grid = refine(partial(Grid, self.axis), solve, 2 * count + 16, tolerance=1e-3)
+        """``log(-1/λ)`` of the slowest modes."""
+        grid = self._generator(count).grid
         laws = self._coefficients(parameters, grid.x)
-        rates = -np.array([Generator(grid, law).eigenvalues[1 : count + 2] for law in laws])
-        # A rate is lost in rounding when a barrier is all but never crossed.
-        return np.asarray(-np.log(np.maximum(rates[:, :count], 1e-12 * rates[:, -1:])))
+        return -np.log(np.array([_rates(Generator(grid, law), count) for law in laws]))
+
+    def linear_log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
+        """The same to first order about the estimate, from its eigenbasis alone."""
+        generator = self._generator(count)
+        directions = self._coefficients(parameters - self.law.parameters, generator.grid.x)
+        rates = _rates(generator, count)
+        changes = generator.eigenvalue_changes(directions, count + 1)[:, 1:]
+        return np.asarray(changes / rates - np.log(rates))
 
     def functionals(self, psi: Sequence[Curve], *, level: float, simultaneous: bool) -> Estimate:
         """``∫ psi·b``. The roughest fit serves, since smoothing would bias it by its own error."""
@@ -121,13 +128,26 @@ class Answers:
             parameters @ loads, loads.T @ factor, level=level, simultaneous=simultaneous
         )
 
+    def _generator(self, count: int) -> Generator:
+        """The estimate's eigenbasis, on as many polynomials as `count` modes need."""
+
+        def solve(grid: Grid) -> tuple[Generator, FloatArray]:
+            generator = Generator(grid, self._coefficients(self.law.parameters, grid.x))
+            return generator, generator.vectors[:, : count + 1].T
+
+        if (count := max(count, _USUAL_MODES)) not in self._generators:
+            grids = partial(Grid, self.axis)
+            self._generators[count] = refine(grids, solve, 2 * count + 16, tolerance=1e-3)
+        return self._generators[count]
+
     def _split_cells(self, parts: int) -> FloatArray:
         return np.append(np.linspace(self.x[:-1], self.x[1:], parts, endpoint=False).T, self.x[-1])
 
     def _coefficients(self, parameters: FloatArray, x: FloatArray) -> FloatArray:
         nudge = nudges(x)
-        left, middle, right = (self.law.log_sigma(x + s * nudge, parameters) for s in (-1, 0, 1))
-        return np.stack([self.law.drift(x, parameters), middle, (right - left) / (2 * nudge)], 1)
+        around = self.law.log_sigma(x + np.outer([-1, 0, 1], nudge), parameters)
+        left, middle, right = np.moveaxis(around, -2, 0)
+        return np.stack([self.law.drift(x, parameters), middle, (right - left) / (2 * nudge)], -2)
 
     def _between_nodes(self, curves: FloatArray, at: FloatArray) -> FloatArray:
         place = np.interp(at, self.x, np.arange(len(self.x)))
@@ -135,3 +155,9 @@ class Answers:
         return np.asarray(
             curves[:, node] * (node + 1 - place) + curves[:, node + 1] * (place - node)
         )
+
+
+def _rates(generator: Generator, count: int) -> FloatArray:
+    """A rate is lost in rounding when a barrier is all but never crossed."""
+    rates = -generator.eigenvalues[1 : count + 2]
+    return np.asarray(np.maximum(rates[:count], 1e-12 * rates[-1]))

@@ -1,6 +1,7 @@
 """What the record itself shows of its states, with no help from the fitted drift."""
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.linalg import eigvalsh
 
 from ...core.types import FloatArray, IntArray
@@ -8,7 +9,8 @@ from ..law import Law
 from ..series import Series
 
 _OVERSHOOT = 0.5826  # typical steps by which sampling moves a level (Broadie, Glasserman and Kou)
-_LONGEST_COUNTED = 10  # usual steps; a longer gap may hide a whole stay
+_GAP = 10  # usual steps; a longer interval may hide a whole stay
+_ROUNDS = 5  # in which the rate of switching and the worth of gaps settle on each other
 _SAMPLED = 20_000  # pairs of values, for the record's own spectrum
 _FORGOTTEN = 0.1  # a lower correlation is too noisy to give a rate
 
@@ -21,11 +23,11 @@ def counted_gap(series: Series, states: int) -> float:
     """
     values, size = series.values, 4 * states + 2
     rows = np.arange(1, len(values), len(values) // _SAMPLED + 1)
-    rows = rows[series.intervals[rows] <= _LONGEST_COUNTED * series.dt]
+    rows = rows[series.intervals[rows] <= _GAP * series.dt]
     if len(rows) < 10 * size:
         return 1.0
     ranks = np.sort(values[rows]).searchsorted(values[[rows - 1, rows]]) / len(rows)
-    before, after = np.cos(np.pi * ranks[..., None] * np.arange(size))
+    before, after = chebyshev.chebvander(np.cos(np.pi * ranks), size - 1)
     gram, lagged = before.T @ before + after.T @ after, before.T @ after + after.T @ before
     correlations = eigvalsh(lagged, gram + 1e-9 * len(rows) * np.eye(size))[::-1]
     slow, fast = np.log(np.clip(correlations[states - 1 : states + 1], _FORGOTTEN, 1 - 1e-9))
@@ -51,10 +53,19 @@ def last_state(series: Series, law: Law, centres: FloatArray) -> IntArray:
 
 
 def count_stays(series: Series, law: Law, centres: FloatArray) -> tuple[FloatArray, IntArray]:
-    """The time spent in each state, and the number of exits from it."""
-    if len(centres) == 1:
+    """The time spent in each state, and the number of exits from it.
+
+    A long gap may hide a whole stay. Two states that are left at rates adding up to r differ across
+    a gap g as often as if it had been watched for ``(1 - exp(-r g)) / r``, so it counts as that.
+    """
+    if (count := len(centres)) == 1:
         return np.ones(1), np.zeros(1, dtype=int)
-    state, lengths = last_state(series, law, centres), series.intervals[1:]
-    seen = (state[:-1] >= 0) & (lengths <= _LONGEST_COUNTED * series.dt)
-    times = np.bincount(state[:-1][seen], lengths[seen], len(centres)).astype(float)
-    return times, np.bincount(state[:-1][seen & (state[1:] != state[:-1])], minlength=len(centres))
+    state = last_state(series, law, centres)
+    seen = (state[:-1] >= 0) & np.isfinite(series.intervals[1:])
+    before, after, lengths = state[:-1][seen], state[1:][seen], series.intervals[1:][seen]
+    exits, gaps = np.bincount(before[before != after], minlength=count), lengths > _GAP * series.dt
+    times = watched = np.bincount(before, lengths * ~gaps, count).astype(float)
+    for _ in range(_ROUNDS):
+        rate = 2 * np.mean(np.maximum(exits, 1) / np.maximum(times, series.dt))
+        times = watched + np.bincount(before[gaps], -np.expm1(-rate * lengths[gaps]) / rate, count)
+    return times, exits

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ...core.estimate import Estimate
 from ...core.summary import Summary
-from ...core.types import FloatArray
-from ...core.words import counted, interval, label, listed, number, percent
+from ...core.types import BoolArray, FloatArray
+from ...core.words import counted, interval, label, number, percent
 from ..series import Series
-from .verdicts import located_zeros, quantiles, unsettled
+from .verdicts import CANNOT_TELL, located_zeros, place, unsettled
 
 if TYPE_CHECKING:
     from ..fit import DiffusionFit
 
-_STABILITY = {2: "bistable", 3: "tristable"}
+_ZEROS = "Zeros of the drift (not states: they move if the data are transformed)"
 _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _MANY_EXITS, _LEEWAY = 5, 1.1  # for a counted stay to contradict the model's interval
 _METHODS = {
@@ -27,29 +28,26 @@ _METHODS = {
 }
 
 
-def units(series: Series) -> str:
-    """The plural of the unit of time."""
-    noun, of, name = series.unit.partition(" of ")
-    return f"{noun}s{of}{name}"
+def summarise(fit: DiffusionFit, limits: BoolArray, level: float) -> Summary:
+    """The verdict first; then the noise, the checks, the tables and the conventions.
 
-
-def summarise(fit: DiffusionFit, level: float) -> Summary:
-    """The verdict first; then the noise, the checks, the tables and the conventions."""
-    states, verdict = fit.states(level=level), unsettled(fit)
-    levels = np.unique(np.clip(quantiles(fit.series, _SHOWN_QUANTILES), *fit.domain))
-    if not fit.law.resolved:
-        findings = [
-            "The values are all but independent, so only their stationary density is known."
-        ]
-    elif verdict:
-        findings = [_noise(fit, levels, level), verdict]
-    else:
-        findings = [*_states(fit, states, level), _noise(fit, levels, level)]
+    `limits` say whether the lowest value, and the highest, is a detection limit.
+    """
+    states, verdict = fit.states(level=level), fit.verdict()
+    levels = np.unique(np.clip(fit.series.quantiles(_SHOWN_QUANTILES), *fit.domain))
+    several = len(states) > 1 and verdict.answer != CANNOT_TELL
+    findings = [verdict.reason]
+    if several:
+        findings += _stays(fit, states, level)
+    elif fit.law.resolved and len(states) == 1 and not unsettled(fit, states["centre"].to_numpy()):
+        findings.append(f"It forgets a disturbance over {_memory(fit, level)}.")
+    if fit.law.resolved:
+        findings.append(_noise(fit, levels, level))
     parameters = [(name, _shown(one)) for name, one in fit.parameters(level=level).items()]
     tables = {
         "Parameters": pd.DataFrame(parameters, columns=["parameter", "estimate"]),
-        f"States (stays in {units(fit.series)})": _states_table(states, fit),
-        "Zeros of the drift": _equilibria_table(located_zeros(fit, level)),
+        f"States (stays in {fit.series.units})": _states_table(states, fit),
+        _ZEROS: _equilibria_table(located_zeros(fit, level)),
         "Drift and noise": _curves_table(fit, levels, level),
     }
     name = fit.series.name
@@ -60,30 +58,63 @@ def summarise(fit: DiffusionFit, level: float) -> Summary:
         tables,
         _notes(fit, level),
         checks=fit.checks(),
+        cautions=_cautions(fit, limits, int(states["counted_exits"].sum()) if several else 0),
     )
 
 
-def _states(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
-    centres = listed(_place(centre, fit) for centre in states["centre"])
-    memory = f"{_shown(fit.timescales(level=level)[0])} {units(fit.series)}"
-    if len(states) == 1:
-        return [
-            f"The series has one stable state, near {centres}: no second state stands out.",
-            f"It forgets a disturbance over {memory}.",
-        ]
-    kind = _STABILITY.get(len(states), "multistable")
-    sentences = [
-        f"The series is {kind}: it has {len(states)} metastable states, near {centres}.",
-        *(_stay(state, fit) for _, state in states.iterrows()),
-        f"Its slowest time scale, that of switching, is {memory}.",
-    ]
-    often = states[states["counted_exits"] >= _MANY_EXITS]
-    widened = often["mean_stay_lower"] / _LEEWAY, often["mean_stay_upper"] * _LEEWAY
-    if not often["counted_stay"].between(*widened).all():
+def overview(fit: DiffusionFit, level: float) -> pd.DataFrame:
+    """The verdict, the lowest and the highest state with their stays, and the failed checks."""
+    states, verdict = fit.states(level=level), fit.verdict()
+    row = {"verdict": verdict.answer, "probability": verdict.probability}
+    stays = states["mean_stay"] if len(states) > 1 else None
+    for name, end in (("low", 0), ("high", -1)):
+        row[f"{name}_state"] = states["centre"].iloc[end]
+        row[f"{name}_stay"] = None if stays is None else stays.iloc[end]
+    row["timescale"] = fit.timescales().value[0]
+    row["failed_checks"] = int((~fit.checks()["passed"]).sum())
+    return pd.DataFrame([row]).astype(
+        dict.fromkeys(("probability", "low_stay", "high_stay"), float)
+    )
+
+
+def _stays(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
+    rows = states.to_dict("records")
+    sentences = [_stay(state, fit) for state in rows]
+    sentences.append(f"It forgets which state it was in over {_memory(fit, level)}.")
+    if any(
+        state["counted_exits"] >= _MANY_EXITS
+        and not state["mean_stay_lower"] / _LEEWAY
+        < state["counted_stay"]
+        < state["mean_stay_upper"] * _LEEWAY
+        for state in rows
+    ):
         sentences.append(
             "The model's stays are not those in the record, so trust the counted ones."
         )
     return sentences
+
+
+def _memory(fit: DiffusionFit, level: float) -> str:
+    return f"{_shown(fit.timescales(level=level)[0])} {fit.series.units}"
+
+
+def _cautions(fit: DiffusionFit, limits: BoolArray, switches: int) -> list[str]:
+    values, cautions = fit.series.values, []
+    for end, side, limited in zip(
+        (values.min(), values.max()), ("below", "above"), limits, strict=True
+    ):
+        if limited:
+            cautions.append(
+                f"{np.mean(values == end):.0%} of the values are exactly {place(end, fit)}, as at "
+                f"a detection limit. Nothing is known {side} it, and the modelled density and "
+                "times leave out the time spent there."
+            )
+    if 0 < switches < _MANY_EXITS:
+        cautions.append(
+            f"The record has only {switches} switches, which changes in the conditions could also "
+            "have made."
+        )
+    return cautions
 
 
 def _noise(fit: DiffusionFit, x: FloatArray, level: float) -> str:
@@ -94,20 +125,23 @@ def _noise(fit: DiffusionFit, x: FloatArray, level: float) -> str:
         return f"The noise, sigma, is {usual} {unit}, with no clear change with the level."
     return (
         f"The noise, sigma, changes with the level: from {number(sigma.value[low])} at "
-        f"{_place(x[low], fit)} to {number(sigma.value[high])} at {_place(x[high], fit)}, {unit}."
+        f"{place(x[low], fit)} to {number(sigma.value[high])} at {place(x[high], fit)}, {unit}."
     )
 
 
-def _stay(state: pd.Series[float], fit: DiffusionFit) -> str:
-    modelled = interval(state["mean_stay"], state["mean_stay_lower"], state["mean_stay_upper"])
+def _stay(state: Mapping[Any, float], fit: DiffusionFit) -> str:
     exits = state["counted_exits"]
     record = (
-        f"the record has {counted(exits, 'exit')}, one in every {number(state['counted_stay'])}"
+        f"the record has {counted(exits, 'exit')}, one in every {_column(state, 'counted_stay')}"
         if exits
         else "the record has no exit, so this rests on the model alone"
     )
-    centre, unit = _place(state["centre"], fit), units(fit.series)
-    return f"A stay near {centre} lasts {modelled} {unit} on average; {record}."
+    centre, modelled = place(state["centre"], fit), _column(state, "mean_stay")
+    return f"A stay near {centre} lasts {modelled} {fit.series.units} on average; {record}."
+
+
+def _column(state: Mapping[Any, float], name: str) -> str:
+    return interval(state[name], state[f"{name}_lower"], state[f"{name}_upper"])
 
 
 def _disturbances(fit: DiffusionFit, level: float) -> list[str]:
@@ -128,14 +162,14 @@ def _disturbances(fit: DiffusionFit, level: float) -> list[str]:
 def _states_table(states: pd.DataFrame, fit: DiffusionFit) -> pd.DataFrame:
     rows = [
         {
-            "centre": _place(row["centre"], fit),
-            "range": f"{_place(row['lower'], fit)} to {_place(row['upper'], fit)}",
-            "share of time": interval(row["share"], row["share_lower"], row["share_upper"]),
-            "modelled stay": interval(*row[["mean_stay", "mean_stay_lower", "mean_stay_upper"]]),
+            "centre": _column(row, "centre"),
+            "range": f"{place(row['lower'], fit)} to {place(row['upper'], fit)}",
+            "share of time": _column(row, "share"),
+            "modelled stay": _column(row, "mean_stay"),
             "counted stay": row["counted_stay"] if row["counted_exits"] else None,
             "exits": int(row["counted_exits"]),
         }
-        for _, row in states.iterrows()
+        for row in states.to_dict("records")
     ]
     return pd.DataFrame(rows if len(rows) > 1 else [])
 
@@ -151,7 +185,7 @@ def _equilibria_table(zeros: pd.DataFrame) -> pd.DataFrame:
 def _curves_table(fit: DiffusionFit, x: FloatArray, level: float) -> pd.DataFrame:
     unit = fit.series.unit
     drift, sigma = fit.drift(x, level=level), fit.sigma(x, level=level)
-    rows = [(_place(at, fit), _shown(drift[row]), _shown(sigma[row])) for row, at in enumerate(x)]
+    rows = [(place(at, fit), _shown(drift[row]), _shown(sigma[row])) for row, at in enumerate(x)]
     return pd.DataFrame(rows, columns=["value", f"drift, per {unit}", f"sigma, per sqrt({unit})"])
 
 
@@ -179,13 +213,7 @@ def _time_scale(series: Series) -> str:
     if series.unit == "unit of time":
         steps = f"{1 / series.dt:.6g} step{'s' * (series.dt != 1)}"
         return f"With dt = {series.dt:.6g}, rates and times are in a unit of time that is {steps}."
-    return f"The usual step is dt = {series.dt:.6g}, and rates and times are in {units(series)}."
-
-
-def _place(state: float, fit: DiffusionFit) -> str:
-    """A state, with more digits if the range is narrow for its distance from zero."""
-    offset = abs(state) / (fit.domain[1] - fit.domain[0])
-    return number(state, 3 + int(np.log10(max(3 * offset, 1))))
+    return f"The usual step is dt = {series.dt:.6g}, and rates and times are in {series.units}."
 
 
 def _shown(estimate: Estimate) -> str:

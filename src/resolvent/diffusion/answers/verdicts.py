@@ -1,34 +1,111 @@
-"""What a record is long enough to tell, so that words and pictures show no more than that."""
+"""Whether a series has one state or several, and whether its record can tell."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ...core.types import FloatArray
-from ..series import Series
+from ...core.types import FloatArray, IntArray
+from ...core.words import listed, number
+from .cycle import Cycle
+from .wells import LIKELY
 
 if TYPE_CHECKING:
     from ..fit import DiffusionFit
 
+CANNOT_TELL = "cannot tell"
+_NAMES = {1: "one state", 2: "bistable", 3: "tristable"}
+_ONE_STATE_FAMILIES = ("ou", "cir", "ckls", "gbm")
+_SURE = 0.95
 _REACHED = (0.01, 0.99)  # a state outside these quantiles is one that the record has not reached
 _WALK = 14  # a random walk seems to relax this many times in its record, one time in 20 (Fuller)
-_SAMPLED = 100_000
 
 
-def quantiles(series: Series, shares: tuple[float, ...]) -> FloatArray:
-    """Quantiles of the values, from an even sample of a long series."""
-    return np.quantile(series.values[:: len(series.values) // _SAMPLED + 1], shares)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Verdict:
+    """Whether a series has more than one metastable state.
+
+    Attributes:
+        answer: "one state", "bistable", "tristable", "multistable" or "cannot tell".
+        probability: That there are several, if the law is the same throughout the record. It is
+            None where it would mislead: under a cycle, after a single shift, for values with no
+            memory, or for a family that allows only one state.
+        reason: The answer in a sentence or two.
+    """
+
+    answer: str
+    probability: float | None
+    reason: str
+
+    def __repr__(self) -> str:
+        return self.reason
 
 
-def unsettled(fit: DiffusionFit) -> str | None:
+def judge(
+    fit: DiffusionFit, centres: FloatArray, exits: IntArray, probability: float, cycle: Cycle
+) -> Verdict:
+    """The verdict on the states at `centres`, which the record leaves `exits` times each."""
+    places, drifting = listed(place(centre, fit) for centre in centres), unsettled(fit, centres)
+    if obstacle := _obstacle(fit, places, exits, cycle, drifting):
+        return Verdict(answer=CANNOT_TELL, probability=None, reason=obstacle)
+    answer, odds = _NAMES.get(len(centres), "multistable"), _shown(probability)
+    if len(centres) > 1:
+        reason = (
+            f"The series is {'' if probability >= _SURE else 'probably '}{answer} (probability "
+            f"{odds}): it has {len(centres)} metastable states, near {places}."
+        )
+    elif drifting:
+        answer, reason = CANNOT_TELL, drifting
+    elif probability > 1 - LIKELY:
+        answer = CANNOT_TELL
+        reason = (
+            f"The record cannot tell one state from two: the probability of two is {odds}. "
+            f"The series is mostly near {places}. Only a longer record would settle it."
+        )
+    else:
+        reason = (
+            f"The series has one stable state, near {places}: the probability of a second, within "
+            f"the range that it has visited, is {odds}."
+        )
+    return Verdict(answer=answer, probability=probability, reason=reason)
+
+
+def _obstacle(
+    fit: DiffusionFit, places: str, exits: IntArray, cycle: Cycle, drifting: str | None
+) -> str | None:
+    """Why the fitted law says nothing about the number of states, or None if it does."""
+    law, series = fit.law, fit.series
+    if cycle.dominates:
+        return (
+            f"The series follows a cycle of {number(cycle.period * series.dt)} {series.units}, so "
+            "its highs and lows are not states of its own. Subtract the mean of each part of the "
+            "cycle, and fit what is left."
+        )
+    if not law.resolved:
+        return "The values are all but independent, so only their stationary density is known."
+    if len(exits) > 1 and exits.sum() < 2:
+        moves = "moves between them only once" if exits.any() else "is never seen to change level"
+        return (
+            f"The series keeps to levels near {places}, but {moves}. That cannot tell states of "
+            "its own from a change in the conditions."
+        )
+    if len(exits) == 1 and law.family in _ONE_STATE_FAMILIES:
+        return drifting or (
+            f"Under the {law.family} family, which cannot have a second state, the series settles "
+            f"near {places}."
+        )
+    return None
+
+
+def unsettled(fit: DiffusionFit, centres: FloatArray) -> str | None:
     """Why the record does not show where the series settles, or None if it does."""
-    series, walls, centres = fit.series, fit.law.walls, fit.states()["centre"]
+    series, walls = fit.series, fit.law.walls
     if len(centres) > 1 or all(walls) or not fit.law.resolved:
         return None
-    lowest, highest = quantiles(series, _REACHED)
+    lowest, highest = series.quantiles(_REACHED)
     falls, rises = centres[0] < lowest and not walls[0], centres[0] > highest and not walls[1]
     if falls or rises:
         return (
@@ -48,6 +125,18 @@ def unsettled(fit: DiffusionFit) -> str | None:
 
 def located_zeros(fit: DiffusionFit, level: float) -> pd.DataFrame:
     """The zeros of the drift, less those that could lie almost anywhere."""
-    zeros, (lowest, highest) = fit.equilibria(level=level), quantiles(fit.series, _REACHED)
+    zeros, (lowest, highest) = fit.equilibria(level=level), fit.series.quantiles(_REACHED)
     located: pd.DataFrame = zeros[zeros["upper"] - zeros["lower"] < (highest - lowest) / 2]
     return located
+
+
+def place(state: float, fit: DiffusionFit) -> str:
+    """A state, with more digits if the range is narrow for its distance from zero."""
+    offset = abs(state) / (fit.domain[1] - fit.domain[0])
+    return number(state, 3 + int(np.log10(max(3 * offset, 1))))
+
+
+def _shown(probability: float) -> str:
+    if probability > 0.99:
+        return "over 0.99"
+    return "under 0.01" if probability < 0.01 else f"{probability:.2f}"

@@ -24,6 +24,7 @@ Function = Callable[[FloatArray], ArrayLike]
 _LARGEST_EXPONENT = 600.0
 _DEAD = 25.0  # e-foldings, after which a mode is below the discretisation error
 _RELATIVE_NOISE = 1e-10
+_BLOCK_VALUES = 1_000_000  # scores held at once
 
 
 def nudges(x: FloatArray) -> FloatArray:
@@ -81,37 +82,9 @@ class Generator:
         """``log √m`` at x, up to a constant, where m is the stationary density of z."""
         return self.grid.points(x).interpolate(self._log_root)
 
-    def log_stationary(self, x: ArrayLike | Points) -> FloatArray:
-        """The log of the stationary density in x."""
-        points, at_nodes = self.grid.points(x), 2 * self.log_root(self.grid.nodes)
-        total = np.logaddexp.reduce(at_nodes + np.log(self.grid.z_weights))
-        return np.asarray(2 * self.log_root(points) - total - points.log_stretch)
-
-    def eigenfunctions(self, x: ArrayLike | Points) -> FloatArray:
-        """L's eigenfunctions at x, (..., size), orthonormal under the stationary law."""
-        points = self.grid.points(x)
-        log_root = (self.log_stationary(points) + points.log_stretch) / 2
-        return np.asarray(self.modes(points) * _exp(-log_root)[..., None])
-
-    def tilt(self, start: Points, end: Points) -> FloatArray:
-        """What turns the symmetric kernel in z into the transition density in x."""
-        return _exp(self.log_tilt(start, end))
-
-    def log_tilt(self, start: Points, end: Points) -> FloatArray:
-        """The log of `tilt`."""
-        return np.asarray(self.log_root(end) - self.log_root(start) - end.log_stretch)
-
     def alive(self, dt: float) -> int:
         """How many modes have not died away after a time dt."""
         return int(np.count_nonzero(self.eigenvalues * dt > -_DEAD))
-
-    def transition_density(
-        self, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
-    ) -> FloatArray:
-        """The density of y, a time dt after x. They broadcast together."""
-        start, end = self.grid.points(x), self.grid.points(y)
-        kernel = _pair(self.modes(start) * decay(self.eigenvalues * dt), self.modes(end))
-        return np.asarray(kernel * self.tilt(start, end))
 
     def perturbation(self, directions: FloatArray) -> tuple[FloatArray, FloatArray]:
         """How each direction changes the symmetric L, in the eigenbasis, and `log_root`.
@@ -146,31 +119,16 @@ class Generator:
         by_log_sigma = -_pair(spread, self._flux) - 2 * self._pull * by_w
         return np.stack([self._gain * by_w, by_log_sigma, -self._stretch * by_w], axis=-2)
 
-    def density_derivative(
-        self, directions: FloatArray, x: ArrayLike | Points, y: ArrayLike | Points, dt: float
-    ) -> FloatArray:
-        """The transition density's derivative in each of (count, 3, nodes) directions.
-
-        In the eigenbasis, that of ``exp(L dt)`` is L's perturbation times the divided differences,
-        entry by entry. The result is (count, ...), with x and y broadcast together.
-        """
-        start, end = self.grid.points(x), self.grid.points(y)
-        matrices, log_roots = self.perturbation(directions)
-        matrices *= divided_differences(self.eigenvalues, dt)
-        left, right, tilt = self.modes(start), self.modes(end), self.tilt(start, end)
-        density = self.transition_density(start, end, dt)
-        changes = [
-            _pair(left @ matrix, right) * tilt
-            + density * (end.interpolate(root) - start.interpolate(root))
-            for matrix, root in zip(matrices, log_roots, strict=True)
-        ]
-        return np.stack(changes)
-
     def information(self, directions: FloatArray, dt: float) -> FloatArray:
         """The expected product of the scores of (count, 3, nodes) directions, for one step."""
-        nodes = self.grid.nodes
-        weights = np.exp(self.log_stationary(nodes)) * self.grid.weights
-        return self.information_from(nodes, weights, self.perturbation(directions), dt)
+        grid, changes = self.grid, self.perturbation(directions)
+        weights = np.exp(2 * (self._log_root - self._log_root.max())) * grid.z_weights
+        count = len(directions) * len(weights) ** 2 // _BLOCK_VALUES + 1
+        parts = [
+            self.information_from(grid.nodes[rows], weights[rows], changes, dt)
+            for rows in (slice(first, None, count) for first in range(min(count, len(weights))))
+        ]
+        return np.asarray(np.sum(parts, axis=0) / weights.sum())
 
     def information_from(
         self,

@@ -1,6 +1,6 @@
 """Orthonormal polynomials on an axis, with the Gauss nodes on which they are integrated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 
 import numpy as np
@@ -28,6 +28,9 @@ class Points:
     log_stretch: FloatArray  # (...): log dx/dμ
     neighbours: IntArray  # (..., stencil): the nearest nodes
     shares: FloatArray  # (..., stencil): their weights in an interpolation
+
+    def __getitem__(self, rows: slice) -> "Points":
+        return Points(*(getattr(self, item.name)[rows] for item in fields(self)))
 
     def interpolate(self, values: FloatArray) -> FloatArray:
         """At these points, the functions that take `values` (..., nodes) at the nodes."""

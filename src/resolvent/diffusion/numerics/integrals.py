@@ -52,6 +52,12 @@ def running_integral(x: FloatArray, values: FloatArray) -> FloatArray:
     return np.concatenate([np.zeros_like(cells[..., :1]), np.cumsum(cells, axis=-1)], axis=-1)
 
 
+def log_sum(logs: FloatArray) -> FloatArray:
+    """``log Σ exp`` along the last axis, which is kept."""
+    top = logs.max(axis=-1, keepdims=True)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=-1, keepdims=True)))
+
+
 def log_masses(x: FloatArray, log_density: FloatArray) -> FloatArray:
     """The log mass in each cell of densities (..., nodes), exact where they are exponential."""
     left, right = log_density[..., :-1], log_density[..., 1:]

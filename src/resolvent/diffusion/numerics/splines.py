@@ -43,6 +43,8 @@ class SplineBasis:
 
     def evaluate(self, coefficients: FloatArray, x: ArrayLike) -> FloatArray:
         """The curves with `coefficients` (..., size) at x: (..., *x.shape)."""
+        if coefficients.ndim > 1:
+            return np.tensordot(coefficients, self.design(x), (-1, -1))
         columns, values, _ = self._local(np.ravel(x))
         curves = sum(coefficients[..., at] * part for at, part in zip(columns, values, strict=True))
         return np.reshape(curves, coefficients.shape[:-1] + np.shape(x))

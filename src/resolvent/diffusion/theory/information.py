@@ -1,6 +1,6 @@
 """The Fisher information that one step from the stationary law holds about a model's directions."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -68,7 +68,7 @@ def _generator(landscape: Landscape, least: int) -> Generator:
         return generator, generator.vectors[:, :2].T
 
     axis = Axis.even_in(bulk(landscape), landscape.sigma)
-    return refine(partial(Grid, axis), solve, least, tolerance=1e-5)
+    return refine(lambda size: Grid(axis, size, nodes=size * 3 // 2), solve, least, tolerance=1e-5)
 
 
 def _directions(
