@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import scipy.stats
 from scipy.special import ndtr
 
 from benchmarks.harness import Feature
@@ -30,43 +31,79 @@ def plain_resamples(x, _):
     return [mean_size(rng.choice(x, len(x))) for _ in range(RESAMPLES)]
 
 
+def scipy_permutations(x, y):
+    return scipy.stats.permutation_test(
+        (x, y), lambda a, b: mean_size(a) - mean_size(b), n_resamples=RESAMPLES, batch=20, rng=0
+    )
+
+
+def rows_and_replicates(x, _):
+    return np.fft.rfft(x), np.sort(np.random.default_rng(0).normal(size=9999))
+
+
+# Each floor is a name and a call.
+REPLICATES = "one Fourier transform, and 9,999 draws sorted", rows_and_replicates
+TRANSFORM = "one Fourier transform", lambda x, _: np.fft.rfft(x)
+LOOP = "999 resamples in a loop", plain_resamples
+
 NEARLY_LINEAR = {
-    "bootstrap, mean": lambda x, _: bootstrap(x),
-    "bootstrap, median": lambda x, _: bootstrap(x, "median"),
-    "bootstrap, variance": lambda x, _: bootstrap(x, "variance"),
-    "bootstrap, correlation": lambda x, y: bootstrap((x, y), "correlation"),
-    "bootstrap, t method": lambda x, _: bootstrap(x, method="t"),
-    "bootstrap, blocks": lambda x, _: bootstrap(x, dependence="block"),
-    "bootstrap, groups": lambda x, y: bootstrap(x, "difference", groups=y > 0),
-    "permutation_test, means": permutation_test,
-    "permutation_test, medians": lambda x, y: permutation_test(x, y, "median"),
-    "jackknife": lambda x, _: stats.jackknife(x, "variance"),
-    "influence": lambda x, _: stats.influence(x, "variance"),
-    "influence_interval": lambda x, _: stats.influence_interval(x, "median"),
-    "u_statistic, Gini": lambda x, _: stats.u_statistic(x, "gini"),
-    "u_statistic, Mann-Whitney": lambda x, y: stats.u_statistic((x, y), "mann_whitney"),
-    "ecdf_band": lambda x, _: stats.ecdf_band(x),
-    "ks_test": lambda x, _: stats.ks_test(x, ndtr),
-    "variance_inflation": lambda x, _: stats.variance_inflation(x),
+    "bootstrap, mean": (lambda x, _: bootstrap(x), REPLICATES),
+    "bootstrap, median": (lambda x, _: bootstrap(x, "median"), REPLICATES),
+    "bootstrap, variance": (lambda x, _: bootstrap(x, "variance"), REPLICATES),
+    "bootstrap, correlation": (lambda x, y: bootstrap((x, y), "correlation"), REPLICATES),
+    "bootstrap, t method": (lambda x, _: bootstrap(x, method="t"), REPLICATES),
+    "bootstrap, blocks": (lambda x, _: bootstrap(x, dependence="block"), REPLICATES),
+    "bootstrap, blocks with gaps": (
+        lambda x, y: bootstrap(np.where(y > 2, np.nan, x), dependence="block"),
+        REPLICATES,
+    ),
+    "bootstrap, groups": (lambda x, y: bootstrap(x, "difference", groups=y > 0), REPLICATES),
+    "permutation_test, means": (permutation_test, REPLICATES),
+    "permutation_test, medians": (lambda x, y: permutation_test(x, y, "median"), REPLICATES),
+    "jackknife": (lambda x, _: stats.jackknife(x, "variance"), TRANSFORM),
+    "influence": (
+        lambda x, _: stats.influence(x, "variance"),
+        ("one variance", lambda x, _: x.var()),
+    ),
+    "influence_interval": (lambda x, _: stats.influence_interval(x, "median"), TRANSFORM),
+    "variance_inflation, long_run_variance": (lambda x, _: stats.long_run_variance(x), TRANSFORM),
+    "u_statistic, Gini": (
+        lambda x, _: stats.u_statistic(x, "gini"),
+        ("one ranking", lambda x, _: np.argsort(x)),
+    ),
+    "u_statistic, Kendall": (
+        lambda x, y: stats.u_statistic(np.column_stack([x, y]), "kendall"),
+        ("SciPy's, with no interval", scipy.stats.kendalltau),
+    ),
+    "u_statistic, Mann-Whitney": (
+        lambda x, y: stats.u_statistic((x, y), "mann_whitney"),
+        ("SciPy's, with no interval", scipy.stats.mannwhitneyu),
+    ),
+    "ecdf_band": (
+        lambda x, _: stats.ecdf_band(x),
+        ("SciPy's, with no band", lambda x, _: scipy.stats.ecdf(x).cdf.probabilities),
+    ),
+    "ks_test": (
+        lambda x, _: stats.ks_test(x, ndtr),
+        ("SciPy's, for independent rows", lambda x, _: scipy.stats.kstest(x, ndtr, method="asymp")),
+    ),
 }
 BUILT_RESAMPLES = {
-    "bootstrap, a function": lambda x, _: slow_bootstrap(x, mean_size),
-    "bootstrap, sieve": lambda x, _: slow_bootstrap(x, dependence="sieve"),
-    "bootstrap, local": lambda x, _: slow_bootstrap(x, dependence="local"),
-    "permutation_test, a function": lambda x, y: permutation_test(
-        x, y, mean_size, n_resamples=RESAMPLES
+    "bootstrap, a function": (lambda x, _: slow_bootstrap(x, mean_size), LOOP),
+    "bootstrap, sieve": (lambda x, _: slow_bootstrap(x, dependence="sieve"), LOOP),
+    "bootstrap, local": (lambda x, _: slow_bootstrap(x, dependence="local"), LOOP),
+    "permutation_test, a function": (
+        lambda x, y: permutation_test(x, y, mean_size, n_resamples=RESAMPLES),
+        ("SciPy's, for exchangeable rows", scipy_permutations),
     ),
-    "jackknife, median": lambda x, _: stats.jackknife(x, "median"),
+    "jackknife, median": (lambda x, _: stats.jackknife(x, "median"), LOOP),
 }
 
 FEATURES = [
     *(
-        Feature(name, SIZES, on_series(call), "one sort", on_series(lambda x, _: np.sort(x)))
-        for name, call in NEARLY_LINEAR.items()
-    ),
-    *(
-        Feature(name, SHORT, on_series(call), "999 resamples in a loop", on_series(plain_resamples))
-        for name, call in BUILT_RESAMPLES.items()
+        Feature(name, sizes, on_series(call), floor_name, on_series(floor))
+        for sizes, calls in ((SIZES, NEARLY_LINEAR), (SHORT, BUILT_RESAMPLES))
+        for name, (call, (floor_name, floor)) in calls.items()
     ),
     Feature(
         "u_statistic, a kernel",

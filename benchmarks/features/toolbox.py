@@ -3,8 +3,10 @@
 from functools import partial
 
 import numpy as np
+import opendp.prelude as dp
 import pywt
 from scipy import stats as laws
+from scipy.optimize import linprog, minimize
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import GridSearchCV
@@ -39,6 +41,20 @@ def noisy_curve(n):
 def finite_problem(states):
     grid = np.linspace(0, 1, states)
     return laws.binom.pmf(np.arange(11), 10, grid[:, None]), np.subtract.outer(grid, grid) ** 2
+
+
+def whole_programme(problem):
+    """The minimax rule by one linear programme over every action."""
+    chances, costs = problem
+    (states, outcomes), actions = chances.shape, costs.shape[1]
+    risks = np.c_[(chances[:, :, None] * costs[:, None]).reshape(states, -1), -np.ones(states)]
+    totals = np.c_[np.eye(outcomes).repeat(actions, axis=1), np.zeros(outcomes)]
+    return linprog(np.eye(risks.shape[1])[-1], risks, np.zeros(states), totals, np.ones(outcomes))
+
+
+def opendp_noise(make, metric, x):
+    dp.enable_features("contrib")
+    return make(dp.vector_domain(dp.atom_domain(T=float, nan=False)), metric(T=float), 1.0)(list(x))
 
 
 def log_density(x, theta):
@@ -86,7 +102,18 @@ FEATURES = [
         lambda x: pywt.waverec(pywt.wavedec(x, "sym4"), "sym4"),
     ),
     on_values("sure_threshold", stats.sure_threshold, *ONE_SORT),
-    on_values("james_stein", partial(stats.james_stein, se=0.5), *ONE_SORT),
+    on_values(
+        "soft_threshold",
+        lambda x: stats.soft_threshold(x, 1),
+        "PyWavelets",
+        lambda x: pywt.threshold(x, 1),
+    ),
+    on_values(
+        "james_stein",
+        partial(stats.james_stein, se=0.5),
+        "the formula, with no interval",
+        lambda x: x - 0.25 / x.var() * (x - x.mean()),
+    ),
     on_values(
         "sure",
         lambda x: stats.sure(np.tanh, x, 1),
@@ -103,7 +130,8 @@ FEATURES = [
     on_values(
         "laplace_approximation",
         lambda x: stats.laplace_approximation(lambda t: log_density(x, t).sum(), [1, 2]),
-        *ONE_DENSITY,
+        "SciPy's search for the peak",
+        lambda x: minimize(lambda t: -log_density(x, np.abs(t)).sum(), [1, 2]),
     ),
     on_values(
         "edgeworth_cdf", lambda x: stats.edgeworth_cdf(x, 30, 2, 6), "the normal's", NULL.cdf
@@ -117,8 +145,10 @@ FEATURES = [
         NULL.ppf,
     ),
     on_values(
-        "lindeberg_ratio",
-        lambda x: stats.lindeberg_ratio(x.reshape(-1, 10)),
+        "lindeberg_ratio, lyapounov_ratio",
+        lambda x: [
+            one(x.reshape(-1, 10)) for one in (stats.lindeberg_ratio, stats.lyapounov_ratio)
+        ],
         "one variance",
         np.var,
     ),
@@ -151,8 +181,24 @@ FEATURES = [
         (5, 20, 200),
         finite_problem,
         lambda problem: stats.minimax_rule(*problem),
+        "SciPy's linear programme",
+        whole_programme,
+    ),
+    feature(
         "bayes_rule",
+        (5, 20, 200),
+        finite_problem,
         lambda problem: stats.bayes_rule(*problem, np.full(len(problem[0]), 1 / len(problem[0]))),
+        "one product of the tables",
+        lambda problem: problem[0].T @ problem[1],
+    ),
+    feature(
+        "cramer_rao",
+        (2, 20, 200),
+        lambda size: np.eye(size) + 1,
+        partial(stats.cramer_rao, n=100),
+        "one inverse",
+        np.linalg.inv,
     ),
     feature(
         "lasso_inference",
@@ -173,13 +219,15 @@ FEATURES = [
     on_values(
         "laplace_release",
         lambda x: stats.privacy.laplace_release(x, 1, sensitivity=1),
-        *NUMPY_NOISE,
+        "OpenDP's default",
+        partial(opendp_noise, dp.m.make_laplace, dp.l1_distance),
         (1, 100, 1000),
     ),
     on_values(
         "gaussian_release",
         lambda x: stats.privacy.gaussian_release(x, 1, 1e-5, sensitivity=1),
-        *NUMPY_NOISE,
+        "OpenDP's default",
+        partial(opendp_noise, dp.m.make_gaussian, dp.l2_distance),
         (1, 100, 1000),
     ),
     on_values(
@@ -189,8 +237,8 @@ FEATURES = [
         np.var,
     ),
     on_values(
-        "randomised_response",
-        lambda x: stats.privacy.randomised_response(x > 0, 1),
+        "randomised_response, response_share",
+        lambda x: stats.privacy.response_share(stats.privacy.randomised_response(x > 0, 1), 1),
         *NUMPY_NOISE,
         SHORT,
     ),

@@ -14,9 +14,7 @@ from ..scaling import spread
 from .diagnosis import STRICT, Diagnosis, diagnose, false_alarm_rate, or_stand_ins, sample_dof
 from .problem import Problem, StatisticLike, pose
 from .schemes import Independent
-from .shifts import (
-    has_few_subsets,
-)
+from .shifts import has_few_subsets
 from .splits import all_splits, compares_means, random_splits
 from .statistic import new_streams
 
