@@ -16,7 +16,9 @@ diary = pd.read_csv(sys.argv[1])
 moods = ["mood_relaxed", "mood_down", "mood_satisfi", "mood_lonely", "pat_worry", "phy_tired"]
 
 # With the day as segment and the prompt's number as time, no lag spans a night or a skipped prompt.
-fit = rv.fit_network(diary[["date", "beepno", *moods]], times="beepno", segments="date")
+# Each further lag costs rows, so one is asked for.
+prompts = diary[["date", "beepno", *moods]]
+fit = rv.fit_network(prompts, lags=1, times="beepno", segments="date")
 print(fit)
 
 # A mood's weight on its own last value is its inertia.

@@ -1,71 +1,115 @@
-"""The bands of the network's coefficients and noise, and the level and power of its tests."""
+"""The bands of the network's coefficients, and the level and power of its tests."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import chdtrc
 
 import resolvent as rv
+from benchmarks.calibration._networks import (
+    CRISIS,
+    JUMP,
+    LONG,
+    MACRO,
+    SHORT,
+    SMOOTH,
+    STEADY,
+    VOLATILE,
+    WIDE,
+    Network,
+    during,
+    memories,
+    skewed,
+    student,
+)
 from benchmarks.harness import Study
-from tests.network import truths
-from tests.network.truths import (
-    OPEN_CASE,
-    POPULATION,
-    SIX_SERIES,
-    Truth,
-    covers,
-    episode,
-    own,
-    pairs_of,
-    ramp,
-    sparse,
-    step,
-    unlinked,
-    wave,
+from tests.network.truths import covers, pairs_of
+
+POWERS = ("links found", "conditional links found", "changes found")
+TRIAL = replace(SMOOTH, rows=80)
+PERSON = replace(STEADY, rows=100)
+WALKS = Network("random walks, 300 rows", 300, 3, memories(1, 1, 1), common=1.5, sharing=2)
+EPISODE = Network(
+    "link for 8% of 1,500 rows",
+    1500,
+    3,
+    memories(0.35, 0.2, 0.5) | {(1, 1, 0): during(0.3, 0.38, -0.6, 0)},
+)
+SHIFT = Network(
+    "link shifts, t(5), 700 rows",
+    700,
+    2,
+    memories(0.5, 0.3) | {(1, 1, 0): during(0.35, 2, 0.2, -0.25)},
+    shocks=student,
 )
 
-SMALL = {(1, 0, 2): 0.06, (1, 0, 4): wave(0.08)}
-CHAIN = own(0.5, 0.4, 0.3, 0.4) | {(1, 1, 0): 0.3, (1, 2, 1): 0.3}
-ROUGH = own(0.5, 0.4, 0.3, 0.3) | {(1, 1, 0): step(0, 0.5), (1, 2, 1): wave(0.35, 2)}
-MOVING, CONSTANT = {"moving link": (0, 1, 0)}, {"constant link": (0, 2, 1)}
-POWERS = ("links found", "called rightly", "conditional links found", "changes found")
+
+def least_squares(x, lags):
+    """The textbook VAR: slopes (regressor, target), the inverse Gram matrix, the noise's variance."""
+    past = [x[lags - lag : len(x) - lag] for lag in range(1, lags + 1)]
+    regressors = np.hstack([np.ones((len(x) - lags, 1)), *past])
+    inverse = np.linalg.inv(regressors.T @ regressors)
+    fitted = inverse @ regressors.T @ x[lags:]
+    squares = ((x[lags:] - regressors @ fitted) ** 2).sum(axis=0)
+    return fitted[1:], inverse[1:, 1:], squares / np.subtract(*regressors.shape)
 
 
-def coverage(fit, truth, n, links, first=0.0):
-    at = np.linspace(first * n, n - 1, 8 if first else 40).astype(int)
-    inside = covers(fit.coefficients(at), truth.coefficients(at / n, fit.lags))
-    shares = {"all coefficients": inside[:, : truth.lags].mean()}
-    shares["own first lags"] = np.diagonal(inside[:, 0], axis1=1, axis2=2).mean()
-    return shares | {name: inside[:, *link].mean() for name, link in links.items()}
+def rolling_covers(x, rows, true):
+    """How often a centred window of a fifth of the rows, or of 60, covers the link from 0 to 1."""
+    width, inside = max(len(x) // 5, 60), []
+    for start, link in zip(np.clip(rows - width // 2, 0, len(x) - width), true, strict=True):
+        slopes, inverse, noise = least_squares(x[start : start + width], true.shape[1])
+        inside.append(abs(slopes[0, 1] - link[0, 1, 0]) <= 1.96 * np.sqrt(inverse[0, 0] * noise[1]))
+    return np.mean(inside)
 
 
-def bands(truth, n, links, rng, **options):
-    fit = rv.fit_network(truth.simulate(n, rng), **options)
-    return coverage(fit, truth, n, links, first=0.2 * options.get("realtime", 0))
+def coverage(fit, network, count=25, first=0.0):
+    rows, u = network.times(count, first)
+    true = network.coefficients(u)
+    inside = covers(fit.coefficients(rows), network.coefficients(u, fit.lags))[:, : true.shape[1]]
+    there = true.any(axis=0)
+    return {
+        "link from 0 to 1": inside[:, 0, 1, 0].mean(),
+        "all that are there": inside[:, there].mean(),
+        "all that are absent": inside[:, ~there].mean(),
+    }
 
 
-def simultaneous(truth, n, rng):
-    at = np.linspace(0, n - 1, 30).astype(int)
-    fit = rv.fit_network(truth.simulate(n, rng), lags=truth.lags)
-    whole = covers(fit.coefficients(at, simultaneous=True), truth.coefficients(at / n)).all(axis=0)
-    return {"whole curves": whole.mean(), "whole moving link": whole[0, 1, 0]}
+def bands(network, rng, **options):
+    x, (rows, u) = network.simulate(rng), network.times(25)
+    fit, true = rv.fit_network(x, **options), network.coefficients(u)
+    rates = coverage(fit, network)
+    if network.series < 10:
+        padded = network.coefficients(u, fit.lags)
+        whole = covers(fit.coefficients(rows, simultaneous=True), padded).all(axis=0)
+        means = network.coefficients(network.times(500)[1], fit.lags).mean(axis=0)
+        rates["whole curves that are there"] = whole[padded.any(axis=0)].mean()
+        rates["means over time"] = covers(fit.mean_coefficients(), means)[: true.shape[1]].mean()
+        rates["peer: rolling window, 0 to 1"] = rolling_covers(x, rows, true)
+    return rates
 
 
-def trial_bands(rng):
-    epochs = np.array([OPEN_CASE.simulate(100, rng).T for _ in range(20)])
-    return coverage(rv.fit_network(epochs), OPEN_CASE, 100, MOVING)
+def real_time(rng):
+    return coverage(rv.fit_network(SMOOTH.simulate(rng), realtime=True), SMOOTH, 4, first=0.3)
 
 
-def subject_bands(count, rows, rng):
-    x, labels = truths.subjects(count, rows, rng)
-    links = {"link that differs": (0, 1, 0), "link with mean zero": (0, 3, 2)}
-    return coverage(rv.fit_network(x, subjects=labels), POPULATION, rows, links)
+def trials(rng):
+    return coverage(rv.fit_network(np.array([TRIAL.simulate(rng).T for _ in range(15)])), TRIAL)
 
 
-def noise_bands(truth, n, rng):
-    at = np.linspace(0, n - 1, 40).astype(int)
-    inside = covers(rv.fit_network(truth.simulate(n, rng)).noise(at), truth.noise(at / n))
-    return {"variance": inside[:, 0, 0].mean(), "covariance": inside[:, 0, 1].mean()}
+def fit_subjects(rng):
+    """People whose links differ about the population's, the absent one from 2 to 0 included."""
+
+    def person():
+        links = {(1, 1, 0): rng.normal(0.3, 0.12), (1, 0, 2): rng.normal(0, 0.12)}
+        return replace(PERSON, links=PERSON.links | links).simulate(rng).T * rng.uniform(0.5, 2)
+
+    return rv.fit_network(np.array([person() for _ in range(8)]), subjects=np.arange(8))
+
+
+def subjects(rng):
+    return coverage(fit_subjects(rng), PERSON)
 
 
 def false_share(found, true):
@@ -77,104 +121,121 @@ def rejected(table, true):
     return np.mean(table["pvalue"][null] <= 0.05)
 
 
-def outcomes(fit, truth, n):
-    """No truth here has two parents of one child, unless they are linked themselves."""
-    links, varying, edges = truth.pairs(), truth.pairs(varying=True), fit.edges()
-    joined = {tuple(sorted(pair)) for pair in links} | ({(0, 1)} if truth.correlation else set())
-    conditional, changes = pairs_of(fit.edges(directed=False)), fit.changes()
-    changed = pairs_of(changes[changes["kind"] == "link"]) & varying
-    results = {
+def conditional_pairs(network):
+    """Pairs with an entry in the inverse covariance, at some time."""
+    blocks = network.model.inverse_autocovariance(network.times(10)[1], 2)
+    linked = (np.abs(blocks) > 1e-9).any(axis=(0, 1))
+    return set(zip(*np.nonzero(np.triu(linked | linked.T, 1)), strict=True))
+
+
+def outcomes(fit, network, joined):
+    links, moving = network.pairs(), network.pairs(moving=True)
+    edges, conditional = pairs_of(fit.edges()), pairs_of(fit.edges(directed=False))
+    changes, shifting = fit.changes(), np.ptp(network.noise(network.times(50)[1]), axis=0).any()
+    changed = pairs_of(changes[changes["kind"] == "link"])
+    # Where the noise moves, so may its correlations.
+    false = len(changed - moving) + (0 if shifting else len(changes) - len(changed))
+    rates = {
         "Granger": rejected(fit.granger(), links),
-        "Granger at a time": rejected(fit.granger(at=[n // 50, n // 2]), links),
-        "constancy": rejected(fit.constancy(), varying),
-        "false discoveries, directed": false_share(pairs_of(edges), links),
-        "false discoveries, conditional": false_share(conditional, joined),
-        "false discoveries, changes": (len(changes) - len(changed)) / max(len(changes), 1),
+        "Granger at a time": rejected(fit.granger(at=[network.rows // 3]), links),
+        "constancy": rejected(fit.constancy(), moving),
+        "false directed links": false_share(edges, links),
+        "false conditional links": false_share(conditional, joined),
+        "false changes": false / max(len(changes), 1),
     }
-    if not varying:
-        steady = np.ptp(truth.size(np.array([0.0, 1.0]))) == 0
-        results["stationarity"] = fit.stationarity(noise=steady).pvalue <= 0.05
+    if not moving:
+        rates["stationarity"] = fit.stationarity(noise=not shifting).pvalue <= 0.05
     if links:
-        moves = pairs_of(edges[edges["kind"] == "varying"])
-        right = [(pair in moves) == (pair in varying) for pair in pairs_of(edges) & links]
-        results["links found"] = len(right) / len(links)
-        results["called rightly"] = np.mean(right) if right else np.nan
-        results["conditional links found"] = len(conditional & joined) / len(joined)
-    return results | ({"changes found": len(changed) / len(varying)} if varying else {})
+        rates["links found"] = len(edges & links) / len(links)
+        rates["conditional links found"] = len(conditional & joined) / len(joined)
+    return rates | ({"changes found": len(changed & moving) / len(moving)} if moving else {})
 
 
-def tests(truth, n, rng):
-    return outcomes(rv.fit_network(truth.simulate(n, rng)), truth, n)
+def textbook_granger(x, network):
+    """How often the Wald test, told the lags, rejects an absent link."""
+    lags, p = network.coefficients(np.zeros(1)).shape[1:3]
+    slopes, inverse, noise = least_squares(x, lags)
+    absent = {(j, i) for i, j in np.ndindex(p, p) if i != j} - network.pairs()
+    statistics = [
+        slopes[j::p, i] @ np.linalg.solve(inverse[j::p, j::p], slopes[j::p, i]) / noise[i]
+        for j, i in absent
+    ]
+    return np.mean(chdtrc(lags, statistics) <= 0.05)
 
 
-def subject_tests(rng):
-    x, labels = truths.subjects(12, 150, rng)
-    results = outcomes(rv.fit_network(x, subjects=labels), POPULATION, 150)
-    pooled = rv.fit_network(x - x.reshape(12, 150, 4).mean(axis=1)[labels], trials=labels).granger()
-    (pvalue,) = pooled.query("source == 2 and target == 3")["pvalue"]
-    return results | {"peer: pooling, on the link with mean zero": pvalue <= 0.05}
+def tests(network, joined, rng):
+    x = network.simulate(rng)
+    rates = outcomes(rv.fit_network(x), network, joined)
+    return rates | {"peer: textbook Granger": textbook_granger(x, network)}
 
 
-def count_tests(rng):
-    return outcomes(rv.fit_network(rng.poisson(0.05, (500, 3))), unlinked(3), 500)
+def subject_tests(joined, rng):
+    return outcomes(fit_subjects(rng), PERSON, joined)
 
 
-def band_study(name, trial, *arguments, repeats=150, **options):
-    return Study(f"network, {name}", partial(trial, *arguments, **options), repeats=repeats)
+def dated(network, size, start, stop, rng):
+    """Among the records in which the change is found."""
+    table = rv.fit_network(network.simulate(rng)).changes()
+    table = table.query("source == 0 and target == 1 and kind == 'link'")
+    if table.empty:
+        return {"size of a change": np.nan, "found": 0}
+    row = table.iloc[0]
+    end = row["end_lower"] <= stop * network.rows - 1 <= row["end_upper"]
+    return {
+        "size of a change": row["lower"] <= size <= row["upper"],
+        "its start": row["time_lower"] <= start * network.rows <= row["time_upper"],
+        **({"its end": end} if stop < 1 else {}),
+        "found": 1,
+    }
 
 
-def size_study(name, trial, *arguments, repeats=150):
-    kinds = dict.fromkeys(POWERS, "power")
-    return Study(f"network tests, {name}", partial(trial, *arguments), "size", repeats, kinds)
+def arch(intercept, coefficients, rows, shocks, rng):
+    model, u = rv.network.TVARCH(intercept, coefficients), (np.arange(15) + 0.5) / 15
+    x, at, true = model.drive(shocks((rows, 1), rng)), (rows * u).astype(int), model.coefficients(u)
+    band = rv.network.fit_arch(x, lags=true.shape[1]).coefficients(at)[:, :, 0, 0]
+    slopes, inverse, noise = least_squares(x**2, true.shape[1])
+    usual = np.abs(slopes[:, 0] - true.mean(axis=0)) <= 1.96 * np.sqrt(inverse.diagonal() * noise)
+    return {"ARCH": covers(band, true).mean(), "peer: least squares, the mean": usual.mean()}
 
 
+def size_study(name, trial, *arguments, repeats=500):
+    return Study(name, partial(trial, *arguments), "size", repeats, dict.fromkeys(POWERS, "power"))
+
+
+def change_study(network, *truth):
+    trial = partial(dated, network, *truth)
+    return Study(f"changes: {network.name}", trial, kinds={"found": "power"})
+
+
+def arch_study(name, *arguments):
+    return Study(f"ARCH {name}", partial(arch, *arguments), repeats=300)
+
+
+# A rate that is averaged over many points needs fewer repeats for an error of one point.
 STUDIES = [
-    band_study("the open case", bands, OPEN_CASE, 1000, MOVING | CONSTANT),
-    band_study(
-        "small links",
-        bands,
-        Truth(5, OPEN_CASE.links | SMALL),
-        1000,
-        {"link of 0.06": (0, 0, 2), "wave of 0.08": (0, 0, 4)},
+    *(
+        Study(one.name, partial(bands, one), repeats=300)
+        for one in (SMOOTH, SHORT, CRISIS, JUMP, MACRO, VOLATILE)
     ),
-    band_study(
-        "rough links", bands, Truth(4, ROUGH), 1000, {"jump": (0, 1, 0), "two cycles": (0, 2, 1)}
+    Study(LONG.name, partial(bands, LONG), repeats=80),
+    Study(WIDE.name, partial(bands, WIDE), repeats=200),
+    Study(f"kernel: {SMOOTH.name}", partial(bands, SMOOTH, method="kernel"), repeats=120),
+    Study(f"lasso: {SMOOTH.name}", partial(bands, SMOOTH, method="lasso"), repeats=200),
+    Study(f"constant: {STEADY.name}", partial(bands, STEADY, method="constant")),
+    Study(f"real time: {SMOOTH.name}", real_time, repeats=200),
+    Study("15 trials of 80 rows", trials, repeats=200),
+    Study("8 subjects of 100 rows", subjects, repeats=200),
+    *(
+        size_study(f"tests: {one.name}", tests, one, conditional_pairs(one))
+        for one in (SHORT, STEADY, MACRO, CRISIS, VOLATILE)
     ),
-    band_study("300 rows, noise triples", bands, SIX_SERIES, 300, {"moving link": (0, 3, 2)}),
-    band_study("60 rows", bands, unlinked(3), 60, {}),
-    band_study("t(4) noise", bands, replace(OPEN_CASE, shocks="t4", size=step(1, 3)), 1000, MOVING),
-    band_study("GARCH noise", bands, replace(OPEN_CASE, shocks="garch"), 1000, MOVING),
-    band_study("persistent series", bands, unlinked(3, 0.95, correlation=0.7), 400, {}),
-    band_study("50 series, 5,000 rows", bands, sparse(50), 5000, MOVING, repeats=12),
-    band_study("68 series, 240 rows", bands, sparse(68), 240, MOVING | CONSTANT, repeats=60),
-    band_study("kernel", bands, OPEN_CASE, 1000, MOVING | CONSTANT, repeats=60, method="kernel"),
-    band_study("lasso", bands, OPEN_CASE, 1000, MOVING | CONSTANT, method="lasso"),
-    band_study("constant", bands, Truth(4, CHAIN, size=ramp(1, 3)), 500, {}, method="constant"),
-    band_study("realtime", bands, OPEN_CASE, 1000, MOVING, repeats=60, realtime=True, lags=2),
-    band_study("simultaneous", simultaneous, OPEN_CASE, 1000, repeats=100),
-    band_study("20 trials", trial_bands, repeats=100),
-    band_study("12 subjects of 150 rows", subject_bands, 12, 150, repeats=100),
-    band_study("40 subjects of 50 rows", subject_bands, 40, 50, repeats=40),
-    band_study("noise ramps", noise_bands, unlinked(3, size=ramp(1, 3), correlation=0.6), 300),
-    band_study("noise jumps", noise_bands, unlinked(3, size=step(1, 3), correlation=0.6), 1000),
-    band_study(
-        "t(4) correlation", noise_bands, unlinked(3, shocks="t4", correlation=ramp(0, 0.8)), 1000
+    size_study(f"tests: {WALKS.name}", tests, WALKS, {(0, 1)}),
+    size_study("tests: 8 subjects", subject_tests, {(0, 1), (1, 2), (0, 2)}, repeats=300),
+    change_study(SHIFT, 0.45, 0.35, 1),
+    change_study(EPISODE, -0.6, 0.3, 0.38),
+    arch_study(
+        "0.45, 2,000 rows", lambda u: 2 - u, [0.45], 2000, lambda s, rng: rng.normal(size=s)
     ),
-    size_study("six series, noise triples", tests, SIX_SERIES, 1500),
-    size_study("no links, 300 rows, noise triples", tests, unlinked(6, size=ramp(1, 3)), 300),
-    size_study("300 rows, t(4) noise", tests, Truth(4, CHAIN, shocks="t4", correlation=0.5), 300),
-    size_study("GARCH noise", tests, Truth(4, CHAIN, shocks="garch"), 1000),
-    size_study(
-        "persistent series", tests, Truth(4, own(0.97, 0.5, 0.9, 0.97), correlation=0.8), 200
-    ),
-    size_study("rare counts", count_tests),
-    size_study("68 series, 240 rows", tests, sparse(68), 240, repeats=15),
-    size_study("12 subjects who differ", subject_tests, repeats=100),
-    size_study(
-        "six months in eleven years",
-        tests,
-        Truth(4, CHAIN | {(1, 3, 2): episode(0, 0.6, 0.6, 0.645)}),
-        2771,
-        repeats=60,
-    ),
+    arch_study("rising, t(5), 3,000 rows", 1, lambda u: [0.05 + 0.4 * u**2], 3000, student),
+    arch_study("two lags, skew, 600 rows", lambda u: np.exp(u), [0.2, 0.15], 600, skewed),
 ]

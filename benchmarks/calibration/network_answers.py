@@ -1,122 +1,143 @@
-"""Coverage of the bands on everything that follows from a fitted network."""
+"""The bands on everything that follows from a fitted network, and the checks of its model."""
 
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 import resolvent as rv
+from benchmarks.calibration._networks import (
+    CRISIS,
+    JUMP,
+    MACRO,
+    SHORT,
+    SMOOTH,
+    STEADY,
+    VOLATILE,
+    skewed,
+)
+from benchmarks.calibration.network import PERSON, fit_subjects, least_squares
 from benchmarks.harness import Study
-from tests.network.laws import answers_and_truths, chain, covered, dense_ring, heavy_tailed
+from tests.network.laws import answers_and_truths, covered
 
-TIMES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+STEPS = 4
 
 
-def answers(model, n, rng, *, heavy=False, simultaneous=False, **options):
-    data = heavy_tailed(model, n, rng) if heavy else model.simulate(n, rng=rng)
-    fit = rv.fit_network(data, **options)
-    pairs = answers_and_truths(fit, model, (n * TIMES).astype(int), n, simultaneous=simultaneous)
+def coverage(fit, network, **band):
+    rows = network.times(5)[0] + network.rows // 12  # so that one falls in the crisis
+    pairs = answers_and_truths(fit, network.model, rows % network.rows, network.rows, **band)
     return {name: covered(*parts) for name, parts in pairs.items()}
 
 
-def across_subjects(count, n, rng):
-    """Subjects whose one link differs; the truth is the model with their mean link."""
-
-    def law(link):
-        return rv.TVVAR(
-            lambda u: [[0.5, 0, 0], [link * (0.5 + u), 0.4, 0], [0, 0.3, 0.3]], np.eye(3)
-        )
-
-    epochs = np.array([law(link).simulate(n, rng=rng).T for link in rng.normal(0.3, 0.1, count)])
-    fit = rv.fit_network(epochs, subjects=np.arange(count))
-    pairs = answers_and_truths(fit, law(0.3), (n * TIMES).astype(int), n)
-    return {name: covered(*parts) for name, parts in pairs.items()}
+def answers(network, rng, *, simultaneous=False, **options):
+    fit = rv.fit_network(network.simulate(rng), **options)
+    return coverage(fit, network, simultaneous=simultaneous)
 
 
-def forecasts(model, n, rng, *, heavy=False):
-    data = heavy_tailed(model, n, rng) if heavy else model.simulate(n, rng=rng)
-    fit = rv.fit_network(data[:-5])
-    joint = fit.forecast(5, simultaneous=True)
+def across_subjects(rng):
+    """Each person has a scale of their own, so only answers that are free of units have a truth."""
+    rates = coverage(fit_subjects(rng), PERSON)
+    free = ("coherence", "phase", "connectedness")
+    return {name: rate for name, rate in rates.items() if any(word in name for word in free)}
+
+
+def forecasts(network, rng):
+    x = network.simulate(rng)
+    past, future = x[:-STEPS], x[-STEPS:]
+    fit = rv.fit_network(past)
+    slopes, _, noise = least_squares(centred := past - past.mean(axis=0), fit.lags)
+    usual = past.mean(axis=0) + centred[: -fit.lags - 1 : -1].ravel() @ slopes
     return {
-        "forecast": covered(fit.forecast(5), data[-5:]),
-        "forecast, simultaneous": np.mean(
-            [covered(joint[:, i], data[-5:, i]) == 1 for i in range(3)]
-        ),
+        "forecast": covered(fit.forecast(STEPS), future),
+        "whole path": covered(fit.forecast(STEPS, simultaneous=True), future),
+        "peer: constant VAR, one step": np.mean(np.abs(future[0] - usual) <= 1.96 * noise**0.5),
     }
 
 
-def halves(rows):
-    """The change in the first series' mean, and the second's mean product with the first's past."""
-    early, late = np.array_split(rows[:, 0], 2)
-    return late.mean() - early.mean(), np.mean(rows[1:, 1] * rows[:-1, 0])
+def statistics(rows):
+    """The last third's mean less the rest's, and the second series' product with the first's past."""
+    rest, late = np.split(rows[:, 2], [2 * len(rows) // 3])
+    return late.mean() - rest.mean(), np.mean(rows[1:, 1] * rows[:-1, 0])
 
 
-def bootstrap(model, n, rng):
-    operator = model.covariance(n)
-    truth = 0, np.mean([operator.block(t, t - 1)[1, 0] for t in range(1, n)])
-    fit = rv.fit_network(model.simulate(n, rng=rng))
-    found = fit.bootstrap(halves, n_resamples=199, rng=rng)
+@cache
+def true_product(network):
+    operator = network.model.covariance(network.rows)
+    return np.mean([operator.block(t, t - 1)[1, 0] for t in range(1, network.rows)])
+
+
+def bootstrap(network, rng):
+    found = rv.fit_network(network.simulate(rng)).bootstrap(statistics, n_resamples=199, rng=rng)
     return {
-        "bootstrap, change in the mean": covered(found[0], truth[0]),
-        "bootstrap, lagged product": covered(found[1], truth[1]),
+        "bootstrap: change in a mean": covered(found[0], 0),
+        "bootstrap: lagged product": covered(found[1], true_product(network)),
     }
 
 
-def checks(model, n, rng, *, heavy=False):
-    """Whether each check would reject a true model at 5%."""
-    data = heavy_tailed(model, n, rng) if heavy else model.simulate(n, rng=rng)
-    table = rv.fit_network(data).checks()
+def dependence(rng):
+    """The closed form is twice the squared spectral norm of each response."""
+    links = np.array([[0.7, -0.3], [0.2, 0.4]])
+    found = rv.network.physical_dependence(rv.TVVAR(links, np.eye(2)), 3, n=20, rng=rng)
+    true = [2 * np.linalg.norm(np.linalg.matrix_power(links, lag), 2) ** 2 for lag in range(4)]
+    return {"physical dependence": covered(found, np.array(true))}
+
+
+def checks(simulate, rng):
+    table = rv.fit_network(simulate(rng)).checks()
     return dict(zip(table["check"], table["pvalue"] < 0.05, strict=True))
 
 
-def arch(n, rng):
-    model = rv.network.TVARCH(lambda u: 1 + u, lambda u: [0.1 + 0.15 * u])
-    rows = (n * np.linspace(0.1, 0.9, 9)).astype(int)
-    found = rv.network.fit_arch(model.simulate(n, rng=rng)).coefficients(rows)
-    return {"ARCH coefficient": covered(found[:, :, 0, 0], model.coefficients(rows / n))}
+def power(simulate, rng):
+    table = rv.fit_network(simulate(rng)).checks()
+    return {"any check fails": not table["passed"].all()} | dict(
+        zip(table["check"], ~table["passed"], strict=True)
+    )
 
 
-def study(name, trial, *arguments, repeats=40, kind="coverage", **options):
-    """Each repeat averages over many points, so fewer are needed than for one interval."""
-    return Study(f"network {name}", partial(trial, *arguments, **options), kind, repeats)
+def trend(rng):
+    return STEADY.simulate(rng) + np.outer(np.linspace(0, 3, STEADY.rows), [1, 0, 0])
 
 
+def hidden_cycle(rng):
+    """A cycle of 17 rows that was not measured, in two of the series."""
+    cycle = np.sin(2 * np.pi * (np.arange(STEADY.rows) / 17 + rng.uniform()))
+    return STEADY.simulate(rng) + np.outer(cycle, [1, 1, 0])
+
+
+def long_memory(rng, rows=1000, past=2000):
+    """Fractional noise with d = 0.4."""
+    weights = np.cumprod(np.append(1, 1 - 0.6 / np.arange(1, past)))
+    shocks = rng.standard_normal((2, rows + past - 1))
+    return np.column_stack([np.convolve(one, weights, "valid") for one in shocks])
+
+
+def explosive(rng):
+    return replace(STEADY, rows=150, links=STEADY.links | {(1, 0, 0): 1.04}).simulate(rng)
+
+
+def study(name, trial, *arguments, repeats=500, kind="coverage", **options):
+    return Study(name, partial(trial, *arguments, **options), kind, repeats)
+
+
+# A rate that is averaged over many points needs fewer repeats for an error of one point.
 STUDIES = [
-    study("answers: chain, 300 rows", answers, chain(), 300),
-    study("answers: chain, 2,000 rows", answers, chain(), 2000),
-    study("answers: chain, 1,000 rows, t(5) noise", answers, chain(), 1000, heavy=True),
-    study("answers: chain, 1,000 rows, simultaneous", answers, chain(), 1000, simultaneous=True),
-    study("answers: chain, 1,000 rows, kernel", answers, chain(), 1000, method="kernel"),
-    study("answers: persistent ring of 6, 1,000 rows", answers, dense_ring(6), 1000, repeats=40),
-    study("answers: constant VAR, 500 rows", answers, chain().frozen(0.2), 500, method="constant"),
-    study("forecasts: chain, 300 rows", forecasts, chain(), 300, repeats=300),
-    study(
-        "forecasts: chain, 1,000 rows, t(5) noise",
-        forecasts,
-        chain(),
-        1000,
-        heavy=True,
-        repeats=300,
+    *(study(one.name, answers, one, repeats=150) for one in (SMOOTH, SHORT, CRISIS, MACRO)),
+    study("smooth, simultaneous", answers, SMOOTH, simultaneous=True, repeats=200),
+    study("smooth, kernel", answers, SMOOTH, method="kernel", repeats=100),
+    study("smooth, lasso", answers, SMOOTH, method="lasso", repeats=100),
+    study("8 subjects", across_subjects, repeats=60),
+    *(study(f"forecast: {one.name}", forecasts, one, repeats=300) for one in (SHORT, MACRO, JUMP)),
+    study(f"bootstrap: {JUMP.name}", bootstrap, JUMP),
+    study("bootstrap: skew, 150 rows", bootstrap, replace(STEADY, rows=150, shocks=skewed)),
+    study("physical dependence of a VAR", dependence),
+    *(
+        study(f"checks: {one.name}", checks, one.simulate, kind="size")
+        for one in (SHORT, SMOOTH, VOLATILE)
     ),
-    study("bootstrap: chain, 500 rows", bootstrap, chain(), 500, repeats=300),
-    study("ARCH: 3,000 rows", arch, 3000, repeats=200),
-    study("checks: chain, 300 rows", checks, chain(), 300, repeats=300, kind="size"),
-    study(
-        "checks: ring of 6, 1,000 rows, t(5) noise",
-        checks,
-        dense_ring(6),
-        1000,
-        heavy=True,
-        repeats=200,
-        kind="size",
+    *(
+        study(
+            f"wrong model: {one.__name__.replace('_', ' ')}", power, one, kind="power", repeats=200
+        )
+        for one in (trend, hidden_cycle, long_memory, explosive)
     ),
-    study("answers: ring of 20, 2,000 rows", answers, dense_ring(20), 2000, repeats=20),
-    study(
-        "answers: ring of 8, 600 rows, lasso",
-        answers,
-        dense_ring(8),
-        600,
-        method="lasso",
-        repeats=30,
-    ),
-    study("answers: 10 subjects, 300 rows each", across_subjects, 10, 300, repeats=25),
 ]

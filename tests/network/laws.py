@@ -1,6 +1,7 @@
 """Known models, and plain dense twins of what the package computes in banded form."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -103,58 +104,64 @@ def covered(estimate, truth, where=True):
     return float(np.mean(inside[where]))
 
 
+FREQUENCIES = np.array([0.0, 0.05, 0.15, 0.3, 0.45])
+
+
+@cache
+def true_answers(model, times):
+    u, f = np.array(times), FREQUENCIES
+    return {
+        "noise": model.noise(u),
+        "autocovariance": model.autocovariance(u, 2),
+        "inverse": model.inverse_autocovariance(u, 1),
+        "partial": model.partial_covariance(0, 1, u, 2),
+        "spectrum": model.spectrum(u, f),
+        "coherence": model.coherence(u, f),
+        "coherency": model.partial_coherency(u, f),
+        "directed": np.array([directed_coherence(model, time, f) for time in u]),
+        "responses": np.array([responses(model, time, 4) for time in u]),
+        "table": np.array([variance_table(model, time) for time in u]),
+    }
+
+
 def answers_and_truths(fit, model, rows, n, **band):
     """For each answer, the arguments of `covered`: its estimate, its truth and where to look."""
-    u, f, pairs = (
-        rows / n,
-        np.array([0.0, 0.05, 0.15, 0.3, 0.45]),
-        ~np.eye(model.series, dtype=bool),
-    )
-
-    def each(function, *arguments):
-        return np.array([function(model, time, *arguments) for time in u])
+    true, f = true_answers(model, tuple(rows / n)), FREQUENCIES
+    pairs, inside = ~np.eye(model.series, dtype=bool), (f > 0)[:, None, None]
 
     def part(estimate, take):
         return replace(estimate, **{key: take(getattr(estimate, key)) for key in PARTS})
 
-    spectrum, true_spectrum = fit.spectrum(rows, f, **band), model.spectrum(u, f)
-    partial, true_partial = fit.partial_coherence(rows, f, **band), model.partial_coherence(u, f)
+    spectrum, true_spectrum = fit.spectrum(rows, f, **band), true["spectrum"]
+    partial, true_partial = fit.partial_coherence(rows, f, **band), np.abs(true["coherency"]) ** 2
     linked = pairs & (true_partial > 1e-12)
     phase = fit.partial_phase(rows, f, **band)
-    turn = np.angle(model.partial_coherency(u, f) * np.exp(-1j * phase.value))
-    spill, table = fit.connectedness(at=rows, **band), each(variance_table)
+    turn = np.angle(true["coherency"] * np.exp(-1j * phase.value))
+    spill, table = fit.connectedness(at=rows, **band), true["table"]
     received, given = (table * pairs).sum(axis=2), (table * pairs).sum(axis=1)
-    inside = (f > 0)[:, None, None]
+    total, change = received.mean(axis=1), fit.connectedness(at=rows[1:], since=rows[0], **band)
+    unlinked = {"partial coherence at zero": (partial, 0, pairs & ~linked)}
     return {
-        "noise": (fit.noise(rows, **band), model.noise(u)),
-        "autocovariance": (fit.autocovariance(rows, 2, **band), model.autocovariance(u, 2)),
-        "inverse autocovariance": (
-            fit.inverse_autocovariance(rows, 1, **band),
-            model.inverse_autocovariance(u, 1),
-        ),
-        "partial covariance": (
-            fit.partial_covariance(0, 1, rows, 2, **band),
-            model.partial_covariance(0, 1, u, 2),
-        ),
+        "noise": (fit.noise(rows, **band), true["noise"]),
+        "autocovariance": (fit.autocovariance(rows, 2, **band), true["autocovariance"]),
+        "inverse autocovariance": (fit.inverse_autocovariance(rows, 1, **band), true["inverse"]),
+        "partial covariance": (fit.partial_covariance(0, 1, rows, 2, **band), true["partial"]),
         "power": (fit.power(rows, f, **band), np.einsum("...ii->...i", true_spectrum.real)),
         "cross-spectrum, real": (part(spectrum, np.real), true_spectrum.real, pairs),
         "cross-spectrum, imaginary": (part(spectrum, np.imag), true_spectrum.imag, pairs & inside),
-        "coherence": (fit.coherence(rows, f, **band), model.coherence(u, f), pairs),
+        "coherence": (fit.coherence(rows, f, **band), true["coherence"], pairs),
         "partial coherence": (partial, true_partial, linked),
-        **(
-            {"partial coherence at zero": (partial, 0, pairs & ~linked)}
-            if (pairs & ~linked).any()
-            else {}
-        ),
+        **(unlinked if (pairs & ~linked).any() else {}),
         "partial phase": (phase, phase.value + turn, linked & inside),
         "partial directed coherence": (
             fit.partial_directed_coherence(rows, f, **band),
-            each(directed_coherence, f),
+            true["directed"],
         ),
-        "impulse response": (fit.impulse_response(4, rows, **band), each(responses, 4)),
+        "impulse response": (fit.impulse_response(4, rows, **band), true["responses"]),
         "connectedness table": (spill.table, table),
         "connectedness from others": (spill.from_others, received),
         "connectedness to others": (spill.to_others, given),
         "connectedness net": (spill.net, given - received),
-        "connectedness total": (spill.total, received.mean(axis=1)),
+        "connectedness total": (spill.total, total),
+        "connectedness total, change": (change.total, total[1:] - total[0]),
     }

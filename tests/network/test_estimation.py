@@ -209,11 +209,9 @@ def test_real_time_is_the_fit_to_the_rows_so_far():
 @pytest.mark.parametrize("method", METHODS)
 def test_draws_have_the_spread_of_the_bands(method):
     path = rv.fit_network(OPEN_CASE.simulate(800, 0), method=method).path
-    draws, u = path.sampler(1500, 0)(0.4), np.array([0.4])
-    np.testing.assert_allclose(
-        draws.coefficients.std(axis=0), path.coefficients(u).se[0], rtol=0.25
-    )
-    np.testing.assert_allclose(draws.noise.std(axis=0), path.noise(u).se[0], rtol=0.15)
+    draws = path.sampler(1500, 0)(u := np.array([0.4]))
+    np.testing.assert_allclose(draws.coefficients.std(axis=0), path.coefficients(u).se, rtol=0.25)
+    np.testing.assert_allclose(draws.noise.std(axis=0), path.noise(u).se, rtol=0.15)
 
 
 @pytest.mark.parametrize(

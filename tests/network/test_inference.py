@@ -145,8 +145,9 @@ def test_only_the_whole_test_sees_the_noise_change():
 
 def test_the_scan_s_bound_is_valid_and_not_far_off():
     scores, ones = np.random.default_rng(0).normal(size=(60, 4000)) * 5, np.full((60, 1), 25.0)
-    sums = Sums(level=0, usual=1, s=scores, i=ones, ss=ones, si=0 * ones, ii=ones)
-    pvalues = Scan(ones[:, 0], 1).run([sums]).pvalue
+    zeros = np.zeros(4000)
+    sums = Sums.of(level=zeros, usual=1, s=scores, i=ones, ss=ones, si=0 * ones, ii=ones)
+    pvalues, _ = Scan(ones[:, 0], 1).run([sums])
     assert 0.015 < np.mean(pvalues <= 0.05) <= 0.05
 
 

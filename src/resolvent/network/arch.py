@@ -15,8 +15,9 @@ def fit_arch(data: Any, *, lags: int = 1, times: Any = None, segments: Any = Non
     """Fit ``Var(X[t] | past) = a_0(t/n) + sum_j a_j(t/n) X[t-j]^2`` to one series of mean zero.
 
     The result is the autoregression of the squares. Its `coefficients` are the a_j, its forecasts'
-    values are future variances, and ``TVARCH.from_squares(fit.model)`` simulates it. The bands
-    need a finite eighth moment: with one lag and Gaussian shocks, a coefficient below 0.31.
+    values are future variances, and ``TVARCH.from_squares(fit.model)`` simulates it. Rows are
+    weighted by a rough inverse of their squared variance, so the bands on the coefficients need
+    only shocks with a fourth moment.
 
     >>> from resolvent.network import TVARCH
     >>> fit = fit_arch(TVARCH(lambda u: 1 + u, [0.2]).simulate(20_000, rng=0))
@@ -26,4 +27,4 @@ def fit_arch(data: Any, *, lags: int = 1, times: Any = None, segments: Any = Non
     check_limit(check_count(lags, "lags"), MAX_LAGS, "lags", "Use fewer.")
     record = as_record(data, times=times, segments=segments)
     squares = replace(record, values=record.single()[:, None] ** 2)
-    return NetworkFit(path=estimate_path(squares, lags, Options()))
+    return NetworkFit(path=estimate_path(squares, lags, Options(), squares=True))

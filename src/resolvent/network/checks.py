@@ -109,7 +109,7 @@ def _lags(path: Path, residuals: FloatArray) -> Check:
 
 def _stability(path: Path) -> Check:
     """The test that the largest root is at most 1, at the time when it is largest."""
-    times = Times.of(path).grid(path.start, ROOT_TIMES)
+    times = Times.of(path).grid(path.span, ROOT_TIMES)
     coefficients = path.coefficients(times.u).value * (path.scale / path.scale[:, None])
     roots = local.largest_root(coefficients)
     worst = int(roots.argmax())
@@ -117,7 +117,7 @@ def _stability(path: Path) -> Check:
     passed = f"The dynamics are stable throughout: the largest root is {root:.3f}."
     if root >= 1:
         draw = path.sampler(ROOT_DRAWS, np.random.default_rng(0))
-        steps = standardised(draw(float(times.u[worst])), path.scale).coefficients
+        steps = standardised(draw(times.u[[worst]]), path.scale).coefficients[:, 0]
         pvalue = ndtr((1 - root) / local.largest_root(coefficients[worst] + steps).std())
         passed = f"The largest root is {root:.3f}, at {when}, which is not clearly above 1."
     return (

@@ -1,5 +1,6 @@
 """From a record to an estimated path."""
 
+from ..core.allocator import reuse_freed_memory
 from ..core.limits import MAX_LAGS, MAX_SERIES, check_limit
 from ..core.record import Record
 from ..core.threads import one_blas_thread
@@ -14,13 +15,19 @@ from .path import Path
 
 @one_blas_thread()
 def estimate_path(
-    record: Record, lags: int | None, options: Options, *, realtime: bool = False
+    record: Record,
+    lags: int | None,
+    options: Options,
+    *,
+    realtime: bool = False,
+    squares: bool = False,
 ) -> Path:
     """Check the series, choose the lags if they are not given, and fit."""
+    reuse_freed_memory()
     check_limit(len(record.names), MAX_SERIES, "series", "Fit a subset, or averages of groups.")
     record.require_variation()
     record, counters = without_counters(record)
-    panel = Panel.of(record)
+    panel = Panel.of(record, squares=squares)
     designs = make_designs(panel, lags or 1, options)
     refuse_dependent(designs, record.names)
     order = lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)

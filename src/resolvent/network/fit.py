@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..core.estimate import Estimate
 from ..core.fit import Fit, format_call
 from ..core.hypothesis import HypothesisTest
 from ..core.optional import require
@@ -33,8 +34,9 @@ class NetworkFit(Answers, Fit):
     """``X[t] = c(u) + sum_j Phi_j(u) X[t-j] + e[t]``, fitted over rescaled time u in [0, 1].
 
     `at` is a label of the data's rows, or a list of them: a date, or a row number for an array.
-    Left out, it is an even grid of 50. Matrices are (target, source). With ``simultaneous=True``
-    a band holds for each entry's whole curve, over all the times and lags or frequencies asked for.
+    Left out, it is an even grid of 50, and a slice gives such a grid between two labels.
+    Matrices are (target, source). With ``simultaneous=True`` a band holds for each entry's whole
+    curve, over all the times and lags or frequencies asked for.
     """
 
     kind: ClassVar[str] = "network"
@@ -55,6 +57,11 @@ class NetworkFit(Answers, Fit):
         return self.path.method
 
     @property
+    def rows_fitted(self) -> int:
+        """How many rows were complete, and had all their lags."""
+        return self.path.panel.usable(self.path.curves.lags)
+
+    @property
     def residuals(self) -> pd.DataFrame:
         """Each row less its prediction; NaN where a row lacks the rows before it."""
         labels = self.path.record.time.labels
@@ -65,7 +72,7 @@ class NetworkFit(Answers, Fit):
         """The estimated law. In real time it stands still before its first estimate."""
 
         def curve(part: str) -> Curve:
-            return Curve(lambda u: getattr(self.path.local(np.maximum(u, self.path.start)), part))
+            return Curve(lambda u: getattr(self.path.local(np.maximum(u, self.path.span[0])), part))
 
         return TVVAR(curve("coefficients"), curve("noise"), curve("intercept"))
 
@@ -101,9 +108,32 @@ class NetworkFit(Answers, Fit):
         """
         return self._tests.edges(fdr=fdr, directed=directed)
 
-    def changes(self, *, fdr: float = 0.05) -> pd.DataFrame:
-        """The links and same-time correlations that shifted or had an episode: when, how much."""
-        return self._tests.changes(fdr=fdr)
+    def changes(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
+        """The links and same-time correlations that shifted or had an episode: when, how much.
+
+        Each has one row, for its likeliest change. The new state holds from `time` to `end`;
+        `after` is the value there and `before` the value at all other times. `lower` and `upper`
+        bound the `change`, and `time_lower` to `end_upper` the two dates.
+        """
+        return self._tests.changes(fdr=fdr, level=level)
+
+    def mean_coefficients(self, *, level: float = 0.95) -> Estimate:
+        """Each coefficient's mean over the whole record, not shrunk, as (lag, target, source).
+
+        For a constant link this interval is about half as wide as the band of `coefficients`.
+        """
+        return self._tests.mean_coefficients(level)
+
+    def episodes(self) -> pd.DataFrame:
+        """The stretches, from `time` to `end`, at whose edges the fitted path may jump.
+
+        They are part of the default fit and not a test. `changes` says what surely changed.
+        """
+        spans, lasting = self.path.episodes()
+        time, end = (self._rows.nearest(u).labels for u in spans.T)
+        return pd.DataFrame(
+            {"shape": np.where(lasting, "shift", "episode"), "time": time, "end": end}
+        )
 
     def to_networkx(self, *, fdr: float = 0.05, directed: bool = True) -> Any:
         """A NetworkX graph of every series, with the columns of `edges` on its edges."""
@@ -135,6 +165,12 @@ class NetworkFit(Answers, Fit):
         from .summary import main_results
 
         return main_results(self, level)
+
+    def overview(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Counts of the rows, links and changes, and the mean total connectedness."""
+        from .summary import key_figures
+
+        return key_figures(self)
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every coefficient on the grid of times, with its band."""

@@ -10,9 +10,10 @@ import numpy as np
 from ..core.progress import progress
 from ..core.record import Record
 from ..core.threads import one_blas_thread
-from ..core.types import FloatArray, Seed
+from ..core.types import BoolArray, FloatArray, Seed
 from .estimation.curves import Band, Curves
 from .estimation.design import Panel, as_links
+from .estimation.expansion import Expansion
 from .estimation.kernel import LocalRegression
 from .estimation.methods import Options, restore_curves
 from .estimation.realtime import Replay
@@ -22,7 +23,7 @@ __all__ = ["Band", "Local", "Path"]
 
 @dataclass(frozen=True, eq=False)
 class Local:
-    """Frozen autoregressions, or deviations of them. The leading axis is time or draw."""
+    """Frozen autoregressions, or deviations of them. The leading axes are draw and time, or time."""
 
     intercept: FloatArray  # (..., p)
     coefficients: FloatArray  # (..., lag, target, source)
@@ -63,6 +64,15 @@ class Path:
         chosen = self.curves.bandwidth if isinstance(self.curves, LocalRegression) else None
         return self.options.bandwidth or chosen
 
+    def episodes(self) -> tuple[FloatArray, BoolArray]:
+        """The first and last time of each, (episode, 2), and whether it lasts to the end."""
+        if not isinstance(self.curves, Expansion):
+            return np.empty((0, 2)), np.empty(0, dtype=bool)
+        design = self.curves.design
+        rows = np.searchsorted(design.places, design.episodes.edges[..., 0])
+        rows = rows[np.argsort(rows[:, 0])]
+        return design.times[rows - [0, 1]], rows[:, 1] == len(design)
+
     @property
     def dof(self) -> int | None:
         """With subjects, the degrees of freedom of Student's t for a band."""
@@ -81,10 +91,11 @@ class Path:
         """The rescaled time of each row of the record."""
         return self.panel.times
 
-    @property
-    def start(self) -> float:
-        """The earliest time that has an estimate."""
-        return 0.0 if self.replay is None else self.replay.start
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and last time that has an estimate: at which every series was seen."""
+        whole = self.times[self.panel.history >= 0]
+        return self.replay.start if self.replay else float(whole.min()), float(whole.max())
 
     @cached_property
     def residuals(self) -> FloatArray:
@@ -101,17 +112,19 @@ class Path:
 
     def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
         """In the data's units. One gather is far faster than scaling a transposed view."""
-        positions = as_links(np.arange(table[0].size).reshape(table.shape[1:]))
-        links = table.reshape(len(table), -1).take(positions.ravel(), axis=1)
-        links *= np.resize(panel.scale[:, None] / panel.scale, positions.size)
-        links = links.reshape(-1, *positions.shape)
-        unused = self.lags - links.shape[1]
-        return np.pad(links, [(0, 0), (0, unused), (0, 0), (0, 0)]) if unused else links
+        *batch, width, p = table.shape
+        positions = as_links(np.arange(width * p).reshape(width, p))
+        links = table.reshape(-1, width * p).take(positions.ravel(), axis=1)
+        links *= np.tile((panel.scale[:, None] / panel.scale).ravel(), len(positions))
+        links = links.reshape(*batch, *positions.shape)
+        unused = [(0, 0)] * len(batch) + [(0, self.lags - len(positions)), (0, 0), (0, 0)]
+        return np.pad(links, unused) if self.lags > len(positions) else links
 
     def _local(self, table: FloatArray, noise: FloatArray, panel: Panel, level: float) -> Local:
         """`level` is 1 for an estimate and 0 for a deviation."""
-        offsets = np.resize(panel.mean / panel.scale, table.shape[1] - 1)
-        intercept = level * panel.mean + panel.scale * (table[:, 0] - offsets @ table[:, 1:])
+        offsets = np.resize(panel.mean / panel.scale, table.shape[-2] - 1)
+        intercept = panel.scale * (table[..., 0, :] - offsets @ table[..., 1:, :])
+        intercept += level * panel.mean
         return Local(intercept, self._links(table, panel), panel.covariance_in_units(noise))
 
     @one_blas_thread()
@@ -143,18 +156,20 @@ class Path:
             parts.append(list(vars(local).values()))
         return Local(*_joined(parts))
 
-    def sampler(self, count: int, rng: Seed) -> Callable[[float], Local]:
-        """A function from a time to `count` draws of the centre's error there.
+    def sampler(self, count: int, rng: Seed) -> Callable[[FloatArray], Local]:
+        """A function from times to `count` draws of the centre's error there.
 
         The draws at different times belong together, so they also give simultaneous bands.
         """
         seed, replay = np.random.default_rng(rng).integers(2**63), self.replay
         whole = None if replay else self.curves.sampler(count, np.random.default_rng(seed))
 
-        def draw(u: float) -> Local:
-            panel, curves = replay.until(u) if replay else (self.panel, self.curves)
-            sample = whole or curves.sampler(count, np.random.default_rng(seed))
-            return self._local(*sample(u), panel, 0)
+        def draw(u: FloatArray) -> Local:
+            parts = []
+            for panel, curves, times in self._fits(u):
+                sample = whole or curves.sampler(count, np.random.default_rng(seed))
+                parts.append(list(vars(self._local(*sample(times), panel, 0)).values()))
+            return Local(*_joined(parts, axis=1))
 
         return draw
 
@@ -169,13 +184,14 @@ class Path:
             "fitted_lags": self.curves.lags,
             "realtime": self.realtime,
             "realtime_lags": self.replay.lags if self.replay else None,
+            "squares": self.panel.squares,
             "notes": list(self.notes),
             "curves": self.curves.state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
-        panel = Panel.of(record)
+        panel = Panel.of(record, squares=state.get("squares", False))
         options = Options(
             method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
         )
@@ -194,8 +210,8 @@ class Path:
         )
 
 
-def _joined(parts: list[list[FloatArray]]) -> list[FloatArray]:
+def _joined(parts: list[list[FloatArray]], axis: int = 0) -> list[FloatArray]:
     """Each fit's arrays, end to end along time."""
     if len(parts) == 1:
         return parts[0]
-    return [np.concatenate(one) for one in zip(*parts, strict=True)]
+    return [np.concatenate(one, axis) for one in zip(*parts, strict=True)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +14,23 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import FancyArrowPatch
 from numpy.typing import ArrayLike
 
-from ..core.estimate import Estimate
-from ..core.plotting import BLUE, GREY, INK, RED, Panel, draw_band, literal, positions, set_title
+from ..core.estimate import PARTS, Estimate
+from ..core.plotting import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    Panel,
+    draw_band,
+    legend_below,
+    literal,
+    positions,
+    set_title,
+)
 from ..core.words import percent
 from .answers.laws import position
-from .summary import MOST_CONNECTED_SERIES, arrow, course, ranked
+from .summary import MOST_CONNECTED_SERIES, arrow, course, period, ranked, subject
 
 if TYPE_CHECKING:
     from .fit import NetworkFit
@@ -27,7 +39,7 @@ COLOURS = {"constant": BLUE, "varying": RED}
 # Past these, arrows on a circle cannot be followed and a matrix reads better.
 MOST_NODES, MOST_ARROWS = 20, 60
 MOST_NAMED_TICKS = 70
-LINKS_SHOWN = 5
+LINKS_SHOWN, CHANGES_SHOWN, PANELS_SHOWN = 5, 2, 6
 _KINDS = {
     "constant": "a link with no clear change",
     "varying": "a link that changes",
@@ -36,15 +48,52 @@ _KINDS = {
 
 
 def fit_panels(fit: NetworkFit, level: float) -> list[Panel]:
-    """The directed graph and its leading links; for a page, the other graph and connectedness."""
-    panels = [graph_panel(fit, 0.05, directed=True), *_link_panels(fit, level)]
-    details = [graph_panel(fit, 0.05, directed=False)]
+    """The clearest changes, the graphs and their leading links; for a page, connectedness too."""
+    changed, linked = _change_panels(fit, level), len(fit.edges()) > 0
+    graphs = [graph_panel(fit, 0.05, directed=linked), graph_panel(fit, 0.05, directed=not linked)]
+    links = _link_panels(fit, level) if linked or not changed else []
+    panels, details = [*changed, graphs[0], *links][:PANELS_SHOWN], graphs[1:]
     if 1 < len(fit.names) <= MOST_CONNECTED_SERIES:
-        caption = "The share of ten-step forecast errors that comes from other series."
-        details.append(Panel(caption, partial(_draw_connectedness, fit, level)))
+        details += _connectedness_panels(fit, level)
         strongest = ranked(fit.edges(directed=False))[:1].itertuples()
         details += [map_panel(fit, edge.source, edge.target, None, level) for edge in strongest]
     return panels + [replace(panel, detail=True) for panel in details]
+
+
+def _change_panels(fit: NetworkFit, level: float) -> list[Panel]:
+    return [
+        Panel(
+            f"The {subject(change)} differs {period(change)} (shaded). The dashes are its two "
+            "levels; the line and its band are the fit, which is more wary of a jump.",
+            partial(_draw_change, fit, change, level),
+        )
+        for change in fit.changes(level=level)[:CHANGES_SHOWN].itertuples()
+    ]
+
+
+def _draw_change(fit: NetworkFit, change: Any, level: float, ax: Axes) -> None:
+    """The fitted course, and the two levels. A covariance and its band are scaled by the fitted variances."""
+    if change.kind == "link":
+        curve = course(fit, fit.coefficients(level=level), change)
+        ax.set_ylabel(f"coefficient at lag {change.lag}")
+    else:
+        a, b = position(fit.path, change.source), position(fit.path, change.target)
+        noise = fit.noise(level=level)
+        sizes = np.sqrt(noise.value[:, a, a]) * np.sqrt(noise.value[:, b, b])
+        scaled = {part: (getattr(noise, part)[:, a, b] / sizes).clip(-1, 1) for part in PARTS}
+        curve = replace(noise[:, a, b], **scaled)
+        ax.set_ylabel("correlation of the shocks")
+    times = curve.axes["time"]
+    x = positions(ax, times)
+    draw_band(ax, x, curve, colour=RED)
+    first, last = times.searchsorted([change.time, change.end]).clip(0, len(x) - 1)
+    ax.axvspan(x[first], x[last], color=GREY, alpha=0.15, linewidth=0)
+    rows = np.arange(len(x))
+    levels = np.where((first <= rows) & (rows <= last), change.after, change.before)
+    ax.step(x, levels, where="mid", color=INK, linestyle="--", linewidth=1)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    join = "→" if change.kind == "link" else "and"
+    set_title(ax, f"{literal(change.source)} {join} {literal(change.target)}")
 
 
 def _link_panels(fit: NetworkFit, level: float) -> list[Panel]:
@@ -79,8 +128,32 @@ def _draw_link(curve: Estimate, edge: Any, ax: Axes) -> None:
     ax.set_ylabel(f"coefficient at lag {edge.lag}")
 
 
-def _draw_connectedness(fit: NetworkFit, level: float, ax: Axes) -> None:
-    total = fit.connectedness(level=level).total
+def _connectedness_panels(fit: NetworkFit, level: float) -> list[Panel]:
+    spread = cache(partial(fit.connectedness, level=level))
+    panels = [
+        Panel(
+            "The share of ten-step forecast errors that comes from other series.",
+            lambda ax: _draw_total(spread().total, ax),
+        ),
+        Panel(
+            "What each series passes to the others, less what it receives.",
+            lambda ax: _draw_net(spread().net, ax),
+        ),
+    ]
+    return panels if len(fit.names) <= len(PALETTE) else panels[:1]
+
+
+def _draw_net(net: Estimate, ax: Axes) -> None:
+    x = positions(ax, net.axes["time"])
+    for index, (name, colour) in enumerate(zip(net.axes["series"], PALETTE, strict=False)):
+        draw_band(ax, x, net[:, index], colour=colour, label=literal(name))
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    set_title(ax, "Net spillovers")
+    ax.set_ylabel("per cent")
+    legend_below(ax)
+
+
+def _draw_total(total: Estimate, ax: Axes) -> None:
     draw_band(ax, positions(ax, total.axes["time"]), total)
     set_title(ax, "Total connectedness")
     ax.set_ylabel("per cent")

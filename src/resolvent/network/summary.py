@@ -9,7 +9,9 @@ import pandas as pd
 
 from ..core.estimate import Estimate
 from ..core.summary import Summary
-from ..core.words import counted, interval, label, percent, pvalue
+from ..core.words import counted, interval, label, listed, number, percent, pvalue
+from .answers.responses import USUAL_HORIZON, usual_spillovers
+from .times import OVERHANG, Times
 
 if TYPE_CHECKING:
     from .fit import NetworkFit
@@ -17,13 +19,16 @@ if TYPE_CHECKING:
 ROWS_SHOWN = 10
 # Connectedness costs the cube of the series, so past this it is left for the user to ask for.
 MOST_CONNECTED_SERIES = 16
+MOST_TABLED_SERIES = 8
+# Below this share of the complete rows, the rows that gaps have cost deserve a caution.
+LEAST_FITTED = 0.8
 DIRECTED = "Directed links (one series' past helps to predict another)"
 CONDITIONAL = "Conditional links (two series are related, given all the others)"
 METHOD_WORDS = {
-    "sieve": "with a smoothness chosen for each",
-    "kernel": "by kernel",
-    "lasso": "by the lasso",
-    "constant": "held constant over time",
+    "sieve": "estimated with a smoothness chosen for each",
+    "kernel": "estimated by kernel",
+    "lasso": "estimated by the lasso",
+    "constant": "held constant over time, though the tests let them vary",
 }
 
 
@@ -34,13 +39,49 @@ def ranked(edges: pd.DataFrame) -> pd.DataFrame:
 
 def course(fit: NetworkFit, coefficients: Estimate, edge: Any) -> Estimate:
     """An edge's coefficient over time, at the lag where it is strongest."""
-    target, source = fit.names.index(edge.target), fit.names.index(edge.source)
-    return coefficients[:, int(edge.lag) - 1, target, source]
+    return coefficients[:, *_entry(fit, edge)]
+
+
+def _entry(fit: NetworkFit, edge: Any) -> tuple[int, int, int]:
+    return int(edge.lag) - 1, fit.names.index(edge.target), fit.names.index(edge.source)
 
 
 def arrow(edge: Any) -> str:
     """Such as ``Stocks → Bonds``."""
     return f"{label(edge.source)} → {label(edge.target)}"
+
+
+def subject(change: Any) -> str:
+    """Such as ``link Stocks → Bonds`` or ``correlation of Stocks and Bonds``."""
+    if change.kind == "link":
+        return f"link {arrow(change)}"
+    return f"correlation of {label(change.source)} and {label(change.target)}"
+
+
+def period(change: Any) -> str:
+    """Such as ``from 2008-09-25 on``."""
+    end = f"to {label(change.end)}" if change.shape == "episode" else "on"
+    return f"from {label(change.time)} {end}"
+
+
+def spillovers(fit: NetworkFit) -> pd.DataFrame:
+    """The connectedness table, averaged over time."""
+    return usual_spillovers(fit.path, Times.of(fit.path).grid(fit.path.span).u)
+
+
+def key_figures(fit: NetworkFit) -> pd.DataFrame:
+    """The row of `NetworkFit.overview`."""
+    edges, connected = fit.edges(), len(fit.names) <= MOST_CONNECTED_SERIES
+    figures = {
+        "rows_fitted": fit.rows_fitted,
+        "lags": fit.lags,
+        "links": len(edges),
+        "varying_links": int((edges["kind"] == "varying").sum()),
+        "conditional_links": len(fit.edges(directed=False)),
+        "changes": len(fit.changes()),
+        "connectedness": spillovers(fit).iloc[-1, -1] if connected else np.nan,
+    }
+    return pd.DataFrame([figures])
 
 
 def main_results(fit: NetworkFit, level: float) -> dict[str, Any]:
@@ -55,38 +96,70 @@ def main_results(fit: NetworkFit, level: float) -> dict[str, Any]:
         "series": list(fit.names),
         "method": fit.method,
         "lags": fit.lags,
+        "rows_fitted": fit.rows_fitted,
         "realtime": fit.path.realtime,
         "edges": edges,
         "conditional_edges": fit.edges(directed=False),
         "links": links,
         "granger": fit.granger(),
-        "changes": fit.changes(),
+        "changes": fit.changes(level=level),
         "stationarity": fit.stationarity(),
         "checks": fit.checks(),
     }
     if len(fit.names) <= MOST_CONNECTED_SERIES:
-        results["connectedness"] = fit.connectedness(level=level).total
+        spread = fit.connectedness(level=level)
+        results |= {"connectedness": spread.total, "net_connectedness": spread.net}
+        results["connectedness_table"] = (
+            spread.table.to_frame()
+            .groupby(["target", "source"], sort=False)["value"]
+            .mean()
+            .reset_index()
+        )
     return results
 
 
 def summarise(fit: NetworkFit, level: float) -> Summary:
     """The text of `NetworkFit.summary`."""
     directed, conditional = ranked(fit.edges()), ranked(fit.edges(directed=False))
-    changes, p = fit.changes(), len(fit.names)
-    findings = [
-        _count(directed, p * (p - 1), DIRECTED),
-        *_leading_links(fit, directed, level),
-        _count(conditional, p * (p - 1) // 2, CONDITIONAL),
-        _change(fit, changes),
+    changes, p = fit.changes(level=level), len(fit.names)
+    graphs = [
+        [_count(directed, p * (p - 1), DIRECTED), *_leading_links(fit, directed, level)],
+        [_count(conditional, p * (p - 1) // 2, CONDITIONAL)],
     ]
+    if directed.empty and len(conditional):
+        graphs.reverse()
+    findings = [*map(_dated_change, changes[:1].itertuples()), *graphs[0], *graphs[1]]
+    findings.append(_change(fit, changes))
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
     tables = [
+        _table("Shifts and episodes, the likeliest one of each pair", _change_rows(changes)),
         _table("Directed links, weights in standard deviations", directed[columns]),
         _table("Conditional links, weights as partial correlations", conditional[columns]),
-        _table("Shifts and episodes", _change_rows(changes)),
     ]
+    if 1 < p <= MOST_TABLED_SERIES:
+        tables.append(_spillover_rows(spillovers(fit)))
     heading = f"Network of {p:,} series at {counted(fit.lags, 'lag')}"
-    return Summary(heading, findings, dict(tables), _notes(fit, level), checks=fit.checks())
+    notes, cautions = _notes(fit, level), _cautions(fit)
+    return Summary(heading, findings, dict(tables), notes, checks=fit.checks(), cautions=cautions)
+
+
+def _dated_change(change: Any) -> str:
+    otherwise = "before" if change.shape == "shift" else "at other times"
+    return (
+        f"The clearest change is in the {subject(change)}: {number(change.after, 2)} "
+        f"{period(change)}, against {number(change.before, 2)} {otherwise}, a difference of "
+        f"{interval(change.change, change.lower, change.upper)}. It began between "
+        f"{label(change.time_lower)} and {label(change.time_upper)}."
+    )
+
+
+def _spillover_rows(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    rows = table.map("{:.1f}".format)
+    net = table.iloc[-1, :-1].to_numpy() - table.iloc[:-1, -1].to_numpy()
+    rows = pd.DataFrame([*rows.to_numpy(), [*map("{:z.1f}".format, net), ""]], columns=rows.columns)
+    rows.insert(0, "target", [*table.index, "net"], allow_duplicates=True)
+    caption = f"Spillovers from each source: per cent of the {USUAL_HORIZON}-step forecast error"
+    return f"{caption}, averaged over time", rows
 
 
 def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
@@ -99,17 +172,16 @@ def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
 
 def _leading_links(fit: NetworkFit, edges: pd.DataFrame, level: float) -> list[str]:
     """A sentence on the strongest link that moves, and one on the strongest that does not."""
-    if edges.empty:
-        return []
-    coefficients, sentences = fit.coefficients(level=level), []
+    sentences = []
     for edge in edges.drop_duplicates("kind").itertuples():
-        curve = course(fit, coefficients, edge)
         opening = f"The strongest {edge.kind} link is {arrow(edge)}: its lag-{edge.lag} coefficient"
-        if edge.kind == "varying" and np.ptp(curve.value) > 0:
+        curve = course(fit, fit.coefficients(level=level), edge) if edge.kind == "varying" else None
+        if curve is not None and np.ptp(curve.value) > 0:
             first, second = sorted([curve.value.argmin(), curve.value.argmax()])
             sentences.append(f"{opening} goes from {_at(curve, first)} to {_at(curve, second)}.")
         else:
-            sentences.append(f"{opening} is {_at(curve, len(curve.value) // 2)}.")
+            mean = fit.mean_coefficients(level=level)[_entry(fit, edge)]
+            sentences.append(f"{opening} averages {interval(mean.value, mean.lower, mean.upper)}.")
     return sentences
 
 
@@ -132,19 +204,51 @@ def _change(fit: NetworkFit, changes: pd.DataFrame) -> str:
 
 
 def _change_rows(changes: pd.DataFrame) -> pd.DataFrame:
-    when = [
-        f"{label(row.time)} to {label(row.end)}"
-        if row.shape == "episode"
-        else f"from {label(row.time)}"
+    rows = [
+        (
+            subject(row),
+            period(row),
+            row.after,
+            row.before,
+            interval(row.change, row.lower, row.upper),
+        )
         for row in changes.itertuples()
     ]
-    return changes.assign(when=when)[["source", "target", "kind", "when", "before", "after"]]
+    return pd.DataFrame(rows, columns=["what", "when", "then", "otherwise", "difference"])
 
 
 def _table(caption: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     if len(rows) > ROWS_SHOWN:
         caption += f" (the first {ROWS_SHOWN} of {len(rows):,})"
     return caption, rows[:ROWS_SHOWN]
+
+
+def _cautions(fit: NetworkFit) -> list[str]:
+    """On the rows that gaps have cost."""
+    path, cautions = fit.path, []
+    whole = path.panel.history >= 0
+    first, last = path.times[whole].min(), path.times[whole].max()
+    if (outside := np.maximum(first - path.times, path.times - last) > OVERHANG).any():
+        missing = np.isnan(path.record.values[outside]).mean(axis=0)
+        short = [fit.names[one] for one in np.flatnonzero(missing >= missing.max() / 2)]
+        ends = Times.of(path).grid((first, last), 2).labels
+        cautions.append(
+            f"The fit covers only {label(ends[0])} to {label(ends[-1])}, for want of values of "
+            f"{listed(short)}. Without those columns it would use more of the record."
+        )
+    inside = np.count_nonzero((first <= path.times) & (path.times <= last))
+    if whole.sum() < inside and fit.rows_fitted < LEAST_FITTED * inside:
+        cautions.append(
+            f"Only {fit.rows_fitted:,} of {inside:,} rows could be fitted, since each missing "
+            f"value costs its row and the next {fit.lags}. If these are markets' holidays, drop "
+            "the days on which any was closed, before taking returns."
+        )
+    return cautions
+
+
+def _episodes(fit: NetworkFit) -> list[str]:
+    table = fit.episodes()
+    return [f"The fit allows a jump {listed(map(period, table.itertuples()))}."] * bool(len(table))
 
 
 def _notes(fit: NetworkFit, level: float) -> list[str]:
@@ -159,10 +263,11 @@ def _notes(fit: NetworkFit, level: float) -> list[str]:
         "For what could have been known at the time, fit with realtime=True."
     )
     return [
-        path.record.describe(),
+        f"{path.record.describe()} Of these, {fit.rows_fitted:,} were fitted.",
+        *_episodes(fit),
         *path.notes,
         *([f"The {path.dof + 1} subjects are the sample."] if path.dof else []),
-        f"Coefficients are estimated {method}. Intervals are at {percent(level)}; links and "
+        f"Coefficients are {method}. Intervals are at {percent(level)}; links and "
         "changes are listed at a false discovery rate of 5%.",
         hindsight,
     ]

@@ -9,8 +9,8 @@ from ...core.estimate import Estimate
 from ...core.types import FloatArray, IntArray
 from .. import local
 from ..local import ComplexArray
-from ..models.linear import enough_frequencies, fourier_blocks
-from .laws import Law, Question
+from ..models.linear import FEWEST_FREQUENCIES, enough_frequencies, fourier_blocks
+from .laws import Law, Question, along_curve
 from .uncertainty import SignedBand, covariance_sizes
 
 # With this many frequencies, only a memory of over a thousand steps is aliased.
@@ -30,10 +30,10 @@ def _by_lag(
     """The band of the blocks, which `blocks_of` gives from lag 0 on."""
     names = question.names[list(series)]
     axes, band = question.axes(lag=lags, target=names, source=names), question.band(SignedBand)
-    for law in question.laws():
+    for law in question.laws(max(np.abs(lags).max(), FEWEST_FREQUENCIES)):
         blocks = blocks_of(law)
-        sizes = covariance_sizes(blocks[1, 0], logarithmic=(lags == 0)[:, None, None])
-        band.add(local.at_lags(blocks, lags), sizes)
+        sizes = covariance_sizes(blocks[1, :, :1], logarithmic=(lags == 0)[:, None, None])
+        band.add(along_curve(local.at_lags(blocks, lags)), sizes.reshape(-1, *sizes.shape[2:]))
     return band.estimate(name, axes, np.outer(scale, scale))
 
 
@@ -78,7 +78,11 @@ def partial_covariance(question: Question, series: Sequence[int], lags: IntArray
         inverse = local.inverse_autocovariance(law.damped().coefficients, law.noise)
         part = inverse[..., series, :][..., series]
         size = enough_frequencies(partial(density, part[:2]), ALIASING, MOST_FREQUENCIES)
-        return fourier_blocks(partial(density, part), size + 2 * int(np.abs(lags).max()))
+        last = int(np.abs(lags).max())
+        by_time = (
+            fourier_blocks(partial(density, one), size + 2 * last) for one in part.swapaxes(0, 1)
+        )
+        return np.stack([one[:, : last + 1] for one in by_time], axis=1)
 
     scale = question.path.scale[list(series)]
     return _by_lag(question, lags, blocks, name="partial covariance", series=series, scale=scale)

@@ -22,7 +22,7 @@ def forecast(question: Question, steps: int) -> Estimate:
     past, missing = _last_rows(question)
     horizon = missing + steps
     (law,) = question.laws()
-    stable = law.damped(every_draw=horizon > SHORT_HORIZON)
+    law, stable = _only_time(law), _only_time(law.damped(every_draw=horizon > SHORT_HORIZON))
     means = _means(law, stable, past, horizon)[:, missing:]
     errors = means[2:] - means[0]
     terms = local.responses(stable.coefficients[1], np.linalg.cholesky(law.noise[1]), horizon - 1)
@@ -43,6 +43,10 @@ def forecast(question: Question, steps: int) -> Estimate:
         name="forecast",
         axes={"step": np.arange(1, steps + 1), "series": question.names},
     )
+
+
+def _only_time(law: Law) -> Law:
+    return Law(law.intercept[:, 0], law.coefficients[:, 0], law.noise[:, 0], law.ceiling)
 
 
 def _last_rows(question: Question) -> tuple[FloatArray, int]:

@@ -1,8 +1,9 @@
-"""The fitted VAR at one time, together with its draws."""
+"""The fitted VAR at some times, together with its draws."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,12 +28,13 @@ SomeBand = TypeVar("SomeBand", bound=Band)
 MANY_PAIRS, FEW_PAIRS = 100, 24
 MANY_SERIES = 16
 SCREENING_POWER = 64
+BATCH_ENTRIES = 2**19  # enough to hide the cost of each call, and few enough to stay in the cache
 MOST_ENTRIES = 30_000_000  # in one answer, which takes about 2 GB to make
 
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """Outcomes along the first axis: the estimate, the band's centre, plus and minus each draw.
+    """Arrays (outcome, time, ...): the estimate, the band's centre, plus and minus each draw.
 
     Each series is in units of its own standard deviation, so that no product overflows.
     """
@@ -46,7 +48,9 @@ class Law:
         """The law with no root above the ceiling; draws share the centre's damping by default."""
         measured = self.coefficients if every_draw else self.coefficients[:2]
         factor = damping(measured, self.ceiling)
-        factor = np.pad(factor, (0, len(self.noise) - len(factor)), mode="edge")
+        if (factor == 1).all():
+            return self
+        factor = factor[np.minimum(np.arange(len(self.noise)), len(factor) - 1)]
         return replace(self, coefficients=local.damped(self.coefficients, factor))
 
 
@@ -64,7 +68,7 @@ def damping(coefficients: FloatArray, ceiling: float) -> FloatArray:
     with np.errstate(over="ignore", invalid="ignore"):
         power = np.linalg.matrix_power(local.companion(coefficients) / ceiling, SCREENING_POWER)
         doubtful = ~(np.abs(power).sum(axis=-1).max(axis=-1) < 1)
-    factor = np.ones(len(coefficients))
+    factor = np.ones(doubtful.shape)
     factor[doubtful] = ceiling / np.maximum(local.largest_root(coefficients[doubtful]), ceiling)
     return factor
 
@@ -103,7 +107,7 @@ class Question:
     def __post_init__(self) -> None:
         check_level(self.level)
 
-    @property
+    @cached_property
     def names(self) -> "pd.Index[Any]":
         """The series' names."""
         return pd.Index(self.path.record.names, tupleize_cols=False)
@@ -124,16 +128,19 @@ class Question:
         """An empty band of the level asked for."""
         return kind(level=self.level, simultaneous=self.simultaneous, dof=self.path.dof, **options)
 
-    def laws(self) -> Iterator[Law]:
-        """The law at each time. The draws are the same at every call, and coherent across times."""
-        path = self.path
-        few = len(path.scale) > MANY_SERIES and not self.simultaneous
-        draw = path.sampler(FEW_PAIRS if few else MANY_PAIRS, np.random.default_rng(0))
-        ceiling = root_ceiling(path)
-        for u in progress(self.times.u, "Times"):
+    def laws(self, matrices: int = 1) -> Iterator[Law]:
+        """The laws, at as many times at once as suit an answer with that many `matrices` for each.
+
+        The draws are the same at every call, and coherent across times.
+        """
+        path, p = self.path, len(self.path.scale)
+        pairs = FEW_PAIRS if p > MANY_SERIES and not self.simultaneous else MANY_PAIRS
+        draw, ceiling = path.sampler(pairs, np.random.default_rng(0)), root_ceiling(path)
+        entries = 2 * pairs * (path.lags + matrices) * p**2
+        for u in progress(self.batches(entries), "Times"):
             value, centre, steps = (
                 standardised(parameters, path.scale)
-                for parameters in (path.local(u[None]), path.local(u[None], centre=True), draw(u))
+                for parameters in (path.local(u), path.local(u, centre=True), draw(u))
             )
             yield Law(
                 _paired(value.intercept, centre.intercept, steps.intercept),
@@ -142,15 +149,26 @@ class Question:
                 ceiling,
             )
 
+    def batches(self, entries: int) -> list[FloatArray]:
+        """The times in groups, for work with `entries` at each. In real time they go singly."""
+        size = 1 if self.path.realtime else max(BATCH_ENTRIES // entries, 1)
+        return np.split(self.times.u, range(size, len(self.times.u), size))
+
+
+def along_curve(outcomes: Any) -> Any:
+    """(outcome, time, point, ...) as (outcome, time and point, ...)."""
+    return outcomes.reshape(len(outcomes), -1, *outcomes.shape[3:])
+
 
 def _paired(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
-    return np.concatenate([value, centre, centre + steps, centre - steps])
+    return np.concatenate([[value, centre], centre + steps, centre - steps])
 
 
 def _paired_covariances(value: FloatArray, centre: FloatArray, steps: FloatArray) -> FloatArray:
     """Completing the square keeps each draw positive definite; what that adds is divided out."""
     relative = np.linalg.inv(centre) @ steps / 2
     outcomes = _paired(value, centre, steps)
-    outcomes[2:] += np.tile(steps @ relative / 2, (2, 1, 1))
-    outcomes[2:] /= 1 + np.einsum("dij,dji->", relative, relative) / steps[..., 0].size
+    outcomes[2:] += np.tile(steps @ relative / 2, (2, 1, 1, 1))
+    added = np.einsum("dtij,dtji->t", relative, relative) / steps[:, 0, 0].size
+    outcomes[2:] /= 1 + added[:, None, None]
     return outcomes

@@ -37,7 +37,7 @@ class Answers:
 
     def _times(self, at: Any) -> Times:
         if at is None:
-            return self._rows.grid(self.path.start)
+            return self._rows.grid(self.path.span)
         return self._rows.find(at, timed=self.path.record.time.timed)
 
     def _ask(self, at: Any, level: float, simultaneous: bool) -> Question:
@@ -228,14 +228,22 @@ class Answers:
 
     @one_blas_thread()
     def connectedness(
-        self, horizon: int = 10, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        horizon: int = 10,
+        at: Any = None,
+        *,
+        since: Any = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Connectedness:
         """How much of each series' forecast error comes from the others, in per cent, by time.
 
         This is the generalised variance decomposition of Diebold and Yilmaz (2012), over the
-        responses 0 to ``horizon - 1``.
+        responses 0 to ``horizon - 1``. With the label of a row in `since`, every measure is its
+        change from that time, in percentage points.
         """
-        return responses.connectedness(self._ask(at, level, simultaneous), horizon)
+        baseline = None if since is None else self._times([since])
+        return responses.connectedness(self._ask(at, level, simultaneous), horizon, baseline)
 
     @one_blas_thread()
     def forecast(
@@ -246,7 +254,7 @@ class Answers:
         The band allows for future noise, heavy tails included, and for the parameters' error.
         With several trials or subjects, it continues the last.
         """
-        last = Times(self.path.record.time.labels[-1:], self.path.times[-1:])
+        last = Times(self.path.record.time.labels[-1:], self.path.times[-1:], self.path.span)
         question = Question(path=self.path, times=last, level=level, simultaneous=simultaneous)
         return forecast.forecast(question, steps)
 

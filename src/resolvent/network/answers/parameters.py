@@ -8,6 +8,7 @@ from ...core.bands import largest_deviation, pointwise_multiplier
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
 from .laws import Question
+from .uncertainty import around
 
 # Draws behind a simultaneous band: fewer where they would fill over 32 MB at each time.
 MOST_DRAWS, FEWEST_DRAWS, DRAWN_ENTRIES = 1000, 100, 2**22
@@ -41,10 +42,11 @@ def _multiplier(question: Question, part: str, se: FloatArray) -> FloatArray:
         return np.asarray(question.multiplier)
     count = int(np.clip(DRAWN_ENTRIES // se[0].size, FEWEST_DRAWS, MOST_DRAWS))
     draw = question.path.sampler(count, np.random.default_rng(0))
-    peaks = np.zeros((count, *se.shape[1:]))
-    for u, spread in zip(question.times.u, se, strict=True):
-        deviations = getattr(draw(float(u)), part)
-        peaks = np.maximum(peaks, np.abs(deviations) / np.where(spread > 0, spread, np.inf))
+    peaks, done = np.zeros((count, *se.shape[1:])), 0
+    for u in question.batches(count * se[0].size):
+        spread, done = se[done : done + len(u)], done + len(u)
+        sizes = np.abs(getattr(draw(u), part)) / np.where(spread > 0, spread, np.inf)
+        peaks = np.maximum(peaks, sizes.max(axis=1))
     widening = largest_deviation(peaks[..., None], question.level)
     widening /= pointwise_multiplier(question.level)
     return question.multiplier * np.maximum(widening, 1)
@@ -59,10 +61,11 @@ def _estimate(
     name: str,
     axes: dict[str, Any],
 ) -> Estimate:
+    lower, upper = around(value, *ends)
     return Estimate(
         value=value,
-        lower=np.minimum(ends[0], value),
-        upper=np.maximum(ends[1], value),
+        lower=lower,
+        upper=upper,
         se=se,
         level=question.level,
         simultaneous=question.simultaneous,

@@ -53,7 +53,7 @@ def bootstrap(
     records, generator = _Records(path), np.random.default_rng(rng)
     groups = min(MOST_GROUPS, count // FEWEST_RESAMPLES)
     draw = records.path.sampler(groups, generator)
-    errors = np.stack([standardised(draw(u), path.scale).coefficients for u in GRID], axis=1)
+    errors = standardised(draw(GRID), path.scale).coefficients
     deviations = []
     for group in progress(range(groups), "Resampling"):
         size = len(range(group, count, groups))

@@ -1,7 +1,7 @@
 """How shocks spread: impulse responses, and the connectedness that sums them up."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,15 @@ from ...core.options import check_choice, check_count
 from ...core.types import FloatArray
 from .. import local
 from ..parameters import check_steps
-from .laws import Law, Question, position
-from .uncertainty import ShareBand, SignedBand
+from ..path import Path
+from ..times import Times
+from .laws import Law, Question, along_curve, damping, position, root_ceiling, standardised
+from .uncertainty import Band, ShareBand, SignedBand
 
 SHOCKS = ("generalised", "cholesky", "unit")
 # Over more steps than this, a draw with a root above 1 would swamp the band.
 SHORT_HORIZON = 50
+USUAL_HORIZON = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -42,18 +45,31 @@ class Connectedness:
 
     def to_frame(self) -> pd.DataFrame:
         """The table averaged over the times, with the usual margins; the corner is the total."""
-        names = self.table.axes["target"]
-        body = np.column_stack([self.table.value.mean(axis=0), self.from_others.value.mean(axis=0)])
-        given = np.append(self.to_others.value.mean(axis=0), self.total.value.mean())
-        return pd.DataFrame(
-            np.vstack([body, given]),
-            index=pd.Index([*names, "to others"], name="target"),
-            columns=pd.Index([*names, "from others"], name="source"),
-        )
+        return spillover_table(self.table.value.mean(axis=0), self.table.axes["target"])
 
     def __repr__(self) -> str:
         heading = f"Connectedness over {self.horizon} steps, per cent, averaged over time"
         return f"{heading}\n{self.to_frame().round(2)}"
+
+
+def spillover_table(shares: FloatArray, names: Sequence[Hashable]) -> pd.DataFrame:
+    """Shares (target, source) with Diebold and Yilmaz's margins."""
+    spill = shares - np.diag(shares.diagonal())
+    received = spill.sum(axis=1)
+    given = np.append(spill.sum(axis=0), received.mean())
+    return pd.DataFrame(
+        np.vstack([np.column_stack([shares, received]), given]),
+        index=pd.Index([*names, "to others"], name="target", tupleize_cols=False),
+        columns=pd.Index([*names, "from others"], name="source", tupleize_cols=False),
+    )
+
+
+def usual_spillovers(path: Path, u: FloatArray) -> pd.DataFrame:
+    """What ``connectedness().to_frame()`` gives, without the cost of its bands."""
+    law = standardised(path.local(u), path.scale)
+    stable = local.damped(law.coefficients, damping(law.coefficients, root_ceiling(path)))
+    shares = local.variance_shares(stable, law.noise, USUAL_HORIZON).mean(axis=0)
+    return spillover_table(100 * shares, path.record.names)
 
 
 def check_horizon(question: Question, horizon: int, name: str, least: int) -> int:
@@ -75,11 +91,12 @@ def impulse_response(
     names, scale = question.names, question.path.scale
     axes = question.axes(horizon=np.arange(horizon + 1), target=names, source=names)
     band = question.band(SignedBand)
-    for law in question.laws():
+    for law in question.laws(horizon):
         impact = _impact(law.noise, shock, ranks)
         outcomes = local.responses(_damped(law, horizon).coefficients, impact, horizon)
         deviations = np.sqrt(local.diagonal(law.noise[1]))
-        band.add(outcomes, deviations[:, None] / (deviations if shock == "unit" else 1))
+        sizes = deviations[..., None] / (deviations[:, None] if shock == "unit" else 1)
+        band.add(along_curve(outcomes), sizes.repeat(horizon + 1, axis=0))
     unit = scale[:, None] / scale if shock == "unit" else scale[:, None]
     return band.estimate(f"response to a {shock} shock", axes, unit)
 
@@ -100,31 +117,40 @@ def _impact(noise: FloatArray, shock: str, ranks: list[int]) -> FloatArray:
     if shock == "unit":
         return np.eye(noise.shape[-1])
     back = np.argsort(ranks)
-    return np.asarray(np.linalg.cholesky(noise[:, ranks][:, :, ranks])[:, back][:, :, back])
+    root = np.linalg.cholesky(noise[..., ranks, :][..., ranks])
+    return np.asarray(root[..., back, :][..., back])
 
 
-def connectedness(question: Question, horizon: int) -> Connectedness:
+def connectedness(question: Question, horizon: int, since: Times | None) -> Connectedness:
     """The generalised variance decomposition over terms 0 to ``horizon - 1``, and its margins."""
     horizon = check_horizon(question, horizon, "horizon", least=1)
     names, own = question.names, np.eye(len(question.names), dtype=bool)
     by_pair, by_series = question.axes(target=names, source=names), question.axes(series=names)
     others = max(len(names) - 1, 1)
-    table, net = question.band(ShareBand, remainders=own), question.band(SignedBand)
-    received, given, total = (question.band(ShareBand) for _ in range(3))
-    for law in question.laws():
-        shares = local.variance_shares(_damped(law, horizon).coefficients, law.noise, horizon)
-        shares = shares[:, None]
-        inflow, outflow = (shares * ~own).sum(axis=-1), (shares * ~own).sum(axis=-2)
-        table.add(shares)
-        received.add(inflow)
-        given.add(outflow / others)
-        net.add(outflow - inflow, others)
-        total.add(inflow.mean(axis=-1))
+    if since is None:
+        table, net = question.band(ShareBand, remainders=own), question.band(SignedBand)
+        received, given, total = (question.band(ShareBand) for _ in range(3))
+        bands: list[Band] = [table, received, given, net, total]
+        baseline, unit = np.zeros(1), "%"
+    else:
+        bands = [question.band(SignedBand) for _ in range(5)]
+        (baseline,), unit = _shares(replace(question, times=since), horizon), "change in points"
+    for shares in _shares(question, horizon):
+        spill = (change := shares - baseline) * ~own
+        inflow, outflow = np.einsum("...ij->...i", spill), np.einsum("...ij->...j", spill)
+        parts = change, inflow, outflow / others, (outflow - inflow) / others, inflow.mean(axis=-1)
+        for band, part in zip(bands, parts, strict=True):
+            band.add(part)
     return Connectedness(
         horizon=horizon,
-        table=table.estimate("share of forecast error, %", by_pair, 100),
-        from_others=received.estimate("from others, %", by_series, 100),
-        to_others=given.estimate("to others, %", by_series, 100 * others),
-        net=net.estimate("net connectedness, %", by_series, 100),
-        total=total.estimate("total connectedness, %", question.axes(), 100),
+        table=bands[0].estimate(f"share of forecast error, {unit}", by_pair, 100),
+        from_others=bands[1].estimate(f"from others, {unit}", by_series, 100),
+        to_others=bands[2].estimate(f"to others, {unit}", by_series, 100 * others),
+        net=bands[3].estimate(f"net connectedness, {unit}", by_series, 100 * others),
+        total=bands[4].estimate(f"total connectedness, {unit}", question.axes(), 100),
     )
+
+
+def _shares(question: Question, horizon: int) -> Iterator[FloatArray]:
+    for law in question.laws(horizon):
+        yield local.variance_shares(_damped(law, horizon).coefficients, law.noise, horizon)

@@ -13,7 +13,7 @@ from ...core.types import FloatArray
 from .. import local
 from ..parameters import as_frequencies
 from ..recursion import chunks
-from .laws import Question
+from .laws import Question, along_curve
 from .uncertainty import PhaseBand, ShareBand, SignedBand, covariance_sizes
 
 Kernel = Callable[[FloatArray, FloatArray, FloatArray], Any]
@@ -54,16 +54,17 @@ def _axes(question: Question, frequencies: Frequencies) -> dict[str, Any]:
 def _pieces(
     question: Question, frequencies: Frequencies, kernel: Kernel, width: int = 0
 ) -> Iterator[Any]:
-    """The kernel's outcomes at each time, a few frequencies at once.
+    """The kernel's outcomes, a few times or a few frequencies at once.
 
     `width` is the size of the kernel's matrices, where they are smaller than the noise's.
     """
     cycles = frequencies.given / frequencies.rate
-    for law in question.laws():
-        stable = law.damped()
-        entries = len(law.noise) * (width or len(question.names)) ** 2
-        for some in chunks(len(cycles), COPIES * entries):
-            yield kernel(stable.coefficients, stable.noise, cycles[some])
+    for law in question.laws(COPIES * len(cycles)):
+        stable, (outcomes, times, p, _) = law.damped(), law.noise.shape
+        # Only one time's frequencies are ever parted, so the pieces come in order.
+        entries = COPIES * outcomes * (width or p) ** 2
+        for some in chunks(len(cycles), entries) if times == 1 else [slice(None)]:
+            yield along_curve(kernel(stable.coefficients, stable.noise, cycles[some]))
 
 
 def spectrum(question: Question, frequencies: Frequencies) -> Estimate:

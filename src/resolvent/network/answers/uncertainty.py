@@ -22,6 +22,8 @@ Parts = dict[str, FloatArray]
 
 # The equation for a share's ends is a contraction that settles to 1% in this many steps.
 INVERSION_STEPS = 4
+# A band reaches at least this share of its width past the value, which has an error of its own.
+ROOM = 0.06
 ALMOST_ONE = 1 - 1e-15
 
 
@@ -34,14 +36,29 @@ def _mean_square(draws: FloatArray) -> FloatArray:
     return np.asarray(np.einsum("i...,i...->...", draws, draws) / len(draws))
 
 
+def around(value: FloatArray, lower: FloatArray, upper: FloatArray) -> list[FloatArray]:
+    """The ends, moved out where needed to leave the shrunk value some room on both sides.
+
+    The room never carries a band across zero, so a link that was set to zero can be at an end.
+    """
+    room = np.minimum(ROOM * (upper - lower), np.abs(value) / 2)
+    return [np.minimum(lower, value - room), np.maximum(upper, value + room)]
+
+
 class Band(ABC):
     """Gathers the pieces of one answer, and gives its estimate."""
+
+    ceiling = np.inf
 
     def __init__(self, *, level: float, simultaneous: bool, dof: float | None) -> None:
         self.level, self.simultaneous, self.dof = level, simultaneous, dof
         self._pieces: list[Parts] = []
         self._peaks: FloatArray = np.zeros(1)
         self._pairs = 0
+
+    @abstractmethod
+    def add(self, outcomes: Any) -> None:
+        """Take a piece."""
 
     @abstractmethod
     def _ends(self, parts: Parts, multiplier: FloatArray) -> tuple[FloatArray, FloatArray]: ...
@@ -65,9 +82,9 @@ class Band(ABC):
     def estimate(self, name: str, axes: Mapping[str, Any], unit: ArrayLike = 1) -> Estimate:
         """The pieces in the order they came, shaped to `axes` and multiplied by `unit`."""
         parts = {key: np.concatenate([one[key] for one in self._pieces]) for key in self._pieces[0]}
-        lower, upper = self._ends(parts, self._multiplier())
         value = parts["value"]
-        found = value, np.minimum(lower, value), np.maximum(upper, value), parts["se"]
+        lower, upper = around(value, *self._ends(parts, self._multiplier()))
+        found = value, lower, np.minimum(upper, np.maximum(value, self.ceiling)), parts["se"]
         shape = tuple(len(labels) for labels in axes.values())
         value, lower, upper, se = (one.reshape(shape) * np.asarray(unit) for one in found)
         return Estimate(
@@ -92,7 +109,7 @@ class SignedBand(Band):
 
     LOGARITHMIC = 1e-9  # a size of this share of a value puts it on the log scale
 
-    def add(self, outcomes: FloatArray, size: ArrayLike) -> None:
+    def add(self, outcomes: FloatArray, size: ArrayLike = 1) -> None:
         """Take a piece whose entries are of about `size`."""
         size = np.broadcast_to(np.asarray(size, dtype=float), outcomes.shape[1:])
         scaled = np.arcsinh(outcomes[1:] / size)
@@ -129,6 +146,8 @@ class ShareBand(Band):
 
     `remainders` marks the entries that are one minus such a sum.
     """
+
+    ceiling = 1.0
 
     def __init__(self, *, remainders: BoolArray | bool = False, **options: Any) -> None:
         super().__init__(**options)

@@ -110,6 +110,16 @@ class Bins:
 def make_bins(times: FloatArray, count: int) -> Bins:
     """At most `count` bins of sorted times in [0, 1], none long in time or crowded with rows."""
     labels = ((times + rank_times(times)) * (count / 2)).astype(np.intp)
-    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    return _bins_from(np.flatnonzero(np.diff(labels, prepend=-1)), times)
+
+
+def cut_bins(bins: Bins, times: FloatArray, cuts: FloatArray) -> Bins:
+    """The bins parted at the times `cuts` too. Each cut takes the place of the nearest border."""
+    rows = np.searchsorted(times, cuts)
+    nearest = 1 + np.abs(bins.starts[1:, None] - rows).argmin(axis=0)
+    return _bins_from(np.union1d(np.delete(bins.starts, nearest), rows), times)
+
+
+def _bins_from(starts: IntArray, times: FloatArray) -> Bins:
     counts = np.diff(starts, append=len(times))
     return Bins(starts, counts, np.add.reduceat(times, starts) / counts)

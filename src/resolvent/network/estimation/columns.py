@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from ...core.errors import DataError
 from ...core.record import Record
@@ -18,6 +19,7 @@ _CLOCK_WORDS = re.compile(
 # The variance left in a combination of standardised columns. The first is above what rounding to
 # single precision leaves; the second below what even heavily filtered signals have.
 _SAME_TIME_TOLERANCE, _LAGGED_TOLERANCE = 1e-9, 1e-11
+_CLEAR = 1e-4
 
 
 def without_counters(record: Record) -> tuple[Record, list[Hashable]]:
@@ -63,6 +65,8 @@ def _is_counter(steps: FloatArray, record: Record, name: Hashable) -> bool:
 def refuse_dependent(designs: Sequence[Design], names: Sequence[Hashable]) -> None:
     """Refuse series that other series, or the past, determine exactly."""
     for design in designs:
+        if _clearly_independent(design):
+            continue
         whose = " in one subject" if len(designs) > 1 else ""
         _refuse_same_time(design.targets, names, whose)
         if involved := _lagged_relation(design):
@@ -72,6 +76,15 @@ def refuse_dependent(designs: Sequence[Design], names: Sequence[Hashable]) -> No
                 "trends, pure waves and shifted copies; take logs of what grows exponentially; "
                 "thin a signal that is sampled far faster than it changes."
             )
+
+
+def _clearly_independent(design: Design) -> bool:
+    """One factorisation clears nearly all data: no column is close to a sum of those before it."""
+    if len(design) < 2 * (design.width + design.series):
+        return False
+    columns = np.hstack([design.regressors, design.targets])
+    factor, failed = dpotrf(columns.T @ columns)
+    return not failed and bool(factor.diagonal().min() ** 2 > _CLEAR * len(design))
 
 
 def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core.types import FloatArray
 
-# One time to deviations of the regression (draw, regressor, target) and the noise (draw, p, p).
-Sampler: TypeAlias = Callable[[float], tuple[FloatArray, FloatArray]]
+# Times to errors of the regression (draw, time, regressor, target) and noise (draw, time, p, p).
+Sampler: TypeAlias = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,8 @@ class Curves(Protocol):
 
 def smooth_normals(
     shape: tuple[int, ...], reach: float, rng: np.random.Generator
-) -> Callable[[float], FloatArray]:
-    """Standard normals at any time, correlated as a kernel smoother's errors are.
+) -> Callable[[FloatArray], FloatArray]:
+    """Standard normals (draw, time, ...) at any times, correlated as a smoother's errors are.
 
     They blend independent normals at knots 1.5 `reach` apart, with Gaussian weights of standard
     deviation `reach`. Knots are drawn when needed, so memory does not grow with their number.
@@ -58,13 +58,13 @@ def smooth_normals(
     def at_knot(knot: int) -> FloatArray:
         return np.random.default_rng([seed, knot]).standard_normal(shape, dtype=np.float32)
 
-    def at(u: float) -> FloatArray:
-        if np.isinf(reach):
-            return at_knot(0)
-        position = 1 + u / (1.5 * reach)
-        knots = int(position) + np.arange(-1, 3)
-        weights = np.exp(-((1.5 * (knots - position)) ** 2) / 2)
-        weights /= np.linalg.norm(weights)
-        return np.asarray(sum(w * at_knot(int(k)) for w, k in zip(weights, knots, strict=True)))
+    def at(u: FloatArray) -> FloatArray:
+        positions = 1 + u[:, None] / (1.5 * reach)
+        knots = np.unique(positions.astype(np.intp) + np.arange(-1, 3))
+        distances = np.abs(knots - positions)
+        weights = np.where(distances < 2, np.exp(-((1.5 * distances) ** 2) / 2), 0)
+        weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        normals = np.array([at_knot(knot) for knot in knots.tolist()])
+        return np.tensordot(weights.astype(np.float32), normals, 1).swapaxes(0, 1)
 
     return at

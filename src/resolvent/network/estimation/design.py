@@ -1,16 +1,18 @@
 """A record as a regression of each row on the rows before it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dtbtrs
 
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
-from .basis import Bins, make_bins, usual_terms
+from .basis import Bins, cut_bins, make_bins, time_basis, usual_terms
+from .episodes import Episodes
 from .smoother import Smoother
 
 # Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
@@ -31,6 +33,8 @@ class Design:
     times: FloatArray  # (n,) the record's rescaled time
     regressors: FloatArray  # (n, 1 + lags * p)
     targets: FloatArray  # (n, p)
+    episodes: Episodes = field(default_factory=Episodes)
+    emphasis: FloatArray | None = None  # (n, 1): what evens out the noise, where the past sets it
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -63,11 +67,25 @@ class Design:
     @cached_property
     def bins(self) -> Bins:
         count = min(int(_BINS_A_TERM * usual_terms(len(self))), len(self) // _LEAST_ROWS_A_BIN)
-        return make_bins(self.places, count)
+        bins = make_bins(self.places, count)
+        return cut_bins(bins, self.places, self.episodes.cuts) if self.episodes else bins
+
+    def basis(self, places: FloatArray, terms: int) -> FloatArray:
+        """(place, term): the constant, then a term for each episode, then the smooth terms."""
+        if not self.episodes:
+            return time_basis(places, terms)
+        smooth = time_basis(places, max(terms - len(self.episodes), 1))
+        return np.hstack([smooth[:, :1], self.episodes.basis(places), smooth[:, 1:]])[:, :terms]
 
     @cached_property
     def smoother(self) -> Smoother:
-        return Smoother(self.bins)
+        return Smoother(self.bins, self.episodes)
+
+    def evened(self) -> "Design":
+        """With each row multiplied by its emphasis."""
+        if (emphasis := self.emphasis) is None:
+            return self
+        return replace(self, regressors=self.regressors * emphasis, targets=self.targets * emphasis)
 
     def in_record(self, values: FloatArray, rows: int) -> FloatArray:
         """A value for each of these rows, put among the record's `rows` rows; NaN elsewhere."""
@@ -75,14 +93,13 @@ class Design:
         placed[self.rows] = values
         return placed
 
-    def next_lag(self) -> FloatArray:
-        """(n, p): one more lag. A row that has none repeats its last."""
-        before = np.full(self.rows.max() + 2, -1)
-        before[self.rows + 1] = np.arange(len(self))
-        previous = before[self.rows]
-        return self.regressors[
-            np.where(previous < 0, np.arange(len(self)), previous), -self.series :
-        ]
+    def running_means(self, memory: float) -> FloatArray:
+        """(n, p): exponential means of the rows before the last lag, over about `memory` rows."""
+        order = np.argsort(self.rows)
+        earlier = self.regressors[np.append(order[0], order[:-1]), -self.series :]
+        earlier[1:] /= memory
+        band = np.array([np.ones(len(self)), np.full(len(self), 1 / memory - 1)])
+        return np.asarray(dtbtrs(band, earlier, uplo="L")[0][np.argsort(order)])
 
     def lags_of(self, source: int) -> IntArray:
         """The regressors that are lags of one series."""
@@ -104,9 +121,10 @@ class Panel:
     times: FloatArray  # (rows,) in [0, 1]
     history: IntArray  # (rows,) complete rows directly before it; -1 if it is not complete itself
     subjects: IntArray
+    squares: bool = False  # whether the values are those of an ARCH series, squared
 
     @classmethod
-    def of(cls, record: Record) -> "Panel":
+    def of(cls, record: Record, *, squares: bool = False) -> "Panel":
         values, mean, scale = standardise(record.values)
         complete = ~np.isnan(values.sum(axis=1))
         follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
@@ -120,6 +138,7 @@ class Panel:
             times=ticks / (ticks.max() or 1),
             history=np.where(complete, history, -1),
             subjects=record.time.subjects,
+            squares=squares,
         )
 
     @property
@@ -161,9 +180,19 @@ class Panel:
         series.take(rows, axis=1, out=columns[:p], mode="clip")
         for lag in range(1, lags + 1):
             series.take(rows - lag, axis=1, out=columns[1 + lag * p :][:p], mode="clip")
-        return Design(
+        design = Design(
             rows=rows, times=self.times[rows], regressors=columns[p:].T, targets=columns[:p].T
         )
+        return replace(design, emphasis=self._emphasis(design)) if self.squares else design
+
+    def _emphasis(self, design: Design) -> FloatArray:
+        """One over a rough conditional variance, to which the noise of a square is proportional.
+
+        Unweighted, the fit would be ruled by its few largest rows, and need an eighth moment.
+        """
+        past = np.maximum(design.regressors[:, 1:] + self.mean / self.scale, 0)
+        level = design.smoother.variances(past[:, :1] ** 0.25) ** 2
+        return np.asarray(1 / (design.bins.spread(level) + past.mean(axis=1, keepdims=True) / 3))
 
 
 def standardise(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

@@ -1,7 +1,7 @@
 """Linear estimates of the terms of each coefficient, from which bands and tests are made."""
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ...core.types import FloatArray
 from .basis import expand
@@ -16,7 +16,10 @@ def inverse_factor(gram: FloatArray) -> FloatArray:
     """Lower triangular W with ``W' W = gram^-1``, for a Gram matrix that may be singular."""
     steady, sizes = gram.copy(), gram.diagonal()
     steady.flat[:: len(gram) + 1] += _JITTER * (sizes + sizes.sum() / len(sizes))
-    return np.asarray(dtrtri(np.linalg.cholesky(steady).T, overwrite_c=True)[0].T)
+    factor, failed = dpotrf(steady.T, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("A Gram matrix is not positive definite.")
+    return np.asarray(dtrtri(factor, overwrite_c=True)[0].T)
 
 
 def solve_gram(gram: FloatArray, right: FloatArray | None = None) -> FloatArray:

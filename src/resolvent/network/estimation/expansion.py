@@ -5,7 +5,7 @@ The value may be shrunk in any way. The band is not built on it but on a correct
 the shrinkage of small links, and has a sandwich variance.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from .basis import FEW_TERMS, combine, expand, time_basis
+from .basis import FEW_TERMS, combine, expand
 from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
 from .design import Design, as_links
 from .directions import directions, fits_jointly, level_directions, separate_directions, solve_gram
+from .episodes import Episodes
 from .noise import ConstantNoise, SmoothNoise
 from .smoother import common_weights
 
@@ -39,7 +40,7 @@ class Movement:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Expansion:
-    """``value(u) = sum_k time_basis(u)[k] * terms[k]``."""
+    """``value(u) = sum_k design.basis(u)[k] * terms[k]``."""
 
     design: Design
     terms: FloatArray  # (term, regressor, target)
@@ -53,8 +54,12 @@ class Expansion:
         return len(self.terms) == 1
 
     @cached_property
+    def _bin_basis(self) -> FloatArray:
+        return self.design.basis(self.design.bins.times, len(self.terms))
+
+    @cached_property
     def bin_values(self) -> FloatArray:
-        return combine(time_basis(self.design.bins.times, len(self.terms)), self.terms)
+        return combine(self._bin_basis, self.terms)
 
     @cached_property
     def residuals(self) -> FloatArray:
@@ -79,11 +84,18 @@ class Expansion:
         """(row,): the same for every equation, so that all share one Gram matrix."""
         if self.constant:
             return np.ones(len(self.design))
-        return self.design.bins.spread(common_weights(self.variances))
+        design = self.design
+        if design.emphasis is None:
+            return design.bins.spread(common_weights(self.variances))
+        variances = design.smoother.variances(self.shocks * design.emphasis)
+        return np.asarray(
+            design.bins.spread(common_weights(variances)) * design.emphasis[:, 0] ** 2
+        )
 
     @property
     def _band_terms(self) -> int:
-        return min(SUBJECT_TERMS if self.averaged else FEW_TERMS, len(self.terms))
+        smooth = SUBJECT_TERMS if self.averaged else FEW_TERMS
+        return min(smooth + len(self.design.episodes), len(self.terms))
 
     @property
     def _share(self) -> float:
@@ -97,15 +109,20 @@ class Expansion:
 
     def _directions(self) -> FloatArray:
         bins, regressors = self.design.bins, self.design.regressors
-        basis = bins.spread(time_basis(bins.times, self._band_terms))
+        basis = bins.spread(self._bin_basis[:, : self._band_terms])
         if not self._jointly:
             return separate_directions(regressors, basis, self.weights)
         return directions(regressors, basis, self.weights, self._share)
 
     def drift(self, first: int, least: int = 1) -> FloatArray:
-        """(row, term): the terms of time from `first` on. Unless an intercept moves, to `least`."""
-        terms = len(self.terms) if self.terms[1:, 0].any() else least
-        return self.design.bins.spread(time_basis(self.design.bins.times, terms))[:, first:]
+        """(row, term): what an intercept moves by, and else the smooth terms up to `least`.
+
+        The smooth terms before `first`, the constant among them, are left out.
+        """
+        episodes, moves = len(self.design.episodes), self.terms[1:, 0].any()
+        jumps = self._bin_basis[:, 1 : 1 + episodes * moves]
+        smooth = self._bin_basis[:, episodes + first : None if moves else episodes + least]
+        return self.design.bins.spread(np.hstack([jumps, smooth]))
 
     def _allowance(self, terms: int) -> FloatArray:
         """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
@@ -142,13 +159,22 @@ class Expansion:
         terms[: self._band_terms] += self._correction[0]
         return terms
 
+    @property
+    def mean_errors(self) -> FloatArray:
+        """(regressor, target): the standard error of the centre's mean over time."""
+        return np.sqrt(self._correction[1][0, 0])
+
     def _movement_loadings(self, basis: FloatArray) -> FloatArray:
         """The correction already carries its share of the error in the first few terms."""
         first = np.arange(1, len(self.terms)) < self._band_terms
         return np.asarray(basis[:, 1:] * np.where(first, np.sqrt(1 - self._share), 1))
 
+    @property
+    def _jumps(self) -> FloatArray:
+        return self.terms[1 : 1 + len(self.design.episodes)]
+
     def _basis(self, u: FloatArray) -> FloatArray:
-        return time_basis(self.design.place(u), len(self.terms))
+        return self.design.basis(self.design.place(u), len(self.terms))
 
     def value(self, u: FloatArray) -> FloatArray:
         return combine(self._basis(u), self.terms)
@@ -164,6 +190,10 @@ class Expansion:
         for moving in self.movements:
             errors = combine(loadings, moving.factor)
             variance[:, moving.regressors, moving.target] += (errors**2).sum(axis=-1)
+        if self.design.episodes:
+            variance += combine(
+                self.design.episodes.doubts(self.design.place(u)) ** 2, self._jumps**2
+            )
         value, centre = combine(basis, self.terms), combine(basis, self.centre_terms)
         return Band(value, centre, np.sqrt(np.maximum(variance, 0)))
 
@@ -193,16 +223,21 @@ class Expansion:
             for one in self.movements
         ]
         normals = smooth_normals((count, p, p), self.noise_path.reach, rng)
+        dates = rng.standard_normal((count, 1, len(self._jumps)))
 
-        def draw(u: float) -> tuple[FloatArray, FloatArray]:
-            place = self.design.place(np.array([u]))
-            basis = time_basis(place, len(self.terms))
-            summed = basis[0, :terms].astype(np.float32) @ errors.reshape(p, count, terms, width)
-            regression = summed.transpose(1, 2, 0).astype(float)
+        def draw(u: FloatArray) -> tuple[FloatArray, FloatArray]:
+            places, basis = self.design.place(u), self._basis(u)
+            summed = basis[:, :terms].astype(np.float32) @ errors.reshape(p, count, terms, width)
+            regression = summed.transpose(1, 2, 3, 0).astype(float, order="C")
             loadings = self._movement_loadings(basis)
             for moving, paths in zip(self.movements, moved, strict=True):
-                regression[:, moving.regressors, moving.target] += combine(loadings, paths)[0].T
-            return regression, self.noise_path.at(place).deviations(normals(place[0]))
+                found = combine(loadings, paths).transpose(2, 0, 1)
+                regression[:, :, moving.regressors, moving.target] += found
+            if self.design.episodes:
+                regression += np.tensordot(
+                    dates * self.design.episodes.doubts(places), self._jumps, 1
+                )
+            return regression, self.noise_path.at(places).deviations(normals(places))
 
         return draw
 
@@ -224,12 +259,13 @@ class Expansion:
             "freedom": self.freedom,
             "averaged": self.averaged,
             "movements": movements,
+            "episodes": self.design.episodes.edges,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], design: Design) -> "Expansion":
         return cls(
-            design=design,
+            design=replace(design, episodes=Episodes(state.get("episodes", Episodes().edges))),
             terms=state["terms"],
             freedom=state["freedom"],
             averaged=state["averaged"],

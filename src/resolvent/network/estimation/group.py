@@ -76,10 +76,9 @@ class Group:
         contrasts = normals - normals.mean(axis=1, keepdims=True)
         contrasts /= np.sqrt(subjects * (subjects - 1))
 
-        def draw(u: float) -> tuple[FloatArray, FloatArray]:
-            at = np.array([u])
-            regression = np.tensordot(contrasts, self.estimates(at)[:, 0], 1)
-            return regression, np.tensordot(contrasts, self._noises(at)[:, 0], 1)
+        def draw(u: FloatArray) -> tuple[FloatArray, FloatArray]:
+            regression = np.tensordot(contrasts, self.estimates(u), 1)
+            return regression, np.tensordot(contrasts, self._noises(u), 1)
 
         return draw
 

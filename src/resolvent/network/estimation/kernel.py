@@ -116,14 +116,18 @@ class LocalRegression:
         normals = smooth_normals((count, width, p), self.band_bandwidth / 2, rng)
         noise_normals = smooth_normals((count, p, p), self._noise_path.reach, rng)
 
-        def draw(u: float) -> tuple[FloatArray, FloatArray]:
-            place = self.design.place(np.array([u]))
-            fit, noise = self._fit(place[0], self.band_bandwidth), self._noise_path.at(place)
+        def factors(place: float, noise: FloatArray) -> tuple[FloatArray, FloatArray]:
+            fit = self._fit(place, self.band_bandwidth)
             covariance = fit.influence.T @ fit.influence
             spread = np.sqrt(diagonal(covariance))[:, None]
             left = spread * symmetric_power(correlation(covariance), 0.5)
-            right = symmetric_power(correlation(noise.centre[0]), 0.5) * np.mean(fit.se / spread, 0)
-            return left @ normals(place[0]) @ right, noise.deviations(noise_normals(place[0]))
+            return left, symmetric_power(correlation(noise), 0.5) * np.mean(fit.se / spread, 0)
+
+        def draw(u: FloatArray) -> tuple[FloatArray, FloatArray]:
+            places = self.design.place(u)
+            noise = self._noise_path.at(places)
+            left, right = map(np.array, zip(*map(factors, places, noise.centre), strict=True))
+            return left @ normals(places) @ right, noise.deviations(noise_normals(places))
 
         return draw
 

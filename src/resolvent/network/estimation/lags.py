@@ -17,14 +17,15 @@ _MOST_LAGS = 12
 _ROWS_A_REGRESSOR = 4
 # The search costs the square of its columns, so it takes many only if its last lag is needed.
 _USUAL_COLUMNS, _MOST_COLUMNS = 320, 1000
-# Lag l enters by chance at most this often, over l**5: a far lag brings in all those before it.
-_FALSE_LAG_RATE = 0.4
+# A far lag brings in all those before it. So lag l enters by chance through one of its links at
+# most at the first rate over l**5, and through all of them together at the second over l**3.
+_FALSE_LINK_RATE, _FALSE_LAG_RATE = 0.4, 0.1
 # A residual variance this small is rounding.
 _EXACT = 1e-12
 
 
 def choose_lags(panel: Panel, options: Options, most: int) -> int:
-    """The last lag that improves the BIC, or at which any one link is significant.
+    """The last lag that improves the BIC, or at which one link or all together are significant.
 
     The BIC alone charges for all p**2 links of a lag, and so misses a lag that has few. A first
     search holds the coefficients constant and looks far back. A second lets them vary, since
@@ -101,27 +102,33 @@ def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms
     spare = rows - first - size * lags
     # Each lag pays the BIC's price for its constants, and the AIC's for its varying terms.
     price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
-    improves = -spare * np.diff(np.linalg.slogdet(left)[1]) > price
+    ratios = -spare * np.diff(np.linalg.slogdet(left)[1])
 
     constants, pulls = columns[:, first::terms], residuals**2
     squares = np.square(constants, out=constants)
     excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
     variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
     blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
-    stands_out = _least_pvalues(blocks, effects, variances) < _FALSE_LAG_RATE / lags**5.0
-    return int(lags[improves | stands_out].max(initial=1))
+    estimates = (blocks.mT @ effects).reshape(len(lags), p, terms, p)
+    loadings = blocks.mT.reshape(len(lags), p, terms, size)
+    # Pillai's trace for all the constants of a lag, which a dense network needs.
+    means, spread = estimates[:, :, 0], loadings[:, :, 0] @ loadings[:, :, 0].mT
+    trace = (np.linalg.solve(spread, means) * np.linalg.solve(left[:-1], means.mT).mT).sum((1, 2))
+    trace *= (spare + p) / np.maximum(excess.reshape(len(lags), -1).mean(axis=1), 1)
+    one_link = _least_pvalues(estimates, loadings, variances) < _FALSE_LINK_RATE / lags**5.0
+    all_links = chdtrc(p**2, trace) < _FALSE_LAG_RATE / lags**3.0
+    return int(lags[(ratios > price) | one_link | all_links].max(initial=1))
 
 
-def _least_pvalues(whiteners: FloatArray, effects: FloatArray, variances: FloatArray) -> FloatArray:
+def _least_pvalues(
+    estimates: FloatArray, loadings: FloatArray, variances: FloatArray
+) -> FloatArray:
     """Bonferroni's p-value for the links of each lag, in the fit that ends at that lag.
 
     A link is tested in its constant and as a whole, and the series' own lags together.
     `variances` (lag, source, target) are the noise's, enlarged where the sandwich says so.
     """
-    lags, size, p = effects.shape
-    estimates = (whiteners.mT @ effects).reshape(lags, p, -1, p)
-    loadings = whiteners.mT.reshape(lags, p, -1, size)
-    covariance, terms = loadings @ loadings.mT, size // p
+    (_, p, terms, _), covariance = estimates.shape, loadings @ loadings.mT
     constant = estimates[:, :, 0] ** 2 / covariance[:, :, :1, 0] / variances
     own = chdtrc(p, np.trace(constant, axis1=1, axis2=2))
     least = chdtrc(1, constant.max(axis=(1, 2)))

@@ -62,7 +62,9 @@ def shortfall(panel: Panel, lags: int, options: Options) -> str | None:
             "complete, and so are the rows before it in its run. Give more rows or fewer lags, "
             "or leave out series that have many gaps."
         )
-    if (distinct := min(len(np.unique(one)) for one in times)) < LEAST_TIMES:
+    # The first rows nearly always settle it, and sorting them all is slow.
+    doubtful = [one for one in times if len(set(one[:LEAST_TIMES].tolist())) < LEAST_TIMES]
+    if doubtful and (distinct := min(len(np.unique(one)) for one in doubtful)) < LEAST_TIMES:
         return (
             f"{whose} {counted(distinct, 'usable time')} within a trial, and a curve over time "
             f"needs {LEAST_TIMES}. Name such short runs with segments=, so that time runs on."
@@ -91,8 +93,7 @@ def fit_designs(panel: Panel, designs: Sequence[Design], options: Options) -> Cu
         if method == "kernel":
             return fit_kernel(design, options.degree, options.bandwidth)
         if method == "sieve":
-            # Shrinking each subject's links would bias their mean.
-            return replace(fit_sieve(design, shrink=not averaged), averaged=averaged)
+            return fit_sieve(design, averaged=averaged)
         return replace(
             (fit_lasso if method == "lasso" else fit_constant)(design), averaged=averaged
         )

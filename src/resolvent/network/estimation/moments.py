@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from .basis import combine, expand, time_basis, usual_terms
+from .basis import combine, expand, usual_terms
 from .design import Design
 
 # Keeps the equations solvable where a series stands still.
@@ -35,17 +35,22 @@ class Moments:
     @classmethod
     def of(cls, design: Design) -> "Moments":
         bins = design.bins
-        squares = bins.products(design.regressors, design.regressors)
+        both = bins.products(design.regressors, np.hstack([design.regressors, design.targets]))
+        squares, products = both[..., : design.width].copy(), both[..., design.width :].copy()
         squares += JITTER * bins.counts[:, None, None] * np.eye(design.width)
+        terms = min(usual_terms(len(design)) + len(design.episodes), len(bins))
         return cls(
-            basis=time_basis(bins.times, min(usual_terms(len(design)), len(bins))),
+            basis=design.basis(bins.times, terms),
             squares=squares,
-            products=bins.products(design.regressors, design.targets),
+            products=products,
         )
 
     def only(self, regressors: IntArray) -> "Moments":
         squares = self.squares[:, regressors[:, None], regressors]
         return replace(self, squares=squares, products=self.products[:, regressors])
+
+    def smooth_only(self, episodes: int) -> "Moments":
+        return replace(self, basis=np.delete(self.basis, np.s_[1 : 1 + episodes], axis=1))
 
     def blocks(self, weights: FloatArray, moving: IntArray, target: int) -> Blocks:
         """For the varying terms of the `moving` regressors, with a weight for each bin."""

@@ -60,7 +60,7 @@ class LocalNoise:
         return Band(self.value, self.centre, np.sqrt(direct * (1 + correlation(self.centre) ** 2)))
 
     def deviations(self, normals: FloatArray) -> FloatArray:
-        """Errors (draw, p, p) at the only time, from standard normals of that shape."""
+        """Errors (draw, time, p, p), from standard normals of that shape."""
         errors = (normals + normals.mT) * np.sqrt(self.variance / 2)
         return np.asarray(self.root @ errors @ self.root.mT)
 

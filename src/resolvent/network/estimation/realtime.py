@@ -20,6 +20,8 @@ from .methods import LEAST_TIMES, Options, fit_designs, make_designs
 MOST_AUTOMATIC_LAGS = 4
 # A series must have changed this often before it is fitted.
 _LEAST_CHANGES = 10
+# Fits are kept, since most questions are about the same times, up to this many lagged values.
+_KEPT_VALUES = 4_000_000
 
 
 class Replay:
@@ -28,7 +30,8 @@ class Replay:
     def __init__(self, record: Record, panel: Panel, options: Options, lags: int | None) -> None:
         self._record, self._panel, self._options, self.lags = record, panel, options, lags
         self.start = max(map(self._first_time, panel.by_subject()))
-        self._latest: tuple[float, tuple[Panel, Curves]] | None = None
+        self._fits: dict[float, tuple[Panel, Curves]] = {}
+        self._most_fits = _KEPT_VALUES // (panel.values.size * (1 + (lags or MOST_AUTOMATIC_LAGS)))
 
     def _first_time(self, panel: Panel) -> float:
         design = panel.design(self.lags or 1)
@@ -47,10 +50,12 @@ class Replay:
                 f"With realtime=True, the rows are too few for an estimate before {label(first)}. "
                 "Ask about a later time."
             )
-        latest = self._latest
-        if latest is None or latest[0] != u:
-            self._latest = latest = u, self._fit(u)
-        return latest[1]
+        if (fit := self._fits.get(u)) is None:
+            fit = self._fit(u)
+            if len(self._fits) > self._most_fits:
+                self._fits.popitem()
+            self._fits[u] = fit
+        return fit
 
     def _fit(self, u: float) -> tuple[Panel, Curves]:
         whole, options = self._panel, self._options

@@ -7,7 +7,6 @@ the coefficients together, so a sparse network is shrunk hard and a dense one ha
 from functools import cache
 
 import numpy as np
-from scipy.special import chdtrc
 
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..local import diagonal
@@ -19,6 +18,7 @@ _SHARES = np.array([0.001, 0.004, 0.015, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 0.
 _STRENGTHS = 4.0 ** np.arange(1, 6)
 # The wave numbers past which a curve's prior falls off: a trend, one cycle, several, a jump.
 _CORNERS = np.array([2.5, 8.0, 16.0, 40.0])
+SMOOTH_PRIORS = 3 * len(_STRENGTHS)  # the first of `priors`, which are not meant for jumps
 # Among few curves, the share that move is too uncertain to go by alone.
 _LEAST_ODDS = 4
 # A few links say little of how sparse a network is, so a full one starts as this much likelier.
@@ -28,8 +28,10 @@ _SWEEPS, _TIGHTENING = 4, 12.0
 # than this share of that estimate, is set to zero.
 _NEGLIGIBLE_ERRORS, _NEGLIGIBLE_SHARE = 1.3, 0.1
 _GONE = 1e8  # a prior this many times tighter than the data leaves nothing
-# The number of absent links, in a whole network, that are left unshrunk by chance.
-_RESTORED_BY_CHANCE = 0.1
+# Below this chance that its lags matter together, a link stays as it was shrunk lag by lag.
+_LEAST_JOINT_CHANCE = 0.25
+# What is lost is never large, or it would have been kept: these are summed over the lags.
+_JOINT_STRENGTHS = np.array([4.0, 16.0, 64.0])
 
 
 @cache
@@ -46,8 +48,14 @@ def priors(terms: int) -> FloatArray:
 
 def evidence_of_scores(scores: FloatArray) -> FloatArray:
     """(curve, prior): log Bayes factors, from independent standardised estimates of each term."""
-    prior = priors(scores.shape[1] + 1)
-    return np.asarray((scores**2 @ (prior / (1 + prior)).T - np.log1p(prior).sum(axis=1)) / 2)
+    gains, tolls = _gains_and_tolls(scores.shape[1] + 1)
+    return np.asarray(scores**2 @ gains - tolls)
+
+
+@cache
+def _gains_and_tolls(terms: int) -> tuple[FloatArray, FloatArray]:
+    prior = priors(terms)
+    return (prior / (1 + prior)).T / 2, np.log1p(prior).sum(axis=1) / 2
 
 
 def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
@@ -63,6 +71,26 @@ def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
         prior[~moving], moving[:] = together.argmax(), True
     profile, strength = np.divmod(prior, len(_STRENGTHS))
     return moving, profile, _STRENGTHS[strength]
+
+
+def posterior_of_scores(scores: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each curve's Bayes factor for moving and, if it moves, its terms' means and variances."""
+    odds = np.exp(np.minimum(evidence_of_scores(scores), 100))
+    kept = 2 * odds @ _gains_and_tolls(scores.shape[1] + 1)[0].T / odds.sum(axis=1, keepdims=True)
+    return odds.mean(axis=1), kept * scores, kept
+
+
+def find_jumping(scores: FloatArray) -> BoolArray:
+    """(episode, curve): whether each jumps, from the standardised estimates of the jumps."""
+    odds = _slab_odds(scores**2, 1, _STRENGTHS)
+    return np.asarray((_slab_chances(odds).sum(axis=1) > 0.5) & (odds.max(axis=1) > _LEAST_ODDS))
+
+
+def _slab_odds(squares: FloatArray, dimensions: int, strengths: FloatArray) -> FloatArray:
+    """(..., slab, member): Bayes factors, from chi-squared statistics (..., member)."""
+    strengths = strengths[:, None]
+    logs = squares[..., None, :] * strengths / (1 + strengths) - dimensions * np.log1p(strengths)
+    return np.asarray(np.exp(np.minimum(logs / 2, 100)))
 
 
 def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
@@ -123,21 +151,24 @@ def shrink_constants(
         constants, covariance = solve()
 
     lost = (free - constants)[links] / np.sqrt(excess[links])
-    if (missed := _jointly_missed(lost, free_covariance, links)).any():
-        precision[links] *= ~missed
+    chance = _joint_chance(lost, free_covariance, links)
+    if (missed := chance > _LEAST_JOINT_CHANCE).any():
+        loose = (1 / np.maximum(chance, _LEAST_JOINT_CHANCE) - 1) / diagonal(free_covariance)[links]
+        precision[links] = np.where(missed, np.minimum(precision[links], loose), precision[links])
         constants, covariance = solve()
     freedom = 1 - precision * diagonal(covariance)
     return np.where(freedom < 10 / _GONE, 0, constants), freedom.sum(axis=1)
 
 
-def _jointly_missed(
+def _joint_chance(
     lost: FloatArray, covariance: FloatArray, links: tuple[IntArray, IntArray]
-) -> BoolArray:
-    """(pair,): whether what shrinking took from a link's lags is significant as a whole.
+) -> FloatArray:
+    """(pair,): the chance that what shrinking took from a link's lags is, as a whole, real.
 
     Lags that cancel, as they often do in persistent series, matter only together.
     """
     targets, regressors = links
     blocks = covariance[targets[:, None, None], regressors.T[:, :, None], regressors.T[:, None, :]]
     statistic = (lost.T * np.linalg.solve(blocks, lost.T[..., None])[..., 0]).sum(axis=1)
-    return np.asarray(chdtrc(len(lost), statistic) < _RESTORED_BY_CHANCE / len(targets))
+    odds = _slab_odds(statistic, len(lost), _JOINT_STRENGTHS / len(lost))
+    return _slab_chances(odds[None], _DENSE_ODDS)[0].sum(axis=0)

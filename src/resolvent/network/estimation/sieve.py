@@ -5,7 +5,7 @@ infinite penalty. So each round first picks the coefficients that move, from the
 only these enter `choose_smoothing`. The data enter through their moments in each bin of time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,16 +13,22 @@ from ...core.bands import covariance_factor
 from ...core.smoothing import PenalisedFit, choose_smoothing
 from ...core.types import FloatArray, IntArray
 from .basis import combine, quarter_turn
+from .dating import find_episodes
 from .design import Design
 from .expansion import Expansion, Movement
 from .moments import Moments
 from .screening import Candidates, screen
-from .shrinkage import profiles, shrink_constants
+from .shrinkage import posterior_of_scores, profiles, shrink_constants
 
 _MOST_ROUNDS = 4
+_SAME_WEIGHTS = 0.1  # weights that change by less than this share would give the same fit
+# A coefficient that is held constant has a wider band from this Bayes factor for moving.
+_LEAST_SUSPICION = 0.5
+# Movement that went unseen is likelier to have been understated by its scores than overstated.
+_SUSPECT_ALLOWANCE = 1.4
 # Smoothing the fit again shows only part of its bias. The factor for each profile was set by
 # simulation, on trends, waves, jumps and episodes.
-_BIAS_ALLOWANCE = np.array([3, 1.7, 2.5, 2.5])
+_BIAS_ALLOWANCE = np.array([4, 1.9, 2.5, 2.5])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,35 +43,53 @@ class _Varying:
     coupling: FloatArray  # the information between v and c
 
 
-def fit_sieve(design: Design, *, shrink: bool = True) -> Expansion:
-    """Weighted least squares, each equation weighted by the inverse of its own local variance."""
-    moments, bins = Moments.of(design), design.bins
-    count = moments.basis.shape[1]
+def fit_sieve(design: Design, *, averaged: bool = False) -> Expansion:
+    """Weighted least squares, each equation weighted by the inverse of its own local variance.
+
+    A fit that is to be `averaged` with other subjects' is neither shrunk nor given episodes of its
+    own, either of which would bias their mean.
+    """
+    given, design = design, design.evened()
+    moments = Moments.of(design)
     start = np.linalg.solve(moments.squares.sum(axis=0), moments.products.sum(axis=0))
-    terms = _assemble(start.T, [], count)
     freedom = np.full(design.series, float(design.width))
-    moved = np.zeros(terms.shape[1:], dtype=bool)
-    for _ in range(_MOST_ROUNDS):
-        values = combine(moments.basis, terms)
-        residuals = design.targets - bins.apply(design.regressors, values)
-        residuals *= np.sqrt(len(design) / (len(design) - freedom))
-        weights = 1 / design.smoother.variances(residuals)
+    residuals = _inflated(design.targets - (start.T @ design.regressors.T).T, freedom)
+    if not averaged and (episodes := find_episodes(design, moments.basis, residuals)):
+        design = replace(design, episodes=episodes)
+        moments = Moments.of(design)
+
+    count = moments.basis.shape[1]
+    terms, moved = _assemble(start.T, [], count), np.zeros(start.shape, dtype=bool)
+    weights = 1 / design.smoother.variances(residuals)
+    for turn in range(_MOST_ROUNDS):
+        if turn:
+            fitted = design.bins.apply(design.regressors, combine(moments.basis, terms))
+            residuals, last = _inflated(design.targets - fitted, freedom), weights
+            weights = 1 / design.smoother.variances(residuals)
         candidates = screen(design, moments, terms, weights, residuals)
+        settled = np.array_equal(moved, candidates.moving)
+        if turn and settled and np.abs(weights / last - 1).max() < _SAME_WEIGHTS:
+            break
         information, right, varying = _integrate_varying(moments, weights, candidates)
         terms = _assemble(np.linalg.solve(information, right[..., None])[..., 0], varying, count)
         freedom = design.width + _varying_freedom(varying, design.series)
-        if np.array_equal(moved, candidates.moving):
+        if settled:
             break
         moved = candidates.moving
 
-    spared = design.own_lags() | candidates.moving | (not shrink)
+    spared = design.own_lags() | candidates.moving | averaged
     constants, freedom = shrink_constants(information, right, spared.T, candidates.excess.T)
     return Expansion(
-        design=design,
+        design=design if given.emphasis is None else replace(given, episodes=design.episodes),
         terms=_assemble(constants, varying, count),
         freedom=freedom + _varying_freedom(varying, design.series),
-        movements=[_movement(one, candidates) for one in varying],
+        movements=[_movement(one, candidates) for one in varying] + _suspects(candidates),
+        averaged=averaged,
     )
+
+
+def _inflated(residuals: FloatArray, freedom: FloatArray) -> FloatArray:
+    return np.asarray(residuals * np.sqrt(len(residuals) / (len(residuals) - freedom)))
 
 
 def _integrate_varying(
@@ -96,9 +120,14 @@ def _smooth(
     """Choose one equation's smoothing. `constants` are its information and right-hand side."""
     moving = np.flatnonzero(candidates.moving[:, target])
     blocks = moments.blocks(weights, moving, target)
-    shapes = profiles(moments.basis.shape[1])[candidates.profile[moving, target]].T
-    penalties = (np.eye(len(moving))[:, None, :] / shapes).reshape(len(moving), -1)
-    start = candidates.smoothing[moving, target]
+    start = candidates.smoothing[moving, target].T.ravel()
+    episodes = candidates.smoothing.shape[-1] - 1
+    shapes = profiles(moments.basis.shape[1] - episodes)[candidates.profile[moving, target]].T
+    owners = np.minimum(np.arange(episodes + len(shapes)), episodes)[:, None] * len(moving)
+    sizes = np.append(np.ones((episodes, len(moving))), 1 / shapes)
+    penalties = (
+        np.arange(len(start))[:, None] == (owners + np.arange(len(moving))).ravel()
+    ) * sizes
     fit = choose_smoothing(*blocks.given(*constants), penalties, start=start, tolerance=0.2)
     solved = np.linalg.solve(
         blocks.information + np.diag(fit.precision),
@@ -127,8 +156,27 @@ def _movement(varying: _Varying, candidates: Candidates) -> Movement:
     factor *= np.sqrt(candidates.excess[which])[:, None]
     bias = (fit.covariance @ (fit.precision * fit.coefficients)).reshape(shape[:2])
     bias *= _BIAS_ALLOWANCE[candidates.profile[which]]
-    turned = quarter_turn(len(bias) + 1) @ bias
+    episodes, turned = candidates.smoothing.shape[-1] - 1, np.zeros_like(bias)
+    turned[episodes:] = quarter_turn(len(bias) + 1 - episodes) @ bias[episodes:]
     return Movement(varying.target, varying.regressors, np.dstack([factor, bias, turned]))
+
+
+def _suspects(candidates: Candidates) -> list[Movement]:
+    """What would be missed if the coefficients that nearly moved did so, for their bands."""
+    regressors, targets = np.nonzero(~candidates.moving)
+    odds, means, variances = posterior_of_scores(candidates.scores[regressors, targets])
+    episodes, found = candidates.smoothing.shape[-1] - 1, []
+    for one in np.argsort(-odds)[: candidates.moving.shape[1]]:
+        if odds[one] < _LEAST_SUSPICION:
+            break
+        errors = candidates.errors[regressors[one], targets[one]]
+        missed = errors * means[one]
+        spread = np.diag(errors * np.sqrt(variances[one]))
+        factor = np.column_stack([missed, quarter_turn(len(missed) + 1) @ missed, spread])
+        factor = np.vstack([np.zeros((episodes, factor.shape[1])), factor])
+        factor *= _SUSPECT_ALLOWANCE * np.sqrt(odds[one] / (odds[one] + 1))
+        found.append(Movement(int(targets[one]), regressors[[one]], factor[:, None]))
+    return found
 
 
 def _assemble(constants: FloatArray, varying: list[_Varying], count: int) -> FloatArray:

@@ -8,9 +8,11 @@ import numpy as np
 from ...core.types import FloatArray, IntArray
 from ..local import diagonal
 from .basis import Bins
+from .episodes import Episodes
 
-# Standard deviations of the Gaussian kernels tried, as shares of the span; the first is flat.
-_REACHES = np.array([np.inf, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
+# Standard deviations of the Gaussian kernels tried, as shares of the span. The first is flat, and
+# so is the second; all but the first stop at the edges of episodes.
+_REACHES = np.array([np.inf, 100, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
 _LEAST_ROWS_IN_REACH = 8
 # No local variance is put below this share of the mean, as a stretch of zeros would have it.
 LEAST_VARIANCE = 1e-4
@@ -21,17 +23,21 @@ class Smoother:
     """Averages of sums (bin, curve). A curve's reach is its kernel's standard deviation."""
 
     bins: Bins
+    episodes: Episodes
 
     def _kernel(self, at: FloatArray, reaches: FloatArray) -> FloatArray:
         """(reach, time, bin): the weight of each row of a bin. The rows' weights sum to 1."""
         squares = (at[:, None] - self.bins.times) ** 2
         squares -= squares.min(axis=1, keepdims=True)
         weights = np.exp(-np.minimum(squares * (0.5 / reaches[:, None, None] ** 2), 200))
+        if self.episodes:
+            weights[np.isfinite(reaches)] *= self.episodes.kinship(at, self.bins.times)
         return np.asarray(weights / (weights @ self.bins.counts)[..., None])
 
     @cached_property
     def _reaches(self) -> FloatArray:
-        return np.extract(_REACHES * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH, _REACHES)
+        reaches = _REACHES if self.episodes else np.delete(_REACHES, 1)
+        return np.extract(reaches * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH, reaches)
 
     @cached_property
     def _at_bins(self) -> FloatArray:

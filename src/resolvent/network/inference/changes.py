@@ -1,119 +1,191 @@
 """When a link, or a same-time correlation, changed."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...core.types import FloatArray, IntArray
-from ..estimation.basis import Bins, make_bins
+from ..estimation.basis import make_bins
 from ..estimation.directions import level_directions
 from ..estimation.expansion import Expansion
-from .scan import Findings, Scan, Sums
+from ..recursion import chunks
+from .scan import Scan, Sums
+from .sizing import size_up
 
 _MOST_BINS, _ROWS_A_BIN = 200, 5
 
 
+@dataclass(frozen=True, eq=False)
 class _Member:
     """One fit's rows, in the bins that all subjects share."""
 
-    def __init__(self, fit: Expansion, edges: FloatArray) -> None:
-        self.fit = fit
-        self._directions = level_directions(fit.design.regressors, fit.weights, fit.drift(1))
-        self._bounds = np.append(np.searchsorted(fit.design.times, edges), len(fit.design))
-        self.white = fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances))
+    fit: Expansion
+    edges: FloatArray
 
-    def _sums(
-        self, level: FloatArray, usual: FloatArray, scores: FloatArray, information: FloatArray
-    ) -> Sums:
-        """A subject may have no rows in some bins."""
-        filled = np.diff(self._bounds) > 0
+    @cached_property
+    def _grid(self) -> IntArray:
+        """(bin, place in it): row numbers, and -1 past a bin's last row. A bin may be empty."""
+        times = self.fit.design.times
+        bounds = np.append(np.searchsorted(times, self.edges), len(times))
+        rows = bounds[:-1, None] + np.arange(np.diff(bounds).max())
+        return np.where(rows < bounds[1:, None], rows, -1)
 
-        def binned(values: FloatArray) -> FloatArray:
-            sums = np.zeros((len(filled), values.shape[1]))
-            sums[filled] = np.add.reduceat(values, self._bounds[:-1][filled])
-            return sums
+    def _stacked(self, columns: FloatArray) -> FloatArray:
+        """(bin, place in it, column), with zeros where there is no row."""
+        stack = columns[self._grid]
+        stack[self._grid < 0] = 0
+        return stack
 
-        return Sums(
+    @cached_property
+    def _free(self) -> FloatArray:
+        """(row, lagged regressor): the part of each that the other series lack.
+
+        Its own series' other lags are left in: in a persistent series they hold most of it.
+        """
+        fit, p = self.fit, self.fit.design.series
+        found = level_directions(fit.design.regressors, fit.weights, fit.drift(1))[:, 1:]
+        by_source = found.T.reshape(-1, p, len(found)).swapaxes(0, 1) / fit.weights
+        gram = (by_source * fit.weights) @ by_source.mT
+        free = np.linalg.pinv(gram, hermitian=True) @ by_source
+        return free.swapaxes(0, 1).reshape(-1, len(found)).T
+
+    @cached_property
+    def _residuals(self) -> FloatArray:
+        return self._stacked(self.fit.residuals)
+
+    @cached_property
+    def _white(self) -> FloatArray:
+        fit = self.fit
+        return self._stacked(fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances)))
+
+    def links(self, some: slice) -> Sums:
+        """The slope of every target on some lagged regressors, given the others' fitted curves."""
+        fit, design, free = self.fit, self.fit.design, self._free[:, some]
+        weighted = self._stacked(free * fit.weights[:, None]).mT
+        information = weighted * self._stacked(free).mT
+        powers = weighted, weighted**2, weighted * information
+
+        def sums(which: slice, residuals: FloatArray) -> FloatArray:
+            partners = residuals, residuals**2, residuals
+            return np.array(
+                [one[:, which] @ two for one, two in zip(powers, partners, strict=True)]
+            )
+
+        found, level = sums(slice(None), self._residuals), fit.terms[0, 1:][some]
+        # A coefficient's own fitted change goes back into the residuals.
+        change = fit.bin_values[:, 1:][:, some] - level
+        for one in np.flatnonzero(fit.terms[1:, 1:][:, some].any(axis=(0, 2))):
+            effect = design.regressors[:, [1 + some.start + one]] * design.bins.spread(
+                change[:, one]
+            )
+            which = slice(one, one + 1)
+            found[:, :, which] = sums(which, self._residuals + self._stacked(effect))
+        return Sums.of(
             level=level,
-            usual=usual,
-            s=binned(scores),
-            i=binned(information),
-            ss=binned(scores**2),
-            si=binned(scores * information),
-            ii=binned(information**2),
+            usual=fit.weights @ fit.residuals**2 / len(design),
+            s=found[0],
+            ss=found[1],
+            si=found[2],
+            i=information.sum(axis=-1, keepdims=True),
+            ii=(information**2).sum(axis=-1, keepdims=True),
         )
 
-    def link(self, regressor: int) -> Sums:
-        """The slope of every target on one regressor, given the other regressors' fitted curves."""
-        fit, design = self.fit, self.fit.design
-        # The part of the regressor that the others lack, and its weighted copy.
-        free = self._directions[:, [regressor]] / fit.weights[:, None]
-        free /= fit.weights @ free**2
-        weighted = free * fit.weights[:, None]
-        # Its own fitted change goes back into the residuals.
-        level = fit.terms[0, regressor]
-        change = fit.bin_values[:, regressor] - level
-        moving, restricted = np.flatnonzero(change.any(axis=0)), fit.residuals.copy("F")
-        restricted[:, moving] += design.regressors[:, [regressor]] * design.bins.spread(
-            change[:, moving]
-        )
-        usual = fit.weights @ restricted**2 / len(design)
-        return self._sums(level, usual, weighted * restricted, weighted * free)
-
-    def correlation(self, series: int) -> Sums:
-        """``2 sum(a b) / sum(a**2 + b**2)`` for shocks a of one series and b of a later one."""
-        one, later = self.white[:, [series]], self.white[:, series + 1 :]
-        products, information = one * later, (one**2 + later**2) / 2
-        overall = products.sum(axis=0) / information.sum(axis=0)
-        return self._sums(
-            overall, (1 - overall**2) ** 2, products - overall * information, information
+    def correlations(self, some: slice) -> Sums:
+        """``2 sum(a b) / sum(a**2 + b**2)`` for shocks a of some series and b of every series."""
+        b, a = self._white, self._white[..., some].mT
+        aa, bb = a**2, b**2
+        both = aa @ bb
+        products, mixed = a @ b, ((aa * a) @ b + a @ (bb * b)) / 2
+        i = (aa.sum(axis=2)[..., None] + bb.sum(axis=1)[:, None]) / 2
+        ii = ((aa**2).sum(axis=2)[..., None] + (bb**2).sum(axis=1)[:, None]) / 4 + both / 2
+        level = products.sum(axis=0) / i.sum(axis=0)
+        return Sums.of(
+            level=level,
+            usual=(1 - level**2) ** 2,
+            s=products - level * i,
+            ss=both - 2 * level * mixed + level**2 * ii,
+            si=mixed - level * ii,
+            i=i,
+            ii=ii,
         )
 
 
-def find_changes(fits: list[Expansion]) -> pd.DataFrame:
-    """The likeliest change in each link and each correlation, with times in [0, 1].
+class Changes:
+    """The likeliest change in each link and each correlation."""
 
-    A link has one row, for the lag that changed most surely; its p-value allows for that choice.
-    """
-    times = np.sort(np.concatenate([fit.design.times for fit in fits]))
-    count = min(_MOST_BINS, len(times) // len(fits) // _ROWS_A_BIN)
-    bins = make_bins((times - times[0]) / np.ptp(times), count)
-    members = [_Member(fit, times[bins.starts]) for fit in fits]
-    scan = Scan(bins.counts / len(fits), len(fits))
-    parts = [labels | _describe(found, bins, times) for labels, found in _scans(scan, members)]
-    columns = zip(*(np.broadcast_arrays(*part.values()) for part in parts), strict=True)
-    frame = pd.DataFrame(dict(zip(parts[0], map(np.concatenate, columns), strict=True)))
-    frame = frame.sort_values("pvalue", kind="stable")
-    frame = frame.drop_duplicates(["source", "target", "kind"])
-    tries = np.where(frame["kind"] == "link", fits[0].lags, 1)
-    return frame.assign(pvalue=np.minimum(frame["pvalue"] * tries, 1))
+    def __init__(self, fits: list[Expansion]) -> None:
+        times = np.sort(np.concatenate([fit.design.times for fit in fits]))
+        count = min(_MOST_BINS, len(times) // len(fits) // _ROWS_A_BIN)
+        bins = make_bins((times - times[0]) / np.ptp(times), count)
+        self._firsts, self._lasts = times[bins.starts], times[bins.starts + bins.counts - 1]
+        self._members = [_Member(fit, self._firsts) for fit in fits]
+        self._scan = Scan(bins.counts / len(fits), len(fits))
+        self._series, self._lags = fits[0].design.series, fits[0].lags
 
+    def _samples(self, numbers: IntArray) -> Iterator[list[Sums]]:
+        """The sums of rising quantities ``(lag * p + source) * p + target``, a few at a time.
 
-def _scans(scan: Scan, members: list[_Member]) -> Iterator[tuple[dict[str, Any], Findings]]:
-    design = members[0].fit.design
-    everyone = np.arange(design.series)
-    for regressor in range(1, design.width):
-        lag, source = divmod(regressor - 1, design.series)
-        labels = {"source": source, "target": everyone, "kind": "link", "lag": lag + 1}
-        yield labels, scan.run([member.link(regressor) for member in members])
-    for source in range(design.series - 1):
-        later = everyone[source + 1 :]
-        labels = {"source": source, "target": later, "kind": "correlation", "lag": 0}
-        yield labels, scan.run([member.correlation(source) for member in members])
+        Those at lag 0 are the correlations.
+        """
+        p = self._series
+        for sums, first, count in [
+            (_Member.correlations, 0, p),
+            (_Member.links, p, self._lags * p),
+        ]:
+            for some in chunks(count, len(self._firsts) * p * len(self._members)):
+                inside = numbers - (first + some.start) * p
+                inside = inside[(inside >= 0) & (inside < (some.stop - some.start) * p)]
+                if len(inside):
+                    yield [sums(member, some).take(inside) for member in self._members]
 
+    def _run(self, numbers: IntArray) -> FloatArray:
+        return np.concatenate([[], *(self._scan.run(one)[0] for one in self._samples(numbers))])
 
-def _describe(found: Findings, bins: Bins, times: FloatArray) -> dict[str, Any]:
-    def first_row(index: IntArray) -> IntArray:
-        return np.append(bins.starts, len(times))[index]
+    @cached_property
+    def _by_lag(self) -> FloatArray:
+        """(lag, source, target): p-values."""
+        p = self._series
+        return self._run(p**2 + np.arange(self._lags * p**2)).reshape(-1, p, p)
 
-    shift = found.start == 0
-    return {
-        "shape": np.where(shift, "shift", "episode"),
-        "time": times[first_row(np.where(shift, found.stop, found.start))],
-        "end": times[first_row(np.where(shift, len(bins), found.stop)) - 1],
-        "before": np.where(shift, found.inside, found.outside),
-        "after": np.where(shift, found.outside, found.inside),
-        "pvalue": found.pvalue,
-    }
+    def link_pvalues(self) -> FloatArray:
+        """(target, source): of the lag that changed most surely, allowing for that choice."""
+        return np.asarray(np.minimum(self._by_lag.min(axis=0).T * self._lags, 1))
+
+    @cached_property
+    def tests(self) -> tuple[IntArray, FloatArray]:
+        """A quantity for each correlation and each link, in rising order, and its p-value."""
+        p = self._series
+        pairs = np.flatnonzero(np.triu(np.ones((p, p)), 1))
+        links = np.arange(p**2) + p**2 * (1 + self._by_lag.argmin(axis=0).ravel())
+        order = links.argsort()
+        pvalues = np.append(self._run(pairs), self.link_pvalues().T.ravel()[order])
+        return np.append(pairs, links[order]), pvalues
+
+    def describe(self, numbers: IntArray, level: float) -> dict[str, Any]:
+        """The columns of `NetworkFit.changes`, with series as numbers and times in [0, 1]."""
+        parts = [size_up(one, self._scan.run(one)[1], level) for one in self._samples(numbers)]
+        edges = np.concatenate([np.empty((2, 3, 0), np.intp), *(part[0] for part in parts)], -1)
+        sizes = np.concatenate([np.empty((4, 0)), *(part[1] for part in parts)], -1)
+        lag, source, target = np.unravel_index(numbers, (self._lags + 1, *[self._series] * 2))
+        starts, ends = self._firsts[edges[0]], self._lasts[edges[1] - 1]
+        return {
+            "source": source,
+            "target": target,
+            "kind": np.where(lag > 0, "link", "correlation"),
+            "lag": lag,
+            "shape": np.where(edges[1, 0] == len(self._firsts), "shift", "episode"),
+            "time": starts[0],
+            "end": ends[0],
+            "before": sizes[0],
+            "after": sizes[1],
+            "change": sizes[1] - sizes[0],
+            "lower": sizes[2],
+            "upper": sizes[3],
+            "time_lower": starts[1],
+            "time_upper": starts[2],
+            "end_lower": ends[1],
+            "end_upper": ends[2],
+        }

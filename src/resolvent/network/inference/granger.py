@@ -20,6 +20,9 @@ from .pvalues import GRID, LEAST_SANDWICH, PairTests, across_subjects, from_term
 _WINDOW_ROWS_A_REGRESSOR = 6
 # The normal limit holds while the memories of all the roots add up to this share of a term's rows.
 _MOST_MEMORY = 0.015
+# The memory of the running means in the test of a link's mean, as a share of the rows. At twice
+# this, random walks with correlated shocks are called linked 9% of the time.
+_RUNNING_SHARE = 0.025
 
 
 def score_test(
@@ -46,17 +49,18 @@ def score_test(
     return np.asarray(chdtrc(size, np.minimum(sandwich, classical / LEAST_SANDWICH)))
 
 
-def _controls(fit: Expansion, rows_a_term: float) -> FloatArray:
-    """The regressors, and one more lag if the series are persistent over that many rows.
+def _controls(fit: Expansion, rows_a_term: float, memory: float = 1) -> FloatArray:
+    """The regressors, and each series' running mean if they are persistent over that many rows.
 
-    Near a unit root, scores are neither centred nor normal. Given a further lag, the tested ones
-    add only recent shocks, and their scores are both (Toda and Yamamoto 1995).
+    Near a unit root, scores are neither centred nor normal. Given their running means, the tested
+    lags add only shocks that are recent beside the record, and their scores are both. A mean of
+    one row is the extra lag of Toda and Yamamoto (1995), which loses far more power.
     """
     design = fit.design
     decay = np.minimum(np.abs(np.linalg.eigvals(companion(as_links(fit.terms[0])))) ** 2, 1 - 1e-9)
     persistent = np.sum(decay**2 / (1 - decay)) > _MOST_MEMORY * rows_a_term
     if persistent and len(design) >= 4 * (design.width + design.series):
-        return np.hstack([design.regressors, design.next_lag()])
+        return np.hstack([design.regressors, design.running_means(memory)])
     return design.regressors
 
 
@@ -70,7 +74,8 @@ def link_tests(fit: Expansion) -> PairTests:
     controls = _controls(fit, len(design) / FEW_TERMS)
     varying = directions(controls, basis, fit.weights, drift=fit.drift(FEW_TERMS)) / root[..., None]
     # The means allow for a linear trend; other coefficients' variation is out of the residuals.
-    means = level_directions(_controls(fit, len(design) / 2), fit.weights, fit.drift(1, 2)) / root
+    controls = _controls(fit, len(design) / 2, 1 + _RUNNING_SHARE * len(design))
+    means = level_directions(controls, fit.weights, fit.drift(1, 2)) / root
     residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
 
     def test(columns: FloatArray, effect: FloatArray) -> FloatArray:
@@ -88,7 +93,7 @@ def link_tests(fit: Expansion) -> PairTests:
         effect -= (fit.terms[0, lags].T @ past.T).T
         constant[:, source] = test(varying[:, 1:, lags], effect)
     # A link's size is not shrunk: its mean is that of least squares.
-    values = combine(time_basis(GRID, len(fit.terms)), fit.terms)
+    values = combine(design.basis(GRID, len(fit.terms)), fit.terms)
     return _with_sizes(absent, constant, values + means[:, : design.width].T @ residuals)
 
 

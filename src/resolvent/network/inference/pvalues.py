@@ -36,6 +36,11 @@ def simes(pvalues: FloatArray) -> FloatArray:
     return np.asarray(ranked.min(axis=-1, initial=1))
 
 
+def either(first: FloatArray, second: FloatArray, share: float) -> FloatArray:
+    """Bonferroni's p-value of two tests, of which the second gets a `share` of the level."""
+    return np.asarray(np.minimum(np.minimum(first / (1 - share), second / share), 1))
+
+
 def _student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
     """Two-sided p-values."""
     return np.asarray(2 * stdtr(dof, -np.abs(estimates) / np.maximum(se, 1e-12)))

@@ -1,12 +1,13 @@
 """A scan over windows of time for one in which a quantity differs from the rest.
 
-The quantity is a ratio of sums over bins, such as a regression slope. The windows are every start
+The quantity is a ratio of sums over bins, such as a regression slope. The windows are every end
 of the record (a lasting shift) and sliding windows of many lengths (an episode). Each of the two
 kinds gets half of the test's level.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import stdtr
@@ -22,15 +23,19 @@ _EPISODE_TOLL = 8.0
 # Refitting a window of fewer effective rows than this would absorb an outlier.
 _EFFECTIVE_ROWS = 10
 _SHORTLIST = 12
+_MANY_QUANTITIES = 200
 _LEVELS = np.geomspace(0.5, 1000, 300)
 _NORMAL_DOF = 1e9
+_ANGLES = 64  # steps up to an eighth of a turn, the most that half an angle can be
+_ANGLE_STEP = np.pi / 4 / _ANGLES
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sums:
-    """Sums (bin, quantity) of each row's score s, at the quantity's `level`, and information i.
+    """Sums of each row's score s, at the quantity's `level`, and of its information i.
 
-    In any window, the quantity is estimated by ``level + sum(s) / sum(i)``.
+    They are (bin + 1, quantity): of the rows before each bin, and last of them all. In any window,
+    the quantity is estimated by ``level + sum(s) / sum(i)``.
     """
 
     level: FloatArray
@@ -41,21 +46,44 @@ class Sums:
     si: FloatArray
     ii: FloatArray
 
-    def running(self) -> "Sums":
-        """The sums of the bins before each one, and last of them all. The methods below need it."""
-        totals = {
-            name: np.concatenate([np.zeros_like(sums[:1]), np.cumsum(sums, axis=0)])
-            for name, sums in vars(self).items()
-            if name not in ("level", "usual")
-        }
-        return replace(self, **totals)
+    @classmethod
+    def of(cls, *, level: FloatArray, usual: FloatArray, **in_bins: FloatArray) -> "Sums":
+        """From the sums within each bin, (bin, *level.shape) or what broadcasts to that."""
 
-    def scores(self, windows: IntArray) -> FloatArray:
-        """(2, window, quantity): the score for a change in each window, and its information."""
-        starts, stops = windows
-        share = np.clip((self.i[stops] - self.i[starts]) / self.i[-1], 1e-9, 1 - 1e-9)
-        scores = self.s[stops] - self.s[starts] - share * self.s[-1]
-        return np.array(np.broadcast_arrays(scores, share * (1 - share) * self.i[-1]))
+        def running(sums: FloatArray) -> FloatArray:
+            totals = np.zeros((len(sums) + 1, *level.shape))
+            totals[1:] = sums
+            # A loop over the bins is several times faster than cumsum down many columns.
+            if level.size < _MANY_QUANTITIES:
+                return totals.cumsum(axis=0).reshape(len(totals), -1)
+            for before, total in zip(totals[:-1], totals[1:], strict=True):
+                total += before
+            return totals.reshape(len(totals), -1)
+
+        totals = {name: running(sums) for name, sums in in_bins.items()}
+        return cls(level=level.ravel(), usual=np.broadcast_to(usual, level.shape).ravel(), **totals)
+
+    def take(self, quantities: IntArray) -> "Sums":
+        """Of some quantities, given in rising order."""
+        if len(quantities) == len(self.level):
+            return self
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        return Sums(**{name: part.take(quantities, axis=-1) for name, part in parts.items()})
+
+    @cached_property
+    def shares(self) -> FloatArray:
+        """Of the information."""
+        return np.asarray(self.i / self.i[-1])
+
+    @cached_property
+    def bridge(self) -> FloatArray:
+        """The running score, about the estimate from all the rows."""
+        return np.asarray(self.s - self.shares * self.s[-1])
+
+    @cached_property
+    def least_variance(self) -> FloatArray:
+        """Of the score, for each unit of information: what the whole record suggests."""
+        return np.asarray(np.maximum(self.ss[-1] / self.i[-1], LEAST_SANDWICH * self.usual))
 
     def _split(self, totals: FloatArray, windows: IntArray) -> FloatArray:
         """Sums inside and outside each quantity's own `windows` (2, window, quantity)."""
@@ -79,21 +107,10 @@ class Sums:
         i, change = self._information(windows), self.estimates(windows) - self.level
         trust = np.maximum(1 - _EFFECTIVE_ROWS * ii / i**2, 0)
         refitted = ss - trust * change * (2 * si - change * ii)
-        overall = np.maximum(self.ss[-1] / self.i[-1], LEAST_SANDWICH * self.usual)
+        overall = self.least_variance
         return np.asarray(
             ((i[::-1] / self.i[-1]) ** 2 * np.maximum(refitted, i * overall)).sum(axis=0)
         )
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Findings:
-    """For each quantity, its most unusual window of bins [start, stop). A shift has start 0."""
-
-    pvalue: FloatArray
-    start: IntArray
-    stop: IntArray
-    inside: FloatArray
-    outside: FloatArray
 
 
 class Scan:
@@ -108,45 +125,57 @@ class Scan:
             if chains
         ]
 
-    def run(self, sample: list[Sums]) -> Findings:
-        """Scan one record's sums, or each subject's."""
-        running = [sums.running() for sums in sample]
-        found = [_most_unusual(running, windows) for windows, _ in self._kinds]
+    def run(self, sample: list[Sums]) -> tuple[FloatArray, IntArray]:
+        """For each quantity, a p-value and its most unusual window of bins [start, stop).
+
+        The sample is one record's sums, or each subject's.
+        """
+        found = [_most_unusual(sample, windows, tail) for windows, tail in self._kinds]
         sizes, windows = map(np.array, zip(*found, strict=True))
         tails = [
             np.interp(size, _LEVELS, tail)
             for size, (_, tail) in zip(sizes, self._kinds, strict=True)
         ]
         kind = (sizes**2 - _EPISODE_TOLL * np.arange(len(sizes))[:, None]).argmax(axis=0)
-        window = windows[kind, :, np.arange(len(kind))].T
-        inside, outside = np.mean([sums.estimates(window[:, None]) for sums in running], axis=0)[
-            :, 0
-        ]
-        return Findings(
-            pvalue=np.minimum(len(tails) * np.exp(np.min(tails, axis=0)), 1),
-            start=window[0],
-            stop=window[1],
-            inside=inside,
-            outside=outside,
-        )
+        pvalues = np.minimum(len(tails) * np.exp(np.min(tails, axis=0)), 1)
+        return pvalues, windows[kind, :, np.arange(len(kind))].T
 
 
-def _most_unusual(running: list[Sums], windows: IntArray) -> tuple[FloatArray, IntArray]:
+def _most_unusual(
+    sample: list[Sums], windows: IntArray, tail: FloatArray
+) -> tuple[FloatArray, IntArray]:
     """For each quantity, the largest standardised score, and its window (2, quantity).
 
     With several subjects, the error of their mean score is taken from their spread.
     """
-    scores, information = np.array([sums.scores(windows) for sums in running]).swapaxes(0, 1)
-    if len(running) > 1:
-        variance = np.maximum(scores.var(axis=0, ddof=1) / len(running), 1e-300)
+    if len(sample) > 1:
+        bridges = np.array([sums.bridge for sums in sample])
+        scores = bridges[:, windows[1]] - bridges[:, windows[0]]
+        variance = np.maximum(scores.var(axis=0, ddof=1) / len(sample), 1e-300)
         sizes = np.abs(scores.mean(axis=0)) / np.sqrt(variance)
         return sizes.max(axis=0), windows[:, sizes.argmax(axis=0)]
-    # The sandwich is costly, so it is worked out only where the plain score is largest.
-    plain = scores[0] ** 2 / information[0]
-    listed = np.argpartition(plain, -min(_SHORTLIST, len(plain)), axis=0)[-_SHORTLIST:]
-    sizes = np.abs(np.take_along_axis(scores[0], listed, axis=0))
-    sizes /= np.sqrt(running[0].score_variances(windows[:, listed]))
-    return sizes.max(axis=0), windows[:, listed[sizes.argmax(axis=0), np.arange(sizes.shape[1])]]
+    # The sandwich is costly and never enlarges a score. So it is worked out only for the best
+    # window of each group, and only where the plain score could give a p-value below 1.
+    (sums,), groups = sample, np.array_split(windows, min(_SHORTLIST, windows.shape[1]), axis=1)
+    bridge = (sums.bridge / np.sqrt(sums.least_variance * sums.i[-1])).astype(np.float32)
+    shares = sums.shares.astype(np.float32)
+
+    def plain(some: IntArray) -> FloatArray:
+        share = shares[some[1]] - shares[some[0]]
+        scores = bridge[some[1]] - bridge[some[0]]
+        return np.asarray(scores**2 / (share * (1 - share) + np.float32(1e-6)))
+
+    peaks = np.max([plain(some).max(axis=0) for some in groups], axis=0)
+    live = np.flatnonzero(np.interp(np.sqrt(peaks), _LEVELS, tail) < np.log(0.5))
+    bridge, shares = bridge[:, live], shares[:, live]
+    listed = np.stack([some[:, plain(some).argmax(axis=0)] for some in groups], axis=1)
+    sums = sums.take(live)
+    ends = np.take_along_axis(sums.bridge[None], listed, axis=1)
+    robust = np.abs(ends[1] - ends[0]) / np.sqrt(sums.score_variances(listed))
+    sizes, best = np.zeros(len(peaks)), np.repeat(windows[:, :1], len(peaks), axis=1)
+    sizes[live] = robust.max(axis=0)
+    best[:, live] = listed[:, robust.argmax(axis=0), np.arange(len(live))]
+    return sizes, best
 
 
 def _chains(before: FloatArray) -> Iterator[IntArray]:
@@ -156,7 +185,7 @@ def _chains(before: FloatArray) -> Iterator[IntArray]:
     """
     bins, rows = len(before) - 1, before[-1]
     least, length = min(_LEAST_ROWS, rows / 4), bins / 2
-    starts, stops = np.zeros(bins - 1, dtype=np.intp), np.arange(1, bins)
+    starts, stops = np.arange(1, bins), np.full(bins - 1, bins)
     while True:
         size = before[stops] - before[starts]
         if (kept := (size >= least) & (rows - size >= least)).any():
@@ -175,12 +204,21 @@ def _log_tail(chains: list[IntArray], before: FloatArray, dof: float) -> FloatAr
     ** (-dof/2) dx``.
     """
     halves = np.concatenate([_angles(*before[chain] / before[-1]) for chain in chains]) / 2
-    edges = np.linspace(0, np.pi / 2, 129)
-    covered = np.clip(halves[:, None] - edges[:-1], 0, edges[1]).sum(axis=0)
-    secants = np.cos(edges[:-1] + edges[1] / 2) ** -2
-    crossings = np.exp(-dof / 2 * np.log1p(_LEVELS[:, None] ** 2 * secants / dof)) @ covered
-    bound = 2 * len(chains) * stdtr(dof, -_LEVELS) + 2 / np.pi * crossings
+    whole, part = np.divmod(halves, _ANGLE_STEP)
+    cells = np.minimum(whole.astype(np.intp), _ANGLES - 1)
+    beyond = len(cells) - np.bincount(cells, minlength=_ANGLES).cumsum()
+    covered = _ANGLE_STEP * beyond + np.bincount(cells, part, _ANGLES)
+    first, crossings = _chances(dof)
+    bound = len(chains) * first + crossings @ covered
     return np.asarray(np.log(np.maximum(bound, 1e-300)))
+
+
+@lru_cache(maxsize=4)
+def _chances(dof: float) -> tuple[FloatArray, FloatArray]:
+    """At each level: the chance for one window, and the integrand at each step of the angle."""
+    secants = np.cos(_ANGLE_STEP * (np.arange(_ANGLES) + 0.5)) ** -2
+    logs = -dof / 2 * np.log1p(_LEVELS[:, None] ** 2 * secants / dof)
+    return 2 * stdtr(dof, -_LEVELS), 2 / np.pi * np.exp(np.maximum(logs, -680))
 
 
 def _angles(first: FloatArray, last: FloatArray) -> FloatArray:

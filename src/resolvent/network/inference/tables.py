@@ -1,24 +1,27 @@
 """The tests of a fitted network, as tables with the series' names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from ...core.bands import normal_interval
+from ...core.estimate import Estimate
 from ...core.hypothesis import HypothesisTest
 from ...core.options import check_level
 from ...core.threads import one_blas_thread
 from ...core.types import BoolArray, FloatArray
 from ...stats.multiple_testing import adjust_pvalues
 from ..estimation.curves import Curves
-from ..estimation.design import Panel
+from ..estimation.design import Panel, as_links
 from ..estimation.expansion import Expansion
 from ..estimation.group import Group
 from ..estimation.methods import Options, fit_designs, method_for
 from ..path import Path
-from .changes import find_changes
+from .changes import Changes
 from .conditional import conditional_tests
 from .granger import (
     group_link_tests,
@@ -27,8 +30,12 @@ from .granger import (
     local_bandwidth,
     local_pvalues,
 )
-from .pvalues import PairTests, equivalent_chi_square, simes
+from .pvalues import PairTests, either, equivalent_chi_square, simes
 from .stationarity import correlation_pvalues, level_pvalues, variance_pvalues
+
+# The share of the level that the scan over dates gets, in the tests that a link is absent and that
+# it is constant. The scan is conservative, so the others lose less than this.
+_SCAN_SHARES = (0.1, 0.25)
 
 
 class LinkTests:
@@ -57,7 +64,14 @@ class LinkTests:
     @cached_property
     @one_blas_thread()
     def _directed(self) -> PairTests:
-        return link_tests(self._fits[0]) if len(self._fits) == 1 else group_link_tests(self._fits)
+        """A link that was there, or stood elsewhere, for a short time shows only in the scan."""
+        tests = link_tests(self._fits[0]) if len(self._fits) == 1 else group_link_tests(self._fits)
+        scanned = self._changes.link_pvalues()
+        return replace(
+            tests,
+            absent=either(tests.absent, scanned, _SCAN_SHARES[0]),
+            constant=either(tests.constant, scanned, _SCAN_SHARES[1]),
+        )
 
     @cached_property
     @one_blas_thread()
@@ -65,9 +79,8 @@ class LinkTests:
         return conditional_tests(self._fits)
 
     @cached_property
-    @one_blas_thread()
-    def _changes(self) -> pd.DataFrame:
-        return find_changes(self._fits)
+    def _changes(self) -> Changes:
+        return Changes(self._fits)
 
     def _table(self, pairs: BoolArray, **columns: Any) -> pd.DataFrame:
         """A row for each of the `pairs` (target, source), from arrays of that shape."""
@@ -99,6 +112,17 @@ class LinkTests:
         design, given = fits[0].design, path.options.bandwidth
         bandwidth = given / design.times[-1] if given else local_bandwidth(len(design))
         return local_pvalues(fits[0], u, bandwidth)
+
+    def mean_coefficients(self, level: float) -> Estimate:
+        """(lag, target, source): each coefficient's mean over time, not shrunk."""
+        fits, path = self._fits, self._path
+        means = np.array([fit.centre_terms[0] for fit in fits])
+        se = means.std(axis=0, ddof=1) / np.sqrt(len(fits)) if path.dof else fits[0].mean_errors
+        value, se = as_links(np.array([means.mean(axis=0), se])) * path.scale[:, None] / path.scale
+        axes = {"lag": np.arange(1, len(se) + 1), "target": self._names, "source": self._names}
+        return normal_interval(
+            value, se, level=level, dof=path.dof, name="mean coefficient", axes=axes
+        )
 
     def constancy(self) -> pd.DataFrame:
         """For each ordered pair, a series with itself included, the test that it does not vary."""
@@ -133,20 +157,20 @@ class LinkTests:
         varying = adjust_pvalues(table["kind"]) <= fdr
         return table.assign(kind=np.where(varying, "varying", "constant"))
 
-    def changes(self, *, fdr: float = 0.05) -> pd.DataFrame:
+    @one_blas_thread()
+    def changes(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
         """The links and same-time correlations that changed, the surest first."""
-        fdr, path, table = check_level(fdr, "fdr"), self._path, self._changes
-        table = table.assign(qvalue=adjust_pvalues(table["pvalue"]))
-        table = table[table["qvalue"] <= fdr].reset_index(drop=True)
-        sources, targets = table["source"].to_numpy(), table["target"].to_numpy()
-        units = np.where(table["kind"] == "link", path.scale[targets] / path.scale[sources], 1)
-        table[["before", "after"]] *= units[:, None]
-        table.insert(table.shape[1] - 2, "change", table["after"] - table["before"])
+        path, (numbers, pvalues) = self._path, self._changes.tests
+        qvalues = adjust_pvalues(pvalues)
+        found = qvalues <= check_level(fdr, "fdr")
+        columns = self._changes.describe(numbers[found], check_level(level))
+        sources, targets = columns["source"], columns["target"]
+        units = np.where(columns["lag"] > 0, path.scale[targets] / path.scale[sources], 1)
         times, rows = np.unique(path.times, return_index=True)
-        labels = path.record.time.labels[rows]
-        return table.assign(
-            source=self._names[sources],
-            target=self._names[targets],
-            time=labels[np.searchsorted(times, table["time"])],
-            end=labels[np.searchsorted(times, table["end"])],
-        )
+        for name in ("before", "after", "change", "lower", "upper"):
+            columns[name] = columns[name] * units
+        for name in ("time", "end", "time_lower", "time_upper", "end_lower", "end_upper"):
+            columns[name] = path.record.time.labels[rows[np.searchsorted(times, columns[name])]]
+        columns |= {"source": self._names[sources], "target": self._names[targets]}
+        table = pd.DataFrame(columns | {"pvalue": pvalues[found], "qvalue": qvalues[found]})
+        return table.sort_values("pvalue", kind="stable", ignore_index=True)
