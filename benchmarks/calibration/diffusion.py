@@ -166,8 +166,8 @@ def power(rng):
 
 STUDIES = [
     *(band_study(name, 2000, 0.3) for name in truths.TRUTHS),
-    band_study("gene switch", 101, 1),
-    band_study("pendulum", 101, 0.3),
+    band_study("gene switch", 81, 1),
+    band_study("pendulum", 81, 0.3),
     band_study("fat tails", 40_000, 0.3, repeats=200),
     band_study("gene switch", 5000, 0.004),
     band_study("stiff spring", 2000, 1.2),

@@ -145,6 +145,28 @@ def test_score_tests_find_a_wrong_drift_and_a_wrong_noise():
     assert score_test(cir_path(1000, 0.3, 1, 2, 0.8), 0.3, family="ou").pvalue < 1e-6
 
 
+def test_a_score_test_across_subjects_allows_for_their_differences():
+    rng, subjects = np.random.default_rng(0), np.repeat(range(8), 300)
+    pvalues = {"subjects": [], "trials": []}
+    for _ in range(10):
+        centres = rng.normal(0, 0.4, 8)
+        paths = np.concatenate([centre + ou_path(300, 0.3, rng) for centre in centres])
+        pooled = -np.log(1 - 0.5 * -np.expm1(-0.3) / (0.5 + 0.4**2)) / 0.3  # from the lag-one slope
+        for role, found in pvalues.items():
+            test = score_test(paths, 0.3, drift=lambda x, k=pooled: -k * x, **{role: subjects})
+            found.append(test.pvalue)
+    assert np.mean(np.less(pvalues["subjects"], 0.05)) <= 0.2
+    assert np.mean(np.less(pvalues["trials"], 0.05)) >= 0.4
+    assert score_test(paths, 0.3, drift=lambda x: -3 * x, subjects=subjects).pvalue < 0.02
+
+
+def test_heavy_tails_widen_sigmas_interval_by_their_kurtosis():
+    returns = 0.02 * np.random.default_rng(0).laplace(size=600)
+    sigma = rv.fit_diffusion(np.exp(np.cumsum(returns)), family="gbm").params["sigma"]
+    expected = np.sqrt((stats.kurtosis(returns[1:]) + 2) / (4 * 599))
+    assert sigma.se / sigma.value == pytest.approx(expected, rel=0.03)
+
+
 PATH = ou_path(300, 0.3)
 
 

@@ -221,7 +221,7 @@ PATH = ou_path(300, 0.3)
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (PATH[:80], {}, "too short.*79 steps.*needs 100"),
+        (PATH[:80], {}, "too short.*79 steps.*needs 80"),
         (PATH[:15], {"family": "ou"}, "needs 20"),
         (np.sign(PATH), {}, "only 2 distinct values"),
         (np.arange(300.0), {}, "no noise"),
@@ -267,3 +267,64 @@ def test_a_change_of_sign_changes_nothing_under_measurement_error(shared):
     fit, mirrored = (rv.fit_diffusion(sign * calcium, backward=True) for sign in (1, -1))
     stays = fit.states()["mean_stay"].to_numpy()
     assert mirrored.states()["mean_stay"].to_numpy()[::-1] == pytest.approx(stays, rel=0.1)
+
+
+def test_sigmas_band_has_room_for_an_error_too_faint_to_find():
+    held, arms = {"auto": [], False: []}, {}
+    for seed in range(12):
+        values = ou_path(3000, 0.5, seed) + 0.13 * np.random.default_rng([seed, 1]).normal(
+            size=3000
+        )
+        for setting, found in held.items():
+            band = rv.fit_diffusion(values, 0.5, measurement_error=setting).sigma(X)
+            found.append(covered(band, 1))
+            arms[setting] = band.upper - band.value
+    assert np.mean(held["auto"]) > 0.85
+    assert np.mean(held[False]) < 0.7
+    assert arms["auto"] == pytest.approx(arms[False])
+
+
+def test_a_clean_series_bounds_the_error_that_it_may_have():
+    short, long = (rv.fit_diffusion(ou_path(n, 0.02), 0.02) for n in (1000, 16_000))
+    assert short.measurement_error == short.measurement_noise().lower == 0
+    assert 0 < long.measurement_noise().upper < short.measurement_noise().upper < 0.06
+
+
+def test_one_unlikely_step_makes_no_ripples():
+    clean = ou_path(5000, 0.3)
+    for row in np.flatnonzero(np.abs(clean[:-2] + 0.85) < 0.02)[:8]:
+        path = clean.copy()
+        path[row + 1 : row + 3] = -1.98, 0.65
+        assert rmse(rv.fit_diffusion(path, 0.3).drift(X), -X) < 0.1
+
+
+def test_spikes_of_mixed_sizes_add_little_error():
+    paths, rng = well_paths(5000, 0.5, 20)[:8], np.random.default_rng(0)
+    spiky = paths + (rng.random(paths.shape) < 0.01) * 1.5 * rng.normal(size=paths.shape)
+    clean, spoilt = (well_scores([rv.fit_diffusion(p, 0.5) for p in ps]) for ps in (paths, spiky))
+    assert spoilt[0] < 1.4 * clean[0]
+
+
+@pytest.mark.parametrize(("sign", "origin"), [(1, 0), (-1, 100)])
+def test_a_sigma_that_vanishes_at_a_boundary_is_followed(sign, origin):
+    x = np.geomspace(0.04, 2, 7)
+    fit = rv.fit_diffusion(origin + sign * cir_path(6000, 0.02, 1, 1, 1.2), 0.02)
+    assert fit.sigma(origin + sign * x).value == pytest.approx(1.2 * np.sqrt(x), rel=0.12)
+
+
+@pytest.mark.parametrize(("sign", "stand_in"), [(1, -0.4), (1, -2), (-1, -0.4)])
+def test_values_at_a_detection_limit_do_not_bend_the_law_beyond_it(sign, stand_in):
+    path, x = ou_path(8000, 0.05), sign * np.linspace(-0.15, 1.2, 6)  # from one step past it
+    fit = rv.fit_diffusion(sign * np.where(path < -0.4, stand_in, path), 0.05)
+    assert fit.law.walls[::sign] == (True, False)
+    assert errors_away(fit.drift(x), -x) < 3
+    assert fit.sigma(x).value == pytest.approx(1, abs=0.05)
+
+
+def test_the_average_of_priors_is_checked_against_the_likelihood():
+    truth = rv.Diffusion(lambda x: x * (1 - x / 3), lambda x: 0.4 * x, (0.05, 14))
+    x, rng = np.linspace(1.5, 4.5, 7), np.random.default_rng(3)
+    for seed in range(5):
+        values = truth.simulate(1500, 0.1, rng=seed) + 0.15 * rng.normal(size=1500)
+        fit = rv.fit_diffusion(values, 0.1, measurement_error=True)
+        assert errors_away(fit.drift(x), truth.drift(x)) < 3.5

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.interpolate import BSpline
 
+from resolvent.diffusion.likelihood.closed_forms import square_root
 from resolvent.diffusion.likelihood.forms import LinearForm
 from resolvent.diffusion.likelihood.hidden import HiddenLikelihood
 from resolvent.diffusion.likelihood.kalman import KalmanLikelihood
@@ -56,6 +57,15 @@ def test_density_is_that_of_the_square_root_process(dt):
     exact = stats.ncx2.logpdf(steps.end, 8 / 0.49, steps.start * np.exp(-dt) / scale, scale=scale)
     logs = evaluate("logs", lambda x: 2 - x, lambda x: 0.7 * np.sqrt(x), (0.05, 9), steps)
     assert logs == pytest.approx(exact, abs=5e-3)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.floats(0.01, 3), st.floats(0.1, 2.5))
+def test_the_square_root_closed_form_is_scipys(dt, sigma):
+    steps = steps_of(cir_path(50, dt, 1, 2, sigma), dt)
+    scale = sigma**2 * -np.expm1(-dt) / 4
+    law = stats.ncx2(8 / sigma**2, steps.start * np.exp(-dt) / scale, scale=scale)
+    assert square_root(steps, 2, -1, sigma) == pytest.approx(law.logpdf(steps.end), abs=2e-5)
 
 
 def test_short_steps_reflect_as_brownian_motion_with_drift_does():

@@ -87,25 +87,33 @@ def _test(
     likelihood, weights = problem.likelihood(*setting)
     at = maximise(likelihood, theta, lambda *_: precision, tolerance=np.inf)
     total = at.information + precision
-    directions = _efficient_directions(total, extra)
-    if not len(directions):
+    blocks = _efficient_directions(total, waves)
+    if not len(directions := np.vstack(blocks)):
         return 0.0, 1.0
     if problem.series.subjects is not None:
         parts = [part_of(problem, problem.series.rows(g)) for g in subject_groups(problem.series)]
         scores = np.array([p.likelihood(*setting)[0](theta).score() for p in parts if len(p.steps)])
         return _flip_signs((scores - precision @ theta / len(scores)) @ directions.T)
-    score = directions @ (at.right - total @ theta)
-    excess = [dispersion(Solution(at, likelihood, weights), row, total) for row in directions]
-    statistic = float(np.sum(score**2 / excess))
+    score, solution, statistic = at.right - total @ theta, Solution(at, likelihood, weights), 0.0
+    for block in blocks:  # what inflates one wave's variance inflates the others', seen or not
+        excess = max((dispersion(solution, row, total) for row in block), default=1.0)
+        statistic += float(np.sum((block @ score) ** 2) / excess)
     return statistic, float(chdtrc(len(directions), statistic))
 
 
-def _efficient_directions(information: FloatArray, extra: int) -> FloatArray:
-    """Orthonormal rows that move the first `extra` parameters as the others cannot."""
+def _efficient_directions(information: FloatArray, waves: tuple[int, int]) -> list[FloatArray]:
+    """For the drift and for σ, orthonormal rows that move the waves as nothing before them can."""
+    extra = sum(waves)
+    blocks: list[FloatArray] = []
     mimicked = solve(information[extra:, extra:], information[extra:, :extra])
-    efficient = np.vstack([np.eye(extra), -mimicked]) / np.sqrt(np.diag(information)[:extra])
-    variances, axes = np.linalg.eigh(efficient.T @ information @ efficient)
-    return np.asarray((efficient @ axes / np.sqrt(variances))[:, variances > _LEAST_NEW].T)
+    efficient = (
+        np.hstack([np.eye(extra), -mimicked.T]) / np.sqrt(np.diag(information))[:extra, None]
+    )
+    for rows in np.split(efficient, [waves[0]]):
+        new = rows - sum(rows @ information @ block.T @ block for block in blocks)
+        variances, axes = np.linalg.eigh(new @ information @ new.T)
+        blocks.append(((axes / np.sqrt(variances)).T @ new)[variances > _LEAST_NEW])
+    return blocks
 
 
 def _flip_signs(scores: FloatArray) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from ...stats.dependence import variance_inflation
 from .problem import Solution
 
 _NUDGE = 0.01  # standard errors
-_CLEAR = 3.0  # standard errors of evidence, so that a right model is almost never widened
+_CHANCE = 5.6  # over √n: 1.5 standard errors of the ratio for σ's score, if the model is right
 _CLEAR_PVALUE = 0.002
 _LEAST_EXCESS = 0.1  # the information is itself no more exact than this
 
@@ -24,7 +24,7 @@ def dispersion(solution: Solution, direction: FloatArray, information: FloatArra
         return 1.0
     squares = (scores - np.average(scores, weights=weights)) ** 2
     excess = float(weights @ squares - 1)
-    ratio = 1 + excess * (excess > max(_CLEAR * np.sqrt(weights @ squares**2 / 2), _LEAST_EXCESS))
+    ratio = 1 + excess * (excess > max(_CHANCE / np.sqrt(weights.sum()), _LEAST_EXCESS))
     if weights.max() > 1:  # counted steps have lost their order
         return float(ratio)
     inflation = variance_inflation(scores)

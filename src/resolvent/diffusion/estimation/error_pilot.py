@@ -76,7 +76,7 @@ def _less_broken_line(
     places = TablePlaces.of(np.unique(np.append(corners, [x.min(), x.max()])), x)
     upper = scales**2 * places.fraction
     beside = np.bincount(places.cell, upper * (1 - places.fraction), places.size - 1)
-    gram = np.diag(beside, 1) + np.diag(beside, -1)
+    gram = np.asarray(np.diag(beside, 1) + np.diag(beside, -1), dtype=float)
     gram += np.diag(places.gather(scales**2) - gram.sum(axis=1))
     lines = solve(gram, np.column_stack([places.gather(row) for row in responses * scales]))
     return np.asarray(responses - scales * places.read(lines.T))

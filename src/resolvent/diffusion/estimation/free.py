@@ -15,9 +15,11 @@ from .priors import Shape, Smoother, smooth_shapes
 from .problem import Problem, Solution
 from .scoring import solve
 
-# Each is the order of the derivative that is penalised, and its taper. The first steers the search.
-_DRIFT_SHAPES = ((3, 2), (1, 1), (2, -1), (4, 4))
-_SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
+# Each is the order of the derivative that is penalised, its taper and its log odds. The first one
+# steers the search. The odds undo part of the price that a cubic pays for its vague prior: at even
+# odds, a gently bent drift passes for a straight one, with a band too narrow to hold it.
+_DRIFT_SHAPES = ((3, 2, 0), (1, 1, 0), (2, -1, -2.5), (4, 4, 1.5))
+_SIGMA_SHAPES = ((2, 1, 0), (1, 1, 0), (3, 1, 0))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
 _CELLS = 512  # in which both are measured
@@ -157,7 +159,7 @@ def _about_level(shape: Shape, powers: int) -> Shape:
     columns[:, shape.free :] /= 3  # so that the weakest smoothing still keeps σ within reason
     if powers:
         columns = np.roll(block_diag(columns, np.eye(powers)), powers, axis=1)
-    return Shape(columns, shape.free + powers)
+    return Shape(columns, shape.free + powers, shape.log_odds)
 
 
 def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:

@@ -13,12 +13,13 @@ from .dispersion import dispersion
 from .free import Splines, search, spline_form
 from .priors import Gaussian, Mixture
 from .problem import Problem, Solution
-from .scoring import Optimum, solve
+from .scoring import Optimum, attempt, solve
 from .tabulation import Tabulation, fine_basis
 
 _SPARE_FREEDOM = 5.0  # added for functionals, whose error is then not smoothing's bias
 _MOST_LEAN = 0.5  # in log odds for each degree of freedom; it buys two points of coverage
 _SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which the lean halves
+_BOLD_GAIN = 4.0  # in log-likelihood, over the search's end; a smaller one is taken on trust
 _UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
 _MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
 _RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
@@ -38,6 +39,9 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     likelihood = _tempered(solution, _excess_spread(splines, solution))
     prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision, _lean(problem))
     mean, covariance = (likelihood + prior).moments()
+    if _overreaches(solution, mean):
+        prior = rough_prior = Gaussian(solution.optimum.precision, 0 * mean)
+        mean, covariance = (likelihood + prior).moments()
     freedom = float(np.sum(covariance * likelihood.precision))
 
     speed = np.arange(len(mean)) == splines.blocks[1].start
@@ -125,6 +129,15 @@ def _steady_score(optimum: Optimum) -> FloatArray:
     faint = optimum.evaluation.faint_score()
     total = optimum.information + optimum.precision
     return np.asarray(score - optimum.precision @ solve(total, faint))
+
+
+def _overreaches(solution: Solution, mean: FloatArray) -> bool:
+    """Whether the quadratic promises a gain at `mean` that the likelihood itself does not give."""
+    known = solution.optimum.evaluation.loglik
+    if solution.optimum.loglik(mean) - known < _BOLD_GAIN:
+        return False
+    found = attempt(solution.likelihood, mean)
+    return found is None or found.loglik < known
 
 
 def _speed_is_bounded(solution: Solution, speed: BoolArray) -> bool:

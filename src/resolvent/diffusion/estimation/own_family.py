@@ -133,7 +133,7 @@ def _search_pilot(
         most = _MOST_ITERATIONS * (len(guess) + 1)
         values = leastsq(misses, guess, full_output=True, ftol=1e-4, maxfev=most, factor=1)[0]
         if np.abs(gaps := misses(values)).max() < _PENALTY:
-            fits.append((gaps @ gaps / 2, values))
+            fits.append((float(gaps @ gaps) / 2, values))
     if not fits:
         raise DataError(
             "No parameters were found at which the family's drift is finite and its sigma positive "

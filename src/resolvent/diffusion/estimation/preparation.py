@@ -18,7 +18,7 @@ from .problem import Problem
 from .spikes import without_returns
 from .units import Units
 
-LEAST_STEPS, LEAST_FAMILY_STEPS = 100, 20
+LEAST_STEPS, LEAST_FAMILY_STEPS = 80, 20
 
 _LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
 _MOST_ERROR = 1.2  # of the values' spread, which is known only roughly

@@ -32,14 +32,15 @@ class Shape:
 
     columns: FloatArray
     free: int
+    log_odds: float = 0.0  # before the data, against the other shapes
 
     def precision(self, smoothing: FloatArray) -> FloatArray:
         """Of z, for each smoothing parameter: (..., size)."""
         return np.where(np.arange(len(self.columns)) < self.free, 1.0, smoothing[..., None])
 
 
-def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float]]) -> list[Shape]:
-    """For each order and taper, the prior under which that derivative of a spline is white noise.
+def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float, float]]) -> list[Shape]:
+    """For each order, taper and log odds, the prior that makes that derivative white noise.
 
     The noise's variance goes as the knots' spacing to the power ``-taper``. Knots crowd where
     the data do, so a larger taper allows sharper turns there and keeps the tails straighter.
@@ -48,14 +49,14 @@ def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float]]) -> lis
     polynomials = np.linalg.qr(basis.interpolate(powers.T).T)[0]
     derivatives, gaps = list(_derivatives(basis)), np.diff(basis.knots)
     shapes = []
-    for order, taper in kinds:
+    for order, taper, log_odds in kinds:
         (derivative, widths), free = derivatives[order - 1], polynomials[:, :order]
         places = np.arange(len(widths)) * (len(gaps) - 1) / (len(widths) - 1)
         spacing = np.interp(places, np.arange(len(gaps)), gaps)
         wiggles = np.linalg.inv(np.vstack([free.T, derivative]))[:, order:]
         wiggles /= np.sqrt(widths * spacing**taper)
         columns = np.hstack([free, wiggles / np.linalg.norm(wiggles)])
-        shapes.append(Shape(columns * np.sqrt(basis.size), order))
+        shapes.append(Shape(columns * np.sqrt(basis.size), order, log_odds))
     return shapes
 
 
@@ -170,6 +171,7 @@ class Mixture:
         gains = pulls**2 * self.variances + np.log(self.strengths[..., None] * self.variances)
         self.freedom = kept.sum(-1) + (self.rigid_covariance * information).sum((1, 2))[:, None]
         evidence = (evidence[:, None] + gains.sum(axis=-1)) / 2 + lean * self.freedom
+        evidence += np.array([[shape.log_odds] for shape in shapes])
         evidence[:, 0] += np.log(_RIGID_ODDS)
         self.weights = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None))
 

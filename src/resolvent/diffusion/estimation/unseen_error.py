@@ -39,6 +39,14 @@ def widen_log_sigma(band: Estimate, law: Law, series: Series, x: FloatArray) -> 
     return _reaching(band, -np.log1p(excess) / 2)
 
 
+def widen_log_time(band: Estimate, law: Law, series: Series) -> Estimate:
+    """The band of a time's log, reaching the slower process that an unseen error would leave."""
+    if not _applies(law):
+        return band
+    excess = _excess(law, series, np.clip(_sample(series), *law.domain), band.level)
+    return _reaching(band, np.log1p(np.median(excess)))
+
+
 def _applies(law: Law) -> bool:
     """A formula, or a known σ, is taken at the user's word."""
     unseen = law.measurement_error_se > 0 and not law.measurement_error

@@ -41,14 +41,14 @@ def square_root(steps: Steps, intercept: float, slope: float, sigma: float) -> F
 
 def _log_scaled_bessel(order: float, z: FloatArray) -> FloatArray:
     """``log(I(z) exp(-z))``: by Debye's series where that is exact enough, being far quicker."""
-    size = np.sqrt(order**2 + z * z)
+    size = np.maximum(np.sqrt(order**2 + z * z), _DEBYE)
     t, inverse = (order / size) ** 2, 1 / size
     third = (30375 + t * (-369603 + t * (765765 - 425425 * t))) / 414720
     second = (81 + t * (385 * t - 462)) / 1152
     series = 1 + inverse * ((3 - 5 * t) / 24 + inverse * (second + inverse * third))
     logs = order**2 / (size + z) + abs(order) * np.log(z / (abs(order) + size))
     logs += np.log(series * np.sqrt(inverse / (2 * np.pi)))
-    small = size < _DEBYE
+    small = size == _DEBYE
     logs[small] = np.log(ive(order, z[small]))
     return np.asarray(logs)
 
