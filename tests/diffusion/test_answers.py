@@ -68,7 +68,15 @@ def test_errors_for_a_known_law_have_their_closed_forms():
     assert_allclose(known.drift(x).se, 0.1, rtol=1e-6)
     assert_allclose(known.potential(x).se, 0.1 * np.abs(x), rtol=1e-6)
     assert_allclose(known.stationary_density(x).se, 0.1 * np.abs(x) * stats.norm.pdf(x), rtol=2e-3)
+    centre = known.states(level=0.9)[["centre_lower", "centre_upper"]]
+    assert_allclose(centre, [[-0.1645, 0.1645]], atol=0.03)
     assert_allclose(known.equilibria(level=0.9)[["lower", "upper"]], [[-0.1645, 0.1645]], 1e-3)
+
+
+def test_first_order_time_scales_are_the_derivative_of_the_exact_ones(fit):
+    nearby = fit.law.parameters + np.outer([0, 1e-3], fit.law.factor.sum(axis=1))
+    exact, linear = fit._answers.log_timescales, fit._answers.linear_log_timescales
+    assert_allclose(np.diff(linear(nearby, 3), axis=0), np.diff(exact(nearby, 3), axis=0), 1e-2)
 
 
 def test_probability_that_a_zero_is_real():
@@ -110,6 +118,8 @@ def test_stays_are_counted_from_centre_to_centre_and_within_runs():
     states = known_fit(WELL, values, 0.25, segments=[0] * 8 + [1] * 2).states()
     assert states["counted_exits"].tolist() == [1, 1]
     assert states["counted_stay"].tolist() == [0.75, 1]
+    ends = states.loc[1, ["counted_stay_upper", "counted_stay_lower"]]
+    assert_allclose(1 / ends, stats.gamma(1.5).interval(0.95))
 
 
 def test_three_wells_have_the_stays_that_a_long_path_has():

@@ -24,6 +24,7 @@ def test_checks_hold_their_size():
         for seed in range(12)
     ]
     assert np.mean(np.array(pvalues) < 0.05) <= 0.08
+    assert np.mean(pvalues, axis=0)[:-1] == pytest.approx(0.55, abs=0.25)  # none is blunt
 
 
 FAULTS = {
@@ -39,6 +40,9 @@ FAULTS = {
     "halves agree": lambda rng: autoregression(
         rng.normal(size=3000) * np.repeat([1, 1.3], 1500), 0.8
     ),
+    "no cycle": lambda rng: (
+        autoregression(rng.normal(size=1000), 0.8) + np.sin(np.arange(1000) / 3)
+    ),
     "step short enough": lambda rng: rng.normal(size=1000),
 }
 
@@ -46,6 +50,28 @@ FAULTS = {
 @pytest.mark.parametrize("check", FAULTS)
 def test_each_check_catches_its_fault(check):
     assert check in failures(FAULTS[check](np.random.default_rng(0)))
+
+
+def test_a_slow_second_variable_is_caught():
+    fast, slow = np.random.default_rng(0).normal(size=(2, 1500))
+    assert "residuals independent" in failures(
+        autoregression(fast, 0.7) + 0.2 * autoregression(slow, 0.99)
+    )
+
+
+def test_a_wrong_formula_is_caught():
+    values = autoregression(np.random.default_rng(0).normal(size=500), 0.8)
+    assert failures(values, family="ou") == set()
+    assert "formula fits" in failures(np.exp(values / 4), family="ou")
+    assert "formula fits" in failures(values, sigma=0.8, measurement_error=False)
+
+
+def test_subjects_may_differ_but_each_must_be_a_diffusion():
+    rng, labels = np.random.default_rng(0), np.repeat(range(4), 200)
+    fine = autoregression(rng.normal(size=(4, 1000)), 0.95) * [[1], [1.3], [1.7], [2.2]]
+    assert "halves agree" in failures(fine[:, ::5].ravel(), trials=labels)
+    assert failures(fine[:, ::5].ravel(), subjects=labels) == set()
+    assert "rows are not averages" in failures(fine.reshape(-1, 5).mean(axis=1), subjects=labels)
 
 
 def test_gaps_and_runs_fail_no_check():

@@ -36,7 +36,7 @@ from .answers.uncertainty import (
     is_gaussian,
     like_a_count,
     shaped,
-    unsmoothed_band,
+    time_band,
 )
 from .answers.verdicts import Verdict, judge
 from .answers.wells import Wells, find_wells
@@ -127,8 +127,8 @@ class DiffusionFit(Fit):
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        band = self._curve("drift", self.law.drift, x, level, simultaneous)
-        return widen_drift(band, self.law, self.series, self._points(x))
+        found = self._curve("drift", self.law.drift, x, level, simultaneous)
+        return widen_drift(found, self.law, self.series, self._points(x))
 
     def sigma(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
@@ -141,13 +141,15 @@ class DiffusionFit(Fit):
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """``-∫b`` at x, measured from its lowest point."""
-        return self._curve("potential", self._answers.potential, x, level, simultaneous)
+        return self._curve("potential", self._answers.potential, x, level, simultaneous, rough=True)
 
     def stationary_density(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
-        logs = self._curve("stationary density", self._answers.log_density, x, level, simultaneous)
+        logs = self._curve(
+            "stationary density", self._answers.log_density, x, level, simultaneous, rough=True
+        )
         return like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
 
     def passage_time(
@@ -158,8 +160,8 @@ class DiffusionFit(Fit):
         end = one_state(target, self.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
         times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        logs = unsmoothed_band(self.law, times, level=level, simultaneous=simultaneous)
-        found = shaped(exponential(logs), "passage time", start=starts)
+        found = time_band(self.law, self.series, times, level=level, simultaneous=simultaneous)
+        found = shaped(found, "passage time", start=starts)
         return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
     @one_blas_thread()
@@ -170,10 +172,15 @@ class DiffusionFit(Fit):
         count, answers = mode_count(k), self._answers
         scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
         times = partial(scales, count=count)
-        logs = unsmoothed_band(
-            self.law, times, level=level, simultaneous=simultaneous, draws=_TIMESCALE_DRAWS
+        found = time_band(
+            self.law,
+            self.series,
+            times,
+            level=level,
+            simultaneous=simultaneous,
+            draws=_TIMESCALE_DRAWS,
         )
-        return shaped(exponential(logs), "time scale", mode=np.arange(1, count + 1))
+        return shaped(found, "time scale", mode=np.arange(1, count + 1))
 
     def functional(
         self, psi: Function | Sequence[Function], *, level: float = 0.95, simultaneous: bool = False
@@ -303,10 +310,18 @@ class DiffusionFit(Fit):
         return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))
 
     def _curve(
-        self, name: str, curve: CurveOf, x: ArrayLike | None, level: float, simultaneous: bool
+        self,
+        name: str,
+        curve: CurveOf,
+        x: ArrayLike | None,
+        level: float,
+        simultaneous: bool,
+        rough: bool = False,
     ) -> Estimate:
         x = self._points(x)
-        found = curve_band(self.law, curve, x.ravel(), level=level, simultaneous=simultaneous)
+        found = curve_band(
+            self.law, curve, x.ravel(), level=level, simultaneous=simultaneous, rough=rough
+        )
         return shaped(found, name, x=x)
 
     def _criterion(self, price: float) -> float | None:

@@ -7,11 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..core.errors import DataError
 from ..core.options import check_positive
 from ..core.record import Record
 from ..core.types import BoolArray, FloatArray, IntArray
 
 _SAMPLED = 20_000
+_LEAST_FLOATS = 1600  # across the data, so that a few hundred nodes among them differ
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,6 +53,12 @@ class Series:
         ticks, runs, labels = time.ticks, time.runs, time.labels
         if not (seen := ~np.isnan(values)).all():
             values, ticks, runs, labels = values[seen], ticks[seen], runs[seen], labels[seen]
+        ends = np.array([values.min(), values.max()])
+        if ends[1] < ends[0] + _LEAST_FLOATS * np.spacing(np.abs(ends).max()):
+            raise DataError(
+                "The values differ only in their last few digits, which is rounding and not "
+                "dynamics. If they have more digits at their source, subtract their level there."
+            )
         if backward:
             values, ticks, runs, labels = values[::-1], -ticks[::-1], runs[::-1], labels[::-1]
         intervals = np.full(len(values), np.inf)

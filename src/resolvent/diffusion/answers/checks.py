@@ -1,7 +1,7 @@
 """Tests of what a fitted diffusion assumes, each with its meaning in plain words."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -11,7 +11,6 @@ from scipy.special import chdtrc, ndtr
 
 from ...core.fit import check_table
 from ...core.types import FloatArray
-from ...core.words import number
 from ...stats.change import change_test
 from ..law import Law
 from ..series import Series
@@ -24,6 +23,7 @@ _MOST_SUBJECTS = 50
 _LAGS = 8
 _SIZE_WINDOWS = (3, 24)  # in steps, over which calm and stormy spells are sought
 _LEVEL_WINDOWS = (6, 30, 150)  # and a slow second variable
+_FILTERED_WINDOW = 3
 _BATCHES = 100
 _CLEAR_MEMORY = 5.0  # standard errors of autocorrelation, from which the speed is well known
 
@@ -88,7 +88,7 @@ def run_checks(law: Law, series: Series, residuals: Residuals, cycle: Cycle) -> 
     given = series.subjects is None and (law.family or law.sigma_known)
     pvalues = (
         _in_each(subjects, _normal_shape),
-        _in_each(paired, _independent),
+        _in_each(paired, partial(_independent, filtered=law.measurement_error > 0)),
         _in_each(paired, _markov),
         _in_each(subjects, _reversible),
         _in_each(paired, _not_averaged),
@@ -97,9 +97,8 @@ def run_checks(law: Law, series: Series, residuals: Residuals, cycle: Cycle) -> 
         _formula_fits(law, residuals) if given else None,
         _remembers(residuals) if law.resolved else 0.0,
     )
-    period = f"{number(cycle.period * series.dt)} {series.units}"
     return check_table(
-        (name, pvalue, good, bad.format(period=period))
+        (name, pvalue, good, bad.format(period=cycle.length(series)))
         for (name, (good, bad)), pvalue in zip(MEANINGS.items(), pvalues, strict=True)
         if pvalue is not None
     )
@@ -147,7 +146,7 @@ def _shape_variances() -> FloatArray:
     return np.asarray(weights @ terms**2 - np.sum(fitted**2, axis=0))
 
 
-def _independent(residuals: Residuals) -> float:
+def _independent(residuals: Residuals, *, filtered: bool) -> float:
     """The last few steps, the recent size of steps, and the recent level predict nothing."""
     directions, sizes, starts = residuals.directions, residuals.sizes, residuals.starts
     lags = range(1, min(_LAGS, len(directions) // 10) + 1)
@@ -155,6 +154,9 @@ def _independent(residuals: Residuals) -> float:
     spells = np.array([residuals.recent_mean(sizes, window) for window in _SIZE_WINDOWS])
     means = np.array([residuals.recent_mean(starts, window) for window in _LEVEL_WINDOWS])
     levels = residuals.unexplained(np.where(residuals.ages > 1, means - starts, 0))
+    if filtered:  # the fit has used the last few values as well, to find the state
+        last = residuals.unexplained(residuals.recent_mean(starts, _FILTERED_WINDOW))
+        levels -= np.outer(levels @ last, last) / max(last @ last, 1e-9)
     return _least(
         [
             _zero_means(directions * past),

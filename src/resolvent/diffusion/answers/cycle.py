@@ -6,7 +6,9 @@ import numpy as np
 
 from ...core.fit import CHECK_LEVEL
 from ...core.types import FloatArray
+from ...core.words import number
 from ...stats.whitening import whitened
+from ..series import Series
 from .residuals import Residuals
 
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles
@@ -37,6 +39,10 @@ class Cycle:
     def dominates(self) -> bool:
         """Whether it could account for what look like states."""
         return self.share >= _DOMINANT
+
+    def length(self, series: Series) -> str:
+        """The period in the series' own unit."""
+        return f"about {number(self.period * series.dt)} {series.units}"
 
 
 def find_cycle(residuals: Residuals) -> Cycle:

@@ -1,11 +1,13 @@
 """The zeros of an estimated drift, and how sure it is that each exists."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from ...core.types import BoolArray, FloatArray
 from .quantities import Answers
-from .uncertainty import DRAWS, curve_band
+from .uncertainty import DRAWS, band
 
 
 def find_equilibria(answers: Answers, level: float) -> pd.DataFrame:
@@ -16,13 +18,13 @@ def find_equilibria(answers: Answers, level: float) -> pd.DataFrame:
     zero than to its neighbours.
     """
     law, x = answers.law, answers.x
-    drift = curve_band(law, law.drift, x, level=level)
+    drift = band(law, partial(law.drift, x), level=level)
     positions, falls = _crossings(x, drift.value)
     band_ends = np.concatenate(
         [x[[0, -1]], _crossings(x, drift.lower)[0], _crossings(x, drift.upper)[0]]
     )
     borders = np.concatenate([[-np.inf], (positions[1:] + positions[:-1]) / 2, [np.inf]])
-    plausible = law.sample(DRAWS) @ law.drift(x, np.eye(len(law.parameters)))
+    plausible = law.drift(x, law.sample(DRAWS))
     turns = np.diff((plausible > 0).astype(np.int8), axis=1)
     probabilities = [
         (turns[:, (x[1:] > first) & (x[:-1] < last)] == (-1 if falling else 1)).any(axis=1).mean()

@@ -29,7 +29,6 @@ from .uncertainty import is_gaussian
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
 _USUAL_MODES = 3  # one eigenbasis serves every question about up to this many
-_LEAST_FLOATS = 4 * _NODES  # across the data, so that the nodes differ
 _LARGEST_POTENTIAL = 1e306
 _FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
 
@@ -54,11 +53,6 @@ class Answers:
     def of(cls, law: Law, values: FloatArray) -> Self:
         """Lay the nodes around the `values` that were fitted."""
         seen = np.clip([values.min(), values.max()], *law.domain)
-        if np.ptp(seen) < _LEAST_FLOATS * np.spacing(np.abs(seen).max()):
-            raise DataError(
-                "The values differ only in their last few digits, which is rounding and not "
-                "dynamics. If they have more digits at their source, subtract their level there."
-            )
         lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
         axis = Axis.even_in((lower, upper), law.sigma)
         inner = axis.at(np.linspace(-1, 1, _NODES))

@@ -1,5 +1,6 @@
 """The table of a fit's states: where each lies, its share of time, and the stays in it."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -8,11 +9,12 @@ from scipy.special import expit, gammaincinv
 
 from ...core.bands import band_from_draws
 from ...core.types import FloatArray
+from ..estimation.unseen_error import widen_log_time
 from ..numerics.integrals import log_masses, log_sum
 from ..series import Series
 from .quantities import Answers
 from .stays import count_stays
-from .uncertainty import exponential, unsmoothed_band
+from .uncertainty import band, exponential
 from .wells import Wells
 
 
@@ -23,10 +25,8 @@ def describe_states(answers: Answers, wells: Wells, series: Series, level: float
     shares, (stays, counted) = np.ones((3, 1)), np.full((2, 3, 1), np.inf)
     times, exits = count_stays(series, law, centres)
     if (count := len(centres)) > 1:
-        both = unsmoothed_band(
-            law, lambda parameters: _odds_and_stays(answers, wells, parameters), level=level
-        )
-        odds, stay = both[:count], exponential(both[count:])
+        both = band(law, partial(_odds_and_stays, answers, wells), level=level, rough=True)
+        odds, stay = both[:count], exponential(widen_log_time(both[count:], law, series))
         shares = expit([odds.value, odds.lower, odds.upper])
         stays = np.array([stay.value, stay.lower, stay.upper])
         # Jeffreys' interval for a Poisson rate.

@@ -36,10 +36,11 @@ def summarise(fit: DiffusionFit, limits: BoolArray, level: float) -> Summary:
     states, verdict = fit.states(level=level), fit.verdict()
     levels = np.unique(np.clip(fit.series.quantiles(_SHOWN_QUANTILES), *fit.domain))
     several = len(states) > 1 and verdict.answer != CANNOT_TELL
+    settles = len(states) == 1 and (verdict.probability is not None or fit.law.family)
     findings = [verdict.reason]
     if several:
         findings += _stays(fit, states, level)
-    elif fit.law.resolved and len(states) == 1 and not unsettled(fit, states["centre"].to_numpy()):
+    elif settles and fit.law.resolved and not unsettled(fit, states["centre"].to_numpy()):
         findings.append(f"It forgets a disturbance over {_memory(fit, level)}.")
     if fit.law.resolved:
         findings.append(_noise(fit, levels, level))
@@ -109,6 +110,9 @@ def _cautions(fit: DiffusionFit, limits: BoolArray, switches: int) -> list[str]:
                 f"a detection limit. Nothing is known {side} it, and the modelled density and "
                 "times leave out the time spent there."
             )
+    checks = fit.checks()
+    if not checks["passed"][checks["check"] == "halves agree"].all():
+        cautions.append("The law changes during the record, so this describes only its average.")
     if 0 < switches < _MANY_EXITS:
         cautions.append(
             f"The record has only {switches} switches, which changes in the conditions could also "

@@ -80,9 +80,8 @@ def _obstacle(
     law, series = fit.law, fit.series
     if cycle.dominates:
         return (
-            f"The series follows a cycle of {number(cycle.period * series.dt)} {series.units}, so "
-            "its highs and lows are not states of its own. Subtract the mean of each part of the "
-            "cycle, and fit what is left."
+            f"The series follows a cycle of {cycle.length(series)}, so its highs and lows are not "
+            "states of its own. Subtract the mean of each part of the cycle, and fit what is left."
         )
     if not law.resolved:
         return "The values are all but independent, so only their stationary density is known."

@@ -16,6 +16,7 @@ from ..series import Series
 
 _FAINT = 0.3  # of the values' spread: few steps, or long ones, rule out no error at all
 _ALLOWED = 0.9  # of the largest τ²; the band has only one side to guard, and its own arm besides
+_MOST_EXCESS = 0.6  # of the fitted σ², that an error could be and still go unseen
 _SAMPLED = 500
 
 
@@ -44,7 +45,7 @@ def widen_log_time(band: Estimate, law: Law, series: Series) -> Estimate:
     if not _applies(law):
         return band
     excess = _excess(law, series, np.clip(_sample(series), *law.domain), band.level)
-    return _reaching(band, np.log1p(np.median(excess)))
+    return _reaching(band, -np.log1p(-min(np.median(excess), _MOST_EXCESS)))
 
 
 def _applies(law: Law) -> bool:
