@@ -121,3 +121,12 @@ def test_a_download_of_prices_is_linked_by_the_field_that_is_named(shell):
 def test_the_page_says_which_columns_were_left_out(shell, tmp_path):
     shell.text("interval data.csv --report page.html", SERIES[["a"]].assign(remark="ok"))
     assert "Left out, as not series: remark." in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_seasons_can_be_taken_out_except_for_curves(shell):
+    months = pd.period_range("1990-01", periods=300, freq="M", name="month")
+    frame = pd.DataFrame({"a": SERIES["a"].to_numpy() + 9 * (months.month > 6)}, months)
+    expected = (frame["a"] - frame.groupby(months.month)["a"].transform("mean")).std()
+    found = mean(shell, "--transform deseason --statistic std", frame)
+    assert found == pytest.approx(expected, rel=0.002)
+    assert "own seasons" in shell.refusal("curves data.csv --transform deseason")

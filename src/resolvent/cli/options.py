@@ -16,6 +16,7 @@ TRANSFORMS = {
     "negative-log": "-log {}",
     "sqrt": "sqrt {}",
     "difference": "change in {}",
+    "deseason": "deseasoned {}",
 }
 
 

@@ -69,6 +69,8 @@ def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[
 
 def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Selection:
     """A curve in each row, or one series to cut into curves; either way with its covariates."""
+    if "deseason" in (selection.source.transform or ""):
+        raise DataError("Curves fit their own seasons. Leave out --transform deseason.")
     if exog:
         selection = _with_extras(selection, exog, "exog")
         selection = replace(selection, keywords={"exog": selection.extras})

@@ -10,6 +10,7 @@ from ..core.errors import DataError
 from ..core.record import Record, as_record
 from ..core.types import FloatArray
 from ..core.words import label
+from ..stats.cycles import without_cycles
 from .options import TRANSFORMS
 
 # Each function, and which values lie outside its domain.
@@ -38,6 +39,8 @@ def _apply(step: str, values: FloatArray, record: Record) -> FloatArray:
     if step == "difference":
         changes = np.where(record.time.adjacent[:, None], np.diff(values, axis=0), np.nan)
         return np.vstack([np.full(values.shape[1], np.nan), changes])
+    if step == "deseason":
+        return without_cycles(values, record)
     function, is_outside = _ELEMENTWISE[step]
     for row, column in np.argwhere(is_outside(values))[:1]:
         raise DataError(

@@ -16,6 +16,7 @@ from .asymptotics.stabilise import Stabiliser as Stabiliser
 from .asymptotics.stabilise import variance_stabiliser as variance_stabiliser
 from .change import ChangeTest as ChangeTest
 from .change import change_test as change_test
+from .cycles import remove_cycle as remove_cycle
 from .decisions import DecisionRule as DecisionRule
 from .decisions import bayes_rule as bayes_rule
 from .decisions import minimax_rule as minimax_rule
