@@ -24,7 +24,6 @@ from .quantiles import band_multiplier, central_interval
 # The standard error of what a covariate adds beyond its past range, as a share of that addition.
 # A 95% band then spans all from an effect that levels off to one that is twice as steep.
 _EXTRAPOLATION = 0.5
-_STEADY_POOL = 60  # with fewer shocks multipliers are noisy, and the larger of two is too large
 _LARGE = 1e300  # stands for a missing bound, so that it can be summed with weights of zero
 
 Statistic = Callable[[FloatArray, int], FloatArray]  # of each of some curves, at a step
@@ -68,8 +67,7 @@ class Outlook:
             return np.sqrt(pooled.sum(axis=0) / len(pooled)), multiplier
 
         # Sums of shocks look smoother and more Gaussian than real errors some steps ahead are.
-        floored = simultaneous and self.steps > 1 and len(spread.pool) >= _STEADY_POOL
-        least = measure(spread.pool)[1] if floored else 0
+        least = measure(spread.pool)[1] if simultaneous and self.steps > 1 else 0
         se, arms = np.empty((2, *means[first:].shape))
         for step, deviations in self._deviations(replayed(spread.pool), first):
             size, multiplier = measure(deviations.total)

@@ -63,43 +63,47 @@ def tune(
     rows = design.has_covariates(table, table.follows(design.lags, 0, len(curves)))
     _refuse_few_pairs(rows, design, settings)
     at_once = len(rows) <= block_size(curves)
-    ((latest, inputs),) = blocks(design, table, curves, rows if at_once else rows[-_SAMPLE:])
+    (latest,) = blocks(design, table, curves, rows if at_once else rows[-_SAMPLE:])
     moments = Moments.of(
-        (some.columns, np.array([outcomes, *some.pointwise]))
-        for outcomes, some in (
-            [(latest, inputs)] if at_once else blocks(design, table, curves, rows)
-        )
+        (inputs.columns, np.array([outcomes, *inputs.pointwise]))
+        for outcomes, inputs in ([latest] if at_once else blocks(design, table, curves, rows))
     )
     if sparse and settings.method != "cutoff":
         squares = row_squares(curves[rows])
         worth = max(squares.sum() ** 2 / (squares @ squares or 1), 2)
         moments = replace(moments, count=worth, least=squares.sum())
+    tuned, latest = _solve_and_prune(design, moments, rows, latest, settings)
+    if at_once:
+        return tuned, _regression([latest], len(rows), tuned.solution)
+    return tuned, tuned.regression(table, curves, rows)
+
+
+def _solve_and_prune(
+    design: Design, moments: Moments, rows: IntArray, latest: Block, settings: Settings
+) -> tuple[Tuned, Block]:
+    """The fit with the terms that earn their place, and the `latest` rows' inputs for those."""
+    outcomes, inputs = latest
     groups = np.arange(len(design.terms)).repeat([one.shape[1] for one in inputs.groups])
     unpenalised = ("intercept", "lag") if settings.method == "cutoff" else ("intercept",)
     free = np.array([term.kind in unpenalised for term in design.terms])
-    choices = len(free) - int(np.count_nonzero(free)) + len(inputs.pointwise)
-    if free.all():
-        solution = moment_solution(
-            design, moments, choose_penalties(moments, groups, free, 0, None)
-        )
-    else:
-        solution = choose_penalties(moments, groups, free, _ROUNDS, None)
-        independent = _independent_points((latest, inputs), solution)
+    penalised = len(free) - int(np.count_nonzero(free))
+    solution = choose_penalties(moments, groups, free, _ROUNDS if penalised else 0, None)
+    choices = penalised + len(solution.shared)
+    if penalised:
+        independent = _independent_points(latest, solution)
         kept, targets = _worth_keeping(design, solution, groups, independent, settings)
-        columns, design, inputs = (
-            kept[groups],
-            design.keeping(kept),
-            inputs.keeping(kept, targets[1:]),
-        )
+        design, inputs = design.keeping(kept), inputs.keeping(kept, targets[1:])
+        columns = kept[groups]
         moments, groups = moments.subset(columns, targets), (kept.cumsum() - 1)[groups[columns]]
         start = solution.penalty[columns]
         solution = choose_penalties(moments, groups, free[kept], _ROUNDS_AFTER_PRUNING, start)
+    else:
+        solution = moment_solution(design, moments, solution)
     neutral = neutral_penalty(moments, groups)[groups]
     tuned = Tuned(
         design=design, solution=solution, groups=groups, neutral=neutral, rows=rows, choices=choices
     )
-    whole = [(latest, inputs)] if at_once else blocks(design, table, curves, rows)
-    return tuned, _regression(whole, len(rows), solution)
+    return tuned, (outcomes, inputs)
 
 
 def _regression(parts: Iterable[Block], count: int, solution: Solution) -> Regression:
