@@ -6,6 +6,7 @@ The score is the smoothed score of the states (Fisher's identity), and the infor
 variance of that score over short blocks.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,7 @@ from .observations import Observations
 _MODES_PER_WIDTH = 1.2  # for each width of the state's posterior in the domain
 _HARMLESS_MODES, _CHEAP_MODES = 23, 64
 _KALMAN_RATE = 0.15  # per step; slower steps are near enough to Gaussian
+_FARTHEST_MISS = 14.0  # errors; products of smaller densities would be subnormal, and very slow
 _MOST_BLOCKS = 350  # in a piece
 
 
@@ -122,8 +124,10 @@ class Filter:
         self.restart = np.where(lanes.counted, jumps, 1.0)
         self.factors = factors[lanes.which] * (1 - self.restart[..., None])
         self.fresh = fresh
-        self.misses = (lanes.values[..., None] - grid.x) / error
-        self.emission = decay(-(self.misses**2) / 2)
+        self.misses = np.subtract.outer(lanes.values / error, grid.x / error)
+        self.emission = np.square(self.misses)  # in place from here, for the arrays are large
+        np.minimum(self.emission, _FARTHEST_MISS**2, out=self.emission)
+        np.exp(np.multiply(self.emission, -0.5, out=self.emission), out=self.emission)
         self.error, self.near = error, self.emission > 1e-12
         self._forward()
 
@@ -150,8 +154,10 @@ class Filter:
 
     def ranks(self) -> FloatArray:
         """The probability of a lower value given the past; NaN where a run starts."""
-        below = (self.predicted * ndtr(self.misses[: len(self.predicted)])).sum(axis=-1)
-        ranks = below / self.predicted.sum(axis=-1)
+        misses, near = self.misses[: len(self.predicted)], self.near[: len(self.predicted)]
+        below = (misses > 0).astype(float)
+        below[near] = ndtr(misses[near])
+        ranks = np.einsum("...k,...k->...", self.predicted, below) / self.predicted.sum(axis=-1)
         return self.lanes.in_order(np.where(self.lanes.counted[: len(ranks)], ranks, np.nan))
 
     def block_scores(self, directions: FloatArray) -> FloatArray:
@@ -164,8 +170,9 @@ class Filter:
         future /= total
         joint /= total
         restart = self.restart[own, :, None]
-        by_log_root = joint - restart * self.fresh * future - before * back / total
-        by_error = (joint * self.misses[own] ** 2).sum(axis=-1) - 1
+        by_error = np.einsum("...k,...k,...k->...", joint, *[self.misses[own]] * 2) - 1
+        by_log_root = joint - before * back / total
+        by_log_root -= restart * self.fresh * future
         left, right = before @ self.inward, (1 - restart) * future @ self.outward
         durations = (
             lanes.in_blocks(lanes.durations[own]) if len(lanes.distinct) > 1 else lanes.distinct
@@ -216,14 +223,16 @@ class HiddenEvaluation:
 
     def ranks(self) -> FloatArray:
         """The probability of a lower value given the past; NaN where a run starts."""
-        return np.concatenate([self._filter(lanes).ranks() for lanes in self.likelihood.lanes])
+        return np.concatenate([part.ranks() for part in self._filters()])
 
     @cached_property
     def _block_scores(self) -> FloatArray:
-        scores = [
-            self._filter(at).block_scores(self.directions) for at in self.likelihood.lanes[:-1]
-        ]
-        return np.vstack([*scores, self.last.block_scores(self.directions)])[:, : self.size]
+        scores = [part.block_scores(self.directions) for part in self._filters()]
+        return np.vstack(scores)[:, : self.size]
+
+    def _filters(self) -> Iterator[Filter]:
+        yield from map(self._filter, self.likelihood.lanes[:-1])
+        yield self.last
 
     def _filter(self, lanes: Lanes) -> Filter:
         return Filter(
