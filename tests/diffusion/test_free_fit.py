@@ -312,6 +312,11 @@ def test_a_sigma_that_vanishes_at_a_boundary_is_followed(sign, origin):
     assert fit.sigma(origin + sign * x).value == pytest.approx(1.2 * np.sqrt(x), rel=0.12)
 
 
+def test_a_vanishing_sigma_stays_positive_out_to_a_far_wall():
+    fit = rv.fit_diffusion(cir_path(2000, 0.05, 1, 1, 1.2), 0.05, domain=(-3, 12))
+    assert 1e-12 < fit.sigma(-3.0).value < fit.sigma(1.0).value
+
+
 @pytest.mark.parametrize(("sign", "stand_in"), [(1, -0.4), (1, -2), (-1, -0.4)])
 def test_values_at_a_detection_limit_do_not_bend_the_law_beyond_it(sign, stand_in):
     path, x = ou_path(8000, 0.05), sign * np.linspace(-0.15, 1.2, 6)  # from one step past it

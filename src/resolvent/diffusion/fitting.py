@@ -57,8 +57,9 @@ def fit_diffusion(
         sigma: A known σ: a number or a vectorised function.
         domain: Known reflecting walls.
         family: "ou", "cir", "ckls", "gbm", "cubic", or a `Family` of your own.
-        measurement_error: "auto" tests for it and models it if it is found, True estimates it,
-            False assumes none, and a number is its known standard deviation.
+        measurement_error: "auto" tests for it and models it if it is found; if not, the free
+            fit's bands allow for one too faint to find. True estimates it, False assumes none,
+            and a number is its known standard deviation.
         backward: Whether time runs against the rows or the times, as ages before present do.
         method: "likelihood"; "bayes" for posterior draws; "spectral" for the estimator of Gobet,
             Hoffmann and Reiss.

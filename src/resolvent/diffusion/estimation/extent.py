@@ -89,10 +89,10 @@ class Extent:
         domain = _pair(np.clip(self.domain, *bounds)) if strictly else self.domain
         return replace(self, domain=domain, reported=_pair(np.clip(self.reported, *bounds)))
 
-    def with_zeros(self, steps: Steps, pilot: Pilot, reported: bool) -> Self:
+    def with_zeros(self, steps: Steps, pilot: Pilot, *, given: bool) -> Self:
         """The same, stopped short of an end where the data crowd and the noise fades away.
 
-        The `reported` range stops there too, unless the user gave it.
+        A range that was `given` is still reported, and σ can vanish no nearer than its ends.
         """
         fading = pilot.spread[[0, -1]] < _FADED * pilot.typical_step
         if not fading.any():
@@ -103,10 +103,12 @@ class Extent:
         )
         fading &= np.abs([low, high] - self.core) < _HUDDLED * np.abs(middle - self.core)
         gaps = np.unique(np.append(starts, self.core))[[2, -3]] - self.core
+        if given:
+            gaps = np.maximum(np.abs(gaps), np.abs(self.reported - self.core)) * [1, -1]
         bounds = np.where(fading, self.core - gaps / 2, [-np.inf, np.inf])
         inside = self.within(bounds, strictly=True)
         zeros = tuple(map(float, (self.core - gaps)[fading]))
-        return replace(inside, zeros=zeros, reported=inside.reported if reported else self.reported)
+        return replace(inside, zeros=zeros, reported=self.reported if given else inside.reported)
 
     def holds(self, x: FloatArray) -> BoolArray:
         """Whether x is in the core, or between it and a wall."""

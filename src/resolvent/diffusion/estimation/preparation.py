@@ -63,7 +63,7 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
         bounds = units.inward(_natural_bounds(series.values))
         extent = extent.within(bounds, strictly=formula or options.sigma is not None)
     if free and not error and options.sigma is None:
-        extent = extent.with_zeros(steps, pilot, reported=options.domain is None)
+        extent = extent.with_zeros(steps, pilot, given=options.domain is not None)
     return Problem(
         series=series,
         given_domain=options.domain,

@@ -153,24 +153,16 @@ class Mixture:
     def __init__(self, likelihood: Gaussian, shapes: Sequence[Shape], lean: float) -> None:
         self.likelihood, self.shapes = likelihood, shapes
         information, right = likelihood.precision, likelihood.right
-        columns = np.stack([shape.columns for shape in shapes])
-        free = np.arange(len(right)) < np.array([shape.free for shape in shapes])[:, None, None]
-        polynomials, wiggles = (columns * free)[..., :_MOST_FREE], columns * ~free
-        rigid = polynomials.mT @ information @ polynomials + np.eye(_MOST_FREE)
-        self.rigid_covariance = polynomials @ np.linalg.solve(rigid, polynomials.mT)
-        wiggles = wiggles - self.rigid_covariance @ (information @ wiggles)
-        evidence = self.rigid_covariance @ right @ right - np.linalg.slogdet(rigid)[1]
-        seen, turn = np.linalg.eigh((columns * ~free).mT @ information @ wiggles)
-        self.axes, seen = wiggles @ turn, np.maximum(seen, 0)[:, None]
-        self.strengths = _strengths(seen[:, 0], free.sum(axis=(1, 2)))
-        self.variances = 1 / (seen + self.strengths[..., None])  # (shape, strength, axis)
-        pulls, kept = (right @ self.axes)[:, None], seen * self.variances
-        self.means = (self.rigid_covariance @ right)[
-            :, None
-        ] + pulls * self.variances @ self.axes.mT
+        self.rigid, self.axes, seen, rigid_cost = _diagonalised(information, shapes)
+        self.strengths = _strengths(seen, np.array([shape.free for shape in shapes]))
+        self.variances = 1 / (seen[:, None] + self.strengths[..., None])  # (shape, strength, axis)
+        rigid_means, pulls = (self.rigid @ right)[:, None], (right @ self.axes)[:, None]
+        self.means = rigid_means + pulls * self.variances @ self.axes.mT
+        self.freedom = np.einsum("sa,sla->sl", seen, self.variances)
+        self.freedom += np.tensordot(self.rigid, information)[:, None]
         gains = pulls**2 * self.variances + np.log(self.strengths[..., None] * self.variances)
-        self.freedom = kept.sum(-1) + (self.rigid_covariance * information).sum((1, 2))[:, None]
-        evidence = (evidence[:, None] + gains.sum(axis=-1)) / 2 + lean * self.freedom
+        evidence = (rigid_means @ right - rigid_cost[:, None] + gains.sum(axis=-1)) / 2
+        evidence += lean * self.freedom
         evidence += np.array([[shape.log_odds] for shape in shapes])
         evidence[:, 0] += np.log(_RIGID_ODDS)
         self.weights = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None))
@@ -180,7 +172,7 @@ class Mixture:
         mean = np.tensordot(self.weights, self.means)
         scatter = ((self.means - mean) * np.sqrt(self.weights)[..., None]).reshape(-1, len(mean))
         within = self.axes * (self.weights[:, None] @ self.variances) @ self.axes.mT
-        within += self.rigid_covariance * self.weights.sum(axis=1)[:, None, None]
+        within += self.rigid * self.weights.sum(axis=1)[:, None, None]
         return mean, within.sum(axis=0) + scatter.T @ scatter
 
     def matching_prior(self) -> Gaussian:
@@ -213,6 +205,19 @@ class Mixture:
         strength = np.exp(np.interp(freedom, self.freedom[which], np.log(self.strengths[which])))
         shape = self.shapes[which]
         return np.asarray(shape.columns / shape.precision(strength) @ shape.columns.T)
+
+
+def _diagonalised(information: FloatArray, shapes: Sequence[Shape]) -> tuple[FloatArray, ...]:
+    """For each shape: the posterior covariance with its polynomials alone, its wiggles' axes,
+    the information on each axis, and the log determinant of the polynomials' precision."""
+    columns = np.stack([shape.columns for shape in shapes])
+    free = np.arange(len(information)) < np.array([[[shape.free]] for shape in shapes])
+    polynomials, wiggles = (columns * free)[..., :_MOST_FREE], columns * ~free
+    precision = polynomials.mT @ information @ polynomials + np.eye(_MOST_FREE)
+    rigid = polynomials @ np.linalg.solve(precision, polynomials.mT)
+    unexplained = wiggles - rigid @ (information @ wiggles)
+    seen, turn = np.linalg.eigh(wiggles.mT @ information @ unexplained)
+    return rigid, unexplained @ turn, np.maximum(seen, 0), np.linalg.slogdet(precision)[1]
 
 
 def _centred(covariance: FloatArray) -> Gaussian:

@@ -17,6 +17,7 @@ from ..series import Series
 _FAINT = 0.3  # of the values' spread: few steps, or long ones, rule out no error at all
 _ALLOWED = 0.9  # of the largest τ²; the band has only one side to guard, and its own arm besides
 _MOST_EXCESS = 0.6  # of the fitted σ², that an error could be and still go unseen
+_MEDIAN_SQUARE = 0.455  # of a standard normal; the rate is 2 E[b²/σ²], here taken robustly
 _SAMPLED = 500
 
 
@@ -33,9 +34,7 @@ def widen_log_sigma(band: Estimate, law: Law, series: Series, x: FloatArray) -> 
     if not _applies(law):
         return band
     states = np.clip(_sample(series), *law.domain)
-    rate = (
-        2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / 0.455
-    )  # chi-square's median
+    rate = 2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / _MEDIAN_SQUARE
     excess = _excess(law, series, x, band.level) * (1 + rate * series.dt)
     return _reaching(band, -np.log1p(excess) / 2)
 
