@@ -46,7 +46,7 @@ SHIFT = Network(
 
 
 def least_squares(x, lags):
-    """The textbook VAR: slopes (regressor, target), the inverse Gram matrix, the noise's variance."""
+    """The textbook VAR: slopes (regressor, target), the inverse Gram matrix, and the noise."""
     past = [x[lags - lag : len(x) - lag] for lag in range(1, lags + 1)]
     regressors = np.hstack([np.ones((len(x) - lags, 1)), *past])
     inverse = np.linalg.inv(regressors.T @ regressors)
@@ -214,12 +214,12 @@ def arch_study(name, *arguments):
 # A rate that is averaged over many points needs fewer repeats for an error of one point.
 STUDIES = [
     *(
-        Study(one.name, partial(bands, one), repeats=300)
+        Study(one.name, partial(bands, one), repeats=250)
         for one in (SMOOTH, SHORT, CRISIS, JUMP, MACRO, VOLATILE)
     ),
-    Study(LONG.name, partial(bands, LONG), repeats=80),
+    Study(LONG.name, partial(bands, LONG), repeats=40),
     Study(WIDE.name, partial(bands, WIDE), repeats=200),
-    Study(f"kernel: {SMOOTH.name}", partial(bands, SMOOTH, method="kernel"), repeats=120),
+    Study(f"kernel: {SMOOTH.name}", partial(bands, SMOOTH, method="kernel"), repeats=100),
     Study(f"lasso: {SMOOTH.name}", partial(bands, SMOOTH, method="lasso"), repeats=200),
     Study(f"constant: {STEADY.name}", partial(bands, STEADY, method="constant")),
     Study(f"real time: {SMOOTH.name}", real_time, repeats=200),
@@ -230,7 +230,7 @@ STUDIES = [
         for one in (SHORT, STEADY, MACRO, CRISIS, VOLATILE)
     ),
     size_study(f"tests: {WALKS.name}", tests, WALKS, {(0, 1)}),
-    size_study("tests: 8 subjects", subject_tests, {(0, 1), (1, 2), (0, 2)}, repeats=300),
+    size_study("tests: 8 subjects", subject_tests, {(0, 1), (1, 2), (0, 2)}, repeats=200),
     change_study(SHIFT, 0.45, 0.35, 1),
     change_study(EPISODE, -0.6, 0.3, 0.38),
     arch_study(

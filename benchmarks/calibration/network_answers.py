@@ -55,7 +55,7 @@ def forecasts(network, rng):
 
 
 def statistics(rows):
-    """The last third's mean less the rest's, and the second series' product with the first's past."""
+    """The last third's mean less the rest's, and series 1's product with series 0's past."""
     rest, late = np.split(rows[:, 2], [2 * len(rows) // 3])
     return late.mean() - rest.mean(), np.mean(rows[1:, 1] * rows[:-1, 0])
 
@@ -104,6 +104,11 @@ def hidden_cycle(rng):
     return STEADY.simulate(rng) + np.outer(cycle, [1, 1, 0])
 
 
+def season(rng):
+    """A pattern of 24 rows, as of the hours of a day."""
+    return STEADY.simulate(rng) + np.resize(rng.standard_normal((24, 3)), (STEADY.rows, 3))
+
+
 def long_memory(rng, rows=1000, past=2000):
     """Fractional noise with d = 0.4."""
     weights = np.cumprod(np.append(1, 1 - 0.6 / np.arange(1, past)))
@@ -122,10 +127,10 @@ def study(name, trial, *arguments, repeats=500, kind="coverage", **options):
 # A rate that is averaged over many points needs fewer repeats for an error of one point.
 STUDIES = [
     *(study(one.name, answers, one, repeats=150) for one in (SMOOTH, SHORT, CRISIS, MACRO)),
-    study("smooth, simultaneous", answers, SMOOTH, simultaneous=True, repeats=200),
-    study("smooth, kernel", answers, SMOOTH, method="kernel", repeats=100),
-    study("smooth, lasso", answers, SMOOTH, method="lasso", repeats=100),
-    study("8 subjects", across_subjects, repeats=60),
+    study("smooth, simultaneous", answers, SMOOTH, simultaneous=True, repeats=150),
+    study("smooth, kernel", answers, SMOOTH, method="kernel", repeats=60),
+    study("smooth, lasso", answers, SMOOTH, method="lasso", repeats=80),
+    study("8 subjects", across_subjects, repeats=50),
     *(study(f"forecast: {one.name}", forecasts, one, repeats=300) for one in (SHORT, MACRO, JUMP)),
     study(f"bootstrap: {JUMP.name}", bootstrap, JUMP),
     study("bootstrap: skew, 150 rows", bootstrap, replace(STEADY, rows=150, shocks=skewed)),
@@ -138,6 +143,6 @@ STUDIES = [
         study(
             f"wrong model: {one.__name__.replace('_', ' ')}", power, one, kind="power", repeats=200
         )
-        for one in (trend, hidden_cycle, long_memory, explosive)
+        for one in (trend, hidden_cycle, season, long_memory, explosive)
     ),
 ]

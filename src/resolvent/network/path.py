@@ -23,7 +23,7 @@ __all__ = ["Band", "Local", "Path"]
 
 @dataclass(frozen=True, eq=False)
 class Local:
-    """Frozen autoregressions, or deviations of them. The leading axes are draw and time, or time."""
+    """Frozen autoregressions (time, ...), or deviations of them (draw, time, ...)."""
 
     intercept: FloatArray  # (..., p)
     coefficients: FloatArray  # (..., lag, target, source)

@@ -30,7 +30,7 @@ from ..core.plotting import (
 )
 from ..core.words import percent
 from .answers.laws import position
-from .summary import MOST_CONNECTED_SERIES, arrow, course, period, ranked, subject
+from .summary import MOST_CONNECTED_SERIES, arrow, course, is_sudden, period, ranked, subject
 
 if TYPE_CHECKING:
     from .fit import NetworkFit
@@ -49,10 +49,14 @@ _KINDS = {
 
 def fit_panels(fit: NetworkFit, level: float) -> list[Panel]:
     """The clearest changes, the graphs and their leading links; for a page, connectedness too."""
-    changed, linked = _change_panels(fit, level), len(fit.edges()) > 0
-    graphs = [graph_panel(fit, 0.05, directed=linked), graph_panel(fit, 0.05, directed=not linked)]
-    links = _link_panels(fit, level) if linked or not changed else []
-    panels, details = [*changed, graphs[0], *links][:PANELS_SHOWN], graphs[1:]
+    changes = fit.changes(level=level)[: CHANGES_SHOWN * is_sudden(fit)]
+    changed = [_change_panel(fit, change, level) for change in changes.itertuples()]
+    directed, conditional = (graph_panel(fit, 0.05, directed=kind) for kind in (True, False))
+    if fit.edges().empty and len(fit.edges(directed=False)):
+        panels, details = [*changed, conditional], [directed]
+    else:
+        panels = [*changed, directed, *_link_panels(fit, level)][:PANELS_SHOWN]
+        details = [conditional]
     if 1 < len(fit.names) <= MOST_CONNECTED_SERIES:
         details += _connectedness_panels(fit, level)
         strongest = ranked(fit.edges(directed=False))[:1].itertuples()
@@ -60,19 +64,16 @@ def fit_panels(fit: NetworkFit, level: float) -> list[Panel]:
     return panels + [replace(panel, detail=True) for panel in details]
 
 
-def _change_panels(fit: NetworkFit, level: float) -> list[Panel]:
-    return [
-        Panel(
-            f"The {subject(change)} differs {period(change)} (shaded). The dashes are its two "
-            "levels; the line and its band are the fit, which is more wary of a jump.",
-            partial(_draw_change, fit, change, level),
-        )
-        for change in fit.changes(level=level)[:CHANGES_SHOWN].itertuples()
-    ]
+def _change_panel(fit: NetworkFit, change: Any, level: float) -> Panel:
+    return Panel(
+        f"The {subject(change)} differs {period(change)} (shaded). The dashes are its two levels; "
+        "the line and its band are the fit, which is more wary of a jump.",
+        partial(_draw_change, fit, change, level),
+    )
 
 
 def _draw_change(fit: NetworkFit, change: Any, level: float, ax: Axes) -> None:
-    """The fitted course, and the two levels. A covariance and its band are scaled by the fitted variances."""
+    """The fitted course, and the two levels. A covariance is scaled by the fitted variances."""
     if change.kind == "link":
         curve = course(fit, fit.coefficients(level=level), change)
         ax.set_ylabel(f"coefficient at lag {change.lag}")

@@ -64,6 +64,11 @@ def period(change: Any) -> str:
     return f"from {label(change.time)} {end}"
 
 
+def is_sudden(fit: NetworkFit) -> bool:
+    """Whether dates tell the story. Where links vary and the fit has no jump, their courses do."""
+    return len(fit.episodes()) > 0 or not (fit.edges()["kind"] == "varying").any()
+
+
 def spillovers(fit: NetworkFit) -> pd.DataFrame:
     """The connectedness table, averaged over time."""
     return usual_spillovers(fit.path, Times.of(fit.path).grid(fit.path.span).u)
@@ -128,8 +133,8 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
     ]
     if directed.empty and len(conditional):
         graphs.reverse()
-    findings = [*map(_dated_change, changes[:1].itertuples()), *graphs[0], *graphs[1]]
-    findings.append(_change(fit, changes))
+    headline = map(_dated_change, changes[: int(is_sudden(fit))].itertuples())
+    findings = [*headline, *graphs[0], *graphs[1], _change(fit, changes)]
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
     tables = [
         _table("Shifts and episodes, the likeliest one of each pair", _change_rows(changes)),

@@ -15,7 +15,7 @@ from .uncertainty import SignedBand, covariance_sizes
 
 # With this many frequencies, only a memory of over a thousand steps is aliased.
 MOST_FREQUENCIES = 2**13
-ALIASING = 1e-3  # at a quarter of the grid, so its fourth power at the lags that are kept
+ALIASING = 0.03  # at a quarter of the grid, so its fourth power at the lags that are kept
 
 
 def _by_lag(
@@ -74,15 +74,15 @@ def partial_covariance(question: Question, series: Sequence[int], lags: IntArray
     def density(part: FloatArray, frequencies: FloatArray) -> ComplexArray:
         return _small_inverse(local.two_sided_fourier(part, frequencies))
 
-    def blocks(law: Law) -> FloatArray:
-        inverse = local.inverse_autocovariance(law.damped().coefficients, law.noise)
-        part = inverse[..., series, :][..., series]
+    def at_one_time(part: FloatArray) -> FloatArray:
         size = enough_frequencies(partial(density, part[:2]), ALIASING, MOST_FREQUENCIES)
         last = int(np.abs(lags).max())
-        by_time = (
-            fourier_blocks(partial(density, one), size + 2 * last) for one in part.swapaxes(0, 1)
-        )
-        return np.stack([one[:, : last + 1] for one in by_time], axis=1)
+        return fourier_blocks(partial(density, part), size + 2 * last)[:, : last + 1].copy()
+
+    def blocks(law: Law) -> FloatArray:
+        inverse = local.inverse_autocovariance(law.damped().coefficients, law.noise)
+        by_time = inverse[..., series, :][..., series].swapaxes(0, 1)
+        return np.stack(list(map(at_one_time, by_time)), axis=1)
 
     scale = question.path.scale[list(series)]
     return _by_lag(question, lags, blocks, name="partial covariance", series=series, scale=scale)

@@ -24,7 +24,8 @@ def forecast(question: Question, steps: int) -> Estimate:
     (law,) = question.laws()
     law, stable = _only_time(law), _only_time(law.damped(every_draw=horizon > SHORT_HORIZON))
     means = _means(law, stable, past, horizon)[:, missing:]
-    errors = means[2:] - means[0]
+    # A draw's distance from the value holds the centre's error twice: as drawn, and as it fell.
+    errors = (means[2:] - means[0]) / np.sqrt(2)
     terms = local.responses(stable.coefficients[1], np.linalg.cholesky(law.noise[1]), horizon - 1)
     variance = (terms**2).sum(axis=-1).cumsum(axis=0)[missing:] + (errors**2).mean(axis=0)
 

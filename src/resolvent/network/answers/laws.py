@@ -27,6 +27,9 @@ SomeBand = TypeVar("SomeBand", bound=Band)
 # so many series get the second, and Student's quantile pays for the difference.
 MANY_PAIRS, FEW_PAIRS = 100, 24
 MANY_SERIES = 16
+# A shrunk fit's draws are about this much wider than its noise. A pointwise band needs that for
+# the bias; a simultaneous one is wide enough without.
+SHRUNK_SLACK = 1.1
 SCREENING_POWER = 64
 BATCH_ENTRIES = 2**19  # enough to hide the cost of each call, and few enough to stay in the cache
 MOST_ENTRIES = 30_000_000  # in one answer, which takes about 2 GB to make
@@ -126,7 +129,11 @@ class Question:
 
     def band(self, kind: type[SomeBand], **options: Any) -> SomeBand:
         """An empty band of the level asked for."""
-        return kind(level=self.level, simultaneous=self.simultaneous, dof=self.path.dof, **options)
+        dof = self.path.dof
+        slack = SHRUNK_SLACK if self.path.method in ("sieve", "lasso") and not dof else 1
+        return kind(
+            level=self.level, simultaneous=self.simultaneous, dof=dof, slack=slack, **options
+        )
 
     def laws(self, matrices: int = 1) -> Iterator[Law]:
         """The laws, at as many times at once as suit an answer with that many `matrices` for each.
@@ -135,7 +142,7 @@ class Question:
         """
         path, p = self.path, len(self.path.scale)
         pairs = FEW_PAIRS if p > MANY_SERIES and not self.simultaneous else MANY_PAIRS
-        draw, ceiling = path.sampler(pairs, np.random.default_rng(0)), root_ceiling(path)
+        draw, ceiling = path.sampler(pairs, 0), root_ceiling(path)
         entries = 2 * pairs * (path.lags + matrices) * p**2
         for u in progress(self.batches(entries), "Times"):
             value, centre, steps = (

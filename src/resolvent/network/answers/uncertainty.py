@@ -24,6 +24,8 @@ Parts = dict[str, FloatArray]
 INVERSION_STEPS = 4
 # A band reaches at least this share of its width past the value, which has an error of its own.
 ROOM = 0.06
+# The draws allow for smoothing bias, and so overstate a sum of squares. This share of it is sure.
+SURE_BIAS = 0.8
 ALMOST_ONE = 1 - 1e-15
 
 
@@ -41,7 +43,7 @@ def around(value: FloatArray, lower: FloatArray, upper: FloatArray) -> list[Floa
 
     The room never carries a band across zero, so a link that was set to zero can be at an end.
     """
-    room = np.minimum(ROOM * (upper - lower), np.abs(value) / 2)
+    room = np.minimum(ROOM * (upper - lower), 0.5 * np.abs(value))
     return [np.minimum(lower, value - room), np.maximum(upper, value + room)]
 
 
@@ -50,8 +52,11 @@ class Band(ABC):
 
     ceiling = np.inf
 
-    def __init__(self, *, level: float, simultaneous: bool, dof: float | None) -> None:
-        self.level, self.simultaneous, self.dof = level, simultaneous, dof
+    def __init__(
+        self, *, level: float, simultaneous: bool, dof: float | None, slack: float = 1
+    ) -> None:
+        """The draws are `slack` times as wide as the centre's error, to allow for its bias."""
+        self.level, self.simultaneous, self.dof, self._slack = level, simultaneous, dof, slack
         self._pieces: list[Parts] = []
         self._peaks: FloatArray = np.zeros(1)
         self._pairs = 0
@@ -76,7 +81,7 @@ class Band(ABC):
         pointwise = pointwise_multiplier(self.level, dof)
         if not self.simultaneous:
             return np.asarray(pointwise)
-        joint = largest_deviation(self._peaks[..., None], self.level)
+        joint = largest_deviation(self._peaks[..., None], self.level) / self._slack
         return np.asarray(pointwise * np.maximum(joint / pointwise_multiplier(self.level), 1))
 
     def estimate(self, name: str, axes: Mapping[str, Any], unit: ArrayLike = 1) -> Estimate:
@@ -181,7 +186,9 @@ class ShareBand(Band):
             low = np.maximum(reach**2 + variance(low) - parts["bias"], 0)
             arm = multiplier * np.sqrt(variance(high))
             # An estimate far below its own bias is luck, and no reason for a narrow interval.
-            high = np.maximum((root + arm) ** 2 + variance(high) - parts["bias"], arm**2)
+            high = np.maximum(
+                (root + arm) ** 2 + variance(high) - SURE_BIAS * parts["bias"], arm**2
+            )
         lower, upper = -np.expm1(-low), -np.expm1(-high)
         flip = self._remainders
         return np.where(flip, 1 - upper, lower), np.where(flip, 1 - lower, upper)

@@ -10,7 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from ...core.types import FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
+from ..local import diagonal
 from .basis import Bins
 from .design import Design
 from .directions import inverse_factor
@@ -72,8 +73,8 @@ def _signals(
     sizes[:, -1] -= np.log(np.abs(white) + _SIZE_OFFSET).mean(axis=1)  # the common shock's share
     past = _to_unit_size(bins, design.regressors)
     kinds = [
-        _products(bins, waves, past, unit, np.indices((design.width, p))),
-        _products(bins, waves, white, white, np.array(np.triu_indices(p, 1))),
+        _products(bins, waves, past, unit, np.ones((design.width, p), dtype=bool)),
+        _products(bins, waves, white, white, ~np.tri(p, dtype=bool)),
         _levels(bins, waves, np.column_stack([sizes, sizes[:, :-1].mean(axis=1)])),
     ]
     signals, movement, odds = (np.concatenate(part, axis=-1) for part in zip(*kinds, strict=True))
@@ -96,9 +97,9 @@ def _to_unit_size(bins: Bins, columns: FloatArray) -> FloatArray:
 
 
 def _products(
-    bins: Bins, waves: FloatArray, left: FloatArray, right: FloatArray, pairs: IntArray
+    bins: Bins, waves: FloatArray, left: FloatArray, right: FloatArray, pairs: BoolArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    first, second = pairs.reshape(2, -1)
+    first, second = pairs.nonzero()
     means = bins.products(left, right)[:, first, second] / np.sqrt(bins.counts)[:, None]
     kept, movement, odds = _shortlist(means, waves)
     products = left[:, first[kept]] * right[:, second[kept]]
@@ -138,7 +139,7 @@ def _best_window(
     `means` (bin, signal) have unit variance. Columns that are `fixed` have no prior.
     """
     frame, root = np.linalg.qr(np.hstack([fixed, waves])).Q, np.sqrt(bins.counts)
-    known, smooth = np.split(frame, [fixed.shape[1]], axis=1)
+    known, smooth = frame[:, : fixed.shape[1]], frame[:, fixed.shape[1] :]
     scores = means.T @ smooth
     rival = np.logaddexp(
         0, _log_mean(evidence_of_scores(scores)[:, :SMOOTH_PRIORS], 1) + np.log(odds)
@@ -153,10 +154,14 @@ def _best_window(
     sums[:, 1:, 1:] = np.dstack([left.cumsum(axis=2), left / root @ means])
     sums[:, 1:] = (sums[:, 1:] * root[:, None]).cumsum(axis=1)
     starts, stops, prior = _windows(len(bins))
-    information = sums[:, stops, stops] + sums[:, starts, starts] - 2 * sums[:, starts, stops]
-    running = np.ascontiguousarray(sums[..., len(bins) + 1 :].mT)
+    own = diagonal(sums)
+    information = (own[:, :, None] + own[:, None] - 2 * sums[..., : len(bins) + 1])[
+        :, starts, stops
+    ]
+    running = np.ascontiguousarray(sums[..., len(bins) + 1 :].mT, dtype=np.float32)
     # Less than a few rows' worth is what is left of a window that has been found already.
-    z = (running[..., stops] - running[..., starts]) / np.sqrt(np.maximum(information, 4))[:, None]
+    z = running.take(stops, axis=2) - running.take(starts, axis=2)
+    z *= (np.maximum(information, 4) ** -0.5).astype(np.float32)[:, None]
 
     offsets = background - rival + np.log(odds / (len(trends) * _JUMP_SCALE * np.sqrt(np.pi / 2)))
     offsets[1:] += np.log(odds) / 2
@@ -166,8 +171,8 @@ def _best_window(
     each, before = each.max(axis=0), np.append(0, bins.counts.cumsum())
     rows = before[stops] - before[starts]
     prior = np.where(np.minimum(rows, before[-1] - rows) < _LEAST_ROWS, -np.inf, prior)
-    evidence = np.logaddexp(0, each).sum(axis=0) + prior
-    if _log_mean(evidence, 0) - _log_mean(prior, 0) < _LEAST_EVIDENCE:
+    evidence = (np.maximum(each, 0) + np.log1p(np.exp(-np.abs(each)))).sum(axis=0) + prior
+    if np.isinf(prior).all() or _log_mean(evidence, 0) - _log_mean(prior, 0) < _LEAST_EVIDENCE:
         return None
     best, pulls = evidence.argmax(), np.zeros(len(odds))
     pulls[live] = z[0, live, best] * np.exp(-np.logaddexp(0, -each[:, best]))

@@ -189,13 +189,13 @@ class Expansion:
         loadings = self._movement_loadings(basis)
         for moving in self.movements:
             errors = combine(loadings, moving.factor)
-            variance[:, moving.regressors, moving.target] += (errors**2).sum(axis=-1)
+            variance[:, moving.regressors, moving.target] += np.vecdot(errors, errors)
         if self.design.episodes:
             variance += combine(
                 self.design.episodes.doubts(self.design.place(u)) ** 2, self._jumps**2
             )
         value, centre = combine(basis, self.terms), combine(basis, self.centre_terms)
-        return Band(value, centre, np.sqrt(np.maximum(variance, 0)))
+        return Band(value, centre, np.sqrt(np.abs(variance, out=variance), out=variance))
 
     @cached_property
     def noise_path(self) -> SmoothNoise | ConstantNoise:

@@ -28,7 +28,7 @@ _LEAST_SUSPICION = 0.5
 _SUSPECT_ALLOWANCE = 1.4
 # Smoothing the fit again shows only part of its bias. The factor for each profile was set by
 # simulation, on trends, waves, jumps and episodes.
-_BIAS_ALLOWANCE = np.array([4, 1.9, 2.5, 2.5])
+_BIAS_ALLOWANCE = np.array([3.5, 1.65, 2.0, 2.2])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -29,10 +29,15 @@ class Smoother:
         """(reach, time, bin): the weight of each row of a bin. The rows' weights sum to 1."""
         squares = (at[:, None] - self.bins.times) ** 2
         squares -= squares.min(axis=1, keepdims=True)
-        weights = np.exp(-np.minimum(squares * (0.5 / reaches[:, None, None] ** 2), 200))
+        weights = np.multiply.outer(-0.5 / reaches**2, squares)
+        np.exp(np.maximum(weights, -200, out=weights), out=weights)
         if self.episodes:
             weights[np.isfinite(reaches)] *= self.episodes.kinship(at, self.bins.times)
-        return np.asarray(weights / (weights @ self.bins.counts)[..., None])
+        return self._averaging(weights)
+
+    def _averaging(self, weights: FloatArray) -> FloatArray:
+        weights *= 1 / (weights @ self.bins.counts.astype(float))[..., None]
+        return weights
 
     @cached_property
     def _reaches(self) -> FloatArray:
@@ -45,8 +50,7 @@ class Smoother:
 
     @cached_property
     def _leave_one_out(self) -> FloatArray:
-        weights = self._at_bins * (1 - np.eye(len(self.bins)))
-        return np.asarray(weights / (weights @ self.bins.counts)[..., None])
+        return self._averaging(self._at_bins * (1 - np.eye(len(self.bins))))
 
     @cached_property
     def _wiggliness(self) -> FloatArray:

@@ -8,7 +8,7 @@ noise changes, has heavy tails, or leaves few rows for each parameter.
 import numpy as np
 from scipy.special import chdtrc
 
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
 from ..estimation.design import as_links
 from ..estimation.directions import directions, inverse_factor, level_directions, solve_gram
@@ -25,28 +25,43 @@ _MOST_MEMORY = 0.015
 _RUNNING_SHARE = 0.025
 
 
-def score_test(
-    columns: FloatArray, residuals: FloatArray, effect: FloatArray, inflation: FloatArray
-) -> FloatArray:
-    """(target,): p-values that `columns` (row, q), free of the other regressors, have no effect.
+class ScoreTest:
+    """Tests of regressors against one set of `residuals` (row, target) and their `inflation`."""
 
-    `effect` (row, target) is what the fit ascribed to them, and is put back into the `residuals`.
-    The statistic is ``s' (sum x x' r**2)^-1 s`` with ``s = sum x r``, against chi-squared on q.
-    """
-    basis = (inverse_factor(columns.T @ columns) @ columns.T).T
+    def __init__(self, residuals: FloatArray, inflation: FloatArray) -> None:
+        self._residuals, self._inflation = np.ascontiguousarray(residuals.T), inflation
+        self._squares = self._residuals**2
+        self._variances = self._squares.mean(axis=1)
+
+    def pvalues(self, columns: FloatArray, effect: FloatArray, targets: IntArray) -> FloatArray:
+        """(target,): that `columns` (row, ...), free of the other regressors, have no effect.
+
+        The `effect` (row, target) that the fit ascribed to them, in some `targets`, is put back
+        into the residuals r. The statistic is ``s' (sum x x' r**2)^-1 s`` with ``s = sum x r``,
+        against chi-squared.
+        """
+        columns = columns.reshape(len(columns), -1)
+        basis = (inverse_factor(columns.T @ columns) @ columns.T).T
+        size, variances = basis.shape[1], self._variances.copy()
+        restricted = effect.T @ basis @ basis.T + self._residuals[targets]
+        scores, meat = np.empty((len(variances), size)), np.empty((len(variances), size, size))
+        if len(targets) < len(variances):
+            scores[:], meat[:] = self._residuals @ basis, _meat(self._squares, basis)
+        scores[targets] = restricted @ basis
+        squares = np.square(restricted, out=restricted)
+        meat[targets], variances[targets] = _meat(squares, basis), squares.mean(axis=1)
+        scores /= self._inflation[:, None]
+        solved = np.linalg.solve(meat + 1e-12 * np.eye(size), scores[..., None])[..., 0]
+        sandwich, classical = (scores * solved).sum(axis=1), (scores**2).sum(axis=1) / variances
+        return np.asarray(chdtrc(size, np.minimum(sandwich, classical / LEAST_SANDWICH)))
+
+
+def _meat(squares: FloatArray, basis: FloatArray) -> FloatArray:
+    """``sum x x' r**2`` for each row of `squares`."""
     size = basis.shape[1]
-    restricted = effect.T @ basis @ basis.T
-    restricted += residuals.T
-    scores = restricted @ basis / inflation[:, None]
-    squares = np.square(restricted, out=restricted)
     if size < len(squares):
-        meat = (squares @ expand(basis, basis)).reshape(-1, size, size)
-    else:
-        meat = np.array([(basis.T * row) @ basis for row in squares])
-    solved = np.linalg.solve(meat + 1e-12 * np.eye(size), scores[..., None])[..., 0]
-    sandwich = (scores * solved).sum(axis=1)
-    classical = (scores**2).sum(axis=1) / squares.mean(axis=1)
-    return np.asarray(chdtrc(size, np.minimum(sandwich, classical / LEAST_SANDWICH)))
+        return np.asarray((squares @ expand(basis, basis)).reshape(-1, size, size))
+    return np.reshape([(basis.T * row) @ basis for row in squares], (-1, size, size))
 
 
 def _controls(fit: Expansion, rows_a_term: float, memory: float = 1) -> FloatArray:
@@ -77,21 +92,23 @@ def link_tests(fit: Expansion) -> PairTests:
     controls = _controls(fit, len(design) / 2, 1 + _RUNNING_SHARE * len(design))
     means = level_directions(controls, fit.weights, fit.drift(1, 2)) / root
     residuals, absent, constant = fit.residuals * root, np.ones((p, p)), np.ones((p, p))
-
-    def test(columns: FloatArray, effect: FloatArray) -> FloatArray:
-        return score_test(columns.reshape(len(design), -1), residuals, effect, fit.inflation)
-
+    test = ScoreTest(residuals, fit.inflation).pvalues
     for source in range(p):
         lags = design.lags_of(source)
         past, mean = design.regressors[:, lags] * root, means[:, lags]
-        effect = design.bins.apply(past, fit.bin_values[:, lags])
-        parts = [test(mean, effect), test(varying[:, :, lags], effect)]
+        (linked,), (moving,) = (
+            one[:, lags].any(axis=(0, 1)).nonzero() for one in (fit.terms, fit.terms[1:])
+        )
+        values = fit.bin_values[:, lags]
+        change = design.bins.apply(past, (values - fit.terms[0, lags])[..., moving])
+        effect = (fit.terms[0][np.ix_(lags, linked)].T @ past.T).T
+        effect[:, np.searchsorted(linked, moving)] += change
+        parts = [test(mean, effect, linked), test(varying[:, :, lags], effect, linked)]
         if len(lags) > 1:
             # The first lag, freed of the other series but not of the source's later lags.
-            parts.append(test(mean @ solve_gram(mean.T @ mean)[0], effect))
+            parts.append(test(mean @ solve_gram(mean.T @ mean)[0], effect, linked))
         absent[:, source] = simes(np.array(parts))
-        effect -= (fit.terms[0, lags].T @ past.T).T
-        constant[:, source] = test(varying[:, 1:, lags], effect)
+        constant[:, source] = test(varying[:, 1:, lags], change, moving)
     # A link's size is not shrunk: its mean is that of least squares.
     values = combine(design.basis(GRID, len(fit.terms)), fit.terms)
     return _with_sizes(absent, constant, values + means[:, : design.width].T @ residuals)
@@ -125,11 +142,12 @@ def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
     weights = epanechnikov(distances) * fit.weights[rows]
     found = directions(regressors, np.vander(distances * 2, 2, True), weights)[:, 0]
     bin_of_row = np.repeat(np.arange(len(design.bins)), design.bins.counts)[rows]
-    for source in range(design.series):
+    test, everyone = ScoreTest(fit.residuals[rows], fit.inflation), np.arange(design.series)
+    for source in everyone.tolist():
         lags = design.lags_of(source)
         values = fit.bin_values[:, lags][bin_of_row]
         effect = np.einsum("tl,tli->ti", regressors[:, lags], values)
-        pvalues[:, source] = score_test(found[:, lags], fit.residuals[rows], effect, fit.inflation)
+        pvalues[:, source] = test.pvalues(found[:, lags], effect, everyone)
     return pvalues
 
 

@@ -8,6 +8,7 @@ kinds gets half of the test's level.
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import stdtr
@@ -56,7 +57,7 @@ class Sums:
             # A loop over the bins is several times faster than cumsum down many columns.
             if level.size < _MANY_QUANTITIES:
                 return totals.cumsum(axis=0).reshape(len(totals), -1)
-            for before, total in zip(totals[:-1], totals[1:], strict=True):
+            for before, total in pairwise(totals):
                 total += before
             return totals.reshape(len(totals), -1)
 

@@ -14,7 +14,8 @@ from ...core.options import check_count
 from ...core.types import FloatArray, Seed
 from ..parameters import as_times
 
-MOST_SHOCKS = 2**25  # with their coupled copies and the rows, about 2 GB
+MOST_SHOCKS = 2**25
+BATCH_SHOCKS = 2**18  # with their coupled copies and the rows, about 20 MB
 _FEWER = "Use fewer paths or a smaller n."
 
 
@@ -79,14 +80,20 @@ def physical_dependence(
     check_limit(check_count(paths, "paths", least=2) * n * width, MOST_SHOCKS, "shocks", _FEWER)
     generator = np.random.default_rng(rng)
     changed = round(float(as_times(u)) * (n - 1 - lags))
-    coupled = np.tile(generator.standard_normal((paths, n, width)), (2, 1, 1, 1))
-    coupled[1, :, changed] = generator.standard_normal((paths, width))
-    if callable(model):
-        rows = np.array([[model(one) for one in copy] for copy in coupled], dtype=float)
-    else:
-        rows = model.drive(coupled)
-    rows = finite_paths(rows.reshape(2 * paths, n, -1))[:, changed : changed + lags + 1]
-    differences = (rows[:paths] - rows[paths:]).swapaxes(0, 1)
+
+    def gaps(count: int) -> FloatArray:
+        coupled = np.tile(generator.standard_normal((count, n, width)), (2, 1, 1, 1))
+        coupled[1, :, changed] = generator.standard_normal((count, width))
+        if callable(model):
+            rows = np.array([[model(one) for one in copy] for copy in coupled], dtype=float)
+        else:
+            rows = model.drive(coupled)
+        rows = finite_paths(rows.reshape(2 * count, n, -1))[:, changed : changed + lags + 1]
+        return np.asarray(rows[:count] - rows[count:])
+
+    batch = max(BATCH_SHOCKS // (n * width), 1)
+    batches = [gaps(min(batch, paths - done)) for done in range(0, paths, batch)]
+    differences = np.concatenate(batches).swapaxes(0, 1)
     directions = np.linalg.eigh(differences.mT @ differences).eigenvectors[..., -1:]
     squares = (differences @ directions)[..., 0] ** 2
     return normal_interval(

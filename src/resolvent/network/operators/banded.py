@@ -16,6 +16,7 @@ from scipy.linalg import cho_factor, cho_solve, cho_solve_banded, cholesky_bande
 from ...core.errors import DataError
 from ...core.types import FloatArray
 from ..local import diagonal, side_by_side, whitened_polynomial
+from .propagation import near_covariances
 
 # 1 GiB of numbers: past it, a full or widely banded matrix is refused before it is allocated.
 MOST_ENTRIES = 2**27
@@ -135,17 +136,7 @@ class Recursion:
     @cached_property
     def _near(self) -> FloatArray:
         """``Cov(X[t], X[t-j])`` as (t, j, p, p), for j up to the order."""
-        n, lags, p, _ = self.coefficients.shape
-        rows = np.empty((n, p, (lags + 1) * p))
-        state = np.zeros((lags * p, lags * p))
-        for row, phi, noise in zip(rows, side_by_side(self.coefficients), self.noise, strict=True):
-            row[:, p:] = cross = phi @ state
-            variance = cross @ phi.T + noise
-            row[:, :p] = (variance + variance.T) / 2
-            state[p:, p:] = state[:-p, :-p]
-            state[:p] = row[:, :-p]
-            state[p:, :p] = row[:, p:-p].T
-        return rows.reshape(n, p, lags + 1, p).swapaxes(1, 2)
+        return near_covariances(self.coefficients, self.noise)
 
     def diagonals(self, columns: slice) -> Iterator[FloatArray]:
         """``Cov(X[s + r], X[s])`` for the columns s, for each lag r that may be non-zero."""
@@ -243,35 +234,3 @@ def significant_diagonals(storage: Storage, tolerance: float) -> Iterator[FloatA
         elif lag - last_significant >= storage.coefficients.shape[1]:
             return
         yield band
-
-
-def eigenvalue_bounds(matrix: Bands, tolerance: float) -> tuple[float, float]:
-    """The least and greatest eigenvalue, each rounded outward by at most the share `tolerance`.
-
-    ``A - x I`` has a Cholesky factor just when x is below every eigenvalue, so bisection finds
-    both in time linear in the rows.
-    """
-    if matrix.is_wide:
-        values = np.linalg.eigvalsh(window(matrix, 0, matrix.shape[0]))
-        return float(values[0]), float(values[-1])
-    scalar = matrix.scalar_bands()
-
-    def is_outside(x: float, sign: int) -> bool:
-        shifted = sign * scalar
-        shifted[0] -= sign * x
-        try:
-            cholesky_banded(shifted, lower=True, overwrite_ab=True, check_finite=False)
-        except np.linalg.LinAlgError:
-            return False
-        return True
-
-    def edge(inside: float, sign: int) -> float:
-        outside = inside
-        while outside > 0 and not is_outside(outside, sign):
-            inside, outside = outside, outside / 4.0**sign
-        while abs(outside - inside) > tolerance * outside > 0:
-            middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if is_outside(middle, sign) else (middle, outside)
-        return float(outside)
-
-    return edge(scalar[0].min(), 1), edge(scalar[0].max(), -1)

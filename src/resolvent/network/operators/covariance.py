@@ -13,14 +13,15 @@ from ...core.errors import DataError
 from ...core.options import check_count
 from ...core.types import FloatArray
 from ..parameters import as_index, is_symmetric
-from .banded import Bands, Recursion, Storage, as_blocks, eigenvalue_bounds, window
+from .banded import Bands, Recursion, Storage, as_blocks, window
 from .decay import Decay, decay
+from .eigenvalues import eigenvalue_bounds
 from .graph import block_graph
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Bisection stops here: a hundred times the rounding of a Cholesky factor of usual condition.
+# The search stops here: a hundred times the rounding of a Cholesky factor of usual condition.
 EIGENVALUE_TOLERANCE = 1e-11
 
 
@@ -136,7 +137,11 @@ class CovarianceOperator:
         t = as_index(t, "t", n)
         if lags is None:
             return self._on_whole_past(t, t)
-        return project_last(window(self._storage, t - _checked_lags(lags, t), t + 1), p)
+        storage, lags = self._storage, _checked_lags(lags, t)
+        if isinstance(storage, Recursion) and lags >= (order := storage.coefficients.shape[1]):
+            coefficients = np.pad(storage.coefficients[t], [(0, lags - order), (0, 0), (0, 0)])
+            return Projection(coefficients=coefficients, noise=storage.noise[t].copy())
+        return project_last(window(storage, t - lags, t + 1), p)
 
     def _on_whole_past(self, t: int, lags: int) -> Projection:
         """The first `lags` coefficients of row t's regression on every row before it."""

@@ -7,9 +7,11 @@ import numpy as np
 
 from ...core.options import check_count
 from ...core.types import FloatArray, IntArray
-from .banded import Bands, Storage, eigenvalue_bounds, significant_diagonals
+from .banded import Bands, Storage, significant_diagonals
+from .eigenvalues import eigenvalue_bounds
 
 USUAL_LAGS = 200
+_STRIDE = 64
 # Below this share of the diagonal, the blocks of a computed inverse are rounding error.
 ROUNDING = 1e-12
 # The bound stays a bound when the eigenvalues are rounded outward, so they need few digits.
@@ -52,15 +54,20 @@ def decay(storage: Storage, inverse: Storage, last: int | None) -> Decay:
 
 
 def _largest_norm(blocks: FloatArray) -> float:
-    """The Frobenius norm bounds the spectral one, so few blocks need their singular values."""
-    scale = np.abs(blocks).max()
+    """Few blocks need their singular values: most are too near a smaller one to be the largest."""
+    scale = max(blocks.max(), -blocks.min())
     if scale == 0:
         return 0.0
     blocks = blocks / scale
-    ceilings = np.sqrt(np.einsum("tij,tij->t", blocks, blocks))
-    reached = np.linalg.norm(blocks[ceilings.argmax()], 2)
-    rivals = blocks[ceilings > reached]
-    return float(scale * np.sqrt(np.linalg.eigvalsh(rivals @ rivals.mT).max(initial=reached**2)))
+    anchors = blocks[::_STRIDE]
+    norms, gaps = _spectral_norms(anchors), blocks - anchors.repeat(_STRIDE, axis=0)[: len(blocks)]
+    ceilings = norms.repeat(_STRIDE)[: len(blocks)] + np.sqrt(np.einsum("tij,tij->t", gaps, gaps))
+    rivals = blocks[ceilings > norms.max() * (1 + ROUNDING)]
+    return float(scale * _spectral_norms(rivals).max(initial=norms.max()))
+
+
+def _spectral_norms(blocks: FloatArray) -> FloatArray:
+    return np.asarray(np.sqrt(np.linalg.eigvalsh(blocks @ blocks.mT)[:, -1]))
 
 
 def _banded_bound(storage: Storage, inverse: Storage, lags: IntArray) -> FloatArray:
