@@ -93,23 +93,24 @@ def projection(rng, *, method):
 
 
 def checks(rng, *, truth, count, gaussian=False):
-    table = rv.fit_curves(truth(count, rng)[0]).checks()[: 4 if gaussian else 3]
+    table = rv.fit_curves(truth(count, rng)[0]).checks()
+    table = table if gaussian else table[table["check"] != "no outliers"]
     return dict(zip(table["check"], table["pvalue"] < 0.05, strict=True))
 
 
-def wrong(rng, *, fault):
-    curves, half = truths.drifting(300, rng)[0], np.arange(300)[:, None] >= 150
+def wrong(rng, *, fault, count):
+    curves, half = truths.drifting(count, rng)[0], np.arange(count)[:, None] >= count // 2
     if fault == "the mean steps up":
         curves += 3 * half
     elif fault == "a curved trend":
-        curves += 16 * (truths.places(300)[:, None] - 0.5) ** 2
+        curves += 16 * (truths.places(count)[:, None] - 0.5) ** 2
     elif fault == "the operator changes":
-        curves = np.where(half, truths.matern(rng, 300, 16, 0.12), curves)
+        curves = np.where(half, truths.matern(rng, count, 16, 0.12), curves)
     elif fault == "a hidden cycle of 9":
-        curves += np.sin(2 * np.pi * np.arange(300) / 9)[:, None]
+        curves += np.sin(2 * np.pi * np.arange(count) / 9)[:, None]
     elif fault == "long memory":
         spectrum = np.fft.rfft(rng.standard_normal(4096)) / np.arange(1, 2050) ** 0.45
-        memory = np.fft.irfft(spectrum)[:300, None]
+        memory = np.fft.irfft(spectrum)[:count, None]
         curves += 2 * memory / memory.std()
     fit = rv.fit_curves(curves[:-1])
     table, held = fit.checks(), inside(fit.forecast()[0], curves[-1]).mean()
@@ -168,5 +169,9 @@ STUDIES = [
     named(checks, "checks: skewed", truths.two_lags, 100, "size"),
     named(checks, "checks: GARCH", truths.spells, 200, "size"),
     Study("backtest of 60", equal_forecasts, "size"),
-    *[Study(f"{fault}, 300", partial(wrong, fault=fault), "power", 100) for fault in FAULTS],
+    *[
+        Study(f"{fault}, {count:,}", partial(wrong, fault=fault, count=count), "power", 100)
+        for fault in FAULTS
+        for count in (300, 1500)
+    ],
 ]

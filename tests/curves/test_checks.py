@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import resolvent as rv
 from resolvent.core.plain import as_plain
@@ -162,3 +163,12 @@ def test_the_command_forecasts_as_many_steps_as_asked(tmp_path):
         assert len(pd.read_csv(out)) == 3 * 24
     refused = CliRunner().invoke(curves, [data, "--update", saved, "--lags", "2"])
     assert "Leave out --lags" in refused.output
+
+
+def test_long_memory_is_named_and_a_short_one_is_not():
+    rng = np.random.default_rng(3)
+    noise = rng.normal(size=(2, 3000, 6))
+    spectrum = np.fft.rfft(rng.normal(size=16384)) / np.arange(1, 8194) ** 0.4
+    long, short = np.fft.irfft(spectrum)[:3000], lfilter([1], [1, -0.9], rng.normal(size=3000))
+    assert "short memory" in failed(noise[0] + 2 * (long / long.std())[:, None])
+    assert "short memory" not in failed(noise[1] + 2 * (short / short.std())[:, None])

@@ -1,11 +1,11 @@
-"""Whether a fit's errors look as the model says: white, steady, and with no wild curve."""
+"""Whether a fit's errors look as the model says: white, steady, forgetful and tame."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc, stdtr
+from scipy.special import fdtrc, ndtr, stdtr
 
 from ...core.fit import CHECK_LEVEL, check_table
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from ...core.words import counted, listed
 from ...stats.change import change_test
 from ...stats.white_noise import white_noise_test
@@ -18,6 +18,7 @@ from .forecasts import curve_name
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests
 _CURVES_PER_COMPONENT = 20
+_ROWS_PER_TERM = 4
 _PASSES = 3  # each leaves out the outliers found so far, which would hide the others
 _SAMPLE = 400  # curves from which the law of an error's length is taken
 
@@ -34,7 +35,8 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     runs = table.runs[rows[0] : rows[-1] + 1]
     # Most faults show in the first component, and the others would dilute them.
     white = [white_noise_test(in_time[:, :k], segments=runs, fitted=k).pvalue for k in {1, rank}]
-    mean = change_test(_deviations(forecaster, table, rank), trend=TREND in forecaster.design.terms)
+    deviations = _deviations(forecaster, table, rank)
+    mean = change_test(deviations, trend=TREND in forecaster.design.terms)
     operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
     pvalues = _outlier_pvalues(forecaster.errors)
     order = np.argsort(pvalues, kind="stable")
@@ -67,6 +69,13 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
                 f"Far from the forecast: {counted(len(wild), 'curve')}, the worst first: "
                 f"{listed(table.names(wild), 4)}. The bands allow for them; correct any mistakes.",
             ),
+            (
+                "short memory",
+                _short_memory(deviations, rows, lags),
+                "The distant past adds nothing to the latest curves.",
+                "The distant past still predicts, as under long memory or a wandering level. The "
+                "next curve's band suffers little; those far ahead may be too narrow.",
+            ),
         ]
     )
 
@@ -95,6 +104,27 @@ def _deviations(forecaster: Forecaster, table: Table, rank: int) -> FloatArray:
     whitened = inputs @ inverse_root(inputs.T @ inputs, tuned.solution.penalty[known])
     scores = _scores(forecaster.curves[rows], rank)
     return np.asarray(scores - whitened @ (whitened.T @ scores))
+
+
+def _short_memory(scores: FloatArray, rows: IntArray, lags: tuple[int, ...]) -> float:
+    """The p-value of ``Σ s[t-k] / k`` as a predictor of the first score, beside the latest curves.
+
+    That sum is the direction in which a little fractional integration moves a forecast.
+    """
+    in_time = np.full((rows[-1] + 1, scores.shape[1]), np.nan)
+    in_time[rows] = scores
+    first, size = in_time[:, 0], 2 * len(in_time)
+    weights = np.append(0, 1 / np.arange(1, len(first)))
+    distant = np.fft.irfft(np.fft.rfft(np.nan_to_num(first), size) * np.fft.rfft(weights, size))
+    later = sorted({2, 3, *lags} - {1})
+    rows = rows[rows >= later[-1]]
+    latest = np.column_stack([np.ones(len(rows)), in_time[rows - 1], first[rows[:, None] - later]])
+    whole = np.isfinite(latest).all(axis=1)
+    latest, pair = latest[whole], np.column_stack([first[rows], distant[rows]])[whole]
+    if len(latest) < _ROWS_PER_TERM * latest.shape[1]:
+        return 1.0
+    products = (pair - latest @ np.linalg.lstsq(latest, pair)[0]).prod(axis=1)
+    return float(ndtr(-products.sum() / (np.linalg.norm(products) or 1)))
 
 
 def _scores(curves: FloatArray, rank: int) -> FloatArray:
