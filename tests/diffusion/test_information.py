@@ -56,6 +56,20 @@ def test_score_is_the_derivative_of_the_log_density(dt):
     assert_allclose(wave(0, sigma).score(hump, x, y, dt), (more - less) / 0.02, atol=1e-5)
 
 
+def test_score_where_sigma_vanishes_faster_than_a_root():
+    def model(mean):
+        return rv.Diffusion(lambda x: mean - x, lambda x: x**0.7, (0, 15))
+
+    less, more = (np.log(model(mean).transition_density(1, 1.7, 0.5)) for mean in (0.99, 1.01))
+    assert model(1).score(lambda x: 1, 1, 1.7, 0.5) == pytest.approx((more - less) / 0.02, 1e-2)
+
+
+def test_information_of_a_logistic_process_is_that_of_its_logarithm():
+    plain = rv.Diffusion(lambda x: x * (1 - x), lambda x: 0.9 * x, (0, 30))
+    logs = rv.Diffusion(lambda y: 0.595 - np.exp(y), 0.9, (-30, np.log(30)))
+    assert plain.lan_norm(lambda x: x, 0.5) == pytest.approx(logs.lan_norm(lambda y: 1, 0.5), 1e-3)
+
+
 def test_score_of_an_outlier_is_finite_and_close():
     assert OU.score(lambda x: 1, 0, 3, 0.01) == pytest.approx(1.5, rel=0.01)
 

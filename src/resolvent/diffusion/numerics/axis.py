@@ -13,7 +13,7 @@ from ...core.types import FloatArray
 
 _CELLS = 4096  # of the table that holds the map; interpolating in it errs by under 1e-7
 _DEGREE = 8  # enough to follow a tenfold change of sigma, and too few to follow its kinks
-_SAMPLES = 256
+SAMPLES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +25,19 @@ class Axis:
 
     @classmethod
     def even_in(
-        cls, domain: tuple[float, float], sigma: Callable[[FloatArray], ArrayLike] | None = None
+        cls,
+        domain: tuple[float, float],
+        sigma: Callable[[FloatArray], ArrayLike] | None = None,
+        cells: FloatArray | None = None,
     ) -> Self:
-        """An axis on which z is about proportional to ``∫dx / sigma``; without sigma, to x."""
+        """An axis on which z is about proportional to ``∫dx / sigma``; without sigma, to x.
+
+        sigma is looked at in the middle of `cells`, given as shares of the domain.
+        """
         lower, upper = domain
-        stretch = np.zeros(1) if sigma is None else _fit_stretch(lower, upper, sigma)
+        if cells is None:  # they crowd toward the ends, where sigma may vanish
+            cells = (1 - np.cos(np.linspace(0, np.pi, SAMPLES + 1))) / 2
+        stretch = np.zeros(1) if sigma is None else _fit_stretch(lower, upper, sigma, cells)
         ends = np.append(0, np.cumsum(np.exp(stretch @ _cell_polynomials()[: len(stretch)])))
         stretch[0] += np.log((upper - lower) / ends[-1] * _CELLS / 2)
         values = lower + (upper - lower) * (ends / ends[-1])
@@ -69,10 +77,8 @@ def _cell_polynomials() -> FloatArray:
 
 
 def _fit_stretch(
-    lower: float, upper: float, sigma: Callable[[FloatArray], ArrayLike]
+    lower: float, upper: float, sigma: Callable[[FloatArray], ArrayLike], edges: FloatArray
 ) -> FloatArray:
-    # Cells crowd toward the ends, where sigma may vanish, and it is never evaluated at an end.
-    edges = (1 - np.cos(np.linspace(0, np.pi, _SAMPLES + 1))) / 2
     middles = lower + (upper - lower) * (edges[1:] + edges[:-1]) / 2
     noise = np.broadcast_to(np.asarray(sigma(middles), dtype=float), middles.shape)
     noise = noise / noise.max()

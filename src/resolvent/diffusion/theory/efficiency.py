@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ...core.types import FloatArray
 from ..arguments import UserCurve, states_within
-from ..numerics.axis import Axis
 from ..numerics.generator import Function
 from ..numerics.integrals import Curve
 from ..numerics.polynomials import Polynomials
@@ -72,7 +71,7 @@ class EfficiencyBound:
 
 def information_operator(landscape: Landscape, dt: float, size: int) -> InformationOperator:
     """The operator's eigenpairs, on the states that the process visits."""
-    axis = Axis.even_in(bulk(landscape), landscape.sigma)
+    axis = landscape.axis(bulk(landscape))
     basis = Polynomials.orthonormal(axis, *landscape.quadrature(axis.domain)[:2], size)
     values, vectors = np.linalg.eigh(information(landscape, basis, dt, least=size + 32))
     return InformationOperator(
@@ -99,7 +98,7 @@ class Sieve:
     def of(cls, landscape: Landscape, aims: FloatArray, size: int, sigma_known: bool) -> Self:
         """`aims` (count, nodes) weigh the drift at the nodes of the bulk's quadrature."""
         x, _, masses = landscape.quadrature(window := bulk(landscape))
-        axis = Axis.even_in(window, landscape.sigma)
+        axis = landscape.axis(window)
         drifts = Polynomials.orthonormal(axis, x, masses / landscape.sigma(x) ** 2, size)
         noises = None if sigma_known else Polynomials.orthonormal(axis, x, masses, size // 2)
         return cls(landscape, drifts, noises, drifts(x) @ aims.T)

@@ -7,7 +7,6 @@ from scipy.linalg import block_diag
 
 from ...core.errors import DataError
 from ...core.types import BoolArray, FloatArray
-from ..numerics.axis import Axis
 from ..numerics.generator import Generator, nudges, sample
 from ..numerics.grid import Grid
 from ..numerics.integrals import Curve
@@ -67,7 +66,7 @@ def _generator(landscape: Landscape, least: int) -> Generator:
         generator = Generator(grid, sample(landscape.drift, landscape.sigma, grid.x))
         return generator, generator.vectors[:, :2].T
 
-    axis = Axis.even_in(bulk(landscape), landscape.sigma)
+    axis = landscape.axis(bulk(landscape))
     return refine(lambda size: Grid(axis, size, nodes=size * 3 // 2), solve, least, tolerance=1e-5)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
+from ..numerics.axis import SAMPLES, Axis
 from ..numerics.grid import Powers
 from ..numerics.integrals import Curve, gauss_points, integrate, running_sum, up_to_gauss_points
 
@@ -16,8 +17,11 @@ Window = tuple[float, float]
 NEGLIGIBLE = 27.0  # a probability of exp(-27) is at the rounding error of the densities
 _NODES = 2048
 _JUMP = 0.01  # in log σ, between neighbouring nodes
-_VANISHING, _ROOT = 0.05, 0.75  # σ goes as a power of the gap between these at a square-root wall
+# At a wall, σ may go as a power of the gap. The density does too if that is a square root or less,
+# and if it is 1.
+_VANISHING, _ROOT, _ROUNDING = 0.05, 0.51, 0.01
 _LEAST_POWER = -0.99  # of the density; a lower one holds a path at the wall
+_REACHING = 0.1  # and paths reach a square-root wall if it is below 0
 _CLOSE = 0.01  # of a window's width
 _CROWDING = 3.5  # the outermost nodes lie 1e-23 of the domain from its ends
 _LEAST_FLOATS = 1e4  # between a node and its wall, so that their distance is known
@@ -109,7 +113,13 @@ class Landscape:
         """Whether paths get to a wall at which σ vanishes, or all but get there."""
         powers, noise_powers = self._powers
         visited = self.depth[[0, -1]] < 2 * NEGLIGIBLE
-        return bool(np.any(visited & (noise_powers > 0) & (noise_powers < _ROOT) & (powers < 0.1)))
+        return bool(np.any(visited & (noise_powers > 0) & (powers < _REACHING)))
+
+    def power_changes(self, direction: Curve) -> FloatArray:
+        """What adding `direction` to the drift adds to the density's power at each root wall."""
+        near, noise_powers = self.x[[0, -1]], self._powers[1]
+        roots = (noise_powers > 0) & (noise_powers < _ROOT)
+        return np.where(roots, self._gain(direction, near) * (near - self.domain), 0)
 
     def quadrature(self, window: Window = (-np.inf, np.inf)) -> Quadrature:
         """The rule on a window whose ends are nodes."""
@@ -132,6 +142,11 @@ class Landscape:
         """Of the stationary law."""
         x, _, masses = self.quadrature()
         return float(np.interp(share, np.cumsum(masses) - masses / 2, x))
+
+    def axis(self, window: Window) -> Axis:
+        """An axis on a window that is about even in `distance`, however much σ varies."""
+        cells = (self.even_states(window, SAMPLES + 1) - window[0]) / (window[1] - window[0])
+        return Axis.even_in(window, self.sigma, cells)
 
     def even_states(self, window: Window, count: int) -> FloatArray:
         """States across a window, evenly spaced in `distance`."""
@@ -198,7 +213,8 @@ class Landscape:
         # Second differences leave out a smooth factor.
         logs = np.array([self._log_shape(near), np.log(self.sigma(near))])
         powers = np.diff(logs, n=2, axis=1)[:, 0] / np.log(3 / 4)
-        return np.where((powers[1] > _VANISHING) & (powers[0] > _LEAST_POWER), powers, 0)
+        orderly = (powers[1] < _ROOT) | (np.abs(powers[1] - 1) < _ROUNDING)
+        return np.where(orderly & (powers[1] > _VANISHING) & (powers[0] > _LEAST_POWER), powers, 0)
 
     def _log_shape(self, x: FloatArray) -> FloatArray:
         x, gain = np.clip(x, self.x[0], self.x[-1]), partial(self._gain, self.drift)

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...core.types import FloatArray
 from ...core.words import number
-from ..numerics.axis import Axis
 from ..numerics.integrals import Curve
 from ..numerics.polynomials import Polynomials
 from .efficiency import Sieve
@@ -64,7 +63,7 @@ def plan_experiment(
     """Try steps from well under the fast time scales to past the slowest, then refine the best."""
     x, weights, masses = landscape.quadrature(window := bulk(landscape))
     if psi is None:  # the variances of these add up to the drift's mean squared error (Parseval)
-        axis, size = Axis.even_in(window, landscape.sigma), _WHOLE_DRIFT_SIZE
+        axis, size = landscape.axis(window), _WHOLE_DRIFT_SIZE
         aims = Polynomials.orthonormal(axis, x, masses, size)(x) * masses
     else:
         aims, size = (psi(x) * weights)[None], _FUNCTIONAL_SIZE

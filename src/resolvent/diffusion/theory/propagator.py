@@ -41,7 +41,7 @@ def grids_on(landscape: Landscape, window: Window) -> Callable[[int], Grid]:
     """
     powers = landscape.wall_powers(window)
     lower, upper = np.where(powers, landscape.domain, window)
-    axis = Axis.even_in((lower, upper), None if any(powers) else landscape.sigma)
+    axis = Axis.even_in((lower, upper)) if any(powers) else landscape.axis(window)
     return partial(Grid, axis, powers=powers)
 
 
@@ -86,11 +86,9 @@ class Propagator:
         At a singular wall, η also changes the density's power, which no polynomial follows. So
         nearby drifts are solved, each with its own measure, and interpolated.
         """
-        if not any(self.grid.powers):
+        shifts = np.where(self.grid.powers, self.landscape.power_changes(direction), 0)
+        if not shifts.any():
             return self._at_pairs(self._matrix_derivative(direction, order), x, y)
-        walls = self.landscape.x[[0, -1]]
-        noise, gaps = self.landscape.sigma(walls), walls - self.landscape.domain
-        shifts = np.where(self.grid.powers, 2 * direction(walls) / noise * (gaps / noise), 0)
         effect = np.abs(self._matrix_derivative(direction, 1)).max() / np.abs(self.matrix).max()
         strength = max(effect, *np.abs(shifts) / np.add(self.grid.powers, 1)) or 1.0
         reach, places = _NEARBY * order / strength, chebyshev.chebpts1(order + 5)
