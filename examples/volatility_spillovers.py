@@ -18,7 +18,9 @@ volatility = pd.read_csv(sys.argv[1], index_col=0, parse_dates=True)
 print(rv.fit_network(volatility, lags=4, method="constant").connectedness(10, "2005-01-03"))
 
 # The default fit says what changed, and when.
-print(rv.fit_network(volatility))
+fit = rv.fit_network(volatility)
+print(fit)
+print(fit.connectedness(10, "2008-10-15", since="2004-06-01").total)
 
 # A window of about a year on each side follows the crisis more closely, with wider bands.
 windowed = rv.fit_network(volatility, lags=4, bandwidth=0.1)

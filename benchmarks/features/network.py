@@ -1,14 +1,16 @@
-"""Fitting and testing a network, beside the Gram matrix of its lagged rows."""
+"""Fitting and testing a network, beside the Gram matrix of its lagged rows or the fit itself."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Feature
-from tests.network.truths import SIX_SERIES, sparse
+from tests.network.truths import SIX_SERIES, episode, sparse
 
 ROWS = (500, 5_000, 50_000)
+SEARCH = "the Gram matrix of the lags searched"
 
 
 @cache
@@ -21,10 +23,31 @@ def by_series(series):
     return sparse(series).simulate(2000, series)
 
 
-def gram(data):
+@cache
+def with_crisis(rows):
+    return replace(SIX_SERIES, size=episode(1, 3, 0.6, 0.7)).simulate(rows, rows)
+
+
+def search(data):
+    """The least that choosing the lags takes: up to 12 of them, and to about 320 columns."""
+
     def floor(size):
         x = data(size)
-        return lambda: (lagged := np.hstack([x[2:], x[1:-1], x[:-2]])).T @ lagged
+        lags = int(np.clip(320 // x.shape[1], 1, 12))
+
+        def gram():
+            lagged = np.hstack([x[lags - lag : len(x) - lag] for lag in range(lags + 1)])
+            return lagged.T @ lagged
+
+        return gram
+
+    return floor
+
+
+def fits(data, count=1):
+    def floor(size):
+        x = data(size)
+        return lambda: [rv.fit_network(x) for _ in range(count)]
 
     return floor
 
@@ -35,7 +58,11 @@ def fitting(name, data=by_rows, sizes=ROWS, runs=lambda rows: {}, **options):
         at = np.linspace(len(x) // 4, len(x) - 1, 20).astype(int)
         return lambda: rv.fit_network(x, **given).coefficients(at)
 
-    return Feature(f"fit_network, {name}", sizes, prepare, "one Gram matrix", gram(data))
+    if options.get("realtime"):
+        return Feature(
+            f"fit_network, {name}", sizes, prepare, "20 fits of all rows", fits(data, 20)
+        )
+    return Feature(f"fit_network, {name}", sizes, prepare, SEARCH, search(data))
 
 
 def asking(name, question, data=by_rows, sizes=ROWS):
@@ -45,7 +72,7 @@ def asking(name, question, data=by_rows, sizes=ROWS):
         state = rv.fit_network(data(size)).to_state()
         return lambda: question(rv.network.NetworkFit.from_state(state))
 
-    return Feature(f"network {name}", sizes, prepare, "one Gram matrix", gram(data))
+    return Feature(f"network {name}", sizes, prepare, "the fit", fits(data))
 
 
 def tenths(role):
@@ -55,15 +82,17 @@ def tenths(role):
 FEATURES = [
     fitting("rows"),
     fitting("series", by_series, (2, 20, 200)),
+    fitting("with a crisis", with_crisis),
     fitting("kernel", method="kernel"),
     fitting("lasso", method="lasso"),
     fitting("lasso, series", by_series, (2, 20, 200), method="lasso"),
     fitting("constant", method="constant"),
-    fitting("realtime at 20 times", realtime=True),
+    fitting("realtime at 20 times", sizes=(200, 2_000, 20_000), realtime=True),
     fitting("10 trials", runs=tenths("trials")),
     fitting("10 subjects", runs=tenths("subjects")),
     asking("granger", lambda fit: fit.granger()),
     asking("granger at a time", lambda fit: fit.granger(at=[250])),
+    asking("mean coefficients", lambda fit: fit.mean_coefficients()),
     asking("stationarity", lambda fit: fit.stationarity()),
     asking("edges, series", lambda fit: fit.edges(), by_series, (2, 20, 200)),
     asking("conditional edges", lambda fit: fit.edges(directed=False)),

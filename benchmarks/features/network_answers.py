@@ -12,7 +12,7 @@ from benchmarks.harness import Feature
 from resolvent.core.plotting import offscreen
 from tests.network.laws import chain, dense_ring, moving_average
 
-ROWS, SERIES = (1_000, 10_000, 100_000), (3, 6, 20)
+ROWS, SERIES = (500, 5_000, 50_000), (3, 6, 20)
 TIMES, FREQUENCIES, DRAWS = [200, 400, 600, 800], np.linspace(0, 0.5, 16), 200
 
 
@@ -102,7 +102,7 @@ FEATURES = [
         lambda n: rv.network.physical_dependence(chain(), 10, paths=n // 10, rng=0),
     ),
     of_operator("inverse", lambda operator, n: operator.inverse()),
-    of_operator("autoregression", lambda operator, n: operator.autoregression(n // 2, 4)),
+    of_operator("autoregression", lambda operator, n: operator.autoregression(n // 2, 1)),
     of_operator("partial covariance", lambda operator, n: operator.partial_covariance(0, 1)),
     of_operator("decay", lambda operator, n: operator.decay()),
     of_operator("graph", lambda operator, n: operator.graph()),
@@ -123,10 +123,13 @@ FEATURES = [
     ),
     of_answer("impulse response", lambda fit: fit.impulse_response(10, TIMES)),
     of_answer("connectedness", lambda fit: fit.connectedness(10, TIMES)),
+    of_answer("change in connectedness", lambda fit: fit.connectedness(10, TIMES, since=100)),
     of_answer("forecast", lambda fit: fit.forecast(10)),
     of_answer("resample", lambda fit: fit.resample(100, rng=0)),
+    of_answer("bootstrap", lambda fit: fit.bootstrap(np.mean, n_resamples=100, rng=0)),
     with_fit("checks", lambda fit: fit.checks()),
     with_fit("summary", lambda fit: fit.summary()),
+    with_fit("overview", lambda fit: fit.overview()),
     with_fit("results", lambda fit: fit.results()),
     with_fit("plot", drawn),
     with_fit("save and load", saved_and_loaded),

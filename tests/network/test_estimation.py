@@ -243,3 +243,27 @@ def test_units_origin_and_column_order_change_nothing(method, order, powers, ori
         expected = getattr(plain.coefficients(at), part)
         np.testing.assert_allclose(moved * scale / scale[:, None], expected, atol=1e-6)
     np.testing.assert_allclose(*(np.sort(f.granger()["pvalue"]) for f in (plain, other)), atol=1e-6)
+
+
+def test_a_value_that_is_not_zero_lies_inside_its_band():
+    band = rv.fit_network(unlinked(4, 0.98).simulate(300, 0)).coefficients()
+    there = band.value != 0
+    assert np.all((band.lower < band.value)[there] & (band.value < band.upper)[there])
+
+
+def test_the_mean_over_time_is_covered_by_a_narrower_interval():
+    truth = Truth(2, own(0.5, 0.3) | {(1, 1, 0): ramp(0, 0.4)})
+    sample = [rv.fit_network(truth.simulate(400, seed), lags=1) for seed in range(30)]
+    true = truth.coefficients(np.array([0.5]))[0]
+    assert 0.88 < np.mean([covers(fit.mean_coefficients(), true) for fit in sample]) < 0.995
+    assert np.all(sample[0].mean_coefficients().se < sample[0].coefficients().se)
+
+
+def test_arch_is_covered_where_the_squares_have_heavy_tails(tmp_path):
+    model, at = rv.network.TVARCH(1, [0.4]), np.arange(100, 2000, 200)
+    sample = [rv.network.fit_arch(model.simulate(2000, rng=seed)) for seed in range(30)]
+    bands = [fit.coefficients(at)[:, 0, 0, 0] for fit in sample]
+    assert np.mean([covers(band, np.full(10, 0.4)) for band in bands]) > 0.91
+    sample[0].save(tmp_path / "fit.npz")
+    loaded = rv.load(tmp_path / "fit.npz").coefficients(at)[:, 0, 0, 0]
+    np.testing.assert_allclose(loaded.upper, bands[0].upper)

@@ -154,3 +154,11 @@ def test_the_scan_s_bound_is_valid_and_not_far_off():
 def test_unemployment_leads_inflation_in_the_united_states(shared):
     edges = rv.fit_network(pd.read_csv(shared("data/usmacro.csv"))).edges()
     assert edges.set_index(["source", "target"])["weight"]["une", "inf"] != 0
+
+
+def test_a_weak_link_between_persistent_series_is_found():
+    sample = fits(Truth(3, own(0.9, 0.9, 0.9) | {(1, 1, 0): 0.06}), 1000, 15, lags=1)
+    pvalues = [
+        fit.granger().query("source == 0 and target == 1")["pvalue"].item() for fit in sample
+    ]
+    assert np.mean(np.array(pvalues) <= 0.05) > 0.7

@@ -114,9 +114,10 @@ def test_the_checks_pass_a_true_model_and_name_each_fault(frame):
 def test_the_overview_draws_each_link_and_its_course(fit):
     with offscreen():
         figure = fit.plot()
-    assert len(figure.axes[0].patches) == len(fit.edges())
-    assert figure.axes[1].get_title("left") == r"source rain → target \$river\$"
-    assert_array_equal(figure.axes[1].lines[0].get_ydata(), fit.coefficients().value[:, 0, 1, 0])
+    axes = {ax.get_title("left"): ax for ax in figure.axes}
+    assert len(axes["Who drives whom (source → target)"].patches) == len(fit.edges())
+    course = axes[r"source rain → target \$river\$"].lines[0].get_ydata()
+    assert_array_equal(course, fit.coefficients().value[:, 0, 1, 0])
 
 
 def test_the_report_holds_every_picture(fit, tmp_path):
@@ -131,5 +132,6 @@ def test_white_noise_is_summarised_and_drawn(series):
     fit = rv.fit_network(np.random.default_rng(2).normal(size=(120, series)))
     assert "none found" in fit.summary()
     with offscreen():
-        assert fit.plot().axes[0].get_title("left") == "No link found"
+        assert fit.plot().axes
+        assert fit.plot_graph().axes[0].get_title("left") == "No link found"
         assert fit.plot_map(0, frequencies=[0.1, 0.2]).axes[0].get_title("left") == "Power of 0"

@@ -71,7 +71,7 @@ class Path:
         design = self.curves.design
         rows = np.searchsorted(design.places, design.episodes.edges[..., 0])
         rows = rows[np.argsort(rows[:, 0])]
-        return design.times[rows - [0, 1]], rows[:, 1] == len(design)
+        return design.times[rows - np.arange(2)], rows[:, 1] == len(design)
 
     @property
     def dof(self) -> int | None:

@@ -114,12 +114,11 @@ def main_results(fit: NetworkFit, level: float) -> dict[str, Any]:
     if len(fit.names) <= MOST_CONNECTED_SERIES:
         spread = fit.connectedness(level=level)
         results |= {"connectedness": spread.total, "net_connectedness": spread.net}
-        results["connectedness_table"] = (
-            spread.table.to_frame()
-            .groupby(["target", "source"], sort=False)["value"]
-            .mean()
-            .reset_index()
+        pairs = pd.MultiIndex.from_product(
+            [spread.net.axes["series"]] * 2, names=["target", "source"]
         )
+        shares = spread.table.value.mean(axis=0).ravel()
+        results["connectedness_table"] = pairs.to_frame(index=False).assign(share=shares)
     return results
 
 
@@ -209,16 +208,11 @@ def _change(fit: NetworkFit, changes: pd.DataFrame) -> str:
 
 
 def _change_rows(changes: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (
-            subject(row),
-            period(row),
-            row.after,
-            row.before,
-            interval(row.change, row.lower, row.upper),
-        )
-        for row in changes.itertuples()
-    ]
+    def cells(row: Any) -> tuple[Any, ...]:
+        difference = interval(row.change, row.lower, row.upper)
+        return subject(row), period(row), row.after, row.before, difference
+
+    rows = list(map(cells, changes.itertuples()))
     return pd.DataFrame(rows, columns=["what", "when", "then", "otherwise", "difference"])
 
 

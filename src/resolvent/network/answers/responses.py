@@ -131,7 +131,8 @@ def connectedness(question: Question, horizon: int, since: Times | None) -> Conn
         table, net = question.band(ShareBand, remainders=own), question.band(SignedBand)
         received, given, total = (question.band(ShareBand) for _ in range(3))
         bands: list[Band] = [table, received, given, net, total]
-        baseline, unit = np.zeros(1), "%"
+        baseline: FloatArray = np.zeros(1)
+        unit = "%"
     else:
         bands = [question.band(SignedBand) for _ in range(5)]
         (baseline,), unit = _shares(replace(question, times=since), horizon), "change in points"

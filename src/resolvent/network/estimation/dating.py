@@ -20,7 +20,7 @@ from .shrinkage import SMOOTH_PRIORS, evidence_of_scores, profiles
 
 _MOST_EPISODES, _LEAST_ROWS = 3, 20
 # A window is adopted where it is the likelier account. With the chance that nothing jumps in it,
-# the evidence is then twice that for none. Steady series reach this about once in fifty.
+# the evidence is then twice that for none. Steady series reach this a few times in a hundred.
 _LEAST_EVIDENCE = np.log(2)
 # Of each of three kinds of signal, this many are looked at: those that move most.
 _SHORTLIST = 6

@@ -162,7 +162,7 @@ class Expansion:
     @property
     def mean_errors(self) -> FloatArray:
         """(regressor, target): the standard error of the centre's mean over time."""
-        return np.sqrt(self._correction[1][0, 0])
+        return np.asarray(np.sqrt(self._correction[1][0, 0]))
 
     def _movement_loadings(self, basis: FloatArray) -> FloatArray:
         """The correction already carries its share of the error in the first few terms."""

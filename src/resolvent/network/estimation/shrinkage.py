@@ -171,4 +171,4 @@ def _joint_chance(
     blocks = covariance[targets[:, None, None], regressors.T[:, :, None], regressors.T[:, None, :]]
     statistic = (lost.T * np.linalg.solve(blocks, lost.T[..., None])[..., 0]).sum(axis=1)
     odds = _slab_odds(statistic, len(lost), _JOINT_STRENGTHS / len(lost))
-    return _slab_chances(odds[None], _DENSE_ODDS)[0].sum(axis=0)
+    return np.asarray(_slab_chances(odds[None], _DENSE_ODDS)[0].sum(axis=0))

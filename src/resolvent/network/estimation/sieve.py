@@ -2,7 +2,8 @@
 
 Most coefficients do not move, and for those the marginal likelihood would creep toward an
 infinite penalty. So each round first picks the coefficients that move, from their scores, and
-only these enter `choose_smoothing`. The data enter through their moments in each bin of time.
+only these enter `choose_smoothing`. An episode is one more term of time, with a penalty of its own.
+The data enter through their moments in each bin of time.
 """
 
 from dataclasses import dataclass, replace

@@ -15,7 +15,14 @@ from ..estimation.basis import combine, time_basis
 from ..estimation.design import as_links
 from ..estimation.directions import level_directions
 from ..estimation.expansion import Expansion
-from ..local import diagonal, inverse_autocovariance, lag_polynomial, two_sided_fourier
+from ..local import (
+    diagonal,
+    inverse_autocovariance,
+    lag_polynomial,
+    side_by_side,
+    two_sided_fourier,
+)
+from ..recursion import chunks
 from .pvalues import (
     GRID,
     LEAST_SANDWICH,
@@ -30,6 +37,7 @@ from .pvalues import (
 
 # The varying terms count toward a link's size only below this p-value: otherwise they are noise.
 _SURELY_VARYING = 0.01
+_COPIES = 8  # of a bin's largest matrix, held at once
 
 
 def pseudo_values(fit: Expansion) -> FloatArray:
@@ -39,26 +47,33 @@ def pseudo_values(fit: Expansion) -> FloatArray:
     polynomials = lag_polynomial(as_links(fit.bin_values))
     covariances = fit.noise_path.value(bins.times)
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
-    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[:, 1:] * len(design)
+    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[:, 1:]
+    reach = reach * (len(design) / fit.inflation.mean())
     values = np.empty((len(bins), lags + 1, p, p))
-    for index, rows in enumerate(bins.slices):
-        polynomial = np.hstack(list(polynomials[index]))  # (p, (L + 1) p)
-        weighted = np.linalg.solve(covariances[index], polynomial)
-        shocks, fitted = noise[rows] @ weighted, polynomial.T @ weighted
-        partners = shocks / 2
-        partners[:, p:] += reach[rows] / fit.inflation.mean()
-        half = partners.T @ shocks / len(shocks)
-        blocks, step = _block_sums(fitted, p), _block_sums(fitted - half - half.T, p)
-        size, growth = diagonal(blocks[0]), diagonal(step[0]) / diagonal(blocks[0])
-        stepped = blocks * (1 - (growth[:, None] + growth) / 2) + step
-        values[index] = -stepped / np.sqrt(size[:, None] * size)
+    for some in chunks(len(bins), _COPIES * ((lags + 1) * p) ** 2):
+        polynomial = side_by_side(polynomials[some])  # (bin, p, (L + 1) p)
+        weighted = np.linalg.solve(covariances[some], polynomial)
+        fitted = polynomial.mT @ weighted
+        half = np.empty_like(fitted)
+        for rows, weights, product in zip(bins.slices[some], weighted, half, strict=True):
+            shocks = noise[rows] @ weights
+            partners = shocks / 2
+            partners[:, p:] += reach[rows]
+            np.matmul(partners.T, shocks, out=product)
+        half /= bins.counts[some, None, None]
+        blocks, step = _block_sums(fitted, p), _block_sums(fitted - half - half.mT, p)
+        size = diagonal(blocks[:, :1])[..., None]
+        growth = diagonal(step[:, :1])[..., None] / size
+        stepped = blocks * (1 - (growth + growth.mT) / 2) + step
+        values[some] = -stepped / np.sqrt(size * size.mT)
     return values
 
 
-def _block_sums(matrix: FloatArray, p: int) -> FloatArray:
+def _block_sums(matrices: FloatArray, p: int) -> FloatArray:
     """The sums of the (p, p) blocks along each diagonal, from the main one upward."""
-    blocks = matrix.reshape(len(matrix) // p, p, -1, p)
-    return np.array([np.trace(blocks, lag, axis1=0, axis2=2) for lag in range(len(blocks))])
+    count = matrices.shape[-1] // p
+    blocks = matrices.reshape(-1, count, p, count, p)
+    return np.stack([np.trace(blocks, lag, axis1=1, axis2=3) for lag in range(count)], axis=1)
 
 
 def _components(fit: Expansion) -> FloatArray:

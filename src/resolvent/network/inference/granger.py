@@ -96,9 +96,8 @@ def link_tests(fit: Expansion) -> PairTests:
     for source in range(p):
         lags = design.lags_of(source)
         past, mean = design.regressors[:, lags] * root, means[:, lags]
-        (linked,), (moving,) = (
-            one[:, lags].any(axis=(0, 1)).nonzero() for one in (fit.terms, fit.terms[1:])
-        )
+        linked = np.flatnonzero(fit.terms[:, lags].any(axis=(0, 1)))
+        moving = np.flatnonzero(fit.terms[1:, lags].any(axis=(0, 1)))
         values = fit.bin_values[:, lags]
         change = design.bins.apply(past, (values - fit.terms[0, lags])[..., moving])
         effect = (fit.terms[0][np.ix_(lags, linked)].T @ past.T).T

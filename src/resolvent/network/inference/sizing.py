@@ -35,7 +35,7 @@ def size_up(sample: list[Sums], windows: IntArray, level: float) -> tuple[IntArr
     near = np.maximum(honest - arm - 0.5 / np.maximum(honest - _THRESHOLD, 0.1), 0)
     ends = np.sort(np.sign(inside - outside) * se * [near, honest + arm], axis=0)
 
-    # The likelihood ratio of a date has the law (1 - exp(-x/2))**2 (Siegmund 1988).
+    # The likelihood ratio of a date has the law (1 - exp(-x/2))**2.
     drop = -2 * np.log1p(-np.sqrt(level)) / z**2
     starts = _plausible(_profile(bridge, shares, stop, -1), drop, 0, last - 1)
     stops = _plausible(_profile(bridge, shares, start, 1), drop, 1, last)

@@ -49,6 +49,7 @@ class LinkTests:
         self._path = path
         self._names = pd.Index(path.record.names, tupleize_cols=False)
         self._others = ~np.eye(len(self._names), dtype=bool)
+        self._described: dict[tuple[float, float], pd.DataFrame] = {}
 
     def _pilots(self, panel: Panel, curves: Curves) -> list[Expansion]:
         if (asked := self._path.options.method) != "sieve":
@@ -82,15 +83,19 @@ class LinkTests:
     def _changes(self) -> Changes:
         return Changes(self._fits)
 
-    def _table(self, pairs: BoolArray, **columns: Any) -> pd.DataFrame:
-        """A row for each of the `pairs` (target, source), from arrays of that shape."""
+    def _table(self, pairs: BoolArray, fdr: float = 1, **columns: Any) -> dict[str, Any]:
+        """Columns for the `pairs` (target, source) found at `fdr`, from arrays of that shape."""
         sources, targets = np.nonzero(pairs.T)
+        qvalues = adjust_pvalues(columns["pvalue"][targets, sources])
+        found = qvalues <= fdr
+        sources, targets = sources[found], targets[found]
         values = {name: column[targets, sources] for name, column in columns.items()}
         ends = {"source": self._names[sources], "target": self._names[targets]}
-        return pd.DataFrame(ends | values | {"qvalue": adjust_pvalues(values["pvalue"])})
+        return ends | values | {"qvalue": qvalues[found]}
 
     def _test_table(self, pairs: BoolArray, pvalues: FloatArray) -> pd.DataFrame:
-        return self._table(pairs, statistic=equivalent_chi_square(pvalues), pvalue=pvalues)
+        statistic = equivalent_chi_square(pvalues)
+        return pd.DataFrame(self._table(pairs, statistic=statistic, pvalue=pvalues))
 
     def granger(self) -> pd.DataFrame:
         """For each ordered pair, the test that the source never helps to predict the target."""
@@ -148,22 +153,28 @@ class LinkTests:
         tests = self._directed if directed else self._conditional
         table = self._table(
             self._others if directed else np.tril(self._others),
+            fdr,
             kind=tests.constant,
             weight=tests.weight,
             lag=tests.lag,
             pvalue=tests.absent,
         )
-        table = table[table["qvalue"] <= fdr].reset_index(drop=True)
         varying = adjust_pvalues(table["kind"]) <= fdr
-        return table.assign(kind=np.where(varying, "varying", "constant"))
+        return pd.DataFrame(table | {"kind": np.where(varying, "varying", "constant")})
 
     @one_blas_thread()
     def changes(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
         """The links and same-time correlations that changed, the surest first."""
+        key = check_level(fdr, "fdr"), check_level(level)
+        if key not in self._described:
+            self._described[key] = self._describe(*key)
+        return self._described[key].copy()
+
+    def _describe(self, fdr: float, level: float) -> pd.DataFrame:
         path, (numbers, pvalues) = self._path, self._changes.tests
         qvalues = adjust_pvalues(pvalues)
-        found = qvalues <= check_level(fdr, "fdr")
-        columns = self._changes.describe(numbers[found], check_level(level))
+        found = qvalues <= fdr
+        columns = self._changes.describe(numbers[found], level)
         sources, targets = columns["source"], columns["target"]
         units = np.where(columns["lag"] > 0, path.scale[targets] / path.scale[sources], 1)
         times, rows = np.unique(path.times, return_index=True)
