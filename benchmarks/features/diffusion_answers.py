@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import expm
 
 import resolvent as rv
-from benchmarks.harness import Feature
+from benchmarks.harness import Feature, Process
 
 DT = 0.3
 ROWS = (1000, 10_000, 100_000)
@@ -37,8 +37,12 @@ def exponential(_):
     return partial(expm, np.random.default_rng(0).normal(size=(100, 100)))
 
 
-def sorting(n):
-    return partial(np.sort, path(n))
+def fitting(n):
+    return partial(rv.fit_diffusion, path(n), DT)
+
+
+def in_new_process(code):
+    return Process(("-c", code))
 
 
 def normals(n):
@@ -58,7 +62,7 @@ def of_fit(name, call):
         fit = fitted(n)
         return lambda: call(replace(fit))  # a copy, without the answers that a fit keeps
 
-    return Feature(f"DiffusionFit.{name}", ROWS, prepare, "one sort of the data", sorting)
+    return Feature(f"DiffusionFit.{name}", ROWS, prepare, "the fit itself", fitting)
 
 
 FEATURES = [
@@ -67,6 +71,15 @@ FEATURES = [
         (5000, 500_000, 5_000_000),
         lambda model, x, _: model.simulate(len(x), DT, rng=0),
         ("as many normal draws", normals),
+    ),
+    Feature(
+        "Diffusion.simulate, in a new process",
+        (5000, 1_000_000),
+        lambda n: in_new_process(
+            f"import resolvent as rv; rv.Diffusion(lambda x: -x, 1, (-6, 6)).simulate({n}, 0.3)"
+        ),
+        "importing scipy.linalg",
+        lambda _: in_new_process("import scipy.linalg"),
     ),
     of_model("stationary_density", POINTS, lambda model, x, _: model.stationary_density(x)),
     of_model("transition_density", POINTS, lambda model, x, y: model.transition_density(x, y, DT)),
@@ -77,6 +90,10 @@ FEATURES = [
     ),
     of_model("loglik", ROWS, lambda model, x, _: model.loglik(x, DT)),
     of_model("score", POINTS, lambda model, x, y: model.score(bump, x, y, DT)),
+    of_model(
+        "density_derivative", (1000,), lambda model, x, y: model.density_derivative(bump, x, y, DT)
+    ),
+    of_model("eigenvalues", (1,), lambda model, *_: model.eigenvalues(5)),
     of_model("expectation", POINTS, lambda model, x, _: model.expectation(bump, x, DT)),
     of_model("eigenfunctions", POINTS, lambda model, x, _: model.eigenfunctions(5, x)),
     of_model("passage_time", POINTS, lambda model, x, _: model.passage_time(x, 0)),
@@ -98,13 +115,15 @@ FEATURES = [
     of_fit("forecast", lambda fit: fit.forecast(10)),
     of_fit("equilibria", lambda fit: fit.equilibria()),
     of_fit("states", lambda fit: fit.states()),
+    of_fit("verdict", lambda fit: fit.verdict()),
     of_fit("checks", lambda fit: fit.checks()),
     of_fit("summary", lambda fit: fit.summary()),
+    of_fit("results", lambda fit: fit.results()),
     Feature(
         "fit_diffusion, spectral",
         ROWS,
         lambda n: partial(rv.fit_diffusion, path(n), DT, method="spectral"),
-        "one sort of the data",
-        sorting,
+        "the default fit",
+        fitting,
     ),
 ]

@@ -34,8 +34,7 @@ def test_seasons_are_not_states_and_can_be_removed():
     assert (fit.verdict().answer, fit.verdict().probability) == ("cannot tell", None)
     assert re.search("a cycle of about 36[456] days", fit.summary().findings[0])
     assert len(fit.states()) == 1
-    anomalies = lake - lake.groupby(days.month).transform("mean")
-    assert rv.fit_diffusion(anomalies).verdict().answer == "one state"
+    assert rv.fit_diffusion(rv.stats.remove_cycle(lake)).verdict().answer == "one state"
 
 
 def test_one_shift_is_not_called_bistable():

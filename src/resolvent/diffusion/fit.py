@@ -26,7 +26,7 @@ from .answers.forecast import MAX_STEPS, forecast_band
 from .answers.quantities import Answers
 from .answers.residuals import Residuals
 from .answers.states import describe_states
-from .answers.stays import count_stays
+from .answers.stays import Stays, count_stays
 from .answers.summary import overview, summarise
 from .answers.uncertainty import (
     MOST_POINTS,
@@ -185,7 +185,7 @@ class DiffusionFit(Fit):
     def functional(
         self, psi: Function | Sequence[Function], *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
-        """``∫ psi·b`` over `domain`, for one psi or a list. Its variance attains the bound."""
+        """``∫ psi·b`` over `domain`, for one psi or a list; efficient among smooth σ."""
         curves = user_curves(psi, "psi")
         found = self._answers.functionals(curves, level=level, simultaneous=simultaneous)
         numbers = np.arange(len(curves)) if isinstance(psi, Sequence) else 0
@@ -227,7 +227,7 @@ class DiffusionFit(Fit):
         `_upper`; `counted_exits` says how often it was left. A stay lasts from reaching one centre
         until reaching another, and is infinite for a state that is never left.
         """
-        return describe_states(self._answers, self._wells, self.series, level)
+        return describe_states(self._answers, self._wells, self.series, self._stays, level)
 
     def checks(self) -> pd.DataFrame:
         """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
@@ -280,13 +280,13 @@ class DiffusionFit(Fit):
         return pd.DataFrame(columns)
 
     def panels(self, *, level: float = 0.95) -> list[Panel]:
-        """The drift, the record with its states, σ, the stationary density and the residuals."""
+        """The drift, the record, σ, the density, the potential and the residuals."""
         from .answers.plots import fit_panels
 
         return fit_panels(self, self._residuals.scores, level)
 
     def call(self) -> str:
-        """The Python call that makes this fit again; `Ellipsis` stands for your own function."""
+        """The Python call that makes this fit again; `Ellipsis` stands for what only you have."""
         law, series = self.law, self.series
         sigmas = law.sigma(law.sigma_knots)
         sigma = float(f"{sigmas[0]:.10g}") if np.allclose(sigmas / sigmas[0], 1) else ...
@@ -298,6 +298,7 @@ class DiffusionFit(Fit):
             family=law.family,
             method=None if law.method == "likelihood" else law.method,
             backward=series.backward or None,
+            subjects=None if series.subjects is None else ...,
         )
 
     def to_state(self) -> dict[str, Any]:
@@ -345,9 +346,12 @@ class DiffusionFit(Fit):
         return wells.as_one() if len(wells.centres) > 1 and self._cycle.dominates else wells
 
     @cached_property
+    def _stays(self) -> Stays:
+        return count_stays(self.series, self.law, self._answers.x[self._wells.centres])
+
+    @cached_property
     def _verdict(self) -> Verdict:
-        centres = self._answers.x[self._wells.centres]
-        exits = count_stays(self.series, self.law, centres)[1]
+        centres, exits = self._answers.x[self._wells.centres], self._stays.exits
         return judge(self, centres, exits, self._wells.probability, self._cycle)
 
     @cached_property

@@ -14,7 +14,7 @@ from ...core.types import FloatArray
 from ...stats.change import change_test
 from ..law import Law
 from ..series import Series
-from .cycle import Cycle
+from .cycle import REMEDY, Cycle
 from .residuals import Residuals
 
 _LEAST_STEPS = 15  # of one subject
@@ -62,7 +62,7 @@ MEANINGS = {
     "no cycle": (
         "No regular cycle drives the series.",
         "A regular cycle of {period} drives the series, and the model mistakes it for drift and "
-        "noise. Subtract the mean of each part of the cycle, and fit what is left.",
+        f"noise. {REMEDY}",
     ),
     "formula fits": (
         "The formula that was given fits at every level of the series.",
@@ -156,7 +156,7 @@ def _independent(residuals: Residuals, *, filtered: bool) -> float:
     levels = residuals.unexplained(np.where(residuals.ages > 1, means - starts, 0))
     if filtered:  # the fit has used the last few values as well, to find the state
         last = residuals.unexplained(residuals.recent_mean(starts, _FILTERED_WINDOW))
-        levels -= np.outer(levels @ last, last) / max(last @ last, 1e-9)
+        levels -= np.outer(levels @ last, last) / max(float(last @ last), 1e-9)
     return _least(
         [
             _zero_means(directions * past),

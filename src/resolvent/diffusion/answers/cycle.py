@@ -11,6 +11,8 @@ from ...stats.whitening import whitened
 from ..series import Series
 from .residuals import Residuals
 
+REMEDY = "Take it out with rv.stats.remove_cycle, or --transform deseason, and fit what is left."
+
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles
 _OVERSAMPLING = 4
 _LEAST_CYCLES = 3  # fewer could be a trend or a shift
@@ -46,7 +48,7 @@ class Cycle:
 
 
 def find_cycle(residuals: Residuals) -> Cycle:
-    """The periodogram's highest peak, with Davies' bound for a maximum over all frequencies."""
+    """The periodogram's highest peak, allowing for the search over frequencies (Baluev, 2008)."""
     ticks = residuals.ticks[residuals.steps] - residuals.ticks[0]
     width = max(ticks[-1] / _MOST_CELLS, 1.0)
     cells = np.bincount(np.rint(ticks / width).astype(int), residuals.directions)

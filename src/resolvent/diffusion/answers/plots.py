@@ -34,7 +34,7 @@ _LAGS = 20
 
 
 def fit_panels(fit: DiffusionFit, residuals: FloatArray, level: float) -> list[Panel]:
-    """The drift, the record, σ and the stationary density; for a page, the residuals too."""
+    """The drift, the record, σ, the density and the potential; for a page, the residuals too."""
     drift, sigma = fit.drift(level=level), fit.sigma(level=level)
     return [
         Panel(
@@ -53,9 +53,9 @@ def fit_panels(fit: DiffusionFit, residuals: FloatArray, level: float) -> list[P
             partial(_draw_density, fit, drift.axes["x"], level),
         ),
         Panel(
-            "The drift as a landscape: the series rolls downhill, and noise kicks it about.",
+            "The drift as a landscape, down which the series rolls. Uneven noise can hold it "
+            "elsewhere than at the bottom.",
             partial(_draw_potential, fit, level),
-            detail=True,
         ),
         Panel(
             "If the model holds, the points lie on the line.",

@@ -95,7 +95,7 @@ class Answers:
         """``log(-1/λ)`` of the slowest modes."""
         grid = self._generator(count).grid
         laws = self._coefficients(parameters, grid.x)
-        return -np.log(np.array([_rates(Generator(grid, law), count) for law in laws]))
+        return np.asarray(-np.log([_rates(Generator(grid, law), count) for law in laws]))
 
     def linear_log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
         """The same to first order about the estimate, from its eigenbasis alone."""

@@ -131,4 +131,4 @@ def _checked_rows(count: int) -> IntArray:
         return np.arange(count)
     order, spacing = np.arange(_STRETCHES), count // _STRETCHES
     firsts = order * spacing + (order * GOLDEN % 1 * (spacing - _STRETCH_ROWS)).astype(int)
-    return np.add.outer(firsts, np.arange(_STRETCH_ROWS)).ravel()
+    return np.ravel(firsts[:, None] + np.arange(_STRETCH_ROWS))

@@ -13,17 +13,19 @@ from ..estimation.unseen_error import widen_log_time
 from ..numerics.integrals import log_masses, log_sum
 from ..series import Series
 from .quantities import Answers
-from .stays import count_stays
+from .stays import Stays
 from .uncertainty import band, exponential
 from .wells import Wells
 
 
-def describe_states(answers: Answers, wells: Wells, series: Series, level: float) -> pd.DataFrame:
+def describe_states(
+    answers: Answers, wells: Wells, series: Series, stays_seen: Stays, level: float
+) -> pd.DataFrame:
     """A row for each state, with its modelled share and stay beside those counted in the series."""
     law, centres, borders = answers.law, answers.x[wells.centres], answers.x[wells.borders]
     places = band_from_draws(centres, wells.plausible_centres(borders), level=level)
     shares, (stays, counted) = np.ones((3, 1)), np.full((2, 3, 1), np.inf)
-    times, exits = count_stays(series, law, centres)
+    times, exits = stays_seen
     if (count := len(centres)) > 1:
         both = band(law, partial(_odds_and_stays, answers, wells), level=level, rough=True)
         odds, stay = both[:count], exponential(widen_log_time(both[count:], law, series))

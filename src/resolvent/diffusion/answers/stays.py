@@ -1,5 +1,7 @@
 """What the record itself shows of its states, with no help from the fitted drift."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.linalg import eigvalsh
@@ -13,6 +15,13 @@ _GAP = 10  # usual steps; a longer interval may hide a whole stay
 _ROUNDS = 5  # in which the rate of switching and the worth of gaps settle on each other
 _SAMPLED = 20_000  # pairs of values, for the record's own spectrum
 _FORGOTTEN = 0.1  # a lower correlation is too noisy to give a rate
+
+
+class Stays(NamedTuple):
+    """The time spent in each state, and the number of exits from it."""
+
+    times: FloatArray
+    exits: IntArray
 
 
 def counted_gap(series: Series, states: int) -> float:
@@ -52,14 +61,14 @@ def last_state(series: Series, law: Law, centres: FloatArray) -> IntArray:
     return np.asarray(reached[np.maximum.accumulate(np.where(known, np.arange(len(zone)), 0))])
 
 
-def count_stays(series: Series, law: Law, centres: FloatArray) -> tuple[FloatArray, IntArray]:
-    """The time spent in each state, and the number of exits from it.
+def count_stays(series: Series, law: Law, centres: FloatArray) -> Stays:
+    """The stays in the states at `centres`.
 
     A long gap may hide a whole stay. Two states that are left at rates adding up to r differ across
     a gap g as often as if it had been watched for ``(1 - exp(-r g)) / r``, so it counts as that.
     """
     if (count := len(centres)) == 1:
-        return np.ones(1), np.zeros(1, dtype=int)
+        return Stays(np.ones(1), np.zeros(1, dtype=int))
     state = last_state(series, law, centres)
     seen = (state[:-1] >= 0) & np.isfinite(series.intervals[1:])
     before, after, lengths = state[:-1][seen], state[1:][seen], series.intervals[1:][seen]
@@ -68,4 +77,4 @@ def count_stays(series: Series, law: Law, centres: FloatArray) -> tuple[FloatArr
     for _ in range(_ROUNDS):
         rate = 2 * np.mean(np.maximum(exits, 1) / np.maximum(times, series.dt))
         times = watched + np.bincount(before[gaps], -np.expm1(-rate * lengths[gaps]) / rate, count)
-    return times, exits
+    return Stays(times, exits)

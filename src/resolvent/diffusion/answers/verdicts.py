@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...core.types import FloatArray, IntArray
 from ...core.words import listed, number
-from .cycle import Cycle
+from .cycle import REMEDY, Cycle
 from .wells import LIKELY
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _obstacle(
     if cycle.dominates:
         return (
             f"The series follows a cycle of {cycle.length(series)}, so its highs and lows are not "
-            "states of its own. Subtract the mean of each part of the cycle, and fit what is left."
+            f"states of its own. {REMEDY}"
         )
     if not law.resolved:
         return "The values are all but independent, so only their stationary density is known."

@@ -77,16 +77,16 @@ def find_wells(answers: Answers, series: Series) -> Wells:
     peaks = [_peaks(np.where(visited, height, -np.inf)) for height in estimates]
     # If the speed is unknown, draws differ in it by more than a first-order change can follow.
     timed = draws if law.resolved else law.parameters[None]
-    gaps = np.exp(-np.diff(answers.linear_log_timescales(timed, max(2, *map(len, peaks)))))
+    gaps = -np.diff(answers.linear_log_timescales(timed, max(2, *map(len, peaks))))
 
     def chance(centres: list[int], parted: BoolArray) -> float:
         if np.any(np.diff(x[centres]) < _LEAST_ERRORS * law.measurement_error):
             return 0.0
         count = max(len(centres), 2)
-        fitted = np.mean(parted & (gaps[:, count - 2] >= _FITTED_GAP * count / (count - 1)))
-        return float(
-            fitted if fitted >= LIKELY else max(fitted, _counted_chance(answers, series, centres))
-        )
+        wide = gaps[:, count - 2] >= np.log(_FITTED_GAP * count / (count - 1))
+        if (fitted := float(np.mean(parted & wide))) >= LIKELY:
+            return fitted
+        return max(fitted, _counted_chance(answers, series, centres))
 
     found = [
         _merged(*view, x, few, chance)
@@ -143,7 +143,7 @@ def _counted_chance(answers: Answers, series: Series, centres: list[int]) -> flo
     """That the record's own gap is wide. From n switches, its log has a variance of about 2/n."""
     if (count := len(centres)) == 1:
         return 0.0
-    exits = count_stays(series, answers.law, answers.x[centres])[1]
+    exits = count_stays(series, answers.law, answers.x[centres]).exits
     if exits.min() < _MANY_EXITS:
         return 0.0
     excess = np.log(counted_gap(series, count) / _COUNTED_GAP / (count / (count - 1)) ** 2)

@@ -44,7 +44,7 @@ def widen_log_time(band: Estimate, law: Law, series: Series) -> Estimate:
     if not _applies(law):
         return band
     excess = _excess(law, series, np.clip(_sample(series), *law.domain), band.level)
-    return _reaching(band, -np.log1p(-min(np.median(excess), _MOST_EXCESS)))
+    return _reaching(band, -np.log1p(-min(float(np.median(excess)), _MOST_EXCESS)))
 
 
 def _applies(law: Law) -> bool:
