@@ -44,7 +44,7 @@ def cosine_count(rows: int) -> int:
 
 def slow_band(values: FloatArray, correlations: FloatArray) -> FloatArray:
     """The slow band of standardised values' cosine transform, with two lags filtered out."""
-    rows, (first, second) = len(values), _short_filter(values, correlations)
+    rows, (first, second) = len(values), short_filter(values, correlations)
     filtered = values[1:] - first * values[:-1]
     filtered -= second * np.append(values[0], values[:-2])
     filtered -= filtered.sum() / (rows - 1)
@@ -57,7 +57,7 @@ def slow_band(values: FloatArray, correlations: FloatArray) -> FloatArray:
     )
 
 
-def _short_filter(values: FloatArray, correlations: FloatArray) -> tuple[float, float]:
+def short_filter(values: FloatArray, correlations: FloatArray) -> tuple[float, float]:
     """An autoregression's weights. The second is for a smooth series, which one lag overshoots."""
     rows = len(values)
     # As in Burg's estimate, the end rows count half, for they have one neighbour.

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.types import FloatArray
 from ..dependence import Inflation, autocorrelations, variance_inflation
 from ..scaling import standardised
-from ..spectrum import LEAST_DOF
+from ..spectrum import LEAST_DOF, short_filter
 from .blocks import Blocks, CutBlocks, LocalBlocks, slow_trend, trend_degree
 from .diagnosis import STRICT
 from .samples import Order
@@ -23,7 +23,7 @@ def tune_blocks(table: FloatArray, order: Order, signal: FloatArray, length: int
         sizes = [variance_inflation(column, order.runs) for column in np.abs(standardised(table))]
         clustered = [one.memory for one in sizes if one.pvalue < STRICT]
         length = block_length(max([inflation.memory, *clustered]), rows)
-    kept = _kept_by_blocks(inflation.memory, length, entry, order)
+    kept = _kept_by_blocks(_lasting_memory(entry, inflation, order), length, entry, order)
     dof = 1.5 * rows / length  # that of Bartlett's window
     if order.stretches is None:
         return Blocks(length=length, kept=kept, dof=dof)
@@ -34,9 +34,10 @@ def tune_local(table: FloatArray, order: Order, signal: FloatArray, length: int 
     """For what is left of the `signal` about its trend, which has taken some of its memory."""
     rows = table.shape[1]
     entry, inflation = _most_persistent(signal - slow_trend(signal), order)
-    taken = ((trend_degree(rows) + 1) * (1 + inflation.memory) + 2 * inflation.memory) / rows
-    memory = min(inflation.memory + taken, 1 - 1 / rows)
-    length = length or block_length(memory, rows)
+    memory = _lasting_memory(entry, inflation, order)
+    taken = ((trend_degree(rows) + 1) * (1 + memory) + 2 * memory) / rows
+    memory = min(memory + taken, 1 - 1 / rows)
+    length = length or block_length(max(memory, inflation.memory), rows)
     reach = max(round(_LOCAL_SHARE * rows), length)
     # Blocks also lose what they share with the local mean and with the trend.
     shared = (1 - length / (2 * reach)) * (1 - length / rows)
@@ -50,7 +51,7 @@ def tune_sieve(table: FloatArray, order: Order, signal: FloatArray) -> Scheme:
     """For a first-order autoregression, the estimated long-run variance is too small by a share
     ``4 factor / n``, and has ``n / (2 factor)`` degrees of freedom."""
     coefficients, residuals = fit_vector_autoregression(table, order.runs)
-    factor = _factor(_most_persistent(signal, order)[1].memory)
+    factor = _factor(_lasting_memory(*_most_persistent(signal, order), order))
     share = max(factor, len(coefficients)) / table.shape[1]
     return Sieve(
         coefficients=coefficients,
@@ -73,6 +74,14 @@ def block_length(memory: float, rows: int) -> int:
 def _most_persistent(signal: FloatArray, order: Order) -> tuple[FloatArray, Inflation]:
     found = ((entry, variance_inflation(entry, order.runs)) for entry in signal)
     return max(found, key=lambda pair: pair[1].memory)
+
+
+def _lasting_memory(entry: FloatArray, inflation: Inflation, order: Order) -> float:
+    """A smooth or cycling series forgets sooner than its neighbouring rows suggest."""
+    values = standardised(entry)
+    _, second = short_filter(values, autocorrelations(values, 2, order.runs))
+    factor = max(_factor(abs(inflation.lag_one)) * _factor(second), inflation.factor, 1)
+    return (factor - 1) / (factor + 1)
 
 
 def _kept_by_blocks(memory: float, length: int, entry: FloatArray, order: Order) -> float:
