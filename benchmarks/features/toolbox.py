@@ -101,6 +101,14 @@ FEATURES = [
         "the two transforms",
         lambda x: pywt.waverec(pywt.wavedec(x, "sym4"), "sym4"),
     ),
+    feature(
+        "remove_cycle",
+        (120, 12_000, 120_000),
+        lambda n: normal(n) + np.sin(np.arange(n) * np.pi / 6),
+        partial(stats.remove_cycle, period=12),
+        "each month's mean taken off",
+        lambda x: x.reshape(-1, 12) - x.reshape(-1, 12).mean(axis=0),
+    ),
     on_values("sure_threshold", stats.sure_threshold, *ONE_SORT),
     on_values(
         "soft_threshold",

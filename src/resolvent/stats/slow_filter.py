@@ -1,7 +1,6 @@
 """The filter for white noise over a slow autoregression, which a few lags cannot whiten."""
 
 import numpy as np
-from scipy.fft import dct, idct
 
 from ..core.types import FloatArray
 from .autoregression import EXACT_FIT, Autoregression
@@ -22,6 +21,8 @@ def slow_innovations(series: FloatArray, noise: FloatArray, rival: Autoregressio
     n = len(series)
     if n < _LEAST_ROWS or not rival.order or np.var(noise) <= EXACT_FIT:
         return rival.innovations(series)
+    from scipy.fft import dct, idct
+
     cuts = np.append(np.geomspace(_SKIPPED, n, _POOLS), np.linspace(_SKIPPED, n, _POOLS))
     edges = np.unique(cuts.round().astype(np.intp))
     centres, counts = (edges[:-1] + edges[1:] - 1) / 2, np.diff(edges)
