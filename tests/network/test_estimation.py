@@ -264,6 +264,7 @@ def test_arch_is_covered_where_the_squares_have_heavy_tails(tmp_path):
     sample = [rv.network.fit_arch(model.simulate(2000, rng=seed)) for seed in range(30)]
     bands = [fit.coefficients(at)[:, 0, 0, 0] for fit in sample]
     assert np.mean([covers(band, np.full(10, 0.4)) for band in bands]) > 0.91
+    assert sample[0].call() == "rv.network.fit_arch(data, lags=1)"
     sample[0].save(tmp_path / "fit.npz")
     loaded = rv.load(tmp_path / "fit.npz").coefficients(at)[:, 0, 0, 0]
     np.testing.assert_allclose(loaded.upper, bands[0].upper)

@@ -116,7 +116,7 @@ def test_the_overview_draws_each_link_and_its_course(fit):
         figure = fit.plot()
     axes = {ax.get_title("left"): ax for ax in figure.axes}
     assert len(axes["Who drives whom (source → target)"].patches) == len(fit.edges())
-    course = axes[r"source rain → target \$river\$"].lines[0].get_ydata()
+    course = axes[r"rain → \$river\$"].lines[0].get_ydata()
     assert_array_equal(course, fit.coefficients().value[:, 0, 1, 0])
 
 
@@ -130,7 +130,7 @@ def test_the_report_holds_every_picture(fit, tmp_path):
 @pytest.mark.parametrize("series", [1, 3, 30])
 def test_white_noise_is_summarised_and_drawn(series):
     fit = rv.fit_network(np.random.default_rng(2).normal(size=(120, series)))
-    assert "none found" in fit.summary()
+    assert ("none found" if series > 1 else "the one before it") in fit.summary()
     with offscreen():
         assert fit.plot().axes
         assert fit.plot_graph().axes[0].get_title("left") == "No link found"

@@ -206,6 +206,8 @@ class NetworkFit(Answers, Fit):
 
     def call(self) -> str:
         """The Python call that makes this fit again."""
+        if self.path.panel.squares:
+            return format_call("network.fit_arch", lags=self.lags)
         options = self.path.options
         return format_call(
             "fit_network",

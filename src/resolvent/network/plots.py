@@ -55,7 +55,7 @@ def fit_panels(fit: NetworkFit, level: float) -> list[Panel]:
     if fit.edges().empty and len(fit.edges(directed=False)):
         panels, details = [*changed, conditional], [directed]
     else:
-        panels = [*changed, directed, *_link_panels(fit, level)][:PANELS_SHOWN]
+        panels = [*changed, directed, *_link_panels(fit, level, changes)][:PANELS_SHOWN]
         details = [conditional]
     if 1 < len(fit.names) <= MOST_CONNECTED_SERIES:
         details += _connectedness_panels(fit, level)
@@ -87,7 +87,8 @@ def _draw_change(fit: NetworkFit, change: Any, level: float, ax: Axes) -> None:
     times = curve.axes["time"]
     x = positions(ax, times)
     draw_band(ax, x, curve, colour=RED)
-    first, last = times.searchsorted([change.time, change.end]).clip(0, len(x) - 1)
+    first = min(times.searchsorted(change.time), len(x) - 1)
+    last = max(times.searchsorted(change.end, side="right") - 1, first)
     ax.axvspan(x[first], x[last], color=GREY, alpha=0.15, linewidth=0)
     rows = np.arange(len(x))
     levels = np.where((first <= rows) & (rows <= last), change.after, change.before)
@@ -97,18 +98,20 @@ def _draw_change(fit: NetworkFit, change: Any, level: float, ax: Axes) -> None:
     set_title(ax, f"{literal(change.source)} {join} {literal(change.target)}")
 
 
-def _link_panels(fit: NetworkFit, level: float) -> list[Panel]:
+def _link_panels(fit: NetworkFit, level: float, drawn: pd.DataFrame) -> list[Panel]:
     """The links that move, then the strongest; with no link, the pairs that came nearest."""
     shown = ranked(fit.edges()).sort_values("kind", ascending=False, kind="stable")[:LINKS_SHOWN]
     coefficients = fit.coefficients(level=level)
     if shown.empty:
         shown = _candidates(fit, coefficients)
+    repeats = {(row.source, row.target, row.lag) for row in drawn.itertuples()}
     return [
         Panel(
             f"{arrow(edge)}: {_KINDS[str(edge.kind)]}, with its {percent(level)} band.",
             partial(_draw_link, course(fit, coefficients, edge), edge),
         )
         for edge in shown.itertuples()
+        if (edge.source, edge.target, edge.lag) not in repeats
     ]
 
 

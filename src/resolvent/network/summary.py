@@ -130,7 +130,9 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
         [_count(directed, p * (p - 1), DIRECTED), *_leading_links(fit, directed, level)],
         [_count(conditional, p * (p - 1) // 2, CONDITIONAL)],
     ]
-    if directed.empty and len(conditional):
+    if p == 1:
+        graphs = [[_own_past(fit, level)], []]
+    elif directed.empty and len(conditional):
         graphs.reverse()
     headline = map(_dated_change, changes[: int(is_sudden(fit))].itertuples())
     findings = [*headline, *graphs[0], *graphs[1], _change(fit, changes)]
@@ -145,6 +147,13 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
     heading = f"Network of {p:,} series at {counted(fit.lags, 'lag')}"
     notes, cautions = _notes(fit, level), _cautions(fit)
     return Summary(heading, findings, dict(tables), notes, checks=fit.checks(), cautions=cautions)
+
+
+def _own_past(fit: NetworkFit, level: float) -> str:
+    mean = fit.mean_coefficients(level=level)[0, 0, 0]
+    what = "Each square" if fit.path.panel.squares else "Each value"
+    weight = interval(mean.value, mean.lower, mean.upper)
+    return f"{what} depends on the one before it by a coefficient that averages {weight}."
 
 
 def _dated_change(change: Any) -> str:
