@@ -114,6 +114,53 @@ def test_a_series_that_has_stopped_is_forecast_to_stay_so(days):
     assert fit.forecast(seen=[60.0, 61.0]).value.min() > 50
 
 
+def dated(curves):
+    return pd.Series(curves.ravel(), pd.date_range("2024-01-01", periods=curves.size, freq="h"))
+
+
+def test_a_site_that_now_shuts_at_weekends_is_forecast_to_do_so():
+    curves, days = meter(215), np.arange(215)
+    curves[(days > 185) & (days % 7 >= 5)] = 0
+    fit = rv.fit_curves(dated(curves)).ahead(9)  # on a Friday night, after four such weekends
+    closed = np.isin(np.arange(9), [0, 1, 7, 8])
+    np.testing.assert_array_equal(fit.peak(9).value == 0, closed)
+    assert fit.peak(9).upper.min() > 50
+    shut = ~fit.scenarios(2000, 9, rng=0).any(axis=2)
+    np.testing.assert_allclose(
+        shut.mean(axis=0), [0.8, 0.8, 0, 0, 0, 0, 0, 2 / 3, 2 / 3], atol=0.04
+    )
+    assert "as in the last 4 days on its weekday" in fit.summary().cautions[0]
+    assert fit.forecast(2, seen=[60.0]).value.any(axis=1).tolist() == [True, False]
+
+
+def test_a_site_that_reopens_after_three_weeks_is_forecast_to_stay_open():
+    curves = meter(215)
+    curves[192:213] = 0
+    fit = rv.fit_curves(dated(curves))
+    assert fit.forecast(7).value.min() > 40
+    assert not fit.summary().cautions
+
+
+def test_days_of_a_code_for_no_reading_are_not_forecast_to_go_on():
+    curves = meter(110)
+    curves[-5:] = -9999
+    fit = rv.fit_curves(curves)
+    assert fit.forecast().lower.min() > 40
+    assert "Since curve 105" in fit.summary().cautions[0]
+
+
+def test_a_lone_reading_is_not_a_stuck_curve():
+    curves = meter()
+    curves[-1, :-1] = np.nan
+    assert not rv.fit_curves(curves).summary().cautions
+
+
+def test_a_change_of_unit_that_is_still_set_aside_draws_a_caution():
+    curves = meter()
+    curves[-2:] *= 1000
+    assert "Since curve 98" in rv.fit_curves(curves).summary().cautions[0]
+
+
 @pytest.mark.parametrize("points", [9, 24])
 def test_a_last_reading_that_falls_short_is_set_aside(points):
     rng = np.random.default_rng(0)

@@ -10,11 +10,13 @@ from .outlook import Outlook
 
 _FAR_BEYOND = 0.25  # of a covariate's past range; a new record is seldom more than this outside it
 _SHORTFALL, _UNLIKELY = 0.03, 0.01  # of coverage below its level, and of that by chance
+_FOR_A_FAULT = "The forecast takes that for a fault in the readings, and is wrong if it is real."
 
 
 def about_outlook(outlook: Outlook) -> list[str]:
-    """Of stuck curves, a wild last value and unheard-of covariates."""
-    return [*_stuck(outlook), *_wild_end(outlook), *_unheard_of(outlook)]
+    """Of stuck curves, wild latest values and unheard-of covariates."""
+    kinds = _stuck, _recurring, _wild_curves, _wild_end, _unheard_of
+    return [caution for kind in kinds for caution in kind(outlook)]
 
 
 def about_coverage(scores: pd.DataFrame, count: int, level: float) -> list[str]:
@@ -29,16 +31,38 @@ def about_coverage(scores: pd.DataFrame, count: int, level: float) -> list[str]:
 
 def _stuck(outlook: Outlook) -> list[str]:
     halts, table = outlook.halts, outlook.table
-    if halts is None or not (length := int(halts.lengths[0])):
+    if halts is None or halts.recurring[0, 0] or not (length := int(halts.lengths[0, 0])):
         return []
-    taken = (
-        "The forecast takes that to go on."
-        if halts.lasting[0]
-        else "The forecast takes that for a fault in the readings, and is wrong if it is real."
-    )
+    taken = "The forecast takes that to go on." if halts.lasting[0, 0] else _FOR_A_FAULT
     since = curve_name(table, table.stop - length)
     lasted = counted(length, table.clock.noun)
-    return [f"Every value has been {halts.values[0]:g} for {lasted}, since {since}. {taken}"]
+    return [f"Every value has been {halts.values[0, 0]:g} for {lasted}, since {since}. {taken}"]
+
+
+def _recurring(outlook: Outlook) -> list[str]:
+    halts, table = outlook.halts, outlook.table
+    if halts is None or not halts.recurring.any():
+        return []
+    step = int(halts.recurring[:, 0].argmax())
+    place = "on its weekday" if table.clock.days_apart == 1 else "at its place in the cycle"
+    return [
+        f"Every value of {curve_name(table, table.stop + step)} is forecast to be "
+        f"{halts.values[step, 0]:g}, as in the last "
+        f"{counted(int(halts.lengths[step, 0]), table.clock.noun)} {place}."
+    ]
+
+
+def _wild_curves(outlook: Outlook) -> list[str]:
+    """Of the latest curves, if they were set aside whole and are not stuck."""
+    table, halts = outlook.table, outlook.halts
+    rows = np.arange(table.stop - outlook.lead, table.stop)
+    rows = rows[table.recorded[rows]]
+    if not rows.size or outlook.seen.size or (halts is not None and halts.lengths[0, 0]):
+        return []
+    return [
+        f"Since {curve_name(table, rows[0])} the values have been far from all before, as after a "
+        f"change of meter or of unit. {_FOR_A_FAULT}"
+    ]
 
 
 def _wild_end(outlook: Outlook) -> list[str]:
@@ -50,7 +74,7 @@ def _wild_end(outlook: Outlook) -> list[str]:
         return []
     return [
         f"The last value, {table.values[row, point]:g} at {label(table.grid.labels[point])}, "
-        "leaps away from those before it and was set aside, as a partly filled interval would be."
+        f"leaps away from those before it. {_FOR_A_FAULT}"
     ]
 
 

@@ -77,8 +77,8 @@ def peak_times(outlook: Outlook) -> pd.DataFrame:
     """The frame of `CurveFit.peak_time`. Points that tie share the peak."""
     table, rows = outlook.table, outlook.origins[0] + np.arange(outlook.steps)
     chances = np.zeros((len(rows), len(table.grid)))
-    if outlook.halts is None or not outlook.halts.lasting[0]:
-        for step, curves in enumerate(outlook.ensembles()):
+    for step, curves in enumerate(outlook.ensembles()):
+        if outlook.halts is None or not outlook.halts.lasting[step, 0]:
             tops = curves == curves.max(axis=1, keepdims=True)
             tops = tops[~tops.all(axis=1)]
             chances[step] = (tops / tops.sum(axis=1, keepdims=True)).sum(axis=0) / len(curves)

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.types import FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
 from ..estimation.forecaster import Forecaster
 from ..estimation.spread import moving_mean
+from ..estimation.support import Pull
 from .deviations import Completion, Deviations, Shocks, propagate, replayed, resampled
 from .halts import Halts
 from .quantiles import band_multiplier, central_interval
@@ -75,8 +76,8 @@ class Outlook:
             arms[step - first] = max(multiplier, least * bool(step)) * se[step - first]
         centre = means[first:]
         lower, upper = centre - arms, centre + arms
-        for pull in self.forecaster.pulls:
-            likely = (pull.chance(centre) > (1 - level) / 2) & (se > 0)
+        for pull, holds in self._pulls:
+            likely = (pull.chance(centre) > (1 - level) / 2) & (se > 0) & holds[:, None]
             np.minimum(lower, pull.value, out=lower, where=likely)
             np.maximum(upper, pull.value, out=upper, where=likely)
         band = Interval(self.bounded(centre), self.bounded(lower), self.bounded(upper), se)
@@ -109,9 +110,9 @@ class Outlook:
         paths = np.empty((size, self.steps, pool.shape[1]))
         for step, deviations in self._deviations(resampled(pool, size, rng), 0):
             paths[:, step] = self._curves(step, 0, deviations)
-        if self.halts is not None and self.halts.lasting[0]:
-            ended = self.halts.chance_of_ending(np.arange(self.steps) + 1)[:, 0]
-            paths[rng.random((size, 1)) > ended] = self.halts.values[0]
+        if self.halts is not None and self.halts.lasting.any():
+            halted = rng.random((size, 1)) > self.halts.chance_of_ending[:, 0]
+            np.copyto(paths, self.halts.values, where=halted[..., None])
         return paths
 
     def ensembles(self) -> Iterator[FloatArray]:
@@ -128,13 +129,13 @@ class Outlook:
         """
         if self.halts is None or not self.halts.lasting.any():
             return usual
-        steps = np.arange(first, self.steps)
-        still = np.outer(self.halts.values, np.ones(len(self.table.grid)))
-        lasting, doubtful = self.halts.lasting, self.halts.chance_of_ending(steps + 1) > 1 - level
+        still = self.halts.values[first:, :, None] * np.ones(len(self.table.grid))
+        lasting = self.halts.lasting[first:]
+        doubtful = self.halts.chance_of_ending[first:] > 1 - level
         if of is None:
-            lasting, doubtful = lasting[:, None], doubtful[..., None]
+            lasting, doubtful = lasting[..., None], doubtful[..., None]
         else:
-            still = np.array([of(still, step) for step in range(first, self.steps)])
+            still = np.array([of(curves, step) for step, curves in enumerate(still, first)])
         value = np.where(lasting, still, usual.value)
         lower = np.where(doubtful, np.minimum(usual.lower, value), value)
         upper = np.where(doubtful, np.maximum(usual.upper, value), value)
@@ -142,8 +143,11 @@ class Outlook:
 
     @cached_property
     def halts(self) -> Halts | None:
-        """The stuck curves just before the origins; None if no curve is missing there."""
-        return Halts.before(self.table, self.origins, self.lead, self.seen) if self.lead else None
+        """The stuck curves that lead up to the forecasts; None if there are none at all."""
+        if not len(self.table.ignored):
+            return None
+        cycle = self.forecaster.design.cycle
+        return Halts.before(self.table, self.origins, self.steps, self.seen, cycle)
 
     def bounded(self, values: FloatArray, origin: int | slice = slice(None)) -> FloatArray:
         """`values`, (..., origins, points), within the user's bounds and the data's own."""
@@ -219,14 +223,24 @@ class Outlook:
         mean, scale = (one[step, origin] for one in self.paths)
         curves = scale * deviations.total
         curves += mean
-        for pull in self.forecaster.pulls:
-            curves[
-                pull.ranks[deviations.members] < pull.chance(mean + scale * deviations.inherited)
-            ] = pull.value
+        for pull, holds in self._pulls:
+            if holds[origin]:
+                chances = pull.chance(mean + scale * deviations.inherited)
+                curves[pull.ranks[deviations.members] < chances] = pull.value
         curves = self.forecaster.support.rounded(curves)
         if not step and (seen := self.seen.shape[1]):
             curves[:, :seen] = mean[:seen]
         return self.bounded(curves, origin)
+
+    @cached_property
+    def _pulls(self) -> list[tuple[Pull, BoolArray]]:
+        """Each atom's pull, and the origins at which it still acts."""
+        pairs = zip(self.forecaster.pulls, self.forecaster.support.atoms, strict=True)
+        return [(pull, atom.holds(self._past, self.origins, self.seen)) for pull, atom in pairs]
+
+    @cached_property
+    def _past(self) -> FloatArray:
+        return self.table.trusted(0, self.origins[-1])
 
     @property
     def _has_bounds(self) -> bool:
@@ -239,7 +253,7 @@ class Outlook:
         bounds = np.tile(np.reshape(forecaster.settings.bounds, (2, 1)), len(origins))
         for atom in forecaster.support.atoms:
             end, furthest = (0, np.fmin) if atom.side < 0 else (1, np.fmax)
-            past = furthest.accumulate(furthest.reduce(self.table.trusted(0, origins[-1]), axis=1))
+            past = furthest.accumulate(furthest.reduce(self._past, axis=1))
             seen = furthest.reduce(self.seen, axis=1, initial=atom.value)
             bound = atom.bound(furthest(past[origins - 1], seen))
             bounds[end] = bound.clip(*forecaster.settings.bounds)

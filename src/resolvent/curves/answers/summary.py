@@ -15,6 +15,7 @@ from ...core.words import counted, interval, label, listed, number, percent, pva
 from ..data.clock import DAY
 from ..data.table import Table
 from ..estimation.forecaster import Forecaster
+from ..estimation.screening import LEAST_STUCK
 from ..estimation.terms import CYCLE, SEASON, TREND
 from ..settings import Settings, check_settings
 from .cautions import about_coverage, about_outlook
@@ -234,8 +235,10 @@ def _what_was_ignored(ignored: pd.DataFrame) -> list[str]:
     if ignored.empty:
         return []
     series, curve, point, value = (ignored[name].iloc[0] for name in ignored)
+    stuck = ignored.groupby(["series", "curve", "value"]).size().min() >= LEAST_STUCK
+    reason = "stuck at one number" if stuck else "too wild to be real"
     return [
-        f"Taken as missing: {counted(len(ignored), 'value')} too wild to be real, "
+        f"Taken as missing: {counted(len(ignored), 'value')} {reason}, "
         f"{'such as ' * (len(ignored) > 1)}{series} {value:g} at point {label(point)} of curve "
         f"{label(curve)}."
     ]

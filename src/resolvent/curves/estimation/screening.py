@@ -21,7 +21,7 @@ _OWN_CLIFF = 12.0  # times the curve's own median jump; a curve that is rough al
 _ROUNDING = 1e-9
 _RARE, _FEW = 0.05, 2  # what happens in more curves than this share, and this number, is real
 _RECENT = 7  # curves whose median a suspect is set against, so that a lasting change is believed
-_LEAST_STUCK = 4  # points
+LEAST_STUCK = 4  # points
 _SAMPLE = 31  # curves whose median is the usual curve
 _FLAG_SHARE = 0.8  # a covariate with one value this often marks events with its other values
 # Common codes for "no reading". They never set a limit, so they are wild however often they come,
@@ -53,11 +53,11 @@ class Screen:
         """The limits that the first `count` rows set, and the wild cells among those rows."""
         rows = np.flatnonzero(table.recorded[:count])
         order = np.argsort(table.grid.positions)
-        centre = _median(_uncoded(table.values[rows[:: len(rows) // _SAMPLE + 1]]))
+        centre = _median(uncoded(table.values[rows[:: len(rows) // _SAMPLE + 1]]))
         centre[order] = interpolate(centre[None, order])[0][0]
         sizes = jumps, distances, lows, highs = _sizes(table.values[:count], centre, order)
         if _is_code(sizes[2:]).any():
-            jumps, distances = _sizes(_uncoded(table.values[:count]), centre, order)[:2]
+            jumps, distances = _sizes(uncoded(table.values[:count]), centre, order)[:2]
         level, rare = lows[rows] == highs[rows], rare_count(len(rows))
         varied = rows[~level]
         far = _limit(distances[rows], rare, _FAR)
@@ -103,7 +103,7 @@ class Screen:
             if _is_an_event(table, row):
                 wild &= wild.mean() < 0.5
             else:
-                wild |= stuck[index] and len(points) >= _LEAST_STUCK
+                wild |= stuck[index] and len(points) >= LEAST_STUCK
                 wild |= jumps[index] > self.cliff and _cut_off(offsets, self.cliff / 2)
                 wild[-1] |= jumps[index] > record and _ends_in_a_leap(offsets, record)
             cells += [(row, point) for point in np.sort(points[wild])]
@@ -128,7 +128,7 @@ def _ends_in_a_leap(offsets: FloatArray, record: float) -> bool:
 
 def covariate_limits(values: FloatArray) -> tuple[float, float]:
     """The range outside which a covariate with these past `values` is wild, unless that lasts."""
-    values = _uncoded(values)
+    values = uncoded(values)
     lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     lows, highs = lows[~np.isnan(lows)], highs[~np.isnan(lows)]
     if len(lows) <= _FEW:
@@ -156,7 +156,8 @@ def _is_code(values: FloatArray) -> BoolArray:
     return np.asarray(_CODES.take(_CODES.searchsorted(sizes), mode="clip") == sizes)
 
 
-def _uncoded(values: FloatArray) -> FloatArray:
+def uncoded(values: FloatArray) -> FloatArray:
+    """`values`, with NaN for the common codes for no reading."""
     return np.where(_is_code(values), np.nan, values)
 
 
@@ -167,7 +168,7 @@ def rare_count(count: int) -> int:
 
 def _recent(values: FloatArray, row: int) -> FloatArray:
     """The median of the rows just before; the very first rows are judged together."""
-    return _median(_uncoded(values[max(row - _RECENT, 0) : max(row, _RECENT)]))
+    return _median(uncoded(values[max(row - _RECENT, 0) : max(row, _RECENT)]))
 
 
 def _sizes(curves: FloatArray, centre: FloatArray, order: IntArray) -> FloatArray:

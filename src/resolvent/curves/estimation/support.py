@@ -60,6 +60,21 @@ class Atom:
         beyond: FloatArray = np.fmax(self.side * (extremes - self.value), 0)
         return self.value + 2 * self.side * beyond
 
+    def _verdicts(self, curves: FloatArray) -> IntArray:
+        """For each curve: 1 if the atom stopped it, -1 if it went through, 0 if it kept away."""
+        at = np.count_nonzero(curves == self.value, axis=1)
+        beyond = np.count_nonzero(self.side * curves > self.side * self.value, axis=1)
+        return np.where(beyond > at, -1, np.sign(at))
+
+    def holds(self, curves: FloatArray, origins: IntArray, seen: FloatArray) -> BoolArray:
+        """Whether it stopped the latest curve to reach it, of those before or `seen` at `origins`.
+
+        If not, the limit has been lifted, as when a car park is enlarged.
+        """
+        past, now = self._verdicts(curves), self._verdicts(seen)
+        latest = np.maximum.accumulate(np.abs(past) * np.arange(len(past)))
+        return np.asarray(np.where(now, now, past[latest[origins - 1]]) >= 0)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pull:
