@@ -30,6 +30,9 @@ _SUSPECT_ALLOWANCE = 1.4
 # Smoothing the fit again shows only part of its bias. The factor for each profile was set by
 # simulation, on trends, waves, jumps and episodes.
 _BIAS_ALLOWANCE = np.array([3.5, 1.65, 2.0, 2.2])
+# A curve of more standard errors than this hides no jump, which would have been made an episode.
+# Its allowance fades, and fastest if it is a plain trend.
+_CLEAR_CURVE = 10.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -156,8 +159,11 @@ def _movement(varying: _Varying, candidates: Candidates) -> Movement:
     factor = covariance_factor(fit.covariance).reshape(shape)
     factor *= np.sqrt(candidates.excess[which])[:, None]
     bias = (fit.covariance @ (fit.precision * fit.coefficients)).reshape(shape[:2])
-    bias *= _BIAS_ALLOWANCE[candidates.profile[which]]
     episodes, turned = candidates.smoothing.shape[-1] - 1, np.zeros_like(bias)
+    squares = (fit.coefficients**2 / fit.covariance.diagonal()).reshape(shape[:2])
+    clarity = np.maximum(np.sqrt(squares[episodes:].sum(axis=0)) / _CLEAR_CURVE, 1)
+    profile = candidates.profile[which]
+    bias *= _BIAS_ALLOWANCE[profile] / np.where(profile == 0, clarity**3, clarity)
     turned[episodes:] = quarter_turn(len(bias) + 1 - episodes) @ bias[episodes:]
     return Movement(varying.target, varying.regressors, np.dstack([factor, bias, turned]))
 
