@@ -232,3 +232,20 @@ def test_future_covariates_with_no_times_follow_the_clock_change():
     fit = rv.fit_curves(past, exog=["temperature", "holiday"])
     timed, untimed = (fit.forecast(2, exog=one).value for one in (future, future.to_numpy()))
     np.testing.assert_allclose(timed[1], untimed[1], atol=0.5)
+
+
+@pytest.mark.parametrize("method", ["auto", "tikhonov", "kernel"])
+@pytest.mark.parametrize("kind", ["noisy", "gaps", "two shapes"])
+def test_tuning_in_the_span_of_wide_curves_changes_nothing(monkeypatch, method, kind):
+    curves = np.random.default_rng(0).normal(size=(50, 300)).cumsum(axis=1)
+    curves[1:] += 0.7 * curves[:-1]
+    if kind == "gaps":
+        curves[[9, 30]], curves[20, 5:40] = np.nan, np.nan
+    elif kind == "two shapes":
+        curves = curves[:, [20, 299]] @ curves[:2]
+    narrowed = rv.fit_curves(curves, method=method).forecast(2)
+    monkeypatch.setattr("resolvent.curves.estimation.tuning._LEAST_WIDTH", 300)
+    plain = rv.fit_curves(curves, method=method).forecast(2)
+    for part in ("value", "upper"):
+        gap = getattr(narrowed, part) - getattr(plain, part)
+        assert np.abs(gap).max() < 1e-7 * plain.se.max()

@@ -155,10 +155,11 @@ def test_a_lone_reading_is_not_a_stuck_curve():
     assert not rv.fit_curves(curves).summary().cautions
 
 
-def test_a_change_of_unit_that_is_still_set_aside_draws_a_caution():
-    curves = meter()
-    curves[-2:] *= 1000
-    assert "Since curve 98" in rv.fit_curves(curves).summary().cautions[0]
+@pytest.mark.parametrize(("days", "words"), [(2, "Since curve 108"), (14, "may be too narrow")])
+def test_a_change_of_unit_draws_a_caution(days, words):
+    curves = meter(110)
+    curves[-days:] *= 1000
+    assert words in rv.fit_curves(curves).summary().cautions[0]
 
 
 @pytest.mark.parametrize("points", [9, 24])

@@ -10,12 +10,13 @@ from .outlook import Outlook
 
 _FAR_BEYOND = 0.25  # of a covariate's past range; a new record is seldom more than this outside it
 _SHORTFALL, _UNLIKELY = 0.03, 0.01  # of coverage below its level, and of that by chance
+_VAST, _VAST_CURVES = 10, 3  # errors this many times their usual size, in so many curves running
 _FOR_A_FAULT = "The forecast takes that for a fault in the readings, and is wrong if it is real."
 
 
 def about_outlook(outlook: Outlook) -> list[str]:
-    """Of stuck curves, wild latest values and unheard-of covariates."""
-    kinds = _stuck, _recurring, _wild_curves, _wild_end, _unheard_of
+    """Of stuck curves, wild latest values, vast latest errors and unheard-of covariates."""
+    kinds = _stuck, _recurring, _wild_curves, _wild_end, _astray, _unheard_of
     return [caution for kind in kinds for caution in kind(outlook)]
 
 
@@ -75,6 +76,20 @@ def _wild_end(outlook: Outlook) -> list[str]:
     return [
         f"The last value, {table.values[row, point]:g} at {label(table.grid.labels[point])}, "
         f"leaps away from those before it. {_FOR_A_FAULT}"
+    ]
+
+
+def _astray(outlook: Outlook) -> list[str]:
+    """Bands follow the errors' size only slowly, so they lag behind a great change."""
+    forecaster, table = outlook.forecaster, outlook.table
+    usual = forecaster.spread.size.mean()
+    vast = np.abs(forecaster.errors[-_VAST_CURVES:]).mean(axis=1) > _VAST * usual
+    if not vast.all() or forecaster.support.is_sparse:
+        return []
+    return [
+        f"The last {counted(_VAST_CURVES, table.clock.noun)} were each over {_VAST} times as far "
+        "from their forecasts as is usual, so the ranges may be too narrow. If the meter or the "
+        "unit has changed, convert the older rows."
     ]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, lapack
 
 from ...core.types import FloatArray
 
@@ -24,14 +24,19 @@ class Components:
         return len(self.variances)
 
 
-def principal_components(curves: FloatArray, most: int, metric: Any = None) -> Components:
+def principal_components(
+    curves: FloatArray, most: int, metric: Any = None, products: FloatArray | None = None
+) -> Components:
     """The leading eigenelements of ``Γ = mean of x ⊗ x`` over centred `curves`.
 
-    The inner product is ``(metric @ x) · (metric @ y)``, or the plain dot product.
+    The inner product is ``(metric @ x) · (metric @ y)``, or the plain dot product. `products` are
+    those of each two curves, if they are fewer than the points and these are already known.
     """
     mapped = curves if metric is None else np.asarray(metric @ curves.T).T
     count, width = mapped.shape
-    gram = (mapped.T @ mapped if width <= count else mapped @ mapped.T) / count
+    if products is None:
+        products = mapped.T @ mapped if width <= count else mapped @ mapped.T
+    gram = products / count
     size = len(gram)
     if _PARTIAL * most < size:
         variances, vectors = eigh(gram, subset_by_index=(size - most, size - 1), check_finite=False)
@@ -47,3 +52,9 @@ def principal_components(curves: FloatArray, most: int, metric: Any = None) -> C
         functions = curves.T @ (mapped @ vectors) / (count * variances)
     loadings = functions if metric is None else metric.T @ (metric @ functions)
     return Components(variances=variances, functions=functions, loadings=loadings)
+
+
+def coordinates(products: FloatArray) -> FloatArray:
+    """Rows with these inner `products`, in no more columns than there are rows."""
+    upper, pivots, rank, _ = lapack.dpstrf(products)
+    return np.asarray(np.triu(upper[: max(rank, 1)]).T[pivots.argsort()])

@@ -135,13 +135,25 @@ class Design:
         return np.asarray(self.basis.loadings / np.sqrt(self.basis.variances.sum()))
 
 
-def blocks(design: Design, table: Table, curves: FloatArray, rows: IntArray) -> Iterator[Block]:
-    """The inputs of `rows`, a few at a time so that memory stays small."""
+def blocks(
+    design: Design,
+    table: Table,
+    curves: FloatArray,
+    rows: IntArray,
+    narrow: FloatArray | None = None,
+) -> Iterator[Block]:
+    """The inputs of `rows`, a few at a time so that memory stays small.
+
+    `narrow` holds the curves in other coordinates, which then stand for every whole curve.
+    """
     size = block_size(curves)
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
-        lagged = [curves[as_slice(some - lag)] for lag in design.lags]
-        yield curves[as_slice(some)], design.inputs(table, some, lagged)
+        earlier = [as_slice(some - lag) for lag in design.lags]
+        inputs = design.inputs(table, some, [curves[one] for one in earlier])
+        if narrow is not None and design.own_point:
+            inputs = replace(inputs, pointwise=[narrow[one] for one in earlier])
+        yield (curves if narrow is None else narrow)[as_slice(some)], inputs
 
 
 def block_size(curves: FloatArray) -> int:

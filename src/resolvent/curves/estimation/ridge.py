@@ -174,7 +174,8 @@ def leave_one_out(
 ) -> tuple[FloatArray, FloatArray]:
     """Each row's error and leverage ``x' (X'X + penalty)^-1 x``, had it been left out."""
     own = np.minimum(row_squares(inputs @ root), 1 - 1e-9)
-    errors = targets - inputs @ coefficients
+    errors = inputs @ coefficients
+    np.subtract(targets, errors, out=errors)
     errors /= (1 - own)[:, None]
     return errors, own / (1 - own)
 

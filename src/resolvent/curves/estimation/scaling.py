@@ -26,7 +26,7 @@ class Scaling:
     centre: FloatArray
     unit: FloatArray
     spread: FloatArray  # each point's standard deviation, in standard units
-    sample: FloatArray  # recent curves in standard units, with their NaN
+    sample: FloatArray  # recent curves in the user's units, with their NaN
 
     @classmethod
     def of(cls, curves: FloatArray, grid: Grid) -> Self:
@@ -39,14 +39,14 @@ class Scaling:
         rest /= size
         counts = np.maximum(len(curves) - missing.sum(axis=0), 1)
         mean = rest.sum(axis=0) / counts
-        variances = np.maximum(np.square(rest, out=rest).sum(axis=0) / counts - mean**2, 0)
+        variances = np.maximum(np.einsum("ij,ij->j", rest, rest) / counts - mean**2, 0)
         unit = (np.sqrt(variances @ grid.weights) or 1.0) / np.sqrt(len(grid) * grid.weights)
         centre = interpolate((origin + size * mean)[None])[0][0]
         return cls(
             centre=centre,
             unit=size * unit,
             spread=np.sqrt(variances) / unit,
-            sample=(curves[-_RECENT:] - centre) / (size * unit),
+            sample=curves[-_RECENT:],
         )
 
     def standardise(self, values: FloatArray) -> FloatArray:
@@ -63,7 +63,7 @@ class Scaling:
     @cached_property
     def factors(self) -> "Factors":
         """The model by which missing points are rebuilt."""
-        return Factors.of(self.sample)
+        return Factors.of(self.standardise(self.sample))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

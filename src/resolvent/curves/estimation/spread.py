@@ -115,13 +115,14 @@ class Spread:
         sums[:, 0], sums[:, 1] = np.minimum(sizes, _LARGEST_IN_LEVEL), np.log(sizes)
         np.square(np.minimum(relative, _LARGEST_IN_LEVEL, out=relative), out=relative)
         sums.cumsum(axis=0, out=sums)
-        edges = sums[ends + (_SLOW - start) - _WINDOWS]
-        means = np.subtract(edges[0], edges[1:], out=edges[1:])
-        means /= _WINDOWS[1:, None]
-        slow, fast, latest = np.maximum(np.log(means[..., :1]), means[..., 1:2])
+        places = ends + (_SLOW - start) - _WINDOWS
+        edges = sums[places, :2]
+        means = (edges[0] - edges[1:]) / _WINDOWS[1:, None]
+        slow, fast, latest = np.maximum(np.log(means[..., :1]), means[..., 1:])
         level = np.exp(slow + _FAST_SHARE * (fast - slow))
-        by_point = (1 - _FAST_SHARE_BY_POINT) * means[0, :, 2:]
-        by_point += _FAST_SHARE_BY_POINT * means[1, :, 2:]
+        now = relative[places[0]]
+        by_point = (now - relative[places[1]]) * ((1 - _FAST_SHARE_BY_POINT) / _SLOW)
+        by_point += (now - relative[places[2]]) * (_FAST_SHARE_BY_POINT / _FAST)
         return Recent(
             level=level,
             fast=np.exp(fast) / level,
@@ -143,7 +144,8 @@ class Spread:
         self, recent: Recent, means: FloatArray, leverages: FloatArray
     ) -> list[FloatArray]:
         """What may make an error large; each is (forecasts, 1) or (forecasts, points)."""
-        height = np.minimum(np.maximum(means / self.variation, -4), 4)
+        height = means / self.variation
+        np.minimum(np.maximum(height, -4, out=height), 4, out=height)
         unusual = np.minimum(np.sqrt(leverages / (self.leverage or 1)), _LARGEST)[:, None]
         high, very_high = np.maximum(height + 2, 0), np.maximum(height - 1, 0)
         low = np.maximum(-height, 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...core.words import counted, listed
 from ..data.grid import Grid
 from ..data.table import Table
 from ..settings import LEAST_PAIRS, Settings
-from .components import Components, principal_components
+from .components import Components, coordinates, principal_components
 from .cutoff import choose_components, moment_solution
 from .design import LAST_POINT, PAST_KINDS, Block, Design, block_size, blocks
 from .ridge import Moments, Solution, choose_penalties, neutral_penalty, row_squares
@@ -24,6 +25,7 @@ _LEAST_RANK, _MOST_RANK, _CURVES_PER_COMPONENT = 12, 96, 6
 _CURVES_PER_LAG = 12  # a lag beyond the first is tried with this many curves for each step back
 _KEPT_PAIRS = 0.6  # and only if gaps leave it this share of the pairs that the first lag has
 _LAG_EVIDENCE = 2.0  # a lag costs curves and is read as a finding, so it must earn its place
+_WIDE, _LEAST_WIDTH = 1.25, 200  # points for each curve, and more, at which narrowing pays
 _SAMPLE = 128  # residual curves from which the number of independent points is judged
 
 Regression = tuple[FloatArray, FloatArray]  # the design matrix, and the curves that it predicts
@@ -49,7 +51,8 @@ class Tuned:
 
     def regression(self, table: Table, curves: FloatArray, rows: IntArray) -> Regression:
         """The design matrix of `rows`, and their curves less what acts point by point."""
-        return _regression(blocks(self.design, table, curves, rows), len(rows), self.solution)
+        parts = blocks(self.design, table, curves, rows)
+        return _regression(parts, (len(rows), curves.shape[1]), self.solution)
 
 
 def tune(
@@ -59,23 +62,39 @@ def tune(
 
     `sparse` curves, such as rainfall, vary mainly in a few, and are worth only that many.
     """
-    design = _widest_design(table, curves, scaling, settings)
+    is_wide = curves.shape[1] > _WIDE * len(curves) + _LEAST_WIDTH
+    usable = settings.method != "cutoff" and not settings.sobolev
+    products = curves @ curves.T if is_wide and usable else None
+    design = _widest_design(table, curves, products, scaling, settings)
     rows = design.has_covariates(table, table.follows(design.lags, 0, len(curves)))
     _refuse_few_pairs(rows, design, settings)
+    # The penalties depend on whole curves only through their inner products.
+    by_point = any(covariate.by_point for covariate in design.covariates)
+    narrow = None if products is None or by_point else coordinates(products)
+    blocks_of = partial(blocks, design, table, curves, narrow=narrow)
     at_once = len(rows) <= block_size(curves)
-    (latest,) = blocks(design, table, curves, rows if at_once else rows[-_SAMPLE:])
+    (latest,) = blocks_of(rows if at_once else rows[-_SAMPLE:])
     moments = Moments.of(
         (inputs.columns, np.array([outcomes, *inputs.pointwise]))
-        for outcomes, inputs in ([latest] if at_once else blocks(design, table, curves, rows))
+        for outcomes, inputs in ([latest] if at_once else blocks_of(rows))
     )
     if sparse and settings.method != "cutoff":
         squares = row_squares(curves[rows])
         worth = max(squares.sum() ** 2 / (squares @ squares or 1), 2)
         moments = replace(moments, count=worth, least=squares.sum())
     tuned, latest = _solve_and_prune(design, moments, rows, latest, settings)
+    if narrow is not None:
+        return _at_every_point(tuned, tuned.regression(table, curves, rows))
     if at_once:
-        return tuned, _regression([latest], len(rows), tuned.solution)
+        return tuned, _regression([latest], latest[0].shape, tuned.solution)
     return tuned, tuned.regression(table, curves, rows)
+
+
+def _at_every_point(tuned: Tuned, regression: Regression) -> tuple[Tuned, Regression]:
+    """The fit that was tuned in narrow coordinates, with coefficients for the curves themselves."""
+    (inputs, targets), root = regression, tuned.solution.root
+    coefficients = root @ ((inputs @ root).T @ targets)
+    return replace(tuned, solution=replace(tuned.solution, coefficients=coefficients)), regression
 
 
 def _solve_and_prune(
@@ -106,8 +125,8 @@ def _solve_and_prune(
     return tuned, (outcomes, inputs)
 
 
-def _regression(parts: Iterable[Block], count: int, solution: Solution) -> Regression:
-    inputs, targets = (np.empty((count, size)) for size in solution.coefficients.shape)
+def _regression(parts: Iterable[Block], shape: tuple[int, ...], solution: Solution) -> Regression:
+    inputs, targets = np.empty((shape[0], len(solution.root))), np.empty(shape)
     done = 0
     for outcomes, some in parts:
         rows = slice(done, done := done + len(outcomes))
@@ -122,7 +141,11 @@ def sobolev_metric(grid: Grid, order: int) -> Any:
 
 
 def _widest_design(
-    table: Table, curves: FloatArray, scaling: Scaling, settings: Settings
+    table: Table,
+    curves: FloatArray,
+    products: FloatArray | None,
+    scaling: Scaling,
+    settings: Settings,
 ) -> Design:
     """Every term that the settings allow and the curves could support."""
     count, flexible = len(curves), settings.method == "auto" and settings.components is None
@@ -132,7 +155,7 @@ def _widest_design(
     )
     present = table.present_before(count)
     covariates = tuple(Covariate.of(name, one[present]) for name, one in table.covariates.items())
-    basis = _basis(table, curves, lags, settings)
+    basis = _basis(table, curves, products, lags, settings)
     terms = [INTERCEPT, *(calendar_terms(table, cycle, count) if settings.calendar else [])]
     terms += [term for covariate in covariates for term in covariate.terms]
     terms += [LAST_POINT] * (flexible and lags[0] == 1) + [Term("lag", lag) for lag in lags]
@@ -165,13 +188,18 @@ def _lags_to_try(table: Table, count: int, cycle: int) -> tuple[int, ...]:
 
 
 def _basis(
-    table: Table, curves: FloatArray, lags: tuple[int, ...], settings: Settings
+    table: Table,
+    curves: FloatArray,
+    products: FloatArray | None,
+    lags: tuple[int, ...],
+    settings: Settings,
 ) -> Components:
-    present = curves[table.present_before(len(curves))]
+    rows = table.present_before(len(curves))
+    present, products = curves[rows], None if products is None else products[rows][:, rows]
     metric = sobolev_metric(table.grid, settings.sobolev)
     most = min(max(len(present) // _CURVES_PER_COMPONENT, _LEAST_RANK), _MOST_RANK)
     most = _MOST_RANK if settings.method in ("tikhonov", "wavelet", "kernel") else most
-    basis = principal_components(present, settings.components or most, metric)
+    basis = principal_components(present, settings.components or most, metric, products)
     if not len(basis):  # the curves are all the same, but each lag still needs a column
         flat = np.zeros((curves.shape[1], 1))
         return Components(variances=np.ones(1), functions=flat, loadings=flat)
