@@ -53,6 +53,8 @@ if TYPE_CHECKING:
 
 _SHOWN_POINTS = 101
 _SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
+# Heavy tails pass for jumps, and so are missing from σ. Such a step's square is about this, in σ².
+_TAIL_SQUARE = 12.0
 _TIMESCALE_DRAWS = 200  # each costs an eigendecomposition
 
 
@@ -135,6 +137,8 @@ class DiffusionFit(Fit):
     ) -> Estimate:
         """σ at x: the noise's standard deviation, per square root of the unit of time."""
         logs = self._curve("sigma", self.law.log_sigma, x, level, simultaneous)
+        if self.law.family is None and not self.law.sigma_known:
+            logs = replace(logs, upper=logs.upper + _TAIL_SQUARE / 2 * self.law.jump_share)
         return exponential(widen_log_sigma(logs, self.law, self.series, self._points(x)))
 
     def potential(

@@ -23,7 +23,11 @@ _BOLD_GAIN = 4.0  # in log-likelihood, over the search's end; a smaller one is t
 _UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
 _MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
 _RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
+_LONG_STEPS = (0.55, 0.75)  # a step's spread over the data's, from no confusion to the most
+_RIVAL_SLACK = 3.0  # the log-likelihood whose loss divides a rival's odds by e
 _PLAIN_SPEED = 2000  # information on the level of log σ, above which it is surely bounded
+
+Moments = tuple[FloatArray, FloatArray]  # a mean and a covariance
 
 
 def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
@@ -50,6 +54,9 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     sigma_basis = splines.sigma_basis or fine_basis(problem)
     table = Tabulation(problem, splines.form, splines.drift_basis, sigma_basis)
     if rng is None:
+        if splines.sigma_shapes and resolved and (confusion := _confusion(problem)):
+            plain = _with_plain_sigma(splines, likelihood, prior, _lean(problem))
+            mean, covariance = _hedged(likelihood, (mean, covariance), plain, confusion)
         rough_mean, rough_covariance = (likelihood + rough_prior).moments()
         more = table.rough(rough_mean, rough_covariance + np.diag(doubt**2))
     else:
@@ -93,6 +100,37 @@ def _priors(
         prior.replacing(drift, mixture.matching_prior()),
         rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
     )
+
+
+def _confusion(problem: Problem) -> float:
+    """From 0 to 1, as steps grow so long that a bend in the drift can pass for one in σ."""
+    reach = problem.pilot.typical_step * np.sqrt(problem.pilot.share)
+    return float(np.interp(reach, _LONG_STEPS, (0, 1)))
+
+
+def _with_plain_sigma(
+    splines: Splines, likelihood: Gaussian, prior: Gaussian, lean: float
+) -> Moments:
+    """The posterior in which log σ is straight, and the drift does all the bending."""
+    drift, sigma = splines.blocks
+    prior = prior.replacing(sigma, splines.sigma_shapes[0].rigid_prior())
+    own = (likelihood + prior.replacing(drift, None)).marginal(drift)
+    prior = prior.replacing(drift, Mixture(own, splines.drift_shapes, lean).matching_prior())
+    return (likelihood + prior).moments()
+
+
+def _hedged(likelihood: Gaussian, chosen: Moments, rival: Moments, confusion: float) -> Moments:
+    """The mixture of two posteriors. The rival has up to half the weight, if it fits as well.
+
+    Marginal likelihood will not do here: it favours whichever curve has the cheaper prior.
+    """
+    fits = [
+        mean @ (likelihood.right - likelihood.precision @ mean / 2) for mean, _ in (chosen, rival)
+    ]
+    odds = confusion * np.exp(min(fits[1] - fits[0], 0) / _RIVAL_SLACK)
+    share, apart = odds / (1 + odds), rival[0] - chosen[0]
+    within = (1 - share) * chosen[1] + share * rival[1]
+    return chosen[0] + share * apart, within + share * (1 - share) * np.outer(apart, apart)
 
 
 def _excess_spread(splines: Splines, solution: Solution) -> FloatArray:

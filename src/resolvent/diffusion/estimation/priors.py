@@ -19,7 +19,7 @@ _MOST_FREE = 5  # terms that a penalty leaves alone: a cubic, or a parabola and 
 _STRENGTHS = 11  # tried for each shape
 _LEAST_FREEDOM = 0.1  # that the strongest leaves to the wiggles
 _RIGID_ODDS = 4.0  # the strongest stands for all stronger ones: plain polynomials are common
-_WEAKEST = 0.01  # wiggles ten times the size of the polynomials
+_WEAKEST, _RIGID = 0.01, 1e6  # wiggles ten times the size of the polynomials, or a thousandth
 _FIRST_CHANGE, _CALMING = 150.0, 0.72  # the most that smoothing may change, and its power each time
 _HELD = 0.4  # the share of the wiggles that the search always keeps under their prior
 _SETTLED = 0.2  # log marginal likelihood; the search needs the smoothing only roughly
@@ -37,6 +37,14 @@ class Shape:
     def precision(self, smoothing: FloatArray) -> FloatArray:
         """Of z, for each smoothing parameter: (..., size)."""
         return np.where(np.arange(len(self.columns)) < self.free, 1.0, smoothing[..., None])
+
+    def covariance(self, smoothing: FloatArray) -> FloatArray:
+        """The coefficients' covariance at one smoothing parameter."""
+        return np.asarray(self.columns / self.precision(smoothing) @ self.columns.T)
+
+    def rigid_prior(self) -> "Gaussian":
+        """The prior that leaves only the polynomials."""
+        return _centred(self.covariance(np.array(_RIGID)))
 
 
 def smooth_shapes(basis: SplineBasis, kinds: Sequence[tuple[int, float, float]]) -> list[Shape]:
@@ -203,8 +211,7 @@ class Mixture:
 
     def _covariance(self, which: int, freedom: float) -> FloatArray:
         strength = np.exp(np.interp(freedom, self.freedom[which], np.log(self.strengths[which])))
-        shape = self.shapes[which]
-        return np.asarray(shape.columns / shape.precision(strength) @ shape.columns.T)
+        return self.shapes[which].covariance(strength)
 
 
 def _diagonalised(information: FloatArray, shapes: Sequence[Shape]) -> tuple[FloatArray, ...]:

@@ -68,6 +68,8 @@ def _excess(law: Law, series: Series, x: FloatArray, level: float) -> FloatArray
 
 def _reaching(band: Estimate, shift: FloatArray) -> Estimate:
     """`band`, with `shift` added in quadrature to the arm on its side."""
+    if band.simultaneous:  # the shift stands for a spread, so it stretches as the arms did
+        shift = shift * (band.upper - band.value) / (pointwise_multiplier(band.level) * band.se)
     lower = band.value - np.hypot(band.value - band.lower, np.minimum(shift, 0))
     upper = band.value + np.hypot(band.upper - band.value, np.maximum(shift, 0))
     return replace(band, lower=lower, upper=upper)
