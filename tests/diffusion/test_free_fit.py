@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.signal import lfilter
 
 import resolvent as rv
 from resolvent.diffusion.answers.ranks import predictive_ranks
@@ -333,3 +334,30 @@ def test_the_average_of_priors_is_checked_against_the_likelihood():
         values = truth.simulate(1500, 0.1, rng=seed) + 0.15 * rng.normal(size=1500)
         fit = rv.fit_diffusion(values, 0.1, measurement_error=True)
         assert errors_away(fit.drift(x), truth.drift(x)) < 3.5
+
+
+def test_at_long_steps_a_bent_drift_does_not_pass_for_a_bent_sigma():
+    model, x = (
+        rv.Diffusion(lambda x: -0.3 * x - 0.15 * x**5, 0.8, (-3, 3)),
+        np.linspace(-1.5, 1.5, 9),
+    )
+    bands = [
+        rv.fit_diffusion(model.simulate(2000, 1.2, rng=seed), 1.2).sigma(x) for seed in range(25)
+    ]
+    assert np.mean([(band.lower < 0.8) & (band.upper > 0.8) for band in bands]) > 0.9
+
+
+def test_sigmas_band_reaches_the_whole_spread_of_heavy_tailed_shocks():
+    shocks = np.random.default_rng(0).standard_t(7, (20, 4000)) * np.sqrt(5 / 7)
+    bands = [rv.fit_diffusion(lfilter([1], [1, -0.98], one)).sigma([-3, 0, 3]) for one in shocks]
+    assert np.mean([(band.lower < 1.01) & (band.upper > 1.01) for band in bands]) > 0.88
+
+
+@pytest.mark.parametrize(("seed", "share"), [(34, 0.2), (36, 0.27), (90, 0.27)])
+def test_errors_beyond_the_states_make_no_trap_there(seed, share):
+    """Three records whose time scale came out thirty to eight thousand times too long."""
+    model = rv.Diffusion(lambda x: 0.05 + 2.6 * x * np.exp(-(x**2)) - 0.8 * x, 0.85, (-6, 6))
+    rng = np.random.default_rng([3, seed])
+    path = model.simulate(800, 0.3, rng=rng)
+    fit = rv.fit_diffusion(path + share * path.std() * rng.normal(size=800), 0.3)
+    assert 0.5 < -fit.timescales(1).value[0] * model.eigenvalues(2)[1] < 2

@@ -28,6 +28,7 @@ from .uncertainty import is_gaussian
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
+_ERROR_REACH = 3.0  # standard deviations by which the furthest value may lie beyond any state
 _USUAL_MODES = 3  # one eigenbasis serves every question about up to this many
 _LARGEST_POTENTIAL = 1e306
 _FUNCTIONAL_SPLIT = 5  # parts of each cell, since psi may have jumps
@@ -54,9 +55,25 @@ class Answers:
         """Lay the nodes around the `values` that were fitted."""
         seen = np.clip([values.min(), values.max()], *law.domain)
         lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
-        axis = Axis.even_in((lower, upper), law.sigma)
+        answers = cls._between(law, (lower, upper), law.domain)
+        if not law.measurement_error or law.family is not None:
+            return answers
+        # The outermost values are then errors, and no state has been there. A density that rises
+        # again out there would be a trap that nobody saw, so the range ends where it is least.
+        x, margin = answers.x, min(_ERROR_REACH * law.measurement_error, np.ptp(seen) / 4)
+        logs = answers.log_shapes(law.parameters[None], x)[0][0]
+        zones = (x <= seen[0] + margin, x >= seen[1] - margin)
+        ends = [
+            end if wall else x[zone][logs[zone].argmin()]
+            for end, wall, zone in zip(law.domain, law.walls, zones, strict=True)
+        ]
+        return cls._between(law, (max(lower, ends[0]), min(upper, ends[1])), (ends[0], ends[1]))
+
+    @classmethod
+    def _between(cls, law: Law, inside: tuple[float, float], ends: tuple[float, float]) -> Self:
+        axis = Axis.even_in(inside, law.sigma)
         inner = axis.at(np.linspace(-1, 1, _NODES))
-        tails = np.linspace(law.domain, (lower, upper), _TAIL_NODES, endpoint=False)
+        tails = np.linspace(ends, inside, _TAIL_NODES, endpoint=False)
         return cls(law, axis, inner, np.union1d(inner, tails))
 
     def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:

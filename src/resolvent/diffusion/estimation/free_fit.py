@@ -170,12 +170,15 @@ def _steady_score(optimum: Optimum) -> FloatArray:
 
 
 def _overreaches(solution: Solution, mean: FloatArray) -> bool:
-    """Whether the quadratic promises a gain at `mean` that the likelihood itself does not give."""
+    """Whether the quadratic promises a gain at `mean` that the likelihood does not bear out.
+
+    Far more than was promised is no better a sign: the numerics have then broken down.
+    """
     known = solution.optimum.evaluation.loglik
-    if solution.optimum.loglik(mean) - known < _BOLD_GAIN:
+    if (promised := solution.optimum.loglik(mean) - known) < _BOLD_GAIN:
         return False
     found = attempt(solution.likelihood, mean)
-    return found is None or found.loglik < known
+    return found is None or not 0 <= found.loglik - known <= 2 * promised
 
 
 def _speed_is_bounded(solution: Solution, speed: BoolArray) -> bool:

@@ -18,6 +18,7 @@ _FAINT = 0.3  # of the values' spread: few steps, or long ones, rule out no erro
 _ALLOWED = 0.9  # of the largest τ²; the band has only one side to guard, and its own arm besides
 _MOST_EXCESS = 0.6  # of the fitted σ², that an error could be and still go unseen
 _MEDIAN_SQUARE = 0.455  # of a standard normal; the rate is 2 E[b²/σ²], here taken robustly
+_POWER = 1.5
 _SAMPLED = 500
 
 
@@ -67,9 +68,15 @@ def _excess(law: Law, series: Series, x: FloatArray, level: float) -> FloatArray
 
 
 def _reaching(band: Estimate, shift: FloatArray) -> Estimate:
-    """`band`, with `shift` added in quadrature to the arm on its side."""
+    """`band`, with `shift` added to the arm on its side.
+
+    Part of the shift is a bias, which adds, and part is doubt about that bias, which adds in
+    quadrature. A power between the two comes within a tenth of their exact sum.
+    """
     if band.simultaneous:  # the shift stands for a spread, so it stretches as the arms did
         shift = shift * (band.upper - band.value) / (pointwise_multiplier(band.level) * band.se)
-    lower = band.value - np.hypot(band.value - band.lower, np.minimum(shift, 0))
-    upper = band.value + np.hypot(band.upper - band.value, np.maximum(shift, 0))
-    return replace(band, lower=lower, upper=upper)
+    down, up = (
+        (np.abs(arm) ** _POWER + np.maximum(side * shift, 0) ** _POWER) ** (1 / _POWER)
+        for arm, side in ((band.value - band.lower, -1), (band.upper - band.value, 1))
+    )
+    return replace(band, lower=band.value - down, upper=band.value + up)
