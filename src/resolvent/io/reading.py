@@ -16,7 +16,7 @@ from .delimited import Sheet
 from .names import find_values
 from .orientation import with_time_down_the_rows
 from .sources import open_sheet
-from .timeline import Timeline, find_timeline, is_row_counter, read_timeline
+from .time_column import TimeColumn, find_time_column, is_row_counter, read_time_column
 
 NO_TIME = "none"
 
@@ -117,21 +117,25 @@ def interpret(
     labels = [str(find_column(sheet.cells, name, "labels")) for name in labels]
     frame, faults = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
     if time == NO_TIME:
-        timeline = None
+        time_column = None
     elif time is None:
         others = frame.drop(columns=[*labels, *values])
-        timeline = find_timeline(others, named=sheet.named, dayfirst=dayfirst, alone=not values)
+        time_column = find_time_column(
+            others, named=sheet.named, dayfirst=dayfirst, alone=not values
+        )
     else:
-        timeline = read_timeline(frame, str(find_column(frame, time, "time")), dayfirst=dayfirst)
+        time_column = read_time_column(
+            frame, str(find_column(frame, time, "time")), dayfirst=dayfirst
+        )
 
-    used = timeline.columns if timeline else ()
+    used = time_column.columns if time_column else ()
     for name in faults.keys() & set(used):
         raise DataError(faults[name])
     spare = [name for name in frame.columns[:1] if is_row_counter(frame[name])]
     frame, notes = blank_missing_codes(frame.drop(columns=[*used, *spare]), missing, labels)
-    if timeline:
-        frame, times = _in_time_order(frame, timeline)
-    rows, index = frame.index, times if timeline else pd.RangeIndex(len(frame))
+    if time_column:
+        frame, times = _in_time_order(frame, time_column)
+    rows, index = frame.index, times if time_column else pd.RangeIndex(len(frame))
     if timezone is not None:
         index = _in_zone(index, timezone, frame[labels])
     names = spell_grid_plainly(frame.columns)
@@ -148,20 +152,20 @@ def _as_list(names: str | Iterable[Any]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _in_time_order(frame: pd.DataFrame, timeline: Timeline) -> tuple[pd.DataFrame, pd.Index]:
+def _in_time_order(frame: pd.DataFrame, time_column: TimeColumn) -> tuple[pd.DataFrame, pd.Index]:
     """Turn a file that runs from new to old.
 
     Sorting is left to the fits: only the file's order tells the two halves of a repeated hour, or
     one trial from the next.
     """
-    times = timeline.times
+    times = time_column.times
     untimed = np.asarray(times.isna())
     if untimed.any():
         orphans = untimed & frame.notna().any(axis=1).to_numpy()
         if orphans.any():
             raise DataError(
                 f"Row {frame.index[orphans][0]} has values but no time in column "
-                f"{timeline.columns[0]!r}. Fill it in or remove the row."
+                f"{time_column.columns[0]!r}. Fill it in or remove the row."
             )
         frame, times = frame[~untimed], times[~untimed]
     if np.sum(times[1:] < times[:-1]) > np.sum(times[1:] > times[:-1]):

@@ -19,7 +19,7 @@ from .clock import Clock
 from .cutting import Period, point_names, row_ticks, series_clock, table_clock
 from .exog import Exog, read_exog
 from .grid import Grid, grid_of
-from .table import Sheet, Table
+from .table import Addition, Table
 
 Columns = Mapping[Hashable, FloatArray]
 
@@ -90,16 +90,16 @@ def add_future(table: Table, exog: Any, steps: int) -> Table:
     given = read_exog(exog).named_like(table, required=True, future=True)
     if given.times is not None and table.clock.kind != "row":
         ticks = table.clock.ticks(given.times)
-        return table.merged(_sheet(table, ticks, None, given.columns))
-    return table.merged(_future_sheet(table, given, steps))
+        return table.merged(_addition(table, ticks, None, given.columns))
+    return table.merged(_future_addition(table, given, steps))
 
 
 def by_curve(
     table: Table, rows: IntArray, times: "pd.Index[Any]", values: FloatArray
 ) -> FloatArray:
     """A long series laid out as these `rows` of `table`, with NaN where it has no value."""
-    sheet = _sheet(table, table.clock.ticks(times), values[:, None], {})
-    return pd.DataFrame(sheet.values, sheet.ordinals).reindex(table.ordinals[rows]).to_numpy()
+    addition = _addition(table, table.clock.ticks(times), values[:, None], {})
+    return pd.DataFrame(addition.values, addition.ordinals).reindex(table.ordinals[rows]).to_numpy()
 
 
 def _take(data: Any, exog: Any, time: Mapping[str, Any]) -> _Input:
@@ -122,23 +122,23 @@ def _add(
         exog = exog.by_point(table)
     by_time = exog.times is not None and time.timed and table.clock.kind != "row"
     columns = {} if by_time else exog.in_order(time.order, table)
-    sheet = _sheet(table, ticks, values, columns, runs)
+    addition = _addition(table, ticks, values, columns, runs)
     if not table.clock.cuts and (time.timed or time.labels.dtype.kind not in "iu"):
-        sheet = replace(sheet, labels=time.labels)
-    table = table.merged(sheet)
+        addition = replace(addition, labels=time.labels)
+    table = table.merged(addition)
     if by_time and exog.times is not None:
-        extra = _sheet(table, table.clock.ticks(exog.times), None, exog.columns)
+        extra = _addition(table, table.clock.ticks(exog.times), None, exog.columns)
         table = table.merged(_from(extra, table.ordinals[0]))
     return table
 
 
-def _sheet(
+def _addition(
     table: Table,
     ticks: IntArray,
     values: FloatArray | None,
     covariates: Columns,
     runs: IntArray | None = None,
-) -> Sheet:
+) -> Addition:
     """Rows at `ticks` as curves. Two values at one point, as in autumn, are averaged."""
     if not table.clock.cuts:
         rising = (ticks[1:] > ticks[:-1]).all()
@@ -147,7 +147,7 @@ def _sheet(
             raise DataError(
                 "exog has several rows for one curve. Give it the same rows as the data."
             )
-        return Sheet(
+        return Addition(
             ordinals=ticks[order],
             values=None if values is None else values[order],
             covariates={name: one.reshape(len(one), -1)[order] for name, one in covariates.items()},
@@ -165,7 +165,7 @@ def _sheet(
         hits = np.bincount(cells[known], minlength=count * width)
         return np.where(hits > 0, sums / hits.clip(1), np.nan).reshape(count, width)
 
-    return Sheet(
+    return Addition(
         ordinals=first + np.flatnonzero(has_row),
         values=None if values is None else gather(values[:, 0]),
         covariates={name: gather(one.ravel()) for name, one in covariates.items()},
@@ -173,13 +173,13 @@ def _sheet(
     )
 
 
-def _from(sheet: Sheet, ordinal: int) -> Sheet:
-    later = sheet.ordinals >= ordinal
-    covariates = {name: one[later] for name, one in sheet.covariates.items()}
-    return Sheet(ordinals=sheet.ordinals[later], covariates=covariates)
+def _from(addition: Addition, ordinal: int) -> Addition:
+    later = addition.ordinals >= ordinal
+    covariates = {name: one[later] for name, one in addition.covariates.items()}
+    return Addition(ordinals=addition.ordinals[later], covariates=covariates)
 
 
-def _future_sheet(table: Table, exog: Exog, steps: int) -> Sheet:
+def _future_addition(table: Table, exog: Exog, steps: int) -> Addition:
     """Covariates with no times: a row for each curve, each point or each time still to come."""
     ordinals, width = table.ordinals[table.stop : table.stop + steps], len(table.grid)
     cells = np.arange(steps * width)
@@ -199,7 +199,7 @@ def _future_sheet(table: Table, exog: Exog, steps: int) -> Sheet:
                 f"{counted(steps, 'curve')} of {width} points. Give one for each curve, or one "
                 "for each point if the fit had that, or give their times."
             )
-    return Sheet(ordinals=ordinals, covariates=covariates)
+    return Addition(ordinals=ordinals, covariates=covariates)
 
 
 def _ticks_that_follow(table: Table, values: FloatArray) -> IntArray:

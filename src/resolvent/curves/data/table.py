@@ -23,7 +23,7 @@ _NO_LABELS = pd.Index(np.zeros(0, dtype=int))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Sheet:
+class Addition:
     """Some curves, by their rising ordinals. A covariate is (curves, 1) or (curves, points)."""
 
     ordinals: IntArray
@@ -163,7 +163,7 @@ class Table:
         """The table with at least `count` rows."""
         if count <= len(self):
             return self
-        return self.merged(Sheet(ordinals=self.first_ordinals(count)[len(self) :]))
+        return self.merged(Addition(ordinals=self.first_ordinals(count)[len(self) :]))
 
     def first_ordinals(self, count: int) -> IntArray:
         """The ordinals of the first `count` rows, some of which may be still to come."""
@@ -172,13 +172,13 @@ class Table:
             later = later[_is_weekday(self.clock, later)]
         return np.concatenate([self.ordinals, later])[:count]
 
-    def merged(self, sheet: Sheet) -> Self:
-        """The table with what `sheet` adds or revises. Its NaN erase nothing."""
-        ordinals = self._ordinals_with(sheet)
-        old, new = _Placing(ordinals, self.ordinals), _Placing(ordinals, sheet.ordinals)
-        values = new.over(old.spread(self.values), sheet.values)
+    def merged(self, addition: Addition) -> Self:
+        """The table with what `addition` adds or revises. Its NaN erase nothing."""
+        ordinals = self._ordinals_with(addition)
+        old, new = _Placing(ordinals, self.ordinals), _Placing(ordinals, addition.ordinals)
+        values = new.over(old.spread(self.values), addition.values)
         covariates = {name: old.spread(one) for name, one in self.covariates.items()}
-        for name, one in sheet.covariates.items():
+        for name, one in addition.covariates.items():
             blank = covariates.get(name, np.full((len(ordinals), one.shape[1]), np.nan))
             if one.shape[1] not in (1, blank.shape[1]):
                 raise DataError(
@@ -189,9 +189,9 @@ class Table:
         counts, runs = np.zeros((2, len(ordinals)), dtype=int)
         counts[old.rows], runs[old.rows] = self.counts[old.kept], self.runs[old.kept]
         counts[new.rows] = values.shape[1] - np.isnan(values[new.rows]).sum(axis=1)
-        if sheet.runs is not None:
-            runs[new.rows] = sheet.runs[new.kept]
-        labelled, labels = self._labels_with(sheet)
+        if addition.runs is not None:
+            runs[new.rows] = addition.runs[new.kept]
+        labelled, labels = self._labels_with(addition)
         return replace(
             self,
             ordinals=ordinals,
@@ -236,11 +236,11 @@ class Table:
         grid = Grid(labels=state["points"], positions=state["positions"])
         table = cls.empty(state["name"], grid, Clock(**state["clock"]))
         parts = {part: state[part] for part in ("ordinals", "values", "runs")}
-        table = table.merged(Sheet(**parts, covariates=dict(state["covariates"])))
+        table = table.merged(Addition(**parts, covariates=dict(state["covariates"])))
         return replace(table, labelled=state["labelled"], labels=state["labels"])
 
-    def _ordinals_with(self, sheet: Sheet) -> IntArray:
-        given = np.concatenate([self.ordinals, sheet.ordinals])
+    def _ordinals_with(self, addition: Addition) -> IntArray:
+        given = np.concatenate([self.ordinals, addition.ordinals])
         first, last = given.min(), given.max()
         if len(given) > 2 and last - first > _MOST_EMPTY * len(given):
             raise self._vast_gap(np.sort(given))
@@ -250,8 +250,8 @@ class Table:
         if self.clock.days_apart != 1:
             return ordinals
         valued = [self.ordinals[self.counts > 0]]
-        if sheet.values is not None:
-            valued.append(sheet.ordinals[~np.isnan(sheet.values).all(axis=1)])
+        if addition.values is not None:
+            valued.append(addition.ordinals[~np.isnan(addition.values).all(axis=1)])
         if not _weekdays_only(self.clock, np.concatenate(valued)):
             return ordinals
         weekdays = ordinals[_is_weekday(self.clock, ordinals)]
@@ -269,14 +269,14 @@ class Table:
             "times as long as the data. Correct the times, or keep one side of the gap."
         )
 
-    def _labels_with(self, sheet: Sheet) -> "tuple[IntArray, pd.Index[Any]]":
-        if sheet.labels is None:
+    def _labels_with(self, addition: Addition) -> "tuple[IntArray, pd.Index[Any]]":
+        if addition.labels is None:
             return self.labelled, self.labels
         if not len(self.labelled):
-            return sheet.ordinals, sheet.labels
-        both = np.concatenate([self.labelled, sheet.ordinals])
+            return addition.ordinals, addition.labels
+        both = np.concatenate([self.labelled, addition.ordinals])
         labelled, first = np.unique(both, return_index=True)
-        return labelled, self.labels.append(sheet.labels)[first]
+        return labelled, self.labels.append(addition.labels)[first]
 
 
 class _Placing:

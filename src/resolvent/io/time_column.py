@@ -25,14 +25,14 @@ CALENDAR_PARTS = {
 }
 
 
-class Timeline(NamedTuple):
+class TimeColumn(NamedTuple):
     times: pd.Index
     columns: tuple[str, ...]  # those that it was read from
 
 
-def find_timeline(
+def find_time_column(
     frame: pd.DataFrame, *, named: bool, dayfirst: bool | None, alone: bool
-) -> Timeline | None:
+) -> TimeColumn | None:
     """The table's time: dates if it has any, else a column of numbers that counts time.
 
     `alone` says that the table has no other columns, so that its only numbers must be the values.
@@ -41,14 +41,14 @@ def find_timeline(
     numeric = [str(name) for name, dtype in dtypes.items() if dtype.kind in "iuf"]
     others = [str(name) for name, dtype in dtypes.items() if dtype.kind not in "iufb"]
     dated = {name: _as_dates(frame[name], dayfirst) for name in others}
-    found = [Timeline(times, (name,)) for name, times in dated.items() if times is not None]
+    found = [TimeColumn(times, (name,)) for name, times in dated.items() if times is not None]
     if found:
         finest = found[0] if len(found) == 1 else max(found, key=_fineness)
         return _with_clock(finest, frame)
     if calendar := _from_calendar_parts(frame):
         return _with_clock(calendar, frame[others])
     if name := next((name for name in others if _as_seconds(frame[name]) is not None), None):
-        return read_timeline(frame, name, dayfirst=dayfirst)
+        return read_time_column(frame, name, dayfirst=dayfirst)
     for name in others:  # to go on without it would change the step unseen
         if {*DATE_WORDS, "time"} & set(words_of(name)) and re.search(
             r"\d", str(frame[name].iloc[0])
@@ -64,18 +64,18 @@ def find_timeline(
     # Of a time and a count of samples, the time carries the unit.
     merits = {name: (not _is_counter(frame[name]), frame[name].nunique()) for name in candidates}
     name = max(merits, key=merits.__getitem__)
-    return _with_clock(read_timeline(frame, name, dayfirst=dayfirst), frame[others])
+    return _with_clock(read_time_column(frame, name, dayfirst=dayfirst), frame[others])
 
 
-def read_timeline(frame: pd.DataFrame, name: str, *, dayfirst: bool | None) -> Timeline:
+def read_time_column(frame: pd.DataFrame, name: str, *, dayfirst: bool | None) -> TimeColumn:
     """The times in the column that the user, or the search above, has picked."""
     column = frame[name]
     if column.dtype.kind in "iuf":
-        return Timeline(decode_times(column).rename(name or "row"), (name,))
+        return TimeColumn(decode_times(column).rename(name or "row"), (name,))
     if (dates := _as_dates(column, dayfirst)) is not None:
-        return _with_clock(Timeline(dates, (name,)), frame)
+        return _with_clock(TimeColumn(dates, (name,)), frame)
     if (seconds := _as_seconds(column)) is not None:
-        return Timeline(pd.Index(seconds, name=f"{name} (seconds)"), (name,))
+        return TimeColumn(pd.Index(seconds, name=f"{name} (seconds)"), (name,))
     raise _not_times(column)
 
 
@@ -99,8 +99,8 @@ def _as_dates(column: "pd.Series[Any]", dayfirst: bool | None) -> pd.Index | Non
     return parse_times(labels, dayfirst=dayfirst)
 
 
-def _fineness(timeline: Timeline) -> tuple[int, bool]:
-    return timeline.times.nunique(), suggests_time(timeline.columns[0])
+def _fineness(time_column: TimeColumn) -> tuple[int, bool]:
+    return time_column.times.nunique(), suggests_time(time_column.columns[0])
 
 
 def _as_seconds(column: "pd.Series[Any]") -> NDArray[np.float64] | None:
@@ -128,11 +128,11 @@ def _clock_seconds(column: "pd.Series[Any]") -> NDArray[np.float64] | None:
     return seconds
 
 
-def _with_clock(timeline: Timeline, frame: pd.DataFrame) -> Timeline:
+def _with_clock(time_column: TimeColumn, frame: pd.DataFrame) -> TimeColumn:
     """Dates that repeat, completed by a column of clock times or of hours."""
-    days = timeline.times
+    days = time_column.times
     if not (isinstance(days, pd.DatetimeIndex) and days.is_normalized and days.has_duplicates):
-        return timeline
+        return time_column
     for name, column in frame.items():
         seconds = None
         if column.dtype.kind not in "iuf":
@@ -141,11 +141,11 @@ def _with_clock(timeline: Timeline, frame: pd.DataFrame) -> Timeline:
             seconds = 3600.0 * (column.to_numpy() - (column.min() == 1 and column.max() == 24))
         if seconds is not None:
             times = days + pd.to_timedelta(seconds, unit="s").round("us").as_unit("us")
-            return Timeline(times.rename(days.name), (*timeline.columns, str(name)))
-    return timeline
+            return TimeColumn(times.rename(days.name), (*time_column.columns, str(name)))
+    return time_column
 
 
-def _from_calendar_parts(frame: pd.DataFrame) -> Timeline | None:
+def _from_calendar_parts(frame: pd.DataFrame) -> TimeColumn | None:
     """A year in one column, with its quarter, or its month and so on, in others."""
     parts = {
         part: name
@@ -168,7 +168,7 @@ def _from_calendar_parts(frame: pd.DataFrame) -> Timeline | None:
         for part in ("minute", "second"):
             labels += ":" + text[part].str.zfill(2) if part in text else ":00"
     times = parse_times(pd.Index(labels, name="date"))
-    return None if times is None else Timeline(times, tuple(parts.values()))
+    return None if times is None else TimeColumn(times, tuple(parts.values()))
 
 
 def _may_be_time(column: "pd.Series[Any]") -> bool:
