@@ -67,6 +67,11 @@ def test_steady_or_smooth_series_seldom_get_an_episode(truth):
     assert sum(len(rv.fit_network(truth.simulate(1000, s)).episodes()) for s in range(20)) <= 3
 
 
+def test_lulls_between_rare_events_are_not_episodes():
+    counts = np.random.default_rng(0).poisson(0.2, (15, 2500, 3))
+    assert sum(len(rv.fit_network(x, lags=1).episodes()) for x in counts) <= 1
+
+
 def test_the_size_and_the_date_of_a_shift_are_covered():
     truth = Truth(2, own(0.4, 0.3) | {(1, 1, 0): step(-0.2, 0.3, at=0.4)})
     tables = [rv.fit_network(truth.simulate(600, seed), lags=1).changes() for seed in range(25)]

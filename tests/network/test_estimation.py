@@ -268,3 +268,12 @@ def test_arch_is_covered_where_the_squares_have_heavy_tails(tmp_path):
     sample[0].save(tmp_path / "fit.npz")
     loaded = rv.load(tmp_path / "fit.npz").coefficients(at)[:, 0, 0, 0]
     np.testing.assert_allclose(loaded.upper, bands[0].upper)
+
+
+@pytest.mark.parametrize("rows", [2500, 5000, 10000])
+def test_a_strong_link_is_hardly_shrunk(rows):
+    x = np.random.default_rng(0).standard_normal((rows, 3))
+    x[1:, 1] += 0.35 * x[:-1, 0]
+    band = rv.fit_network(x, lags=1).coefficients(rows // 2)[0, 0, 1, 0]
+    slope = np.polyfit(x[:-1, 0], x[1:, 1], 1)[0]
+    assert band.value == pytest.approx(slope, abs=0.3 / np.sqrt(rows))

@@ -26,6 +26,9 @@ _LEAST_EVIDENCE = np.log(2)
 _SHORTLIST = 6
 # A column's size in a bin is put at no less than this share of the usual, as sparse counts need.
 _LEAST_SIZE = 0.3
+# A series that comes to rest after this share of its moves, as rare counts do, is not searched:
+# each lull between its events would pass for an episode.
+_MOST_HALTS = 1 / 3
 # Products of two columns of unit size are cut off here, so that no outlier makes an episode.
 _LARGEST_PRODUCT = 4.0
 # Added to the size of a shock before its logarithm is taken, which then has light tails.
@@ -43,11 +46,17 @@ _TREND_STRENGTHS = np.array([0.0, 256.0])
 def find_episodes(design: Design, basis: FloatArray, residuals: FloatArray) -> Episodes:
     """From the residuals of constant coefficients. `basis` (bin, term) has the terms of time."""
     bins, found = design.bins, Episodes()
-    if len(design) < 4 * _LEAST_ROWS:
+    if len(design) < 4 * _LEAST_ROWS or not (lively := _lively(design.targets)).any():
         return found
+    past = design.regressors
+    if not lively.all():
+        past, residuals = (
+            past[:, np.append(True, np.tile(lively, design.lags))],
+            residuals[:, lively],
+        )
     root = np.sqrt(bins.counts)[:, None]
     waves = basis[:, 1:] * root / np.sqrt(len(design))
-    signals, odds = _signals(design, waves, residuals)
+    signals, odds = _signals(bins, waves, past, residuals)
     means, fixed = bins.sums(signals) / root, root
     while len(found) < _MOST_EPISODES:
         best = _best_window(bins, means, odds, fixed, waves)
@@ -60,20 +69,26 @@ def find_episodes(design: Design, basis: FloatArray, residuals: FloatArray) -> E
     return found
 
 
+def _lively(series: FloatArray) -> BoolArray:
+    moves = series[1:] != series[:-1]
+    halts = moves[:-1] > moves[1:]
+    return np.asarray(halts.sum(axis=0) < _MOST_HALTS * moves.sum(axis=0))
+
+
 def _signals(
-    design: Design, waves: FloatArray, residuals: FloatArray
+    bins: Bins, waves: FloatArray, past: FloatArray, residuals: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Uncorrelated signals (row, signal), and the prior odds that each jumps in an episode."""
-    bins, p = design.bins, design.series
+    rows, p = residuals.shape
     unit = _to_unit_size(bins, residuals)
-    values, vectors = np.linalg.eigh(unit.T @ unit / len(unit))
+    values, vectors = np.linalg.eigh(unit.T @ unit / rows)
     white = unit @ ((vectors * np.maximum(values, 0.01) ** -0.5) @ vectors.T)
     sizes = np.abs(residuals) / np.sqrt(np.mean(residuals**2, axis=0))
     sizes = np.log(np.column_stack([sizes, np.abs(white @ vectors[:, -1])]) + _SIZE_OFFSET)
     sizes[:, -1] -= np.log(np.abs(white) + _SIZE_OFFSET).mean(axis=1)  # the common shock's share
-    past = _to_unit_size(bins, design.regressors)
+    past = _to_unit_size(bins, past)
     kinds = [
-        _products(bins, waves, past, unit, np.ones((design.width, p), dtype=bool)),
+        _products(bins, waves, past, unit, np.ones((past.shape[1], p), dtype=bool)),
         _products(bins, waves, white, white, ~np.tri(p, dtype=bool)),
         _levels(bins, waves, np.column_stack([sizes, sizes[:, :-1].mean(axis=1)])),
     ]
@@ -81,7 +96,7 @@ def _signals(
     order = np.argsort(-movement)
     signals = signals[:, order] - signals.mean(axis=0)[order]
     # Each is freed of those that move more, which also takes out its echo of their jumps.
-    gram = signals.T @ signals / len(design)
+    gram = signals.T @ signals / rows
     gram += np.diag(np.maximum(1 - gram.diagonal(), 0.02))
     signals = signals @ inverse_factor(gram).T
     # Where volatility clusters or events are rare, neighbouring bins differ by more than that.

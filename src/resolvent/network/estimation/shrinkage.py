@@ -23,6 +23,7 @@ SMOOTH_PRIORS = 3 * len(_STRENGTHS)  # the first of `priors`, which are not mean
 _LEAST_ODDS = 4
 # A few links say little of how sparse a network is, so a full one starts as this much likelier.
 _DENSE_ODDS = 50
+_CERTAIN = 100  # log Bayes factors are cut off here, so that they stay finite
 _SWEEPS, _TIGHTENING = 4, 12.0
 # A link whose estimate is within this many standard errors of zero, and which is shrunk to less
 # than this share of that estimate, is set to zero.
@@ -63,7 +64,7 @@ def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
 
     `evidence` (curve, prior) holds the log Bayes factor of each of `priors` against a constant.
     """
-    odds = np.exp(np.minimum(evidence, 100)).mean(axis=1)
+    odds = np.exp(np.minimum(evidence, _CERTAIN)).mean(axis=1)
     moving = (_slab_chances(odds[None, None, :])[0, 0] > 0.5) & (odds > _LEAST_ODDS)
     prior, together = evidence.argmax(axis=1), evidence[~moving].sum(axis=0)
     if together.max() > np.log(_LEAST_ODDS * len(together)):
@@ -75,7 +76,7 @@ def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
 
 def posterior_of_scores(scores: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each curve's Bayes factor for moving and, if it moves, its terms' means and variances."""
-    odds = np.exp(np.minimum(evidence_of_scores(scores), 100))
+    odds = np.exp(np.minimum(evidence_of_scores(scores), _CERTAIN))
     kept = 2 * odds @ _gains_and_tolls(scores.shape[1] + 1)[0].T / odds.sum(axis=1, keepdims=True)
     return odds.mean(axis=1), kept * scores, kept
 
@@ -90,7 +91,7 @@ def _slab_odds(squares: FloatArray, dimensions: int, strengths: FloatArray) -> F
     """(..., slab, member): Bayes factors, from chi-squared statistics (..., member)."""
     strengths = strengths[:, None]
     logs = squares[..., None, :] * strengths / (1 + strengths) - dimensions * np.log1p(strengths)
-    return np.asarray(np.exp(np.minimum(logs / 2, 100)))
+    return np.asarray(np.exp(np.minimum(logs / 2, _CERTAIN)))
 
 
 def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
@@ -141,7 +142,9 @@ def shrink_constants(
         variance = marginal / np.maximum(1 - precision[links] * marginal, 1e-9)  # without its prior
         squares = (constants[links] / marginal) ** 2 * variance / excess[links]
         kept = slabs / (slabs + variance[:, None])
-        odds = np.sqrt(1 - kept) * np.exp(np.minimum(squares[:, None] * kept / 2, 100))
+        logs = squares[:, None] * kept / 2
+        # Capping each slab alone would make the narrowest look best for the strongest links.
+        odds = np.sqrt(1 - kept) * np.exp(logs - np.maximum(logs[:, -1:] - _CERTAIN, 0))
         share = np.maximum((_slab_chances(odds, _DENSE_ODDS) * kept).sum(axis=1), 1e-4)
         # Links that stand in for each other each look needless alone, so priors tighten by steps.
         tightness = np.minimum(1 / share - 1, _TIGHTENING**sweep)
