@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
+from resolvent.network.estimation.basis import make_bins
 from tests.network.truths import OPEN_CASE, Truth, own, pairs_of
 
 X = OPEN_CASE.simulate(400, 0)
@@ -145,3 +146,17 @@ def test_the_real_diary_has_876_consecutive_prompts(shared):
     fit = rv.fit_network(data, segments="date", times="beepno", lags=1)
     assert len(fitted_rows(fit)) == 876
     assert all(name.startswith("mood") for name in fit.names)
+
+
+@pytest.mark.parametrize("rows", [90, 9000], ids=["stacked", "bin by bin"])
+def test_products_within_uneven_bins(rows):
+    rng = np.random.default_rng(0)
+    bins = make_bins(np.sort(rng.uniform(size=rows) ** 3), 7)
+    left, right, matrices = (
+        rng.normal(size=shape) for shape in [(rows, 3), (rows, 2), (len(bins), 3, 2)]
+    )
+    owner = np.repeat(np.arange(len(bins)), bins.counts)
+    products = np.einsum("tb,ti,tj->bij", np.eye(len(bins))[owner], left, right)
+    np.testing.assert_allclose(bins.products(left, right), products)
+    applied = np.einsum("ti,tij->tj", left, matrices[owner])
+    np.testing.assert_allclose(bins.apply(left, matrices), applied)

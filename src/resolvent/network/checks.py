@@ -15,6 +15,7 @@ from ..stats.change import change_test
 from ..stats.white_noise import white_noise_test
 from . import local
 from .answers.laws import standardised, whole_rows
+from .estimation.directions import inverse_factor, solve_gram
 from .path import Path
 from .times import Times
 
@@ -56,11 +57,11 @@ def _stretches(path: Path) -> IntArray:
 
 def _lagged(path: Path, values: FloatArray, depth: int) -> tuple[IntArray, FloatArray]:
     """The fitted rows that have `depth` whole rows before them, and their values at lags 0 on."""
-    stretches, fitted = _stretches(path), whole_rows(path.residuals)
-    rows = depth + np.flatnonzero((stretches[depth:] == stretches[:-depth]) & fitted[depth:])
-    lagged = values[rows[:, None] - np.arange(depth + 1)]
-    whole = whole_rows(lagged)
-    return rows[whole], lagged[whole]
+    whole = whole_rows(values)
+    breaks = _stretches(path) + np.cumsum(~whole)
+    unbroken = (breaks[depth:] == breaks[:-depth]) & whole[:-depth]
+    rows = depth + np.flatnonzero(unbroken & ~np.isnan(path.residuals[depth:, 0]))
+    return rows, values.take(rows[:, None] - np.arange(depth + 1), axis=0)
 
 
 def _whiteness(path: Path, residuals: FloatArray) -> Check:
@@ -93,7 +94,7 @@ def _lags(path: Path, residuals: FloatArray) -> Check:
     )
     pvalue = 1.0
     if len(rows) > past.shape[1] + ROWS_A_COMPONENT:
-        news = np.linalg.qr(past).Q[:, -series.shape[1] :]
+        news = past @ inverse_factor(past.T @ past)[-series.shape[1] :].T
         errors = np.linalg.qr(residuals[rows]).Q
         spread = (errors**2).T @ news**2
         ratios = (errors.T @ news)[spread > 0] ** 2 / spread[spread > 0]
@@ -163,7 +164,7 @@ def _short_memory(lagged: FloatArray) -> float:
         return 1.0
     changes = -np.diff(lagged, axis=1)
     regressors = np.column_stack([np.ones(rows), lagged[:, 1], changes[:, 1:]])
-    _, pull, *momentum = np.linalg.lstsq(regressors, changes[:, 0])[0]
+    _, pull, *momentum = solve_gram(regressors.T @ regressors, changes[:, 0] @ regressors)
     found = max(-rows * pull, 0) / max(1 - sum(momentum), 1 / rows)
     least = min(LEAST_FORGETTINGS, 2 * np.sqrt(rows))
     return float(ndtr(np.sqrt(2) * (np.sqrt(found) - np.sqrt(least + 3))))

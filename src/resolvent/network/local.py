@@ -26,7 +26,7 @@ def adjoint(matrices: NDArray[Any]) -> NDArray[Any]:
 
 def diagonal(matrices: NDArray[Any]) -> FloatArray:
     """The real diagonal of each Hermitian matrix."""
-    return np.diagonal(matrices, axis1=-2, axis2=-1).real
+    return matrices.diagonal(0, -2, -1).real
 
 
 def correlation(matrices: NDArray[Any]) -> NDArray[Any]:

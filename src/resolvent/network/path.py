@@ -12,7 +12,7 @@ from ..core.record import Record
 from ..core.threads import one_blas_thread
 from ..core.types import BoolArray, FloatArray, Seed
 from .estimation.curves import Band, Curves
-from .estimation.design import Panel, as_links
+from .estimation.design import Panel
 from .estimation.expansion import Expansion
 from .estimation.kernel import LocalRegression
 from .estimation.methods import Options, restore_curves
@@ -111,14 +111,13 @@ class Path:
                 yield *self.replay.until(time), np.array([time])
 
     def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
-        """In the data's units. One gather is far faster than scaling a transposed view."""
+        """In the data's units. Scaling comes first, since a transposed view is slow to scale."""
         *batch, width, p = table.shape
-        positions = as_links(np.arange(width * p).reshape(width, p))
-        links = table.reshape(-1, width * p).take(positions.ravel(), axis=1)
-        links *= np.tile((panel.scale[:, None] / panel.scale).ravel(), len(positions))
-        links = links.reshape(*batch, *positions.shape)
-        unused = [(0, 0)] * len(batch) + [(0, self.lags - len(positions)), (0, 0), (0, 0)]
-        return np.pad(links, unused) if self.lags > len(positions) else links
+        lags = (width - 1) // p
+        units = np.concatenate([panel.scale / panel.scale[:, None]] * lags)
+        links = (table[..., 1:, :] * units).reshape(*batch, lags, p, p).mT
+        unused = [(0, 0)] * len(batch) + [(0, self.lags - lags), (0, 0), (0, 0)]
+        return np.pad(links, unused) if self.lags > lags else links
 
     def _local(self, table: FloatArray, noise: FloatArray, panel: Panel, level: float) -> Local:
         """`level` is 1 for an estimate and 0 for a deviation."""

@@ -255,8 +255,12 @@ def _cautions(fit: NetworkFit) -> list[str]:
 
 
 def _episodes(fit: NetworkFit) -> list[str]:
-    table = fit.episodes()
-    return [f"The fit allows a jump {listed(map(period, table.itertuples()))}."] * bool(len(table))
+    if (table := fit.episodes()).empty:
+        return []
+    return [
+        f"The fit lets the links and the noise stand at another level "
+        f"{listed(map(period, table.itertuples()))}. A burst of volatility is enough for that."
+    ]
 
 
 def _notes(fit: NetworkFit, level: float) -> list[str]:

@@ -43,8 +43,12 @@ def around(value: FloatArray, lower: FloatArray, upper: FloatArray) -> list[Floa
 
     The room never carries a band across zero, so a link that was set to zero can be at an end.
     """
-    room = np.minimum(ROOM * (upper - lower), 0.5 * np.abs(value))
-    return [np.minimum(lower, value - room), np.maximum(upper, value + room)]
+    room, size = upper - lower, np.abs(value)
+    room *= ROOM
+    size *= 0.5
+    np.minimum(room, size, out=room)
+    below, above = np.subtract(value, room, out=size), np.add(value, room, out=room)
+    return [np.minimum(lower, below, out=below), np.maximum(upper, above, out=above)]
 
 
 class Band(ABC):

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...core.types import FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
 
 # A constant, a line and two waves: enough for a trend, a hump or one full cycle.
 FEW_TERMS = 4
 _MOST_TERMS = 40
+# Up to this many values in a bin, copying the bins into one stack costs less than a call for each.
+_SMALL_BIN = 1500
 
 
 def usual_terms(rows: int) -> int:
@@ -17,6 +21,7 @@ def usual_terms(rows: int) -> int:
     return min(round(3 * rows**0.25), _MOST_TERMS)
 
 
+@cache
 def wave_numbers(terms: int) -> FloatArray:
     """``(k - 1/2) pi`` for the terms k = 1, 2, ... after the constant."""
     return (np.arange(1, terms) - 0.5) * np.pi
@@ -35,11 +40,13 @@ def time_basis(u: FloatArray, terms: int) -> FloatArray:
     True
     """
     basis, waves = np.empty((max(terms, 2), len(u))), wave_numbers(terms)[1:, None]
-    basis[0], basis[1] = 1, np.sqrt(12) * (u - 0.5)
-    # Single precision makes the cosines ten times as fast, and errs by under 1e-5.
-    phase, signs = waves * u, (-1.0) ** np.arange(2, terms)[:, None]
-    cosines, ends = np.cos(phase + np.pi / 4, dtype=np.float32), np.exp(-phase)
-    basis[2:] = np.sqrt(2) * cosines + ends + signs * np.exp(-waves) / ends
+    basis[0], basis[1] = 1, 12**0.5 * (u - 0.5)
+    # Single precision is several times as fast, and errs by under 1e-4.
+    phases = waves.astype(np.float32) * np.array([-u, u - 1], dtype=np.float32)[:, None]
+    modes = 2**0.5 * np.cos(np.pi / 4 - phases[0])
+    first, last = np.exp(phases, out=phases)
+    last[1::2] *= -1
+    basis[2:] = modes + first + last
     return basis[:terms].T
 
 
@@ -66,8 +73,13 @@ def combine(basis: FloatArray, terms: FloatArray) -> FloatArray:
 
 def rank_times(times: FloatArray) -> FloatArray:
     """Sorted times spread evenly over (0, 1), so that gaps close up; ties stay tied."""
-    below, through = (np.searchsorted(times, times, side) for side in ("left", "right"))
-    return np.asarray((below + through) / (2 * len(times)))
+    edges = _run_edges(times)
+    return np.asarray(((edges[:-1] + edges[1:]) / (2 * len(times))).repeat(edges[1:] - edges[:-1]))
+
+
+def _run_edges(values: NDArray[Any]) -> IntArray:
+    """Where each run of equal values starts, and then their number."""
+    return np.concatenate([[True], values[1:] != values[:-1], [True]]).nonzero()[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +102,22 @@ class Bins:
 
     def spread(self, values: FloatArray) -> FloatArray:
         """Each bin's value, for each of its rows."""
-        return np.repeat(values.T, self.counts, axis=-1).T
+        return values.T.repeat(self.counts, axis=-1).T
+
+    @cached_property
+    def _filled(self) -> BoolArray:
+        """(bin, place): where a stack of the bins has a row."""
+        return np.asarray(np.arange(self.counts.max()) < self.counts[:, None])
+
+    def _stacked(self, values: FloatArray) -> FloatArray:
+        """(bin, column, place). Past a bin's last row come the next bin's."""
+        rows = self.starts[:, None] + np.arange(self._filled.shape[1])
+        return values.T.take(rows, axis=1, mode="clip").swapaxes(0, 1)
 
     def products(self, left: FloatArray, right: FloatArray) -> FloatArray:
         """``left.T @ right`` within each bin."""
+        if left.size + right.size <= _SMALL_BIN * len(self):
+            return (self._stacked(left) * self._filled[:, None]) @ self._stacked(right).mT
         result = np.empty((len(self), left.shape[1], right.shape[1]))
         for rows, product in zip(self.slices, result, strict=True):
             np.matmul(left[rows].T, right[rows], out=product)
@@ -101,6 +125,9 @@ class Bins:
 
     def apply(self, values: FloatArray, matrices: FloatArray) -> FloatArray:
         """Each row of `values` times the matrix of its bin."""
+        if values.size <= _SMALL_BIN * len(self):
+            stack = (matrices.mT @ self._stacked(values)).swapaxes(0, 1)
+            return stack.reshape(-1, self._filled.size).compress(self._filled.ravel(), axis=1).T
         result = np.empty((matrices.shape[-1], len(values))).T
         for rows, matrix in zip(self.slices, matrices, strict=True):
             np.matmul(values[rows], matrix, out=result[rows])
@@ -110,16 +137,17 @@ class Bins:
 def make_bins(times: FloatArray, count: int) -> Bins:
     """At most `count` bins of sorted times in [0, 1], none long in time or crowded with rows."""
     labels = ((times + rank_times(times)) * (count / 2)).astype(np.intp)
-    return _bins_from(np.flatnonzero(np.diff(labels, prepend=-1)), times)
+    return _bins_from(_run_edges(labels), times)
 
 
 def cut_bins(bins: Bins, times: FloatArray, cuts: FloatArray) -> Bins:
     """The bins parted at the times `cuts` too. Each cut takes the place of the nearest border."""
     rows = np.searchsorted(times, cuts)
     nearest = 1 + np.abs(bins.starts[1:, None] - rows).argmin(axis=0)
-    return _bins_from(np.union1d(np.delete(bins.starts, nearest), rows), times)
+    edges = np.union1d(np.delete(bins.starts, nearest), np.append(rows, len(times)))
+    return _bins_from(edges, times)
 
 
-def _bins_from(starts: IntArray, times: FloatArray) -> Bins:
-    counts = np.diff(starts, append=len(times))
+def _bins_from(edges: IntArray, times: FloatArray) -> Bins:
+    starts, counts = edges[:-1], edges[1:] - edges[:-1]
     return Bins(starts, counts, np.add.reduceat(times, starts) / counts)

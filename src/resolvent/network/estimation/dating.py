@@ -82,33 +82,43 @@ def _signals(
     rows, p = residuals.shape
     unit = _to_unit_size(bins, residuals)
     values, vectors = np.linalg.eigh(unit.T @ unit / rows)
-    white = unit @ ((vectors * np.maximum(values, 0.01) ** -0.5) @ vectors.T)
-    sizes = np.abs(residuals) / np.sqrt(np.mean(residuals**2, axis=0))
-    sizes = np.log(np.column_stack([sizes, np.abs(white @ vectors[:, -1])]) + _SIZE_OFFSET)
-    sizes[:, -1] -= np.log(np.abs(white) + _SIZE_OFFSET).mean(axis=1)  # the common shock's share
+    white = ((vectors * np.maximum(values, 0.01) ** -0.5) @ vectors.T @ unit.T).T
     past = _to_unit_size(bins, past)
     kinds = [
         _products(bins, waves, past, unit, np.ones((past.shape[1], p), dtype=bool)),
         _products(bins, waves, white, white, ~np.tri(p, dtype=bool)),
-        _levels(bins, waves, np.column_stack([sizes, sizes[:, :-1].mean(axis=1)])),
+        _levels(bins, waves, _sizes(residuals, white, vectors[:, -1])),
     ]
     signals, movement, odds = (np.concatenate(part, axis=-1) for part in zip(*kinds, strict=True))
     order = np.argsort(-movement)
-    signals = signals[:, order] - signals.mean(axis=0)[order]
+    signals = signals[:, order]
+    signals -= signals.sum(axis=0) / rows
     # Each is freed of those that move more, which also takes out its echo of their jumps.
     gram = signals.T @ signals / rows
     gram += np.diag(np.maximum(1 - gram.diagonal(), 0.02))
-    signals = signals @ inverse_factor(gram).T
+    signals = (inverse_factor(gram) @ signals.T).T
     # Where volatility clusters or events are rare, neighbouring bins differ by more than that.
-    steps = np.diff(bins.sums(signals) / np.sqrt(bins.counts)[:, None], axis=0)
-    return signals / np.maximum(np.abs(steps).mean(axis=0) / _USUAL_STEP, 1), odds[order]
+    means = bins.sums(signals) / np.sqrt(bins.counts)[:, None]
+    signals *= 1 / np.maximum(np.abs(means[1:] - means[:-1]).mean(axis=0) / _USUAL_STEP, 1)
+    return signals, odds[order]
+
+
+def _sizes(residuals: FloatArray, white: FloatArray, common: FloatArray) -> FloatArray:
+    """(row, p + 2): the log size of each shock, the `common` shock's share, and the mean size."""
+    rows, p = residuals.shape
+    scaled = residuals.T * (rows / np.vecdot(residuals.T, residuals.T)[:, None]) ** 0.5
+    shocks = np.concatenate([scaled, [white @ common], white.T], dtype=np.float32)
+    logs = np.log(np.abs(shocks) + _SIZE_OFFSET)
+    logs[p] -= logs[p + 1 :].sum(axis=0) / p
+    logs[p + 1] = logs[:p].sum(axis=0) / p
+    return logs[: p + 2].astype(float).T
 
 
 def _to_unit_size(bins: Bins, columns: FloatArray) -> FloatArray:
     """In each bin, so that a burst of volatility counts for no more than a calm stretch."""
     squares = bins.sums(columns**2) / bins.counts[:, None]
-    squares = np.maximum(squares, _LEAST_SIZE**2 * squares.mean(axis=0) + 1e-300)
-    return np.asarray(columns * bins.spread(squares**-0.5))
+    squares = np.maximum(squares, _LEAST_SIZE**2 / len(bins) * squares.sum(axis=0) + 1e-300)
+    return np.asarray(columns * bins.spread(1 / np.sqrt(squares)))
 
 
 def _products(
@@ -124,9 +134,9 @@ def _products(
 def _levels(
     bins: Bins, waves: FloatArray, sizes: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    sizes = sizes - sizes.mean(axis=0)
+    sizes = sizes - sizes.sum(axis=0) / len(sizes)
     means = bins.sums(sizes) / np.sqrt(bins.counts)[:, None]
-    spreads = np.sqrt(np.mean(sizes**2, axis=0)) + 1e-9
+    spreads = np.sqrt(np.vecdot(sizes.T, sizes.T) / len(sizes)) + 1e-9
     kept, movement, odds = _shortlist(means / spreads, waves)
     return sizes[:, kept] / spreads[kept], movement, odds
 
@@ -176,17 +186,18 @@ def _best_window(
     running = np.ascontiguousarray(sums[..., len(bins) + 1 :].mT, dtype=np.float32)
     # Less than a few rows' worth is what is left of a window that has been found already.
     z = running.take(stops, axis=2) - running.take(starts, axis=2)
-    z *= (np.maximum(information, 4) ** -0.5).astype(np.float32)[:, None]
+    z /= np.sqrt(np.maximum(information, 4), dtype=np.float32)[:, None]
 
     offsets = background - rival + np.log(odds / (len(trends) * _JUMP_SCALE * np.sqrt(np.pi / 2)))
     offsets[1:] += np.log(odds) / 2
     live = np.flatnonzero((np.abs(z).max(axis=2) ** 2 / 2 + offsets).max(axis=0) > 0)
     squares = z[:, live] ** 2
-    each = squares / 2 - np.log1p(squares / _JUMP_SCALE**2) + offsets[:, live, None]
+    each = squares / 2 - np.log(1 + squares / _JUMP_SCALE**2)
+    each += offsets[:, live, None].astype(np.float32)
     each, before = each.max(axis=0), np.append(0, bins.counts.cumsum())
     rows = before[stops] - before[starts]
     prior = np.where(np.minimum(rows, before[-1] - rows) < _LEAST_ROWS, -np.inf, prior)
-    evidence = (np.maximum(each, 0) + np.log1p(np.exp(-np.abs(each)))).sum(axis=0) + prior
+    evidence = (np.maximum(each, 0) + np.log(1 + np.exp(-np.abs(each)))).sum(axis=0) + prior
     if np.isinf(prior).all() or _log_mean(evidence, 0) - _log_mean(prior, 0) < _LEAST_EVIDENCE:
         return None
     best, pulls = evidence.argmax(), np.zeros(len(odds))
@@ -196,7 +207,7 @@ def _best_window(
 
 def _log_mean(logs: FloatArray, axis: int) -> FloatArray:
     top = logs.max(axis=axis, keepdims=True)
-    return np.asarray(top.squeeze(axis) + np.log(np.exp(logs - top).mean(axis=axis)))
+    return np.asarray(top.squeeze(axis) + np.log(np.exp(logs - top).sum(axis) / logs.shape[axis]))
 
 
 def _dated(signal: FloatArray, places: FloatArray, start: int, stop: int) -> FloatArray:

@@ -54,7 +54,7 @@ class Design:
     def place(self, u: FloatArray) -> FloatArray:
         """The record's times on the scale where these rows span [0, 1]; beyond them, the ends."""
         first, last = self.times[0], self.times[-1]
-        return np.asarray(np.clip((u - first) / (last - first), 0, 1))
+        return np.asarray(((u - first) / (last - first)).clip(0, 1))
 
     @cached_property
     def places(self) -> FloatArray:
@@ -107,8 +107,9 @@ class Design:
 
     def own_lags(self) -> BoolArray:
         """(regressor, target): whether the regressor is the constant or the target's own past."""
-        own = np.tile(np.eye(self.series, dtype=bool), (self.lags, 1))
-        return np.vstack([np.ones(self.series, dtype=bool), own])
+        own = np.arange(-1, self.width - 1)[:, None] % self.series == np.arange(self.series)
+        own[0] = True
+        return np.asarray(own)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

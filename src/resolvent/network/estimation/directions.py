@@ -80,14 +80,25 @@ def level_directions(
     With under two rows a regressor this needs a ridge, and is rescaled so that each estimate
     still responds one for one to its own coefficient (Bühlmann 2013, Bernoulli 19, 1212-1242).
     """
-    (rows, width), root = regressors.shape, np.sqrt(weights)[:, None]
+    root = np.sqrt(weights)[:, None]
     columns = _beside(regressors * root, drift, root)
+    found = (_level_inverse(columns.T @ columns, *regressors.shape) @ columns.T).T
+    found *= root
+    return found
+
+
+def level_covariance(regressors: FloatArray, weights: FloatArray) -> FloatArray:
+    """Of the estimates of `level_directions`, for noise whose variance is one over the weights."""
+    columns = regressors * np.sqrt(weights)[:, None]
     gram = columns.T @ columns
-    if not fits_jointly(rows, width, 1):
-        gram.flat[:: len(gram) + 1] *= 1 + _RIDGE * width / rows
-    found = (solve_gram(gram)[:width] @ columns.T).T
-    response = np.einsum("tj,tj->j", found, columns[:, :width])
-    return np.asarray(found * (root / np.maximum(response, _JITTER)))
+    inverse = _level_inverse(gram, *regressors.shape)
+    return inverse @ gram @ inverse.T
+
+
+def _level_inverse(gram: FloatArray, rows: int, width: int) -> FloatArray:
+    ridge = 0 if fits_jointly(rows, width, 1) else _RIDGE * width / rows
+    inverse = solve_gram(gram + np.diag(ridge * gram.diagonal()))[:width]
+    return np.asarray(inverse / np.maximum(np.vecdot(inverse, gram[:width]), _JITTER)[:, None])
 
 
 def _beside(columns: FloatArray, drift: FloatArray | None, root: FloatArray) -> FloatArray:

@@ -17,7 +17,7 @@ from .basis import FEW_TERMS, combine, expand
 from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
 from .design import Design, as_links
-from .directions import directions, fits_jointly, level_directions, separate_directions, solve_gram
+from .directions import directions, fits_jointly, level_covariance, separate_directions, solve_gram
 from .episodes import Episodes
 from .noise import ConstantNoise, SmoothNoise
 from .smoother import common_weights
@@ -147,11 +147,11 @@ class Expansion:
         """(regressor, target): of the constants, when that many terms of time are fitted."""
         rows, root = len(self.design), np.sqrt(self.weights)[:, None]
         noise = self.shocks * root
-        free = level_directions(self.design.regressors, self.weights) / root
+        inverse = level_covariance(self.design.regressors, self.weights)
         pull = score_bias(as_links(self.terms[0]), noise.T @ noise / rows, rows / terms)
         # A sample's inverse Gram matrix overstates the population's by about this factor.
         spare = max(1 - self.design.width / rows, 1 / 3)
-        return np.asarray(-terms * spare * (free.T @ free[:, 1:]) @ pull)
+        return np.asarray(-terms * spare * inverse[:, 1:] @ pull)
 
     @cached_property
     def centre_terms(self) -> FloatArray:

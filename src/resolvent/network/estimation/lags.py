@@ -35,8 +35,10 @@ def choose_lags(panel: Panel, options: Options, most: int) -> int:
     while most > 1 and shortfall(panel, most, options):
         most -= 1
     subjects = panel.by_subject()
+    if len(subjects) == 1:
+        return _choose(panel, most)
     lags = int(np.median([_choose(one, most) for one in subjects]))
-    if len(subjects) == 1 or lags == most:
+    if lags == most:
         return lags
     # Together, subjects can show a lag that none shows alone; but so can their differences.
     pooled = np.vstack([standardise(one.values)[0] for one in subjects])
@@ -64,7 +66,7 @@ def _weights(design: Design) -> FloatArray:
     """The first lag's residuals, in a few long bins, are enough to show how the noise changes."""
     bins = make_bins(design.places, min(len(design) // 30, 12) or 1)
     first = design.regressors[:, : 1 + design.series]
-    rough = design.targets - first @ solve_gram(first.T @ first, first.T @ design.targets)
+    rough = design.targets - (solve_gram(first.T @ first, first.T @ design.targets).T @ first.T).T
     return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
 
 
@@ -86,27 +88,31 @@ def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms
     """
     (rows, p), size = targets.shape, targets.shape[1] * terms
     lags, first = np.arange(1, past.shape[1] // p + 1), drift.shape[1]
-    columns = np.empty((first + len(lags) * size, rows)).T
-    columns[:, :first] = drift
+    both = np.empty((first + len(lags) * size + p, rows)).T
+    columns = both[:, :-p]
+    columns[:, :first], both[:, -p:] = drift, targets
     np.multiply(
         past[:, :, None], drift[:, None, :terms], out=columns[:, first:].reshape(rows, -1, terms)
     )
-    whitener = inverse_factor(columns.T @ columns)
-    effects = whitener @ (columns.T @ targets)
+    gram = both.T @ both
+    whitener = inverse_factor(gram[:-p, :-p])
+    effects = whitener @ gram[:-p, -p:]
     residuals = targets - (effects.T @ whitener @ columns.T).T
     effects = effects[first:].reshape(len(lags), size, p)
     gains = effects.mT @ effects
     # The residual sums of squares and products without each lag and those after it, then with all.
-    left = np.concatenate([np.cumsum(gains[::-1], axis=0)[::-1], np.zeros((1, p, p))])
-    left += residuals.T @ residuals + _EXACT * rows * np.eye(p)
+    last = residuals.T @ residuals + _EXACT * rows * np.eye(p)
+    left = np.concatenate([last[None], gains[::-1]]).cumsum(axis=0)[::-1]
     spare = rows - first - size * lags
     # Each lag pays the BIC's price for its constants, and the AIC's for its varying terms.
     price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
-    ratios = -spare * np.diff(np.linalg.slogdet(left)[1])
+    volumes = np.linalg.slogdet(left)[1]
+    ratios = spare * (volumes[:-1] - volumes[1:])
 
     constants, pulls = columns[:, first::terms], residuals**2
     squares = np.square(constants, out=constants)
-    excess = rows * (squares.T @ pulls) / np.outer(squares.sum(0), pulls.sum(0) + _EXACT)
+    expected = gram.diagonal()[first:-p:terms, None] * (pulls.sum(axis=0) + _EXACT) / rows
+    excess = squares.T @ pulls / expected
     variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
     blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
     estimates = (blocks.mT @ effects).reshape(len(lags), p, terms, p)

@@ -64,7 +64,7 @@ def find_moving(evidence: FloatArray) -> tuple[BoolArray, IntArray, FloatArray]:
 
     `evidence` (curve, prior) holds the log Bayes factor of each of `priors` against a constant.
     """
-    odds = np.exp(np.minimum(evidence, _CERTAIN)).mean(axis=1)
+    odds = np.exp(np.minimum(evidence, _CERTAIN)).sum(axis=1) / evidence.shape[1]
     moving = (_slab_chances(odds[None, None, :])[0, 0] > 0.5) & (odds > _LEAST_ODDS)
     prior, together = evidence.argmax(axis=1), evidence[~moving].sum(axis=0)
     if together.max() > np.log(_LEAST_ODDS * len(together)):
@@ -103,10 +103,12 @@ def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
     shares = _SHARES[:, None, None, None]
     slab = shares * odds
     mixture = slab + (1 - shares)
-    evidence = np.log(mixture).sum(axis=-1, keepdims=True)
-    evidence[-1] += np.log(dense)
+    slab /= mixture
+    evidence = np.log(mixture, out=mixture).sum(axis=-1, keepdims=True)
     weights = np.exp(evidence - evidence.max(axis=(0, 2), keepdims=True))
-    return np.asarray((weights * slab / mixture).sum(axis=0) / weights.sum(axis=(0, 2))[:, None])
+    weights[-1] *= dense
+    slab *= weights / weights.sum(axis=(0, 2), keepdims=True)
+    return np.asarray(slab.sum(axis=0))
 
 
 def shrink_constants(
@@ -127,10 +129,10 @@ def shrink_constants(
     p, width = right.shape
     targets, sources = np.nonzero(~np.eye(p, dtype=bool))
     links = (targets, 1 + sources + p * np.arange((width - 1) // p)[:, None])  # (lag, pair)
-    precision = np.zeros((p, width))
+    precision, identity = np.zeros((p, width)), np.eye(width)
 
     def solve() -> tuple[FloatArray, FloatArray]:
-        covariance = np.linalg.inv(information + precision[..., None] * np.eye(width))
+        covariance = np.linalg.inv(information + precision[..., None] * identity)
         return (covariance @ right[..., None])[..., 0], covariance
 
     free, free_covariance = constants, covariance = solve()

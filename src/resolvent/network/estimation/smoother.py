@@ -16,6 +16,7 @@ _REACHES = np.array([np.inf, 100, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
 _LEAST_ROWS_IN_REACH = 8
 # No local variance is put below this share of the mean, as a stretch of zeros would have it.
 LEAST_VARIANCE = 1e-4
+_TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,9 @@ class Smoother:
 
     @cached_property
     def _reaches(self) -> FloatArray:
-        reaches = _REACHES if self.episodes else np.delete(_REACHES, 1)
-        return np.extract(reaches * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH, reaches)
+        usable = _REACHES * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH
+        usable[1] = bool(self.episodes)
+        return np.extract(usable, _REACHES)
 
     @cached_property
     def _at_bins(self) -> FloatArray:
@@ -50,7 +52,9 @@ class Smoother:
 
     @cached_property
     def _leave_one_out(self) -> FloatArray:
-        return self._averaging(self._at_bins * (1 - np.eye(len(self.bins))))
+        others = self._at_bins.copy()
+        others.reshape(len(others), -1)[:, :: len(self.bins) + 1] = 0
+        return self._averaging(others)
 
     @cached_property
     def _wiggliness(self) -> FloatArray:
@@ -94,7 +98,7 @@ class Smoother:
         Together they show changes that are too slight to see in any one.
         """
         curves = errors.shape[-1]
-        loss = len(self.bins) * np.log(self.bins.counts @ errors + np.finfo(float).tiny)
+        loss = len(self.bins) * np.log(self.bins.counts @ errors + _TINY)
         shared = self._wiggliness[(loss.sum(axis=1) + np.sqrt(curves) * self._wiggliness).argmin()]
         toll = np.log(1 + 2 * curves) * np.abs(self._wiggliness - shared)
         return np.asarray((loss + toll[:, None]).argmin(axis=0))
