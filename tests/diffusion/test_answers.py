@@ -88,6 +88,31 @@ def test_probability_that_a_zero_is_real():
     assert_allclose(zeros["probability"], [stats.norm.cdf(1)] * 2 + [1], atol=0.03)
 
 
+def test_a_pair_of_zeros_that_the_estimate_just_lacks_is_listed():
+    def zeros(margin):
+        tilted = rv.Diffusion(lambda x: x - x**3 + 2 / 27**0.5 + margin, 0.7, (-3, 3))
+        return known_fit(tilted, [-3, 3, 0], 0.5, level_error=0.05).equilibria()
+
+    near = zeros(0.025)
+    assert near["stable"].tolist() == [True, False, True]
+    assert_allclose(near["probability"], [stats.norm.cdf(-0.5)] * 2 + [1], atol=0.03)
+    assert near["lower"][0] < near["position"][0] < -(3**-0.5) < near["position"][1]
+    assert len(zeros(0.15)) == 1
+
+
+def test_time_scales_allow_for_heavy_tails_beyond_the_data():
+    # Pearson's diffusion has the rates n (1 - 0.15 (n - 1)).
+    def pearson(reach):
+        return rv.Diffusion(lambda x: -x, lambda x: np.sqrt(0.3 * (1 + x**2)), (-reach, reach))
+
+    values, exact = np.linspace(-2, 2, 100), np.array([1, 1 / 1.7])
+    found = known_fit(pearson(2), values, 0.1).timescales(2)
+    assert found.value[1] < 0.93 * exact[1]
+    assert_allclose(found.upper, exact, rtol=0.04)
+    walled = known_fit(pearson(2), values, 0.1, walls=(True, True)).timescales(2)
+    assert_allclose(walled.upper, found.value, rtol=1e-3)
+
+
 def test_forecast_of_ou_is_its_transition_law():
     found = known_fit(OU, [-8, 8, 2.0], 0.4).forecast(6)
     decay = np.exp(-0.4 * np.arange(1, 7))

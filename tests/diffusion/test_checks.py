@@ -27,6 +27,12 @@ def test_checks_hold_their_size():
     assert np.mean(pvalues, axis=0)[:-1] == pytest.approx(0.55, abs=0.25)  # none is blunt
 
 
+@pytest.mark.parametrize("tick", [0.5, 0.8])
+def test_rounding_is_neither_a_cycle_nor_a_memory(tick):
+    values = autoregression(np.random.default_rng(0).normal(size=1500), 0.9)
+    assert not failures(tick * np.round(values / tick))
+
+
 FAULTS = {
     "residuals uniform": lambda rng: autoregression(rng.uniform(-1, 1, 3000), 0.9),
     "residuals independent": lambda rng: autoregression(

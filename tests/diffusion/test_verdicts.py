@@ -33,7 +33,9 @@ def test_seasons_are_not_states_and_can_be_removed():
     fit = rv.fit_diffusion(lake)
     assert (fit.verdict().answer, fit.verdict().probability) == ("cannot tell", None)
     assert re.search("a cycle of about 36[456] days", fit.summary().findings[0])
+    assert "--transform deseason" in fit.verdict().reason
     assert len(fit.states()) == 1
+    assert fit.overview()[["low_state", "timescale"]].isna().all(axis=None)
     assert rv.fit_diffusion(rv.stats.remove_cycle(lake)).verdict().answer == "one state"
 
 
@@ -55,6 +57,33 @@ def test_a_detection_limit_is_named_and_makes_no_state():
     fit = rv.fit_diffusion(np.where(values < np.quantile(values, 0.25), -2, values))
     assert fit.verdict().answer == "one state"
     assert "25% of the values are exactly -2" in fit.summary().cautions[0]
+
+
+def test_stays_and_shares_count_the_time_at_a_detection_limit():
+    path = well_paths(1000, 0.5, 1)[0]
+    whole, cut = (rv.fit_diffusion(one, 0.5).states() for one in (path, np.maximum(path, -0.9)))
+    assert_allclose(cut[["share", "mean_stay"]], whole[["share", "mean_stay"]], rtol=0.2)
+
+
+def test_a_state_beyond_a_detection_limit_is_not_ruled_out():
+    found = rv.fit_diffusion(np.maximum(well_paths(1000, 0.5, 1)[0], 0)).verdict()
+    assert (found.answer, found.probability) == ("cannot tell", None)
+    assert "may lie beyond" in found.reason
+
+
+def test_a_cycle_that_blurs_two_states_comes_with_a_remedy_that_works():
+    path = well_paths(1000, 0.5, 1)[0] + 0.6 * np.sin(2 * np.pi * np.arange(1000) / 17)
+    fit = rv.fit_diffusion(path)
+    period = float(re.search(r"period=([\d.]+)", fit.verdict().reason)[1])
+    assert fit.verdict().answer == "cannot tell"
+    assert rv.fit_diffusion(rv.stats.remove_cycle(path, period)).verdict().answer == "bistable"
+
+
+def test_independent_values_show_no_stays():
+    rng = np.random.default_rng(0)
+    summary = rv.fit_diffusion(rng.normal(size=300) + rng.choice([0, 6], 300)).summary()
+    assert "centre" in summary
+    assert "modelled stay " not in summary
 
 
 def test_unseen_winters_do_not_shorten_counted_stays():

@@ -28,6 +28,7 @@ from .answers.residuals import Residuals
 from .answers.states import describe_states
 from .answers.stays import Stays, count_stays
 from .answers.summary import overview, summarise
+from .answers.tails import widen_timescales
 from .answers.uncertainty import (
     MOST_POINTS,
     CurveOf,
@@ -35,8 +36,8 @@ from .answers.uncertainty import (
     exponential,
     is_gaussian,
     like_a_count,
+    log_time_band,
     shaped,
-    time_band,
 )
 from .answers.verdicts import Verdict, judge
 from .answers.wells import Wells, find_wells
@@ -164,8 +165,8 @@ class DiffusionFit(Fit):
         end = one_state(target, self.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
         times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        found = time_band(self.law, self.series, times, level=level, simultaneous=simultaneous)
-        found = shaped(found, "passage time", start=starts)
+        logs = log_time_band(self.law, self.series, times, level=level, simultaneous=simultaneous)
+        found = shaped(exponential(logs), "passage time", start=starts)
         return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
     @one_blas_thread()
@@ -176,7 +177,7 @@ class DiffusionFit(Fit):
         count, answers = mode_count(k), self._answers
         scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
         times = partial(scales, count=count)
-        found = time_band(
+        logs = log_time_band(
             self.law,
             self.series,
             times,
@@ -184,6 +185,7 @@ class DiffusionFit(Fit):
             simultaneous=simultaneous,
             draws=_TIMESCALE_DRAWS,
         )
+        found = exponential(widen_timescales(logs, answers, self.series))
         return shaped(found, "time scale", mode=np.arange(1, count + 1))
 
     def functional(
@@ -212,9 +214,10 @@ class DiffusionFit(Fit):
     def equilibria(self, *, level: float = 0.95) -> pd.DataFrame:
         """The zeros of b: `position`, `lower`, `upper`, `stable`, and the `probability` it is real.
 
-        They move, and may appear or vanish, if the data are transformed. `states` do not.
+        A pair that the estimate lacks is listed too, if its probability is 0.1 or more. Zeros
+        move, and may appear or vanish, if the data are transformed. `states` do not.
         """
-        return find_equilibria(self._answers, level)
+        return find_equilibria(self._answers, self.series, level)
 
     def verdict(self) -> Verdict:
         """Whether the series is bistable: the `answer`, its `probability` and the `reason`.
@@ -231,7 +234,9 @@ class DiffusionFit(Fit):
         `_upper`; `counted_exits` says how often it was left. A stay lasts from reaching one centre
         until reaching another, and is infinite for a state that is never left.
         """
-        return describe_states(self._answers, self._wells, self.series, self._stays, level)
+        return describe_states(
+            self._answers, self._wells, self.series, self._stays, self._limits, level
+        )
 
     def checks(self) -> pd.DataFrame:
         """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
@@ -356,7 +361,7 @@ class DiffusionFit(Fit):
     @cached_property
     def _verdict(self) -> Verdict:
         centres, exits = self._answers.x[self._wells.centres], self._stays.exits
-        return judge(self, centres, exits, self._wells.probability, self._cycle)
+        return judge(self, centres, exits, self._wells.probability, self._cycle, self._limits)
 
     @cached_property
     @one_blas_thread()

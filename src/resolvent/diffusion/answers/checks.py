@@ -14,7 +14,7 @@ from ...core.types import FloatArray
 from ...stats.change import change_test
 from ..law import Law
 from ..series import Series
-from .cycle import REMEDY, Cycle
+from .cycle import Cycle
 from .residuals import Residuals
 
 _LEAST_STEPS = 15  # of one subject
@@ -62,7 +62,7 @@ MEANINGS = {
     "no cycle": (
         "No regular cycle drives the series.",
         "A regular cycle of {period} drives the series, and the model mistakes it for drift and "
-        f"noise. {REMEDY}",
+        "noise. {remedy}",
     ),
     "formula fits": (
         "The formula that was given fits at every level of the series.",
@@ -97,8 +97,9 @@ def run_checks(law: Law, series: Series, residuals: Residuals, cycle: Cycle) -> 
         _formula_fits(law, residuals) if given else None,
         _remembers(residuals) if law.resolved else 0.0,
     )
+    words = {"period": cycle.length(series), "remedy": cycle.remedy(series)}
     return check_table(
-        (name, pvalue, good, bad.format(period=cycle.length(series)))
+        (name, pvalue, good, bad.format(**words))
         for (name, (good, bad)), pvalue in zip(MEANINGS.items(), pvalues, strict=True)
         if pvalue is not None
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ...core.fit import CHECK_LEVEL
 from ...core.types import FloatArray
@@ -11,8 +12,6 @@ from ...stats.whitening import whitened
 from ..series import Series
 from .residuals import Residuals
 
-REMEDY = "Take it out with rv.stats.remove_cycle, or --transform deseason, and fit what is left."
-
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles
 _OVERSAMPLING = 4
 _LEAST_CYCLES = 3  # fewer could be a trend or a shift
@@ -20,6 +19,8 @@ _NEIGHBOURS = 40  # frequencies on each side, from which the background is taken
 _MULTIPLES = np.arange(1, 7)  # of the strongest line's period, one of which is the cycle's
 _HARMONICS = 3
 _DOMINANT = 0.25  # a summer that lasts a quarter of the year explains about 0.5
+_BLURRING = 0.1  # from this share, a cycle can smear two states into one
+_CALENDAR_DAYS, _CALENDAR_SLACK = np.array([1, 365.25]), 0.03
 _PRESENT = 4.6  # times the background, which noise exceeds one time in a hundred
 
 
@@ -42,9 +43,31 @@ class Cycle:
         """Whether it could account for what look like states."""
         return self.share >= _DOMINANT
 
+    @property
+    def blurs(self) -> bool:
+        """Whether it could hide states."""
+        return self.share >= _BLURRING
+
+    def remedy(self, series: Series) -> str:
+        """How to take it out. Only a day or a year of dated rows needs no period."""
+        how = f"rv.stats.remove_cycle(data, period={self.period:.5g})"
+        if self._follows_calendar(series):
+            how = "rv.stats.remove_cycle, or --transform deseason"
+        return f"If it comes from outside, take it out with {how}, and fit what is left."
+
     def length(self, series: Series) -> str:
         """The period in the series' own unit."""
         return f"about {number(self.period * series.dt)} {series.units}"
+
+    def _follows_calendar(self, series: Series) -> bool:
+        labels = series.labels
+        dates = labels.to_timestamp() if isinstance(labels, pd.PeriodIndex) else labels
+        if np.isinf(self.period) or not isinstance(dates, pd.DatetimeIndex):
+            return False
+        within = np.isfinite(series.intervals[1:])
+        days = np.abs(np.asarray((dates[1:] - dates[:-1]) / pd.Timedelta(days=1)))[within]
+        cycle_days = self.period * series.dt * days.sum() / series.intervals[1:][within].sum()
+        return bool(np.any(np.abs(cycle_days / _CALENDAR_DAYS - 1) < _CALENDAR_SLACK))
 
 
 def find_cycle(residuals: Residuals) -> Cycle:

@@ -1,5 +1,7 @@
 """Where each value fell in its one-step forecast: uniform and independent, if the law is right."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.types import FloatArray
@@ -10,13 +12,14 @@ from ..law import Law
 from ..likelihood.forms import LinearForm, no_drift_terms, no_sigma_terms
 from ..likelihood.markov import LEAST_JUMP_SHARE
 from ..likelihood.observations import Observations
-from ..likelihood.steps import GOLDEN, Steps
+from ..likelihood.steps import Steps
 from ..numerics.generator import Function
 from ..numerics.resolution import Plan
 from ..numerics.transition import densities
 
 _MARGIN = 0.15  # of the data's range; the law further out plays no part in these forecasts
 _EDGE = 1e-12
+_SEED = 0x5EED0FF5E7  # not one that a user would have simulated the series from
 
 
 @np.errstate(all="ignore")
@@ -49,15 +52,24 @@ def predictive_ranks(law: Law, values: FloatArray, intervals: FloatArray) -> Flo
         )
         ranks = _filtered_ranks(drift, sigma, observed, plan)
     else:
-        # Rounded values are spread over their tick, or their ranks would fall on a lattice.
-        states += rounding(states) * (np.arange(len(states)) * GOLDEN % 1 - 0.5)
-        steps = Steps.between(np.clip(states, *domain), durations)
+        steps = _unrounded(
+            Steps.between(np.clip(states, *domain), durations), rounding(states), domain
+        )
         ordinary = np.empty(len(steps))
         for rows, density in densities(drift, sigma, steps, plan):
             ordinary[rows] = np.clip(density.ranks(), 0, 1)
         jumping = 0.5 + np.arctan2(steps.end - steps.start, law.jump_scale / units.scale) / np.pi
         ranks[1:][stepped[1:]] = ordinary + law.jump_share * (jumping - ordinary)
     return np.asarray(np.clip(ranks, _EDGE, 1 - _EDGE))
+
+
+def _unrounded(steps: Steps, tick: float, domain: tuple[float, float]) -> Steps:
+    """`steps` with their ends spread over the `tick`, or their ranks would fall on a lattice.
+
+    Evenly spread offsets would pass for a cycle, and ones shared with the next start for memory.
+    """
+    offsets = np.random.default_rng(_SEED).uniform(-tick / 2, tick / 2, len(steps))
+    return replace(steps, end=np.clip(steps.end + offsets, *domain))
 
 
 def _filtered_ranks(

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import expit, gammaincinv
 
 from ...core.bands import band_from_draws
-from ...core.types import FloatArray
+from ...core.types import BoolArray, FloatArray
+from ..estimation.censoring import uncensored
 from ..estimation.unseen_error import widen_log_time
 from ..numerics.integrals import log_masses, log_sum
 from ..series import Series
@@ -19,7 +20,12 @@ from .wells import Wells
 
 
 def describe_states(
-    answers: Answers, wells: Wells, series: Series, stays_seen: Stays, level: float
+    answers: Answers,
+    wells: Wells,
+    series: Series,
+    stays_seen: Stays,
+    limits: BoolArray,
+    level: float,
 ) -> pd.DataFrame:
     """A row for each state, with its modelled share and stay beside those counted in the series."""
     law, centres, borders = answers.law, answers.x[wells.centres], answers.x[wells.borders]
@@ -27,7 +33,8 @@ def describe_states(
     shares, (stays, counted) = np.ones((3, 1)), np.full((2, 3, 1), np.inf)
     times, exits = stays_seen
     if (count := len(centres)) > 1:
-        both = band(law, partial(_odds_and_stays, answers, wells), level=level, rough=True)
+        logs = partial(_odds_and_stays, answers, wells, _stretches(series, borders, limits))
+        both = band(law, logs, level=level, rough=True)
         odds, stay = both[:count], exponential(widen_log_time(both[count:], law, series))
         shares = expit([odds.value, odds.lower, odds.upper])
         stays = np.array([stay.value, stay.lower, stay.upper])
@@ -42,7 +49,20 @@ def describe_states(
     return pd.DataFrame(frame | {"counted_exits": exits} | ends)
 
 
-def _odds_and_stays(answers: Answers, wells: Wells, parameters: FloatArray) -> FloatArray:
+def _stretches(series: Series, borders: FloatArray, limits: BoolArray) -> FloatArray:
+    """The time in each state over its part inside the detection `limits`, which was fitted."""
+    if not limits.any():
+        return np.ones(len(borders) - 1)
+    whole, inside = (
+        np.bincount(borders[1:-1].searchsorted(one.values), minlength=len(borders) - 1)
+        for one in (series, uncensored(series, limits))
+    )
+    return np.asarray(np.maximum(whole, 1) / np.maximum(inside, 1))
+
+
+def _odds_and_stays(
+    answers: Answers, wells: Wells, stretches: FloatArray, parameters: FloatArray
+) -> FloatArray:
     """The log odds of being in each state, and then the log mean stay in each.
 
     A stay lasts from reaching a state's centre until reaching another's. Its mean is the share of
@@ -63,5 +83,6 @@ def _odds_and_stays(answers: Answers, wells: Wells, parameters: FloatArray) -> F
         held[:, index] += (masses[:, first:last] * (1 - committor)).sum(axis=1)
         held[:, index + 1] += (masses[:, first:last] * committor).sum(axis=1)
         flux[:, index : index + 2] = np.logaddexp(flux[:, index : index + 2], -total)
+    shares, held = shares * stretches, held * stretches
     others = shares @ (1 - np.eye(len(centres)))
     return np.hstack([np.log(shares) - np.log(others), np.log(np.maximum(held, 1e-300)) - flux])

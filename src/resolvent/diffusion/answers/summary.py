@@ -35,12 +35,10 @@ def summarise(fit: DiffusionFit, limits: BoolArray, level: float) -> Summary:
     """
     states, verdict = fit.states(level=level), fit.verdict()
     levels = np.unique(np.clip(fit.series.quantiles(_SHOWN_QUANTILES), *fit.domain))
-    several = len(states) > 1 and verdict.answer != CANNOT_TELL
-    settles = len(states) == 1 and (verdict.probability is not None or fit.law.family)
-    findings = [verdict.reason]
+    several, findings = _several(fit, states), [verdict.reason]
     if several:
         findings += _stays(fit, states, level)
-    elif settles and fit.law.resolved and not unsettled(fit, states["centre"].to_numpy()):
+    elif _settles(fit, states):
         findings.append(f"It forgets a disturbance over {_memory(fit, level)}.")
     if fit.law.resolved:
         findings.append(_noise(fit, levels, level))
@@ -64,18 +62,30 @@ def summarise(fit: DiffusionFit, limits: BoolArray, level: float) -> Summary:
 
 
 def overview(fit: DiffusionFit, level: float) -> pd.DataFrame:
-    """The verdict, the lowest and the highest state with their stays, and the failed checks."""
+    """The verdict, the lowest and the highest state with their stays, and the failed checks.
+
+    A figure that the summary withholds is missing here too.
+    """
     states, verdict = fit.states(level=level), fit.verdict()
     row = {"verdict": verdict.answer, "probability": verdict.probability}
-    stays = states["mean_stay"] if len(states) > 1 else None
+    several, settles = _several(fit, states), _settles(fit, states)
     for name, end in (("low", 0), ("high", -1)):
-        row[f"{name}_state"] = states["centre"].iloc[end]
-        row[f"{name}_stay"] = None if stays is None else stays.iloc[end]
-    row["timescale"] = fit.timescales().value[0]
+        row[f"{name}_state"] = states["centre"].iloc[end] if several or settles else np.nan
+        row[f"{name}_stay"] = states["mean_stay"].iloc[end] if several else np.nan
+    row["timescale"] = fit.timescales().value[0] if several or settles else np.nan
     row["failed_checks"] = int((~fit.checks()["passed"]).sum())
-    return pd.DataFrame([row]).astype(
-        dict.fromkeys(("probability", "low_stay", "high_stay"), float)
-    )
+    return pd.DataFrame([row]).astype({"probability": float})
+
+
+def _several(fit: DiffusionFit, states: pd.DataFrame) -> bool:
+    return len(states) > 1 and fit.verdict().answer != CANNOT_TELL
+
+
+def _settles(fit: DiffusionFit, states: pd.DataFrame) -> bool:
+    """Whether the record shows one usual level, and how fast the series returns to it."""
+    meaningful = fit.verdict().probability is not None or fit.law.family is not None
+    single = len(states) == 1 and meaningful and fit.law.resolved
+    return single and not unsettled(fit, states["centre"].to_numpy())
 
 
 def _stays(fit: DiffusionFit, states: pd.DataFrame, level: float) -> list[str]:
@@ -107,8 +117,8 @@ def _cautions(fit: DiffusionFit, limits: BoolArray, switches: int) -> list[str]:
         if limited:
             cautions.append(
                 f"{np.mean(values == end):.0%} of the values are exactly {place(end, fit)}, as at "
-                f"a detection limit. Nothing is known {side} it, and the modelled density and "
-                "times leave out the time spent there."
+                f"a detection limit. Nothing is known {side} it, so the time spent there counts "
+                "in stays and shares, but not in the density, passage times or time to forget."
             )
     checks = fit.checks()
     if not checks["passed"][checks["check"] == "halves agree"].all():
@@ -175,7 +185,10 @@ def _states_table(states: pd.DataFrame, fit: DiffusionFit) -> pd.DataFrame:
         }
         for row in states.to_dict("records")
     ]
-    return pd.DataFrame(rows if len(rows) > 1 else [])
+    table = pd.DataFrame(rows)
+    if not fit.law.resolved:
+        table = table[["centre", "range"]]
+    return table if len(rows) > 1 else pd.DataFrame()
 
 
 def _equilibria_table(zeros: pd.DataFrame) -> pd.DataFrame:

@@ -64,7 +64,7 @@ def band(
     return replace(found, value=value, lower=lower, upper=upper)
 
 
-def time_band(
+def log_time_band(
     law: Law,
     series: Series,
     logs: Quantity,
@@ -73,7 +73,7 @@ def time_band(
     simultaneous: bool,
     draws: int = DRAWS,
 ) -> Estimate:
-    """The band of times, from their logarithms.
+    """The band of the logarithms of times.
 
     A series always came back from its most extreme values, so a rough fit pulls too hard there and
     shortens times. The band therefore reaches up as far as the smooth fit's does.
@@ -82,7 +82,7 @@ def time_band(
     found = band_of(rough=True)
     if is_gaussian(law):
         found = replace(found, upper=np.maximum(found.upper, band_of().upper))
-    return exponential(widen_log_time(found, law, series))
+    return widen_log_time(found, law, series)
 
 
 def curve_band(

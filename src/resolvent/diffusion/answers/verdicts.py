@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ...core.types import FloatArray, IntArray
+from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import listed, number
-from .cycle import REMEDY, Cycle
+from ..estimation.censoring import uncensored
+from .cycle import Cycle
+from .equilibria import REACHED
+from .stays import counted_gap
 from .wells import LIKELY
 
 if TYPE_CHECKING:
@@ -20,7 +23,8 @@ CANNOT_TELL = "cannot tell"
 _NAMES = {1: "one state", 2: "bistable", 3: "tristable"}
 _ONE_STATE_FAMILIES = ("ou", "cir", "ckls", "gbm")
 _SURE = 0.95
-_REACHED = (0.01, 0.99)  # a state outside these quantiles is one that the record has not reached
+_MOST_UNSEEN = 0.4  # of the values, at a limit; more could fill a state without long spells
+_FLAT_GAP = 4.0  # the ratio of the two slowest rates in a flat well
 _WALK = 14  # a random walk seems to relax this many times in its record, one time in 20 (Fuller)
 
 
@@ -31,8 +35,8 @@ class Verdict:
     Attributes:
         answer: "one state", "bistable", "tristable", "multistable" or "cannot tell".
         probability: That there are several, if the law is the same throughout the record. It is
-            None where it would mislead: under a cycle, after a single shift, for values with no
-            memory, or for a family that allows only one state.
+            None where it would mislead: under a cycle, after a single shift, for long spells at a
+            detection limit, for values with no memory, or for a family that allows only one state.
         reason: The answer in a sentence or two.
     """
 
@@ -45,11 +49,19 @@ class Verdict:
 
 
 def judge(
-    fit: DiffusionFit, centres: FloatArray, exits: IntArray, probability: float, cycle: Cycle
+    fit: DiffusionFit,
+    centres: FloatArray,
+    exits: IntArray,
+    probability: float,
+    cycle: Cycle,
+    limits: BoolArray,
 ) -> Verdict:
     """The verdict on the states at `centres`, which the record leaves `exits` times each."""
     places, drifting = listed(place(centre, fit) for centre in centres), unsettled(fit, centres)
-    if obstacle := _obstacle(fit, places, exits, cycle, drifting):
+    obstacle = _obstacle(fit, places, exits, cycle, drifting)
+    if not obstacle and len(centres) == 1 and not drifting:
+        obstacle = _hiding_place(fit, places, probability, cycle, limits)
+    if obstacle:
         return Verdict(answer=CANNOT_TELL, probability=None, reason=obstacle)
     answer, odds = _NAMES.get(len(centres), "multistable"), _shown(probability)
     if len(centres) > 1:
@@ -81,7 +93,7 @@ def _obstacle(
     if cycle.dominates:
         return (
             f"The series follows a cycle of {cycle.length(series)}, so its highs and lows are not "
-            f"states of its own. {REMEDY}"
+            f"states of its own. {cycle.remedy(series)}"
         )
     if not law.resolved:
         return "The values are all but independent, so only their stationary density is known."
@@ -99,12 +111,31 @@ def _obstacle(
     return None
 
 
+def _hiding_place(
+    fit: DiffusionFit, centre: str, probability: float, cycle: Cycle, limits: BoolArray
+) -> str | None:
+    """Where a second state could be that the fitted law would not show, or None."""
+    series = fit.series
+    unseen = 1 - len(uncensored(series, limits).values) / len(series.values)
+    if unseen > _MOST_UNSEEN or (unseen and counted_gap(series, 2) > _FLAT_GAP):
+        return (
+            f"The series has one state in view, near {centre}, but is at its limit so often, or "
+            "for so long, that a second may lie beyond it."
+        )
+    if cycle.blurs and probability > 1 - LIKELY:
+        return (
+            f"The record cannot tell one state from two while a cycle of {cycle.length(series)} "
+            f"blurs it. {cycle.remedy(series)}"
+        )
+    return None
+
+
 def unsettled(fit: DiffusionFit, centres: FloatArray) -> str | None:
     """Why the record does not show where the series settles, or None if it does."""
     series, walls = fit.series, fit.law.walls
     if len(centres) > 1 or all(walls) or not fit.law.resolved:
         return None
-    lowest, highest = series.quantiles(_REACHED)
+    lowest, highest = series.quantiles(REACHED)
     falls, rises = centres[0] < lowest and not walls[0], centres[0] > highest and not walls[1]
     if falls or rises:
         return (
@@ -123,9 +154,10 @@ def unsettled(fit: DiffusionFit, centres: FloatArray) -> str | None:
 
 
 def located_zeros(fit: DiffusionFit, level: float) -> pd.DataFrame:
-    """The zeros of the drift, less those that could lie almost anywhere."""
-    zeros, (lowest, highest) = fit.equilibria(level=level), fit.series.quantiles(_REACHED)
-    located: pd.DataFrame = zeros[zeros["upper"] - zeros["lower"] < (highest - lowest) / 2]
+    """The zeros of the drift, less those that are unlikely or could lie almost anywhere."""
+    zeros, (lowest, highest) = fit.equilibria(level=level), fit.series.quantiles(REACHED)
+    narrow = zeros["upper"] - zeros["lower"] < (highest - lowest) / 2
+    located: pd.DataFrame = zeros[narrow & (zeros["probability"] > 0.5)]
     return located
 
 
