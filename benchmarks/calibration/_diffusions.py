@@ -100,8 +100,12 @@ def jumping(truth, n, dt, rng):
     return np.concatenate(pieces)[:n], {"dt": dt}
 
 
-def rounded(truth, n, dt, rng):
-    """One step in eight is exactly zero."""
+def rounded(truth, n, dt, rng, still=1 / 8):
+    """About this share of the steps are exactly zero."""
     path = truth.simulate(n, dt, rng=rng)
-    tick = np.diff(path).std() * np.sqrt(2 * np.pi) / 8
+    tick = np.diff(path).std() * np.sqrt(2 * np.pi) * still
     return np.round(path / tick) * tick, {"dt": dt}
+
+
+def coarsely_rounded(truth, n, dt, rng):
+    return rounded(truth, n, dt, rng, still=1 / 2)

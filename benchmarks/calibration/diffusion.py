@@ -176,6 +176,7 @@ STUDIES = [
     band_study("fat tails", 2000, 0.1, truths.jumping),
     band_study("stiff spring", 2000, 0.2, truths.spiky),
     band_study("Gompertz", 2000, 0.1, truths.rounded),
+    band_study("Gompertz", 2000, 0.1, truths.coarsely_rounded),
     band_study("pendulum", 2000, 0.1, truths.censored),
     band_study("pendulum", 3000, 0.01, truths.student_shocks),
     band_study("fat tails", 3000, 0.01, truths.bursts),

@@ -361,3 +361,15 @@ def test_errors_beyond_the_states_make_no_trap_there(seed, share):
     path = model.simulate(800, 0.3, rng=rng)
     fit = rv.fit_diffusion(path + share * path.std() * rng.normal(size=800), 0.3)
     assert 0.5 < -fit.timescales(1).value[0] * model.eigenvalues(2)[1] < 2
+
+
+def test_coarse_rounding_makes_no_well_at_each_tick():
+    well, x = rv.Diffusion(lambda x: x - x**3, 0.7, (-3, 3)), np.linspace(-1.3, 1.3, 27)
+    fits = [
+        rv.fit_diffusion(np.round(2 * well.simulate(1500, 0.3, rng=i)) / 2, 0.3) for i in range(8)
+    ]
+    assert np.mean([np.std(fit.drift(x).value - (x - x**3)) for fit in fits]) < 0.15
+    assert all(np.sum(fit.equilibria()["probability"] > 0.5) == 3 for fit in fits)
+    assert np.mean([fit.measurement_error for fit in fits]) == pytest.approx(
+        0.5 / 12**0.5, rel=0.15
+    )

@@ -76,7 +76,7 @@ def _open(source: Source) -> Sheet:
 
 
 def _select(sheet: Sheet, source: Source) -> Selection:
-    if source.by == EACH_COLUMN and EACH_COLUMN not in map(str.casefold, sheet.cells):
+    if source.by == EACH_COLUMN and EACH_COLUMN not in sheet.cells.columns.str.casefold():
         return replace(_select(sheet, replace(source, by=None)), each_column=True)
     table = interpret(
         sheet,

@@ -189,7 +189,8 @@ def _stacked(selection: Selection) -> Selection:
     table, shared = selection.table, [*selection.extras, *selection.labels]
     wide, value = table.take([*selection.values, *shared]), "value" + "s" * ("value" in shared)
     copies = [
-        wide[shared].assign(**{value: wide[name], EACH_COLUMN: name}) for name in selection.values
+        wide[shared].assign(**{value: wide[name]}).assign(**{EACH_COLUMN: name})
+        for name in selection.values
     ]
     rows = pd.Index(np.tile(table.rows, len(copies)))
     table = replace(table, frame=pd.concat(copies), rows=rows, faults={}, notes=selection.notes)

@@ -27,6 +27,8 @@ def interval(value: float, lower: float, upper: float) -> str:
 
     >>> interval(1.23456, 1.2, 1.27)
     '1.235 (1.200 to 1.270)'
+    >>> interval(0.47, 0, 1e250)
+    '0.47 (0.00 to 1e+250)'
     """
     parts = (value, lower, upper)
     arm = min(abs(value - lower), abs(upper - value))
@@ -38,7 +40,8 @@ def interval(value: float, lower: float, upper: float) -> str:
         style = f".{min(power - arm_power + 2, 15)}g"
     else:
         style = f"z,.{max(1 - arm_power, 0)}f"
-    return f"{value:{style}} ({lower:{style}} to {upper:{style}})"
+    vast = max(10.0 ** (_LARGEST_PLAIN + 1), 100 * abs(value))  # an end far beyond the other arm
+    return "{} ({} to {})".format(*(f"{x:{style}}" if abs(x) < vast else number(x) for x in parts))
 
 
 def percent(share: float) -> str:

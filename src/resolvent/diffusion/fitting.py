@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
 from ..core.types import FloatArray, Seed
+from .estimation.coarse import coarse_tick, spread_within_ticks, without_spreading
 from .estimation.family_fit import fit_family, read_family
 from .estimation.free_fit import fit_free
 from .estimation.inputs import fitting, read_options, read_series
@@ -97,6 +98,11 @@ def _likeliest(
     series: Series, options: Options, family: str | Family | None, rng: np.random.Generator | None
 ) -> Law:
     """The fit. An error that was only suspected is dropped unless the likelihood bears it out."""
+    if family is None and options.measurement_error is None and (tick := coarse_tick(series)):
+        noisy = replace(options, measurement_error=True)
+        return without_spreading(
+            _likeliest(spread_within_ticks(series, tick), noisy, None, rng), tick
+        )
     problem = prepare_series(series, options, free=family is None, formula=family is not None)
     suspected = problem.estimates_error and options.measurement_error is None
     try:

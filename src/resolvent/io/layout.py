@@ -1,6 +1,7 @@
 """Where the data start and end among a file's rows, and which row names the columns."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 from typing import TypeVar
@@ -177,7 +178,7 @@ def _told_apart(rows: list[Row], header: int, neighbours: list[int]) -> Row:
     given = [name for name in names if name]
     for other in neighbours if len(set(given)) < len(given) else []:
         upper, lower = rows[min(header, other)], rows[max(header, other)]
-        spanning = accumulate(upper, lambda last, name: name or last)  # as merged cells are saved
+        spanning: Iterable[str] = accumulate(upper, lambda last, name: name or last)  # merged cells
         pairs = zip_longest(spanning, lower, fillvalue="")
         joined = [LEVELS.join(filter(None, pair)) for pair in pairs]
         if len(set(joined)) == len(joined) == len(names):

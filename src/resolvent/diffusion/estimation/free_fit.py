@@ -127,7 +127,7 @@ def _hedged(likelihood: Gaussian, chosen: Moments, rival: Moments, confusion: fl
     fits = [
         mean @ (likelihood.right - likelihood.precision @ mean / 2) for mean, _ in (chosen, rival)
     ]
-    odds = confusion * np.exp(min(fits[1] - fits[0], 0) / _RIVAL_SLACK)
+    odds = confusion * np.exp(min(float(fits[1] - fits[0]), 0) / _RIVAL_SLACK)
     share, apart = odds / (1 + odds), rival[0] - chosen[0]
     within = (1 - share) * chosen[1] + share * rival[1]
     return chosen[0] + share * apart, within + share * (1 - share) * np.outer(apart, apart)

@@ -20,7 +20,7 @@ from .units import Units
 
 LEAST_STEPS, LEAST_FAMILY_STEPS = 80, 20
 
-_LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
+LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
 _MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
 _PILOT_STEPS = 50_000
 _LEAST_ROUNDING = 0.008  # of a step's variance; less shows only in a long record
@@ -120,7 +120,7 @@ def _require_inside(
 
 def _choose_units(steps: Steps, dt: float) -> Units:
     distinct = np.unique(steps.thinned(5000).start)
-    if len(distinct) < _LEAST_VALUES:
+    if len(distinct) < LEAST_VALUES:
         raise DataError(
             f"The series takes only {counted(len(distinct), 'distinct value')}, and a diffusion "
             "moves continuously. Use values that are less rounded, or a model for categories."
