@@ -11,8 +11,10 @@ from .basis import Bins
 from .episodes import Episodes
 
 # Standard deviations of the Gaussian kernels tried, as shares of the span. The first is flat, and
-# so is the second; all but the first stop at the edges of episodes.
+# so is the second, which stops at the edges of episodes.
 _REACHES = np.array([np.inf, 100, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
+# The others stop there too, but for these: a slow change need not pay for another curve's jump.
+_UNBROKEN = _REACHES[[0, 2]]
 _LEAST_ROWS_IN_REACH = 8
 # No local variance is put below this share of the mean, as a stretch of zeros would have it.
 LEAST_VARIANCE = 1e-4
@@ -33,7 +35,7 @@ class Smoother:
         weights = np.multiply.outer(-0.5 / reaches**2, squares)
         np.exp(np.maximum(weights, -200, out=weights), out=weights)
         if self.episodes:
-            weights[np.isfinite(reaches)] *= self.episodes.kinship(at, self.bins.times)
+            weights[~np.isin(reaches, _UNBROKEN)] *= self.episodes.kinship(at, self.bins.times)
         return self._averaging(weights)
 
     def _averaging(self, weights: FloatArray) -> FloatArray:
