@@ -6,7 +6,7 @@ from ..core.record import Record
 from ..core.threads import one_blas_thread
 from ..core.words import counted, listed
 from .estimation.columns import refuse_dependent, without_counters
-from .estimation.design import Panel
+from .estimation.design import Normalised
 from .estimation.lags import choose_lags
 from .estimation.methods import Options, fit_designs, make_designs, method_for
 from .estimation.realtime import MOST_AUTOMATIC_LAGS, Replay
@@ -27,12 +27,12 @@ def estimate_path(
     check_limit(len(record.names), MAX_SERIES, "series", "Fit a subset, or averages of groups.")
     record.require_variation()
     record, counters = without_counters(record)
-    panel = Panel.of(record, squares=squares)
-    designs = make_designs(panel, lags or 1, options)
+    normalised = Normalised.of(record, squares=squares)
+    designs = make_designs(normalised, lags or 1, options)
     refuse_dependent(designs, record.names)
-    order = lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)
+    order = lags or choose_lags(normalised, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)
     if order != designs[0].lags:
-        designs = make_designs(panel, order, options)
+        designs = make_designs(normalised, order, options)
         refuse_dependent(designs, record.names)
 
     method, notes = method_for(designs, options.method), []
@@ -49,11 +49,11 @@ def estimate_path(
         notes.append(f"Each time chooses its own lags, up to {MOST_AUTOMATIC_LAGS}.")
     return Path(
         record=record,
-        panel=panel,
-        curves=fit_designs(panel, designs, options),
+        normalised=normalised,
+        curves=fit_designs(normalised, designs, options),
         method=method,
         options=options,
         lags=lags or (MOST_AUTOMATIC_LAGS if realtime else order),
-        replay=Replay(record, panel, options, lags) if realtime else None,
+        replay=Replay(record, normalised, options, lags) if realtime else None,
         notes=tuple(notes),
     )

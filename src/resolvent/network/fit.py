@@ -59,7 +59,7 @@ class NetworkFit(Answers, Fit):
     @property
     def rows_fitted(self) -> int:
         """How many rows were complete, and had all their lags."""
-        return self.path.panel.usable(self.path.curves.lags)
+        return self.path.normalised.usable(self.path.curves.lags)
 
     @property
     def residuals(self) -> pd.DataFrame:
@@ -206,7 +206,7 @@ class NetworkFit(Answers, Fit):
 
     def call(self) -> str:
         """The Python call that makes this fit again."""
-        if self.path.panel.squares:
+        if self.path.normalised.squares:
             return format_call("network.fit_arch", lags=self.lags)
         options = self.path.options
         return format_call(

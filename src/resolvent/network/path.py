@@ -12,7 +12,7 @@ from ..core.record import Record
 from ..core.threads import one_blas_thread
 from ..core.types import BoolArray, FloatArray, Seed
 from .estimation.curves import Band, Curves
-from .estimation.design import Panel
+from .estimation.design import Normalised
 from .estimation.expansion import Expansion
 from .estimation.kernel import LocalRegression
 from .estimation.methods import Options, restore_curves
@@ -36,7 +36,7 @@ class Path:
 
     Attributes:
         record: The series that were fitted.
-        panel: The same, standardised.
+        normalised: The same, standardised.
         curves: The fit to all the rows.
         method: The method that made `curves`.
         options: What the user asked for.
@@ -46,7 +46,7 @@ class Path:
     """
 
     record: Record
-    panel: Panel
+    normalised: Normalised
     curves: Curves
     method: str
     options: Options
@@ -76,25 +76,25 @@ class Path:
     @property
     def dof(self) -> int | None:
         """With subjects, the degrees of freedom of Student's t for a band."""
-        return int(self.panel.subjects[-1]) or None
+        return int(self.normalised.subjects[-1]) or None
 
     @property
     def mean(self) -> FloatArray:
-        return self.panel.mean
+        return self.normalised.mean
 
     @property
     def scale(self) -> FloatArray:
-        return self.panel.scale
+        return self.normalised.scale
 
     @property
     def times(self) -> FloatArray:
         """The rescaled time of each row of the record."""
-        return self.panel.times
+        return self.normalised.times
 
     @cached_property
     def span(self) -> tuple[float, float]:
         """The first and last time that has an estimate: at which every series was seen."""
-        whole = self.times[self.panel.history >= 0]
+        whole = self.times[self.normalised.history >= 0]
         return self.replay.start if self.replay else float(whole.min()), float(whole.max())
 
     @cached_property
@@ -102,36 +102,40 @@ class Path:
         """(row, p), of the fit to all the rows; NaN where a row was not fitted."""
         return self.curves.row_residuals(len(self.times)) * self.scale
 
-    def _fits(self, u: FloatArray) -> Iterator[tuple[Panel, Curves, FloatArray]]:
+    def _fits(self, u: FloatArray) -> Iterator[tuple[Normalised, Curves, FloatArray]]:
         """Each fit that is needed, with the times to ask it about."""
         if self.replay is None:
-            yield self.panel, self.curves, u
+            yield self.normalised, self.curves, u
         else:
             for time in progress(u, "Refitting"):
                 yield *self.replay.until(time), np.array([time])
 
-    def _links(self, table: FloatArray, panel: Panel) -> FloatArray:
+    def _links(self, table: FloatArray, normalised: Normalised) -> FloatArray:
         """In the data's units. Scaling comes first, since a transposed view is slow to scale."""
         *batch, width, p = table.shape
         lags = (width - 1) // p
-        units = np.concatenate([panel.scale / panel.scale[:, None]] * lags)
+        units = np.concatenate([normalised.scale / normalised.scale[:, None]] * lags)
         links = (table[..., 1:, :] * units).reshape(*batch, lags, p, p).mT
         unused = [(0, 0)] * len(batch) + [(0, self.lags - lags), (0, 0), (0, 0)]
         return np.pad(links, unused) if self.lags > lags else links
 
-    def _local(self, table: FloatArray, noise: FloatArray, panel: Panel, level: float) -> Local:
+    def _local(
+        self, table: FloatArray, noise: FloatArray, normalised: Normalised, level: float
+    ) -> Local:
         """`level` is 1 for an estimate and 0 for a deviation."""
-        offsets = np.resize(panel.mean / panel.scale, table.shape[-2] - 1)
-        intercept = panel.scale * (table[..., 0, :] - offsets @ table[..., 1:, :])
-        intercept += level * panel.mean
-        return Local(intercept, self._links(table, panel), panel.covariance_in_units(noise))
+        offsets = np.resize(normalised.mean / normalised.scale, table.shape[-2] - 1)
+        intercept = normalised.scale * (table[..., 0, :] - offsets @ table[..., 1:, :])
+        intercept += level * normalised.mean
+        return Local(
+            intercept, self._links(table, normalised), normalised.covariance_in_units(noise)
+        )
 
     @one_blas_thread()
     def coefficients(self, u: FloatArray) -> Band:
         """Each part is (time, lag, target, source)."""
         parts = [
-            [self._links(part, panel) for part in vars(curves.band(times)).values()]
-            for panel, curves, times in self._fits(u)
+            [self._links(part, normalised) for part in vars(curves.band(times)).values()]
+            for normalised, curves, times in self._fits(u)
         ]
         return Band(*_joined(parts))
 
@@ -139,8 +143,8 @@ class Path:
     def noise(self, u: FloatArray) -> Band:
         """Each part is (time, p, p). The value and the centre are positive definite."""
         parts = [
-            [panel.covariance_in_units(part) for part in vars(curves.noise(times)).values()]
-            for panel, curves, times in self._fits(u)
+            [normalised.covariance_in_units(part) for part in vars(curves.noise(times)).values()]
+            for normalised, curves, times in self._fits(u)
         ]
         return Band(*_joined(parts))
 
@@ -148,10 +152,10 @@ class Path:
     def local(self, u: FloatArray, *, centre: bool = False) -> Local:
         """The estimates, or the centres of their bands."""
         parts = []
-        for panel, curves, times in self._fits(u):
+        for normalised, curves, times in self._fits(u):
             noise = curves.noise(times)
             table = curves.centre(times) if centre else curves.value(times)
-            local = self._local(table, noise.centre if centre else noise.value, panel, 1)
+            local = self._local(table, noise.centre if centre else noise.value, normalised, 1)
             parts.append(list(vars(local).values()))
         return Local(*_joined(parts))
 
@@ -165,9 +169,9 @@ class Path:
 
         def draw(u: FloatArray) -> Local:
             parts = []
-            for panel, curves, times in self._fits(u):
+            for normalised, curves, times in self._fits(u):
                 sample = whole or curves.sampler(count, np.random.default_rng(seed))
-                parts.append(list(vars(self._local(*sample(times), panel, 0)).values()))
+                parts.append(list(vars(self._local(*sample(times), normalised, 0)).values()))
             return Local(*_joined(parts, axis=1))
 
         return draw
@@ -183,24 +187,24 @@ class Path:
             "fitted_lags": self.curves.lags,
             "realtime": self.realtime,
             "realtime_lags": self.replay.lags if self.replay else None,
-            "squares": self.panel.squares,
+            "squares": self.normalised.squares,
             "notes": list(self.notes),
             "curves": self.curves.state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
-        panel = Panel.of(record, squares=state.get("squares", False))
+        normalised = Normalised.of(record, squares=state.get("squares", False))
         options = Options(
             method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
         )
         replay = None
         if state["realtime"]:
-            replay = Replay(record, panel, options, state["realtime_lags"])
+            replay = Replay(record, normalised, options, state["realtime_lags"])
         return cls(
             record=record,
-            panel=panel,
-            curves=restore_curves(state["curves"], panel, state["fitted_lags"]),
+            normalised=normalised,
+            curves=restore_curves(state["curves"], normalised, state["fitted_lags"]),
             method=state["method"],
             options=options,
             lags=state["lags"],

@@ -151,7 +151,7 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
 
 def _own_past(fit: NetworkFit, level: float) -> str:
     mean = fit.mean_coefficients(level=level)[0, 0, 0]
-    what = "Each square" if fit.path.panel.squares else "Each value"
+    what = "Each square" if fit.path.normalised.squares else "Each value"
     weight = interval(mean.value, mean.lower, mean.upper)
     return f"{what} depends on the one before it by a coefficient that averages {weight}."
 
@@ -234,7 +234,7 @@ def _table(caption: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 def _cautions(fit: NetworkFit) -> list[str]:
     """On the rows that gaps have cost."""
     path, cautions = fit.path, []
-    whole = path.panel.history >= 0
+    whole = path.normalised.history >= 0
     first, last = path.times[whole].min(), path.times[whole].max()
     if (outside := np.maximum(first - path.times, path.times - last) > OVERHANG).any():
         missing = np.isnan(path.record.values[outside]).mean(axis=0)

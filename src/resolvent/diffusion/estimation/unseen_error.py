@@ -34,17 +34,15 @@ def widen_log_sigma(band: Estimate, law: Law, series: Series, x: FloatArray) -> 
     """The band of log σ at x, reaching the weaker noise that an unseen error would leave."""
     if not _applies(law):
         return band
-    states = np.clip(_sample(series), *law.domain)
-    rate = 2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / _MEDIAN_SQUARE
-    excess = _excess(law, series, x, band.level) * (1 + rate * series.dt)
-    return _reaching(band, -np.log1p(excess) / 2)
+    return _reaching(band, -np.log1p(_sigma_excess(law, series, x, band.level)) / 2)
 
 
 def widen_log_time(band: Estimate, law: Law, series: Series) -> Estimate:
     """The band of a time's log, reaching the slower process that an unseen error would leave."""
     if not _applies(law):
         return band
-    excess = _excess(law, series, np.clip(_sample(series), *law.domain), band.level)
+    # With the stationary law fixed, every time goes as 1/σ².
+    excess = _sigma_excess(law, series, np.clip(_sample(series), *law.domain), band.level)
     return _reaching(band, -np.log1p(-min(float(np.median(excess)), _MOST_EXCESS)))
 
 
@@ -65,6 +63,13 @@ def _excess(law: Law, series: Series, x: FloatArray, level: float) -> FloatArray
     error = min(usual * law.measurement_error_se, _FAINT * (upper / 2 - lower / 2))
     share = _ALLOWED * pointwise_multiplier(level) / usual
     return np.asarray(2 * share * (error / law.sigma(x) / np.sqrt(series.dt)) ** 2)
+
+
+def _sigma_excess(law: Law, series: Series, x: FloatArray, level: float) -> FloatArray:
+    """The share of σ² that the same error would add."""
+    states = np.clip(_sample(series), *law.domain)
+    rate = 2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / _MEDIAN_SQUARE
+    return np.asarray(_excess(law, series, x, level) * (1 + rate * series.dt))
 
 
 def _reaching(band: Estimate, shift: FloatArray) -> Estimate:

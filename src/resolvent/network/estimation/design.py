@@ -113,7 +113,7 @@ class Design:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Panel:
+class Normalised:
     """A record's series at mean 0 and variance 1, with how far back each row may look."""
 
     values: FloatArray  # (rows, p)
@@ -125,7 +125,7 @@ class Panel:
     squares: bool = False  # whether the values are those of an ARCH series, squared
 
     @classmethod
-    def of(cls, record: Record, *, squares: bool = False) -> "Panel":
+    def of(cls, record: Record, *, squares: bool = False) -> "Normalised":
         values, mean, scale = standardise(record.values)
         complete = ~np.isnan(values.sum(axis=1))
         follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
@@ -149,13 +149,13 @@ class Panel:
     def covariance_in_units(self, covariance: FloatArray) -> FloatArray:
         return covariance * np.outer(self.scale, self.scale)
 
-    def by_subject(self) -> list["Panel"]:
+    def by_subject(self) -> list["Normalised"]:
         """Each subject's rows, on the common scales of value and time."""
         if not self.subjects[-1]:
             return [self]
         ends = np.searchsorted(self.subjects, np.arange(self.subjects[-1] + 2))
         return [
-            Panel(
+            Normalised(
                 values=self.values[rows],
                 mean=self.mean,
                 scale=self.scale,

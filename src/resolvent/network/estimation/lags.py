@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from ...core.types import FloatArray
 from ..local import diagonal
 from .basis import FEW_TERMS, make_bins, time_basis, usual_terms
-from .design import MOST_ENTRIES, Design, Panel, standardise
+from .design import MOST_ENTRIES, Design, Normalised, standardise
 from .directions import inverse_factor, solve_gram
 from .methods import Options, shortfall
 from .smoother import common_weights, floored
@@ -24,7 +24,7 @@ _FALSE_LINK_RATE, _FALSE_LAG_RATE = 0.4, 0.1
 _EXACT = 1e-12
 
 
-def choose_lags(panel: Panel, options: Options, most: int) -> int:
+def choose_lags(normalised: Normalised, options: Options, most: int) -> int:
     """The last lag that improves the BIC, or at which one link or all together are significant.
 
     The BIC alone charges for all p**2 links of a lag, and so misses a lag that has few. A first
@@ -32,34 +32,34 @@ def choose_lags(panel: Panel, options: Options, most: int) -> int:
     variation that is ignored looks like longer memory, and can hide a link whose mean is zero.
     """
     most = min(most, _MOST_LAGS)
-    while most > 1 and shortfall(panel, most, options):
+    while most > 1 and shortfall(normalised, most, options):
         most -= 1
-    subjects = panel.by_subject()
+    subjects = normalised.by_subject()
     if len(subjects) == 1:
-        return _choose(panel, most)
+        return _choose(normalised, most)
     lags = int(np.median([_choose(one, most) for one in subjects]))
     if lags == most:
         return lags
     # Together, subjects can show a lag that none shows alone; but so can their differences.
     pooled = np.vstack([standardise(one.values)[0] for one in subjects])
-    return max(lags, _choose(replace(panel, values=pooled), lags + 1))
+    return max(lags, _choose(replace(normalised, values=pooled), lags + 1))
 
 
-def _choose(panel: Panel, most: int, budget: int = _USUAL_COLUMNS) -> int:
-    reach = _affordable(panel, 1, most, budget)
+def _choose(normalised: Normalised, most: int, budget: int = _USUAL_COLUMNS) -> int:
+    reach = _affordable(normalised, 1, most, budget)
     if reach == 1:
         return 1
-    design = panel.design(reach)
+    design = normalised.design(reach)
     root, past = np.sqrt(_weights(design))[:, None], design.regressors[:, 1:]
     drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
     targets = design.targets * root
     lags = _last_needed(drift, past, targets, 1)
-    if lags == reach < _affordable(panel, 1, most, _MOST_COLUMNS):
-        return _choose(panel, most, _MOST_COLUMNS)
-    reach = _affordable(panel, FEW_TERMS, min(max(lags, 3), reach), budget)
+    if lags == reach < _affordable(normalised, 1, most, _MOST_COLUMNS):
+        return _choose(normalised, most, _MOST_COLUMNS)
+    reach = _affordable(normalised, FEW_TERMS, min(max(lags, 3), reach), budget)
     if reach < max(lags, 2):
         return lags
-    return _last_needed(drift, past[:, : reach * panel.series], targets, FEW_TERMS)
+    return _last_needed(drift, past[:, : reach * normalised.series], targets, FEW_TERMS)
 
 
 def _weights(design: Design) -> FloatArray:
@@ -70,11 +70,11 @@ def _weights(design: Design) -> FloatArray:
     return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
 
 
-def _affordable(panel: Panel, terms: int, most: int, budget: int) -> int:
+def _affordable(normalised: Normalised, terms: int, most: int, budget: int) -> int:
     """The most lags that leave rows enough for each regressor, and lose few of them to gaps."""
-    least = panel.usable(1) / 2
+    least = normalised.usable(1) / 2
     for lags in range(most, 1, -1):
-        rows, columns = panel.usable(lags), terms * (1 + lags * panel.series)
+        rows, columns = normalised.usable(lags), terms * (1 + lags * normalised.series)
         cheap = columns <= budget or terms * lags == 2
         if cheap and max(_ROWS_A_REGRESSOR * columns, least) <= rows <= MOST_ENTRIES / columns:
             return lags

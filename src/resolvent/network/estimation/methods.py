@@ -1,4 +1,4 @@
-"""From a panel and the user's options to fitted curves."""
+"""From the normalised series and the user's options to fitted curves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from ...core.errors import DataError
 from ...core.progress import progress
 from ...core.words import counted
 from .curves import Curves
-from .design import Design, Panel
+from .design import Design, Normalised
 from .expansion import Expansion, fit_constant
 from .group import Group
 from .kernel import ROWS_A_PARAMETER, LocalRegression, fit_kernel
@@ -50,17 +50,17 @@ def method_for(designs: Sequence[Design], method: str) -> str:
     return "lasso" if method == "sieve" and crowded else method
 
 
-def shortfall(panel: Panel, lags: int, options: Options) -> str | None:
-    """Why the panel is too short for that many lags, if it is."""
-    panels, least = panel.by_subject(), options.least_rows(panel.series, lags)
-    whose = "The shortest subject has" if len(panels) > 1 else "The data have"
-    times = [one.times[one.history >= lags] for one in panels]
+def shortfall(normalised: Normalised, lags: int, options: Options) -> str | None:
+    """Why the record is too short for that many lags, if it is."""
+    subjects, least = normalised.by_subject(), options.least_rows(normalised.series, lags)
+    whose = "The shortest subject has" if len(subjects) > 1 else "The data have"
+    times = [one.times[one.history >= lags] for one in subjects]
     if (rows := min(map(len, times))) < least:
         return (
             f"{whose} {counted(rows, 'usable row')}, and the {options.method} fit of "
-            f"{panel.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable row is "
-            "complete, and so are the rows before it in its run. Give more rows or fewer lags, "
-            "or leave out series that have many gaps."
+            f"{normalised.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable "
+            "row is complete, and so are the rows before it in its run. Give more rows or fewer "
+            "lags, or leave out series that have many gaps."
         )
     # The first rows nearly always settle it, and sorting them all is slow.
     doubtful = [one for one in times if len(set(one[:LEAST_TIMES].tolist())) < LEAST_TIMES]
@@ -72,20 +72,20 @@ def shortfall(panel: Panel, lags: int, options: Options) -> str | None:
     return None
 
 
-def make_designs(panel: Panel, lags: int, options: Options) -> list[Design]:
+def make_designs(normalised: Normalised, lags: int, options: Options) -> list[Design]:
     """One design for each subject, or one in all."""
-    panels = panel.by_subject()
-    if 1 < len(panels) < LEAST_SUBJECTS:
+    subjects = normalised.by_subject()
+    if 1 < len(subjects) < LEAST_SUBJECTS:
         raise DataError(
             f"Two subjects are too few to be a sample; it takes {LEAST_SUBJECTS}. Fit each alone, "
             "or pool them with trials=."
         )
-    if reason := shortfall(panel, lags, options):
+    if reason := shortfall(normalised, lags, options):
         raise DataError(reason)
-    return [one.design(lags) for one in panels]
+    return [one.design(lags) for one in subjects]
 
 
-def fit_designs(panel: Panel, designs: Sequence[Design], options: Options) -> Curves:
+def fit_designs(normalised: Normalised, designs: Sequence[Design], options: Options) -> Curves:
     """Fit by `options.method`, or by the lasso where that is the sieve and cannot be afforded."""
     method, averaged = method_for(designs, options.method), len(designs) > 1
 
@@ -101,19 +101,19 @@ def fit_designs(panel: Panel, designs: Sequence[Design], options: Options) -> Cu
     if not averaged:
         return fit(designs[0])
     members = [fit(design) for design in progress(designs, "Fitting subjects")]
-    return _group(panel, members, shrunk=method in ("sieve", "lasso"))
+    return _group(normalised, members, shrunk=method in ("sieve", "lasso"))
 
 
-def _group(panel: Panel, members: list[Curves], *, shrunk: bool) -> Group:
-    return Group(members, [len(one.values) for one in panel.by_subject()], shrunk)
+def _group(normalised: Normalised, members: list[Curves], *, shrunk: bool) -> Group:
+    return Group(members, [len(one.values) for one in normalised.by_subject()], shrunk)
 
 
-def restore_curves(state: dict[str, Any], panel: Panel, lags: int) -> Curves:
+def restore_curves(state: dict[str, Any], normalised: Normalised, lags: int) -> Curves:
     """The curves whose `state()` this is."""
     if state["form"] == "subjects":
-        pairs = zip(state["members"], panel.by_subject(), strict=True)
+        pairs = zip(state["members"], normalised.by_subject(), strict=True)
         return _group(
-            panel, [restore_curves(*pair, lags) for pair in pairs], shrunk=state["shrunk"]
+            normalised, [restore_curves(*pair, lags) for pair in pairs], shrunk=state["shrunk"]
         )
     kind = LocalRegression if state["form"] == "kernel" else Expansion
-    return kind.from_state(state, panel.design(lags))
+    return kind.from_state(state, normalised.design(lags))

@@ -12,7 +12,7 @@ from ...core.record import Record
 from ...core.words import label
 from .columns import refuse_dependent
 from .curves import Curves
-from .design import Panel, standardise
+from .design import Normalised, standardise
 from .lags import choose_lags
 from .methods import LEAST_TIMES, Options, fit_designs, make_designs
 
@@ -27,14 +27,18 @@ _KEPT_VALUES = 4_000_000
 class Replay:
     """Fits to the rows up to a time. With `lags` None, each fit chooses its own."""
 
-    def __init__(self, record: Record, panel: Panel, options: Options, lags: int | None) -> None:
-        self._record, self._panel, self._options, self.lags = record, panel, options, lags
-        self.start = max(map(self._first_time, panel.by_subject()))
-        self._fits: dict[float, tuple[Panel, Curves]] = {}
-        self._most_fits = _KEPT_VALUES // (panel.values.size * (1 + (lags or MOST_AUTOMATIC_LAGS)))
+    def __init__(
+        self, record: Record, normalised: Normalised, options: Options, lags: int | None
+    ) -> None:
+        self._record, self._panel, self._options, self.lags = record, normalised, options, lags
+        self.start = max(map(self._first_time, normalised.by_subject()))
+        self._fits: dict[float, tuple[Normalised, Curves]] = {}
+        self._most_fits = _KEPT_VALUES // (
+            normalised.values.size * (1 + (lags or MOST_AUTOMATIC_LAGS))
+        )
 
-    def _first_time(self, panel: Panel) -> float:
-        design = panel.design(self.lags or 1)
+    def _first_time(self, normalised: Normalised) -> float:
+        design = normalised.design(self.lags or 1)
         changes = np.cumsum(np.diff(design.targets, axis=0) != 0, axis=0).min(axis=1)
         least = self._options.least_rows(design.series, design.lags)
         row = max(least, int(np.searchsorted(changes, _LEAST_CHANGES)) + 1)
@@ -42,7 +46,7 @@ class Replay:
         times = np.unique(design.times)
         return float(max(design.times[min(row, len(design) - 1)], times[:LEAST_TIMES][-1]))
 
-    def until(self, u: float) -> tuple[Panel, Curves]:
+    def until(self, u: float) -> tuple[Normalised, Curves]:
         """The rows up to time u, and their fit."""
         if u < self.start - 1e-12:
             first = self._record.time.labels[np.abs(self._panel.times - self.start).argmin()]
@@ -57,11 +61,11 @@ class Replay:
             self._fits[u] = fit
         return fit
 
-    def _fit(self, u: float) -> tuple[Panel, Curves]:
+    def _fit(self, u: float) -> tuple[Normalised, Curves]:
         whole, options = self._panel, self._options
         rows = whole.times <= u + 1e-12
         values, mean, scale = standardise(self._record.values[rows])
-        panel = Panel(
+        normalised = Normalised(
             values=values,
             mean=mean,
             scale=scale,
@@ -71,7 +75,7 @@ class Replay:
         )
         if options.bandwidth:
             options = replace(options, bandwidth=options.bandwidth / u)
-        lags = self.lags or choose_lags(panel, options, MOST_AUTOMATIC_LAGS)
-        designs = make_designs(panel, lags, options)
+        lags = self.lags or choose_lags(normalised, options, MOST_AUTOMATIC_LAGS)
+        designs = make_designs(normalised, lags, options)
         refuse_dependent(designs, self._record.names)
-        return panel, fit_designs(panel, designs, options)
+        return normalised, fit_designs(normalised, designs, options)

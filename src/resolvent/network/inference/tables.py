@@ -16,7 +16,7 @@ from ...core.threads import one_blas_thread
 from ...core.types import BoolArray, FloatArray
 from ...stats.multiple_testing import adjust_pvalues
 from ..estimation.curves import Curves
-from ..estimation.design import Panel, as_links
+from ..estimation.design import Normalised, as_links
 from ..estimation.expansion import Expansion
 from ..estimation.group import Group
 from ..estimation.methods import Options, fit_designs, method_for
@@ -51,16 +51,16 @@ class LinkTests:
         self._others = ~np.eye(len(self._names), dtype=bool)
         self._described: dict[tuple[float, float], pd.DataFrame] = {}
 
-    def _pilots(self, panel: Panel, curves: Curves) -> list[Expansion]:
+    def _pilots(self, normalised: Normalised, curves: Curves) -> list[Expansion]:
         if (asked := self._path.options.method) != "sieve":
-            designs = [one.design(curves.lags) for one in panel.by_subject()]
+            designs = [one.design(curves.lags) for one in normalised.by_subject()]
             if method_for(designs, "sieve") != asked:
-                curves = fit_designs(panel, designs, Options())
+                curves = fit_designs(normalised, designs, Options())
         return cast(list[Expansion], curves.members if isinstance(curves, Group) else [curves])
 
     @cached_property
     def _fits(self) -> list[Expansion]:
-        return self._pilots(self._path.panel, self._path.curves)
+        return self._pilots(self._path.normalised, self._path.curves)
 
     @cached_property
     @one_blas_thread()
