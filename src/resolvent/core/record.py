@@ -53,7 +53,7 @@ class Record:
             parts.append(f"{counted(time.step, noun)}{of}{name} apart")
         if runs := int(time.runs[-1]):
             parts.append(f"in {runs + 1:,} runs")
-        gaps = np.count_nonzero(time.within_run & (np.diff(time.ticks) >= 1.5))
+        gaps = time.timed and np.count_nonzero(time.within_run & (np.diff(time.ticks) >= 1.5))
         missing = np.count_nonzero(np.isnan(self.values))
         flaws = [
             counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n

@@ -65,7 +65,7 @@ class Series:
         np.subtract(ticks[1:], ticks[:-1], out=intervals[1:], where=runs[1:] == runs[:-1])
         intervals *= step
         return cls(
-            values=np.array(values),
+            values=np.ascontiguousarray(values),
             intervals=intervals,
             dt=float(step),
             unit=time.unit if step == time.step else "unit of time",
