@@ -14,6 +14,7 @@ from benchmarks.harness import (
     table,
     titled,
 )
+from resolvent.core.threads import one_blas_thread
 
 HEADER = ["Feature", "Sizes", "Time", "Peak MB", "Floor", "Time ÷ floor"]
 BUDGET = 0.1
@@ -29,6 +30,15 @@ def peak_megabytes(call):
     return peak / 1e6
 
 
+def least_time(floor):
+    """On one BLAS thread or, if it is long enough to gain, on all: small work is slower on all."""
+    with one_blas_thread():
+        seconds = best_time(floor, budget=BUDGET / 4)
+    if seconds < BUDGET / 2 or isinstance(floor, Process):
+        return seconds
+    return min(seconds, best_time(floor, budget=0))
+
+
 def cells(feature):
     times, peaks, ratios = [], [], []
     for size in feature.sizes:
@@ -36,7 +46,7 @@ def cells(feature):
         seconds = best_time(call, budget=BUDGET)
         times.append(duration(seconds))
         peaks.append(f"{peak_megabytes(call):,.1f}")
-        ratios.append(f"{seconds / best_time(feature.floor(size), budget=BUDGET / 4):,.1f}")
+        ratios.append(f"{seconds / least_time(feature.floor(size)):,.1f}")
     sizes = [f"{size:,}" for size in feature.sizes]
     return (
         feature.name,

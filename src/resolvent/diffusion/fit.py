@@ -197,6 +197,7 @@ class DiffusionFit(Fit):
         numbers = np.arange(len(curves)) if isinstance(psi, Sequence) else 0
         return shaped(found, "functional", psi=numbers)
 
+    @one_blas_thread()
     def forecast(
         self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:

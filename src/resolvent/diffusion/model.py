@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import DataError
 from ..core.limits import MAX_ROWS, check_limit
 from ..core.options import check_count, check_positive
+from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
 from .arguments import UserCurve, check_domain, mode_count, one_state, states_within, user_curves
 from .numerics.generator import Function
@@ -67,6 +68,7 @@ class Diffusion:
     def __repr__(self) -> str:
         return "Diffusion between reflecting walls at {:.6g} and {:.6g}".format(*self.domain)
 
+    @one_blas_thread()
     def simulate(
         self, n: int, dt: float, *, start: float | None = None, rng: Seed = None
     ) -> FloatArray:
@@ -83,6 +85,7 @@ class Diffusion:
         """The density that the process settles to, ``∝ exp(∫2b/σ²) / σ²``."""
         return np.exp(self._landscape.log_density(self._states(x, "x")))[()]
 
+    @one_blas_thread()
     def transition_density(self, x: ArrayLike, y: ArrayLike, dt: float) -> Any:
         """The density of y, a time dt after x. They broadcast together.
 
@@ -92,6 +95,7 @@ class Diffusion:
         """
         return self._at_pairs(densities.density, x, y, dt)
 
+    @one_blas_thread()
     def loglik(self, data: ArrayLike, dt: float) -> float:
         """The log stationary density of the first value, plus each step's log transition density.
 
@@ -108,16 +112,19 @@ class Diffusion:
             total = total + densities.log_density(self._landscape, *ends, dt * length).sum()
         return float(total)
 
+    @one_blas_thread()
     def expectation(self, f: Function, x: ArrayLike, dt: float) -> Any:
         """The semigroup: the mean of f, a time dt after x."""
         states, dt = self._states(x, "x"), check_positive(dt, "dt")
         means = densities.expectation(self._landscape, UserCurve(f, "f"), states.ravel(), dt)
         return means.reshape(states.shape)[()]
 
+    @one_blas_thread()
     def eigenvalues(self, k: int) -> FloatArray:
         """The first k eigenvalues of ``L f = b f' + σ² f''/2``: 0 first, then falling."""
         return modes.eigenvalues(self._landscape, mode_count(k))
 
+    @one_blas_thread()
     def eigenfunctions(self, k: int, x: ArrayLike) -> FloatArray:
         """L's first k eigenfunctions at x, (k, *x.shape).
 
@@ -146,6 +153,7 @@ class Diffusion:
         values = operators.inverse_generator(self._landscape, UserCurve(f, "f"), states.ravel())
         return values.reshape(states.shape)[()]
 
+    @one_blas_thread()
     def heat_solution(
         self,
         initial: Function | float,
@@ -170,6 +178,7 @@ class Diffusion:
         )
         return values.reshape(states.shape)[()]
 
+    @one_blas_thread()
     def density_derivative(
         self, h: Function, x: ArrayLike, y: ArrayLike, dt: float, *, order: int = 1
     ) -> Any:
@@ -183,11 +192,13 @@ class Diffusion:
             partial(densities.derivative, direction=direction, order=order), x, y, dt
         )
 
+    @one_blas_thread()
     def score(self, h: Function, x: ArrayLike, y: ArrayLike, dt: float) -> Any:
         """The score operator: the log transition density's derivative in the direction h."""
         direction = UserCurve(h, "h")
         return self._at_pairs(partial(densities.score, direction=direction), x, y, dt)
 
+    @one_blas_thread()
     def information(self, directions: Sequence[Function], dt: float) -> FloatArray:
         """The Gram matrix of `directions` in the LAN inner product.
 
@@ -211,11 +222,13 @@ class Diffusion:
         """
         return float(np.sqrt(self.information([h], dt)[0, 0]))
 
+    @one_blas_thread()
     def information_operator(self, dt: float, *, size: int = 32) -> InformationOperator:
         """The operator I with ``∫ g·(I h) = lan_inner(g, h)``, on `size` polynomials."""
         check_limit(check_count(size, "size"), 128, "polynomials", "Ask for fewer.")
         return information_operator(self._landscape, check_positive(dt, "dt"), size)
 
+    @one_blas_thread()
     def efficiency_bound(
         self, psi: Function | Sequence[Function], dt: float, *, sigma_known: bool = True
     ) -> EfficiencyBound:
@@ -227,6 +240,7 @@ class Diffusion:
         several = isinstance(psi, Sequence)
         return efficiency_bound(self._landscape, curves, dt, sigma_known, several=several)
 
+    @one_blas_thread()
     def plan_experiment(
         self, n: int, psi: Function | None = None, *, sigma_known: bool = False
     ) -> ExperimentPlan:
