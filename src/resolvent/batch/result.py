@@ -86,7 +86,7 @@ class Batch(Result, Mapping[Hashable, Any]):
         return Summary(
             f"{headings.pop() if len(headings) == 1 else 'A fit'}, for each {label(self.by)}",
             [f"{len(self):,} of {total:,} series were fitted."],
-            {f"Key figures, with {percent(level)} intervals": self._stacked(rows)},
+            {f"Key figures (any interval is at {percent(level)})": self._stacked(rows)},
             [cut] if max(len(self), len(self.failures)) > SHOWN else [],
             cautions=cautions,
         )
