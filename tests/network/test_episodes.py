@@ -105,3 +105,12 @@ def test_rows_lost_to_holidays_are_counted():
     fit = rv.fit_network(x, lags=4)
     assert fit.overview()["rows_fitted"].item() == 600 - 4 - 30 * 5
     assert "Only 446 of 600 rows" in fit.summary().cautions[0]
+
+
+def test_episodes_leave_slowly_rising_correlations_in_the_fit(shared):
+    markets = rv.read(shared("data/dy2012.csv"))
+    fit = rv.fit_network(markets)
+    noise = fit.noise(["2000-10-16", "2008-10-15"]).value
+    early, late = noise[:, 0, 2] / np.sqrt(noise[:, 0, 0] * noise[:, 2, 2])
+    assert len(fit.episodes())
+    assert late - early > 0.09  # half the shift of 0.18 that the separate scan of changes() finds
