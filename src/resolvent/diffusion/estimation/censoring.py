@@ -27,12 +27,16 @@ def censored_ends(values: FloatArray) -> BoolArray:
     return piled
 
 
+def at_limits(values: FloatArray, ends: BoolArray) -> BoolArray:
+    """Whether each value is at one of the censored `ends`."""
+    return np.isin(values, np.array([values.min(), values.max()])[ends])
+
+
 def uncensored(series: Series, ends: BoolArray) -> Series:
     """`series` without the values at its censored `ends`, or the time spent at them."""
     if not ends.any():
         return series
-    values = series.values
-    kept = ~np.isin(values, np.array([values.min(), values.max()])[ends])
+    kept = ~at_limits(series.values, ends)
     runs = np.cumsum(np.isinf(series.intervals))[kept]
     intervals = np.where(np.diff(runs, prepend=0), np.inf, series.intervals[kept])
     return replace(series.rows(kept), intervals=intervals)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..law import Law
 from ..series import Series
-from .censoring import censored_ends
+from .censoring import at_limits, censored_ends
 from .error_pilot import SAMPLED, rounding
 from .preparation import LEAST_VALUES
 
@@ -28,9 +28,8 @@ def coarse_tick(series: Series) -> float:
 def spread_within_ticks(series: Series, tick: float) -> Series:
     """`series` plus fixed uniform noise. Values at a detection limit stay there."""
     values = series.values
-    limits = np.array([values.min(), values.max()])[censored_ends(values)]
     noise = np.random.default_rng(0).uniform(-tick / 2, tick / 2, len(values))
-    return replace(series, values=values + noise * ~np.isin(values, limits))
+    return replace(series, values=values + noise * ~at_limits(values, censored_ends(values)))
 
 
 def without_spreading(law: Law, tick: float) -> Law:

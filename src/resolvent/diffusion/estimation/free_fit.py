@@ -11,7 +11,7 @@ from ..likelihood.markov import MarkovEvaluation
 from .bayes import posterior_draws
 from .dispersion import dispersion
 from .free import Splines, search, spline_form
-from .priors import Gaussian, Mixture
+from .priors import Gaussian, Mixture, Shape
 from .problem import Problem, Solution
 from .scoring import Optimum, attempt, solve
 from .tabulation import Tabulation, fine_basis
@@ -90,16 +90,21 @@ def _priors(
     prior = rough = Gaussian(steering, np.zeros(len(steering)))
     drift, sigma = splines.blocks
     if splines.sigma_shapes:
-        own = (likelihood + prior.replacing(sigma, None)).marginal(sigma)
-        mixture = Mixture(own, splines.sigma_shapes, lean)
+        mixture = _mixture(likelihood, prior, sigma, splines.sigma_shapes, lean)
         prior = prior.replacing(sigma, mixture.centred_prior())
         rough = rough.replacing(sigma, mixture.rough_prior(np.inf))
-    own = (likelihood + prior.replacing(drift, None)).marginal(drift)
-    mixture = Mixture(own, splines.drift_shapes, lean)
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
     return (
         prior.replacing(drift, mixture.matching_prior()),
         rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
     )
+
+
+def _mixture(
+    likelihood: Gaussian, prior: Gaussian, block: slice, shapes: list[Shape], lean: float
+) -> Mixture:
+    """The average over one curve's `shapes`, with the other parameters under their `prior`."""
+    return Mixture((likelihood + prior.replacing(block, None)).marginal(block), shapes, lean)
 
 
 def _confusion(problem: Problem) -> float:
@@ -114,9 +119,8 @@ def _with_plain_sigma(
     """The posterior in which log σ is straight, and the drift does all the bending."""
     drift, sigma = splines.blocks
     prior = prior.replacing(sigma, splines.sigma_shapes[0].rigid_prior())
-    own = (likelihood + prior.replacing(drift, None)).marginal(drift)
-    prior = prior.replacing(drift, Mixture(own, splines.drift_shapes, lean).matching_prior())
-    return (likelihood + prior).moments()
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
+    return (likelihood + prior.replacing(drift, mixture.matching_prior())).moments()
 
 
 def _hedged(likelihood: Gaussian, chosen: Moments, rival: Moments, confusion: float) -> Moments:
