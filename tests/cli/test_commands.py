@@ -36,7 +36,7 @@ def test_diffusion(shell):
 
 def test_ages_are_pointed_out_and_can_run_backward(shell):
     core = SERIES[["a"]].set_axis(pd.RangeIndex(0, 3000, 10, name="Age_BP"))
-    assert "--backward" in shell.text("diffusion data.csv --family ou", core)
+    assert "read as ages" in shell.text("diffusion data.csv --family ou", core)
     answer = shell.json("diffusion data.csv --family ou --backward")
     assert answer["input"]["notes"] == []
     assert answer["results"] == results(rv.fit_diffusion(core, family="ou", backward=True))

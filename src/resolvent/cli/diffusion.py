@@ -1,6 +1,5 @@
 """`resolvent diffusion`"""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -23,7 +22,6 @@ def number_or_auto(text: str) -> float | str:
 @click.command()
 @option("--dt", type=number_or_fraction, metavar="STEP", help="The usual step, such as 1/252.")
 @option("--family", metavar="NAME", help="A formula to fit, such as ou, cir or ckls.")
-@click.option("--backward", is_flag=True, help="The times are ages: they rise into the past.")
 @option("--method", metavar="NAME", help="likelihood, bayes or spectral.")
 @option("--sigma", type=float, help="The size of the noise, if it is known.")
 @option("--domain", type=(float, float), metavar="LOW HIGH", help="Known reflecting walls.")
@@ -41,5 +39,4 @@ def diffusion(source: Source, output: Output, seed: int, **options: Any) -> int:
     from .run import run
     from .shapes import one_series
 
-    shape = partial(one_series, backward=options["backward"])
-    return run(fit_diffusion, shape, source, output, rng=seed, **options)
+    return run(fit_diffusion, one_series, source, output, rng=seed, **options)

@@ -30,6 +30,7 @@ class Source:
     segments: str | None
     trials: str | None
     subjects: str | None
+    backward: bool | None
     start: str | None
     end: str | None
     transform: str | None  # its steps, parted by spaces
@@ -98,6 +99,7 @@ source_options = _gathered(
     option("--segments", metavar="NAME", help="A column that labels runs; no lag crosses two."),
     option("--trials", metavar="NAME", help="A column that labels trials; time restarts in each."),
     option("--subjects", metavar="NAME", help="A column that labels subjects."),
+    option("--backward/--forward", help="Whether the times are ages, which rise into the past."),
     option("--from", "start", metavar="TIME", help="The first time to use, such as 1964-07."),
     option("--to", "end", metavar="TIME", help="The last time to use."),
     click.option(

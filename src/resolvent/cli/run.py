@@ -11,13 +11,10 @@ import pandas as pd
 
 from ..core.fit import Result
 from ..core.record import as_record
-from ..io.delimited import Sheet
-from ..io.reading import interpret
-from ..io.sources import open_sheet
 from .interrupt import stop_tidily
 from .options import Output, Source
 from .output import check_paths, deliver
-from .selection import EACH_COLUMN, Selection, select
+from .selection import Selection, select_from_file, select_from_frame
 from .transforms import transformed
 
 Fitter = Callable[..., Result]
@@ -34,7 +31,7 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
     options = {name: value for name, value in options.items() if value is not None}
     if source.by is not None:
         return _run_many(function, shape, source, output, options)
-    selection = shape(_select(_open(source), source))
+    selection = shape(select_from_file(source))
     result = _prepared(function, selection)(selection.frame, **options)
     origin = {"columns": selection.values, "exog": selection.extras, "transform": source.transform}
     account = partial(_account, selection)
@@ -57,7 +54,7 @@ def _run_many(
         data, by, notes = str(path.resolve()), source.by, ()
         account: dict[str, Any] = {"file": source.file}
     else:
-        selection = shape(_select(_open(source), source))
+        selection = shape(select_from_file(source))
         fit = _prepared(function, selection)
         data, by, notes = selection.frame, selection.by, selection.notes
         account = _description(selection)
@@ -67,28 +64,6 @@ def _run_many(
     origin = {"transform": source.transform}
     deliver(fits, output, account=lambda: account, origin=origin, notes=notes)
     return SOME_SERIES_FAILED if fits.failures else 0
-
-
-def _open(source: Source) -> Sheet:
-    return open_sheet(
-        source.file, sheet=source.sheet, separator=source.separator, as_text=source.decimal == ","
-    )
-
-
-def _select(sheet: Sheet, source: Source) -> Selection:
-    if source.by == EACH_COLUMN and EACH_COLUMN not in sheet.cells.columns.str.casefold():
-        return replace(_select(sheet, replace(source, by=None)), each_column=True)
-    table = interpret(
-        sheet,
-        values=source.columns,
-        labels=[*source.runs.values(), *filter(None, [source.by])],
-        time=source.time,
-        timezone=source.timezone,
-        dayfirst=source.dayfirst,
-        decimal=source.decimal,
-        missing=source.missing,
-    )
-    return select(table, source)
 
 
 def _prepared(function: Fitter, selection: Selection) -> Fitter:
@@ -101,6 +76,7 @@ def _prepared(function: Fitter, selection: Selection) -> Fitter:
         transform=selection.source.transform,
         columns=selection.values,
         runs=selection.runs,
+        backward=bool(selection.backward),
     )
     return lambda frame, **options: function(change(frame), **options)
 
@@ -108,7 +84,7 @@ def _prepared(function: Fitter, selection: Selection) -> Fitter:
 def _fit_unread(
     function: Fitter, shape: Shape, source: Source, frame: pd.DataFrame, **options: Any
 ) -> Result:
-    selection = shape(_select(Sheet.of(frame, named=True), source))
+    selection = shape(select_from_frame(frame, source))
     return _prepared(function, selection)(selection.frame, **options)
 
 
@@ -127,7 +103,7 @@ def _description(selection: Selection) -> dict[str, Any]:
 def _account(selection: Selection) -> dict[str, Any]:
     """How the file was read, down to the step that the fit saw."""
     frame = selection.frame[[*selection.values, *selection.runs.values()]]
-    record = as_record(frame, **selection.runs)
+    record = as_record(frame, backward=bool(selection.backward), **selection.runs)
     time = record.time
     return _description(selection) | {
         "from": time.labels.min() if time.timed else None,

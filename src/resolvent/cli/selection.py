@@ -1,5 +1,6 @@
 """The rows and columns of a table that a command works on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,12 +10,18 @@ import pandas as pd
 
 from ..core.dates import parse_times
 from ..core.errors import DataError
+from ..core.roles import are_ages
 from ..core.words import label, listed
+from ..io.delimited import Sheet
 from ..io.names import find_values, words_of
-from ..io.reading import Table
+from ..io.reading import Table, interpret
+from ..io.sources import open_sheet
 from .options import Source
 
 EACH_COLUMN = "column"  # what --by is given when each column is a series of its own
+GEOLOGICAL = re.compile(r"b\.?p\b|b2k|before|(?<![a-z])(ka|ky|ma|my)[ra]?(?![a-z])", re.IGNORECASE)
+BRIEF = re.compile(r"sec|min|hour|day|week|month|\([shd]\)", re.IGNORECASE)
+LONGEST_LIFE = 1000  # in years, with room for a tree's
 RUN_WORDS = {"subjects": {"subject", "participant"}, "trials": {"trial", "epoch"}}
 
 
@@ -27,6 +34,7 @@ class Selection:
     values: list[str]
     runs: dict[str, str]  # segments, trials, subjects: the column of each
     by: str | None
+    backward: bool | None  # None if neither the user nor the file says
     each_column: bool = False
     extras: list[str] = field(default_factory=list)  # covariates and groups
     keywords: dict[str, Any] = field(default_factory=dict)  # how the fit function is told of those
@@ -54,13 +62,47 @@ class Selection:
         return replace(self, remarks=(*self.remarks, text))
 
 
-def select(table: Table, source: Source) -> Selection:
+def select_from_file(source: Source) -> Selection:
+    """Read the file, and give each column its part."""
+    as_text = source.decimal == "," or bool(source.by or source.runs)
+    sheet = open_sheet(source.file, sheet=source.sheet, separator=source.separator, as_text=as_text)
+    return _select_from_sheet(sheet, source)
+
+
+def select_from_frame(frame: pd.DataFrame, source: Source) -> Selection:
+    """The same for rows that a worker has read."""
+    return _select_from_sheet(Sheet.of(frame, named=True), source)
+
+
+def _select_from_sheet(sheet: Sheet, source: Source) -> Selection:
+    if source.by == EACH_COLUMN and EACH_COLUMN not in sheet.cells.columns.str.casefold():
+        return replace(_select_from_sheet(sheet, replace(source, by=None)), each_column=True)
+    table = interpret(
+        sheet,
+        values=source.columns,
+        labels=[*source.runs.values(), *filter(None, [source.by])],
+        time=source.time,
+        timezone=source.timezone,
+        dayfirst=source.dayfirst,
+        decimal=source.decimal,
+        missing=source.missing,
+    )
+    return _select(table, source)
+
+
+def _select(table: Table, source: Source) -> Selection:
     """The rows from --from to --to; the columns named, or else all that could be series."""
     table = _within_span(table, source)
     runs = {role: table.find(name, role) for role, name in source.runs.items()}
     by = source.by and table.find(source.by, "by")
     named = find_values(table.frame, source.columns)
-    selection = Selection(table=table, source=source, values=named, runs=runs, by=by)
+    selection = Selection(
+        table=table, source=source, values=named, runs=runs, by=by, backward=source.backward
+    )
+    if source.backward is None and _are_before_present(table.frame.index):
+        selection = replace(selection, backward=True).remark(
+            "The times were read as ages, which rise into the past. If not, give --forward."
+        )
     selection = _with_evident_runs(selection)
     if named:
         return selection
@@ -74,6 +116,14 @@ def select(table: Table, source: Source) -> Selection:
 def repeats_times(frame: pd.DataFrame, labels: Sequence[str]) -> "np.ndarray[Any, Any]":
     """For each row, whether an earlier one has its time and all its `labels`."""
     return pd.MultiIndex.from_arrays([frame.index, *(frame[name] for name in labels)]).duplicated()
+
+
+def _are_before_present(times: pd.Index) -> bool:
+    """Ages that say so, or that no living thing reaches; a child's age runs forward."""
+    if not are_ages(times):
+        return False
+    name = str(times.name)
+    return bool(GEOLOGICAL.search(name) or (times.max() > LONGEST_LIFE and not BRIEF.search(name)))
 
 
 def _no_values(frame: pd.DataFrame) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.roles import are_ages
 from ..core.words import listed
 from ..io.layout import MONTH
-from ..io.names import suggests_time, words_of
+from ..io.names import suggests_time
 from .selection import EACH_COLUMN, Selection, repeats_times
 
 GRID_POINT = re.compile(rf"\D{{0,8}}\d[\d.:]*\D{{0,8}}|{MONTH}", re.IGNORECASE)
@@ -19,22 +20,24 @@ FEWEST_COUNTS = 5
 LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row gives far fewer
 
 
-def one_series(selection: Selection, *, backward: bool) -> Selection:
+def one_series(selection: Selection) -> Selection:
     """A single column of values."""
     selection = _single(_only_series(selection), "Pick one with --column")
     _refuse_stacked(selection)
-    if not backward and "age" in words_of(str(selection.table.frame.index.name)):
-        return selection.remark(
-            "The times look like ages. If they rise into the past, give --backward."
-        )
-    return selection
+    return _told_of_ages(selection)
 
 
 def many_series(selection: Selection) -> Selection:
     """A series in each column; a long table of time, name and value is spread out first."""
     if selection.each_column:
         raise DataError("A network needs its columns together. Leave out --by column.")
-    selection = _only_series(selection)
+    times = selection.table.frame.index
+    if selection.backward is None and are_ages(times):
+        raise DataError(
+            f"The times in {times.name!r} look like ages, and which series leads depends on which "
+            "way they run. Give --backward if they rise into the past, or else --forward."
+        )
+    selection = _told_of_ages(_only_series(selection))
     if len(selection.values) == 1 and (keys := _keys(selection)):
         return _spread(selection, keys[0])
     _refuse_stacked(
@@ -45,6 +48,7 @@ def many_series(selection: Selection) -> Selection:
 
 def samples(selection: Selection, *, groups: str | None) -> Selection:
     """Columns to take a statistic of, and perhaps one that parts the rows in two."""
+    selection = _ages_negated(selection)
     if groups is not None:
         selection = _with_extras(selection, [groups], "groups")
         (name,) = selection.extras
@@ -59,7 +63,7 @@ def samples(selection: Selection, *, groups: str | None) -> Selection:
 
 def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[str]) -> Selection:
     """New rows for a fit of curves, which was made from these `columns` if that is known."""
-    selection = _with_extras(selection, exog, "exog")
+    selection = _with_extras(_ages_negated(selection), exog, "exog")
     if len(columns) == 1 and len(selection.values) > 1:
         return replace(selection, values=[selection.table.find(columns[0], "values")])
     if len(columns) > 1:
@@ -71,6 +75,7 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     """A curve in each row, or one series to cut into curves; either way with its covariates."""
     if "deseason" in (selection.source.transform or ""):
         raise DataError("Curves fit their own seasons. Leave out --transform deseason.")
+    selection = _ages_negated(selection)
     if exog:
         selection = _with_extras(selection, exog, "exog")
         selection = replace(selection, keywords={"exog": selection.extras})
@@ -90,6 +95,25 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
         selection = _single(selection, "Pick one with --column and covariates with --exog")
     _refuse_stacked(selection)
     return selection
+
+
+def _told_of_ages(selection: Selection) -> Selection:
+    """For a fit function that takes `backward`."""
+    if not selection.backward:
+        return selection
+    return replace(selection, keywords={**selection.keywords, "backward": True})
+
+
+def _ages_negated(selection: Selection) -> Selection:
+    """For a fit function that does not: minus the age is a time that runs forward."""
+    if not selection.backward:
+        return selection
+    table, ages = selection.table, selection.table.frame.index
+    if ages.dtype.kind not in "iuf":
+        raise DataError("Dates run forward, and --backward is for ages. Leave it out.")
+    times = pd.Index(-ages.to_numpy(), name="time")
+    table = replace(table, frame=table.frame.set_axis(times))
+    return replace(selection, table=table, backward=False).remark("Times are minus the ages.")
 
 
 def _with_extras(selection: Selection, names: Sequence[str], role: str) -> Selection:

@@ -23,10 +23,10 @@ _ELEMENTWISE: dict[str, tuple[Callable[[FloatArray], Any], Callable[[FloatArray]
 
 
 def transformed(
-    frame: pd.DataFrame, transform: str, columns: list[str], runs: dict[str, str]
+    frame: pd.DataFrame, transform: str, columns: list[str], runs: dict[str, str], backward: bool
 ) -> pd.DataFrame:
     """`frame` with its `columns` transformed. A single series takes a name that says so."""
-    record = as_record(frame[[*columns, *runs.values()]], **runs)
+    record = as_record(frame[[*columns, *runs.values()]], backward=backward, **runs)
     values, name = record.values, columns[0]
     for step in transform.split():
         values, name = _apply(step, values, record), TRANSFORMS[step].format(name)

@@ -8,6 +8,7 @@ MAX_POINTS = 20_000  # in one curve
 MAX_SERIES = 1_000  # in one network
 MAX_LAGS = 100
 MAX_RESAMPLES = 10_000_000
+MAX_EMPTY_CELLS = 5_000_000  # within a sheet of a workbook, where each takes 50 bytes
 MAX_FILE_BYTES = 4 * 2**30  # in a saved fit
 MAX_TABLE_BYTES = 2**30  # in a file of data, which takes up to ten times its size to parse
 

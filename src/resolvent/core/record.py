@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import DataError
-from .roles import assign_roles
+from .roles import are_ages, assign_roles
 from .table import as_floats, as_frame, plain_floats
 from .timeline import Timeline, build_timeline, plain_timeline
 from .types import FloatArray
@@ -48,7 +48,8 @@ class Record:
         """One line on what was read: rows, span, step and gaps."""
         time, parts = self.time, [counted(len(self.values), "row")]
         if time.timed:
-            parts[0] += f" from {label(time.labels.min())} to {label(time.labels.max())}"
+            first, last = (time.labels.min(), time.labels.max())[:: -1 if time.backward else 1]
+            parts[0] += f" from {label(first)} to {label(last)}"
             noun, of, name = time.unit.partition(" of ")
             parts.append(f"{counted(time.step, noun)}{of}{name} apart")
         if runs := int(time.runs[-1]):
@@ -58,30 +59,40 @@ class Record:
         flaws = [
             counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n
         ]
-        return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
+        text = ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
+        if time.timed and are_ages(time.labels) and not time.backward:
+            text += " The times look like ages. If they rise into the past, fit them backward."
+        return text
 
 
 def as_record(
-    data: Any, *, times: Any = None, segments: Any = None, trials: Any = None, subjects: Any = None
+    data: Any,
+    *,
+    times: Any = None,
+    segments: Any = None,
+    trials: Any = None,
+    subjects: Any = None,
+    backward: bool = False,
 ) -> Record:
     """Take in an array, a list, or a pandas, Polars or other table, without changing it.
 
     Time comes from `times`, the index, or the only column of dates; an unnamed integer index is not
     time. `times`, `segments`, `trials` and `subjects` are each a label for every row, or the name
-    of a column, which is then not a series.
+    of a column, which is then not a series. With `backward`, the times are ages: the row with the
+    highest, or else the last row, happened first.
 
     >>> as_record([4.0, 5.0, 7.0, 6.0], times=[0, 2, 4, 10]).time.ticks
     array([0., 1., 2., 5.])
     """
     unlabelled = all(labels is None for labels in (times, segments, trials, subjects))
-    if unlabelled and (plain := plain_floats(data)) is not None:
+    if unlabelled and not backward and (plain := plain_floats(data)) is not None:
         # Going through a frame would take a third of a small update's time.
         names = tuple(range(plain.shape[1]))
         return Record(values=plain, names=names, time=plain_timeline(len(plain)))
     frame = as_frame(data)
     roles = assign_roles(frame, times, segments=segments, trials=trials, subjects=subjects)
     values = as_floats(roles.values)
-    time = build_timeline(roles)
+    time = build_timeline(roles, backward=bool(backward))
     if not isinstance(time.order, pd.RangeIndex):
         values = values[time.order]
         values.flags.writeable = False

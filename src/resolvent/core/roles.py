@@ -1,5 +1,6 @@
 """Which of a frame's columns are time, which label runs, and which are values."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from .table import columns_that_are_not, find_column
 
 _TIME_NAMES = frozenset({"t", "time", "times", "year", "years"})
 _MOSTLY = 0.9  # of steps; time that starts again in each trial accounts for the rest
+_AGE = re.compile(r"(?<![a-z])(ages?|(?:k?yrs?|ka|cal)?bp|b2k|kyr|myr|mya)(?![a-z])")
 _TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 
@@ -61,12 +63,20 @@ def assign_roles(frame: pd.DataFrame, times: Any, **runs: Any) -> Roles:
     return Roles(values=values, times=found, runs=labels)
 
 
+def are_ages(times: "pd.Index[Any]") -> bool:
+    """Whether numbers go by a name such as `age`, `gas_ageBP` or `Time (kyr)`."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(times.name)).casefold()
+    return times.dtype.kind in "iuf" and bool(_AGE.search(name))
+
+
 def as_dates(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
     """`labels` as dates, periods or durations, or None if that is not what they are."""
     if isinstance(labels, _TIME_INDEXES):
         return labels
     if is_numeric_dtype(labels.dtype):
         return None
+    if labels.dtype.kind == "m" or infer_dtype(labels) == "timedelta":  # Arrow's, or Python's
+        return pd.TimedeltaIndex(labels.to_numpy()).rename(labels.name)
     kind = infer_dtype(labels)
     if kind in ("date", "datetime", "datetime64", "categorical"):
         labels = labels.astype(object).map(str, na_action="ignore")
@@ -113,16 +123,22 @@ def _index_times(index: "pd.Index[Any]") -> "pd.Index[Any] | None":
 def _as_times(labels: "pd.Index[Any]") -> "pd.Index[Any] | None":
     if (dates := as_dates(labels)) is not None:
         return dates
-    numbers = pd.Index(pd.to_numeric(labels.to_numpy(), errors="coerce"), name=labels.name)
+    numbers = _widened(pd.to_numeric(labels.to_numpy(), errors="coerce"), labels.name)
     return numbers if np.array_equal(numbers.isna(), labels.isna()) else None
+
+
+def _widened(numbers: Any, name: Hashable) -> "pd.Index[Any]":
+    """Differences of narrow or unsigned integers would wrap round."""
+    wide = np.int64 if numbers.dtype.kind in "iu" else float
+    times: pd.Index[Any] = pd.Index(numbers.astype(wide, copy=False), name=name)
+    return times
 
 
 def _numeric_time_column(values: pd.DataFrame) -> "pd.Index[Any] | None":
     """A column such as `year`, which would give a wrong answer if it were taken for a series."""
     for name in values.columns if values.shape[1] > 1 else ():
         if str(name).casefold() in _TIME_NAMES and _counts_time(values[name]):
-            times: pd.Index[Any] = pd.Index(values[name])
-            return times
+            return _as_times(pd.Index(values[name]))
     return None
 
 

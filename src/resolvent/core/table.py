@@ -12,6 +12,9 @@ from .limits import MAX_ROWS, MAX_VALUES, check_limit
 from .types import FloatArray
 from .words import label, listed
 
+_TIME_DIMENSIONS = {"t", "time", "date", "year", "month", "week", "day", "age", "sample", "step"}
+_TRIAL_DIMENSIONS = {"trial", "epoch", "subject", "run", "repeat"}
+
 
 def as_frame(data: Any) -> pd.DataFrame:
     """`data` as a frame with time down the rows. It may share memory with `data`."""
@@ -37,6 +40,23 @@ def plain_floats(data: Any) -> FloatArray | None:
     return values
 
 
+def in_named_order(array: Any) -> Any:
+    """An xarray's dimensions as (time, series), or as (trial, series, time)."""
+
+    def is_called(words: set[str], dimension: Hashable) -> bool:
+        return not words.isdisjoint(str(dimension).casefold().removesuffix("s").split("_"))
+
+    def timelike(dimension: Hashable) -> tuple[bool, bool]:
+        kind = array[dimension].dtype.kind
+        return kind == "M", kind == "m" or is_called(_TIME_DIMENSIONS, dimension)
+
+    if array.ndim < 3:
+        return array.transpose(*sorted(array.dims, key=timelike, reverse=True))
+    *others, time = sorted(array.dims, key=timelike)
+    others.sort(key=lambda dimension: not is_called(_TRIAL_DIMENSIONS, dimension))
+    return array.transpose(*others, time)
+
+
 def _convert(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
@@ -44,6 +64,8 @@ def _convert(data: Any) -> pd.DataFrame:
         return data.to_frame()
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise DataError("The data are a name, not numbers. Open a file with rv.read(path) first.")
+    if hasattr(data, "dims") and hasattr(data, "ndim"):
+        data = in_named_order(data) if data.ndim < 3 else np.asarray(data)
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
     elif not isinstance(data, np.ndarray | list | tuple | Mapping):

@@ -49,20 +49,26 @@ class Timeline:
         return np.asarray(self.runs[1:] == self.runs[:-1])
 
     @property
+    def backward(self) -> bool:
+        """Whether the labels are times that fall as time goes on, as ages do."""
+        end = int(np.searchsorted(self.trials, 0, side="right")) - 1
+        return bool(self.timed and self.labels[0] > self.labels[end])
+
+    @property
     def adjacent(self) -> BoolArray:
         """For each row but the last, whether the next is in the same run and one step later."""
         return np.asarray(self.within_run & (np.abs(np.diff(self.ticks) - 1) < 0.5))
 
 
-def build_timeline(roles: Roles) -> Timeline:
-    """Sort the rows and measure their steps."""
+def build_timeline(roles: Roles, *, backward: bool = False) -> Timeline:
+    """Sort the rows and measure their steps. If `backward`, each trial is then turned round."""
     count = len(roles.values)
     subjects = _codes(roles.runs.get("subjects"), count)
     trials = _codes(roles.runs.get("trials"), count)
     if "subjects" in roles.runs:
         trials = _codes(pd.Index(subjects * (trials.max() + 1) + trials), count)
     if roles.times is None:
-        return _untimed(roles, trials, subjects)
+        return _untimed(roles, trials, subjects, backward)
 
     segments = roles.runs.get("segments")
     groups = trials if segments is None else trials * count + _codes(segments, count)
@@ -80,13 +86,16 @@ def build_timeline(roles: Roles) -> Timeline:
         ticks += np.concatenate([[0], np.cumsum(restarts)]) * (np.ptp(ticks) + 1)
         dates = as_dates(segments)
         labels = pd.Index(order) if dates is None else dates[order]
-    ticks = _restart_in_trials(ticks, times, trials)
     if segments is None:
         _refuse_stray(labels, np.where(within, steps.lengths, 0))
     _refuse_placeholders(labels)
+    if backward:
+        turned = _by_trial(trials, backward)
+        positions, labels, runs = _positions(order[turned]), labels[turned], _blocks(runs[turned])
+        ticks, times = ticks.max() - ticks[turned], -times[turned]
     return Timeline(
         labels=labels,
-        ticks=ticks,
+        ticks=_restart_in_trials(ticks, times, trials),
         step=steps.usual,
         unit=steps.unit,
         timed=True,
@@ -113,12 +122,12 @@ def plain_timeline(count: int) -> Timeline:
     )
 
 
-def _untimed(roles: Roles, trials: IntArray, subjects: IntArray) -> Timeline:
+def _untimed(roles: Roles, trials: IntArray, subjects: IntArray, backward: bool) -> Timeline:
     count, labels = len(trials), roles.values.index
     plain = plain_timeline(count)
-    if not roles.runs:
+    if not (roles.runs or backward):
         return replace(plain, labels=labels)
-    order = np.argsort(trials, kind="stable")
+    order = _by_trial(trials, backward)
     trials = trials[order]
     return replace(
         plain,
@@ -129,6 +138,11 @@ def _untimed(roles: Roles, trials: IntArray, subjects: IntArray) -> Timeline:
         subjects=subjects[order],
         order=_positions(order),
     )
+
+
+def _by_trial(trials: IntArray, backward: bool) -> IntArray:
+    rows = np.arange(len(trials))
+    return np.asarray(np.lexsort((-rows if backward else rows, trials)))
 
 
 def _codes(labels: "pd.Index[Any] | None", count: int) -> IntArray:

@@ -59,8 +59,6 @@ class Series:
                 "The values differ only in their last few digits, which is rounding and not "
                 "dynamics. If they have more digits at their source, subtract their level there."
             )
-        if backward:
-            values, ticks, runs, labels = values[::-1], -ticks[::-1], runs[::-1], labels[::-1]
         intervals = np.full(len(values), np.inf)
         np.subtract(ticks[1:], ticks[:-1], out=intervals[1:], where=runs[1:] == runs[:-1])
         intervals *= step
@@ -73,7 +71,7 @@ class Series:
             name=record.names[0],
             backward=bool(backward),
             description=record.describe(),
-            subjects=time.subjects[seen][:: -1 if backward else 1] if by_subject else None,
+            subjects=time.subjects[seen] if by_subject else None,
         )
 
     @property

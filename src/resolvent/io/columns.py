@@ -24,18 +24,17 @@ class Columns(NamedTuple):
 def read_columns(
     sheet: Sheet, *, decimal: str | None, missing: Collection[str], labels: Collection[str]
 ) -> Columns:
-    """Turn the columns that mostly hold numbers into floats. `labels` stay text if in doubt."""
+    """Turn the columns that mostly hold numbers into floats. `labels` stay as they are."""
     cells = sheet.cells
     text = [str(name) for name, dtype in cells.dtypes.items() if dtype.kind == "O"]
-    numeric = [name for name in text if _mostly_numbers(cells[name], missing)]
+    numeric = [
+        name for name in text if name not in labels and _mostly_numbers(cells[name], missing)
+    ]
     decimal = decimal or find_decimal_mark((cells[name] for name in numeric), sheet.separator)
     parsed, faults = {}, {}
     for name in numeric:
         values, bad = parse_numbers(cells[name], decimal, missing)
-        if name in labels and (bad.any() or len(np.unique(values)) != cells[name].nunique()):
-            continue
-        whole = name in labels and (values == np.round(values)).all()
-        parsed[name] = values.astype(np.int64) if whole else values
+        parsed[name] = values
         if bad.any():
             faults[name] = _not_a_number(cells[name], cells.index[bad])
     if parsed:

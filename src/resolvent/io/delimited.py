@@ -102,7 +102,7 @@ def _parse(body: str, rows: pd.Index, separator: str, width: int, as_text: bool)
             dtype=object if as_text else None,
             skipinitialspace=True,
             keep_default_na=False,
-            na_values=["", "NA", "NaN", "nan"],
+            na_values=[""] if as_text else ["", "NA", "NaN", "nan"],
             low_memory=False,
         )
     except pd.errors.ParserError as error:

@@ -53,6 +53,7 @@ def read(
     path: FilePath,
     *,
     columns: str | Iterable[str] | None = None,
+    labels: str | Iterable[str] = (),
     time: str | None = None,
     timezone: str | None = None,
     dayfirst: bool | None = None,
@@ -70,6 +71,7 @@ def read(
     Args:
         path: The file.
         columns: The columns to keep, beside time.
+        labels: Columns of keys, such as a station's or a subject's, to keep as they are written.
         time: The column that tells the time, or "none" if the rows are simply one step apart.
         timezone: The zone to show the times in, or the one they were written in if they name none.
         dayfirst: Whether 01/02/2024 is in February.
@@ -83,17 +85,20 @@ def read(
     >>> read(path)["Rate"].to_dict()
     {Period('1953Q1', 'Q-DEC'): 1.98, Period('1953Q2', 'Q-DEC'): 2.15}
     """
-    wanted = _as_list(columns or ())
+    wanted, labels = _as_list(columns or ()), _as_list(labels)
     table = interpret(
-        open_sheet(path, sheet=sheet, separator=separator, as_text=decimal == ","),
+        open_sheet(path, sheet=sheet, separator=separator, as_text=decimal == "," or bool(labels)),
         values=wanted,
+        labels=labels,
         time=time,
         timezone=timezone,
         dayfirst=dayfirst,
         decimal=decimal,
         missing=_as_list(missing),
     )
-    return table.take(find_values(table.frame, wanted) or table.frame.columns)
+    return table.take(
+        find_values(table.frame, [*labels, *wanted]) if wanted else table.frame.columns
+    )
 
 
 def interpret(

@@ -1,20 +1,18 @@
 """From a path, or standard input, to a sheet of cells. Libraries read every format."""
 
-import csv
 import gzip
 import io
 import sys
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
-from ..core.limits import MAX_TABLE_BYTES, MAX_VALUES, check_limit
+from ..core.limits import MAX_ROWS, MAX_TABLE_BYTES, MAX_VALUES, check_limit
 from ..core.types import FilePath
 from .delimited import Sheet, read_delimited
 
@@ -35,7 +33,15 @@ def open_sheet(path: FilePath, *, sheet: str | None, separator: str | None, as_t
     if content.startswith(NPY):
         return _read_array(content)
     if content.startswith(WORKBOOKS):
-        cells = read_delimited(_workbook_as_text(content, sheet), separator=",", as_text=True)
+        from python_calamine import CalamineError
+
+        from .workbook import workbook_as_text
+
+        try:
+            text, _ = workbook_as_text(content, sheet)
+        except CalamineError as error:
+            raise _damaged("workbook", error) from error
+        cells = read_delimited(text, separator=",", as_text=True)
         return replace(cells, separator=None)
     decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
     if decoded is None or "\0" in (text := str(decoded)):
@@ -75,6 +81,7 @@ def _read_parquet(content: bytes) -> Sheet:
 
     try:
         stated = pyarrow.parquet.read_metadata(io.BytesIO(content))
+        check_limit(stated.num_rows, MAX_ROWS, "rows", "Thin the series, or split the file.")
         size = stated.num_rows * stated.num_columns
         check_limit(size, MAX_VALUES, "values", "Use fewer rows or columns.")
         frame = pd.read_parquet(io.BytesIO(content))
@@ -94,34 +101,6 @@ def _read_array(content: bytes) -> Sheet:
             "in each column."
         )
     return Sheet.of(pd.DataFrame(array), named=array.dtype.names is not None)
-
-
-def _workbook_as_text(content: bytes, name: str | None) -> str:
-    """The named sheet, or the largest, as CSV: from here on a workbook is read as text is."""
-    import python_calamine
-
-    try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [found for found in book.sheet_names if name in (None, found)]
-        sheets = [book.get_sheet_by_name(found, load_merged_cells=False) for found in names]
-    except python_calamine.CalamineError as error:
-        raise _damaged("workbook", error) from error
-    if not sheets:
-        raise DataError(f"There is no sheet {name!r}. The workbook has {book.sheet_names}.")
-    largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    rows, columns = (last + 1 for last in largest.end or (0, 0))
-    check_limit(rows * columns, MAX_VALUES, "cells", "Delete any stray cell far from the table.")
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in largest.to_python(False))
-    return text.getvalue()
-
-
-def _as_text(cell: Any) -> str:
-    """A true number gets a fourth decimal, which tells it from text that may part thousands."""
-    text = str(cell)
-    if not isinstance(cell, float):
-        return text
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
 
 
 def _refuse_large(size: int) -> None:

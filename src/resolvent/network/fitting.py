@@ -3,12 +3,13 @@
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ..core.errors import DataError
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_choice, check_count, check_positive
 from ..core.record import as_record
-from ..core.types import FloatArray
+from ..core.table import in_named_order
 from .estimate import estimate_path
 from .estimation.methods import METHODS, Options
 from .fit import NetworkFit
@@ -23,6 +24,7 @@ def fit_network(
     realtime: bool = False,
     method: str = "sieve",
     degree: int = 1,
+    backward: bool = False,
     times: Any = None,
     segments: Any = None,
     trials: Any = None,
@@ -45,6 +47,7 @@ def fit_network(
             it turns to ``"lasso"`` when the series are many for the rows. ``"kernel"`` is local
             least squares, and ``"constant"`` the usual VAR.
         degree: 1 for a local linear kernel fit, 0 for a local constant one.
+        backward: Whether time runs against the rows or the times, as ages before present do.
         times: A time for each row, or a column's name.
         segments: Likewise, labels of stretches that no lag crosses, while time runs on.
         trials: Labels of repeats of one experiment. Time restarts in each, and they are pooled.
@@ -63,8 +66,9 @@ def fit_network(
     rate = None if rate is None else check_positive(rate, "rate")
     runs = {"times": times, "segments": segments, "trials": trials, "subjects": subjects}
     if getattr(data, "ndim", 2) == 3:
-        data, runs = _stack_trials(np.asarray(data), runs)
-    path = estimate_path(as_record(data, **runs), order, options, realtime=bool(realtime))
+        data, runs = _stack_trials(data, runs)
+    record = as_record(data, backward=backward, **runs)
+    path = estimate_path(record, order, options, realtime=bool(realtime))
     return NetworkFit(path=path, rate=rate)
 
 
@@ -83,10 +87,14 @@ def _options(method: str, degree: int, bandwidth: float | None) -> Options:
     return Options(method="kernel", degree=int(degree), bandwidth=float(bandwidth))
 
 
-def _stack_trials(epochs: FloatArray, runs: dict[str, Any]) -> tuple[FloatArray, dict[str, Any]]:
+def _stack_trials(epochs: Any, runs: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
     """(trial, channel, time) as a table. Times label its samples, and subjects its trials."""
+    names, times = None, np.arange(epochs.shape[2])
+    if hasattr(epochs, "dims"):
+        epochs = in_named_order(epochs)
+        names, times = (epochs[dimension].to_numpy() for dimension in epochs.dims[1:])
     count, channels, length = epochs.shape
-    given = {"times": np.arange(length), "trials": np.arange(count)}
+    given = {"times": times, "trials": np.arange(count)}
     given |= {role: labels for role, labels in runs.items() if labels is not None}
     for role, labels in given.items():
         size, what = (length, "sample") if role in ("times", "segments") else (count, "trial")
@@ -96,4 +104,5 @@ def _stack_trials(epochs: FloatArray, runs: dict[str, Any]) -> tuple[FloatArray,
                 f"so {role} needs one label for each {what}."
             )
         given[role] = np.tile(labels, count) if what == "sample" else np.repeat(labels, length)
-    return epochs.transpose(0, 2, 1).reshape(count * length, channels), given
+    rows = np.asarray(epochs).transpose(0, 2, 1).reshape(count * length, channels)
+    return pd.DataFrame(rows, columns=names, copy=False), given

@@ -111,6 +111,9 @@ class Times:
         if ordered.dtype.kind in "iuf":
             slack = ROUNDING * np.diff(ordered).min()
         before = ordered.searchsorted(wanted + slack if slack else wanted, side="right") - 1
+        if self.u[order[0]] > self.u[order[-1]]:  # of ages, the earlier is the higher
+            earlier = ordered.searchsorted(wanted - slack if slack else wanted)
+            before = np.where(before < 0, -1, earlier.clip(max=len(order) - 1))
         inside = (before >= 0) & ((wanted - slack if slack else wanted) <= ordered[-1])
         return np.where(inside, order[before], -1)
 

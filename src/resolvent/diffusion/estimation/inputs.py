@@ -25,7 +25,8 @@ def fitting() -> Iterator[None]:
 
 def read_series(data: Any, dt: float | None, backward: bool, **roles: Any) -> Series:
     """The user's one column, with its `times`, `segments`, `trials` and `subjects`."""
-    record, by_subject = as_record(data, **roles), roles.get("subjects") is not None
+    record = as_record(data, backward=backward, **roles)
+    by_subject = roles.get("subjects") is not None
     return Series.from_record(record, dt, backward=backward, by_subject=by_subject)
 
 

@@ -1,0 +1,32 @@
+"""What is too large is refused from what the file says of itself, before it is read."""
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import resolvent as rv
+
+
+def test_a_small_parquet_file_of_too_many_rows(tmp_path, monkeypatch):
+    part = pa.table({"x": pa.nulls(1_000_000)})
+    with pq.ParquetWriter(tmp_path / "t", part.schema) as writer:
+        for _ in range(150):
+            writer.write_table(part)
+    monkeypatch.delattr("pandas.read_parquet")
+    with pytest.raises(rv.DataError, match="150,000,000 rows"):
+        rv.read(tmp_path / "t")
+
+
+def test_a_stray_cell_is_named_but_a_stray_format_is_harmless(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    for row in ["x"], [1.5], [2.5]:
+        book.active.append(row)
+    book.active["Z1048576"].number_format = "0.00"
+    book.save(tmp_path / "t")
+    assert rv.read(tmp_path / "t")["x"].tolist() == [1.5, 2.5]
+    book.active["Z1048576"] = 1
+    book.save(tmp_path / "t")
+    monkeypatch.delattr("python_calamine.CalamineWorkbook.get_sheet_by_name")
+    with pytest.raises(rv.DataError, match="Z1048576"):
+        rv.read(tmp_path / "t")
