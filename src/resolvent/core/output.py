@@ -12,7 +12,7 @@ from .types import FilePath
 
 def check_writable(path: FilePath) -> Path:
     """Refuse a path that cannot be written; give the file that it leads to."""
-    target = Path(path).expanduser().resolve()
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.exists() and not target.is_file():
         problem = "it is a folder or a device. Name a file"
     elif not target.parent.is_dir():
@@ -31,13 +31,24 @@ def whole_file(path: FilePath) -> Iterator[BinaryIO]:
     """A stream whose bytes replace `path` only if the block ends without an error."""
     target = check_writable(path)
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
+    with naming_failure(os.fspath(path)):
+        try:
+            with draft.open("xb") as stream:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_failure(name: str) -> Iterator[None]:
+    """The system's error for a full disk names no file, or only the draft."""
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        problem = f"Cannot write {name}: {error.strerror or error}. Make room, or write elsewhere."
+        raise (OSError(error.errno, problem) if error.errno else OSError(problem)) from error

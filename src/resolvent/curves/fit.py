@@ -55,6 +55,7 @@ class CurveFit(Fit):
     _table: Table
     _forecaster: Forecaster
     _steps: int | None = None
+    _before_update: Table | None = None
 
     def forecast(
         self,
@@ -154,13 +155,29 @@ class CurveFit(Fit):
         """The fit that `fit_curves` would give with these rows too; this one stays as it is.
 
         Rows with times may overlap or revise the old ones. Rows with none follow the last.
-        Covariates are in `exog`, or are columns of `data` under their old names.
+        Covariates are in `exog`, or are columns of `data` under their old names. A series with
+        another name than the fit's is refused, and `revised` lists the values that were replaced.
         """
+        self._table.refuse_other_series(data, exog=exog, times=times)
         table = add_rows(self._table, data, exog=exog, times=times)
         self._forecaster.settings.require_within_bounds(table.values)
         with threads_for(table):
             forecaster = self._forecaster.updated(self._table, table)
-        return type(self)(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
+        table = table.ignoring(forecaster.wild)
+        return type(self)(_table=table, _forecaster=forecaster, _before_update=self._table)
+
+    def revised(self) -> pd.DataFrame:
+        """The values that the `update` which made this fit replaced by different ones.
+
+        The columns are `series` (the curves' name or a covariate's), `curve`, `point`, `old` and
+        `new`. It is not saved.
+        """
+        return self._table.revisions(self._before_update or self._table)
+
+    @property
+    def name(self) -> str:
+        """What the curves measure: the series' name, or "value" if it had none."""
+        return self._table.name
 
     def ahead(self, steps: int) -> Self:
         """The same fit, with `steps` curves in its summary, table and pictures. It is not saved."""

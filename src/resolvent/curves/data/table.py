@@ -11,9 +11,11 @@ import pandas as pd
 from ...core.errors import DataError
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.types import BoolArray, FloatArray, IntArray
-from ...core.words import label
+from ...core.words import label, listed
 from .clock import Clock
 from .grid import Grid
+
+UNNAMED = "value"
 
 _LEAST_SEEN = 0.2  # of its points: a curve with fewer is missing, not rebuilt
 _MOST_EMPTY = 100  # missing curves for each that is there; more come from a mistyped time
@@ -214,6 +216,44 @@ class Table:
             # As bits, so that NaN equals NaN.
             same &= (mine[:stop].view(np.int64) == theirs[:stop].view(np.int64)).all(axis=1)
         return stop if same.all() else int(same.argmin())
+
+    def refuse_other_series(self, data: Any, *, exog: Any, times: Any) -> None:
+        """New rows of one long series must have its name, in any letter case, or have none."""
+        if not self.clock.cuts or self.name == UNNAMED:
+            return
+        columns = getattr(data, "column_names", getattr(data, "columns", None))
+        if columns is None:
+            columns = data if isinstance(data, Mapping) else [getattr(data, "name", None)]
+        if not all(name and isinstance(name, str) for name in columns):
+            return
+        others = [*self.covariates, times, *(exog if isinstance(exog, list | tuple) else [exog])]
+        known = {name.casefold() for name in others if isinstance(name, str)}
+        names = [name for name in columns if name.casefold() not in known]
+        if names and self.name.casefold() not in map(str.casefold, names):
+            raise DataError(
+                f"The fit is of {self.name!r}, but the new rows have {listed(map(repr, names))}. "
+                "Give rows of the same series, or rename them if that is what they are."
+            )
+
+    def revisions(self, earlier: Self) -> pd.DataFrame:
+        """The values of `earlier` that differ here: `series`, `curve`, `point`, `old` and `new`."""
+        placing = _Placing(self.ordinals, earlier.ordinals)
+        series = [(self.name, earlier.values, self.values)]
+        series += [(name, one, self.covariates[name]) for name, one in earlier.covariates.items()]
+        frames = []
+        for name, before, new in series:
+            old = placing.spread(before)
+            rows, points = ((old != new) & ~np.isnan(old)).nonzero()
+            by_point = new.shape[1] == len(self.grid)
+            found = {
+                "series": name,
+                "curve": self.names(slice(None))[rows],
+                "point": self.grid.labels[points] if by_point else None,
+                "old": old[rows, points],
+                "new": new[rows, points],
+            }
+            frames.append(pd.DataFrame(found))
+        return pd.concat([one for one in frames if len(one)] or frames[:1], ignore_index=True)
 
     def to_state(self) -> dict[str, Any]:
         """Plain data for an archive."""
