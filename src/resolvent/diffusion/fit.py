@@ -204,6 +204,7 @@ class DiffusionFit(Fit):
         """The mean of each of the next values, one usual step apart, and where it will fall.
 
         The band includes the noise, jumps, measurement error and the error of the fit itself.
+        Its axis is `time`, from the last value seen, or `step` if the rows have no times.
         """
         check_limit(
             check_count(steps, "steps"), MAX_STEPS, "steps", "Further out, use stationary_density."

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..core.continuation import Cadence, cadence_of, measure_cadence
 from ..core.errors import DataError
 from ..core.options import check_positive
 from ..core.record import Record
@@ -30,6 +31,7 @@ class Series:
         backward: Whether time runs against the labels.
         description: One line on what was read.
         subjects: The number of each value's subject, if subjects were named.
+        cadence: The usual step of the labels, whatever `dt` is; None if they are not times.
     """
 
     values: FloatArray
@@ -41,6 +43,7 @@ class Series:
     backward: bool
     description: str
     subjects: IntArray | None = None
+    cadence: Cadence | None = None
 
     @classmethod
     def from_record(
@@ -72,6 +75,7 @@ class Series:
             backward=bool(backward),
             description=record.describe(),
             subjects=time.subjects[seen] if by_subject else None,
+            cadence=cadence_of(time),
         )
 
     @property
@@ -101,4 +105,16 @@ class Series:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The series that gave `state`."""
-        return cls(**state)
+        cadence = state["cadence"] if "cadence" in state else _cadence_in_format_1(state)
+        return cls(**{**state, "cadence": cadence and Cadence(*cadence)})
+
+
+def _cadence_in_format_1(state: Mapping[str, Any]) -> Cadence | None:
+    """Only the description said whether there were times, and a given `dt` replaced their step."""
+    labels, within = state["labels"], np.isfinite(state["intervals"][1:])
+    if " apart" not in state["description"] or np.any(within & (labels[1:] == labels[:-1])):
+        return None
+    if state["unit"] != "unit of time":
+        return Cadence(state["dt"], state["unit"], state["backward"])
+    order = slice(None, None, -1 if state["backward"] else 1)
+    return measure_cadence(labels[order], within[order])._replace(backward=state["backward"])

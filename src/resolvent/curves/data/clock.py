@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ...core.continuation import in_months
 from ...core.errors import DataError
 from ...core.types import FloatArray, IntArray
 from ...core.words import label
@@ -29,6 +30,7 @@ class Clock:
         kind: What is counted: rows, numbers, seconds ("date"), months, or seconds since
             1 January ("year").
         anchor: One of the user's labels. It fixes their type, their zone and the ticks' phase.
+            For months the next ones follow it, to show which day of the month they keep.
         shift: The anchor's tick.
         slots: Those ticks of a curve that are its points; a trading day has none at night.
     """
@@ -168,7 +170,9 @@ class Clock:
         start = self._local(anchor)
         wall = start.tz_localize(None).to_numpy().astype("datetime64[us]")
         if self.kind == "month":
-            times = pd.DatetimeIndex(_months_later(wall, distance.astype(int)))
+            times = pd.DatetimeIndex(
+                in_months(wall, wall[0].astype("M8[M]") + distance.astype(int))
+            )
         elif on_wall or start.tz is None:
             times = pd.DatetimeIndex(wall + np.rint(distance * 1e6).astype("timedelta64[us]"))
         else:
@@ -184,13 +188,3 @@ def seconds(dates: pd.DatetimeIndex, *, on_wall: bool = True) -> FloatArray:
     if dates.tz is not None:
         dates = dates.tz_localize(None) if on_wall else dates.tz_convert(None)
     return np.asarray(dates.to_numpy().astype("datetime64[us]").astype(float) / 1e6)
-
-
-def _months_later(start: Any, months: IntArray) -> Any:
-    """The same day of later months, or their last if `start` is late in its own."""
-    month = start.astype("datetime64[M]")
-    into, one_day = start - month, np.timedelta64(1, "D")
-    later = month + months.astype("timedelta64[M]")
-    if into >= 27 * one_day:
-        return later + np.timedelta64(1, "M") - one_day + into % one_day
-    return later + into

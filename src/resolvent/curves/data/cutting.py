@@ -106,7 +106,7 @@ def _rises(time: Timeline) -> bool:
 
 
 def _anchor(time: Timeline, kind: Kind) -> "pd.Index[Any]":
-    return _FIRST_ROW if kind == "row" else time.labels[:1]
+    return _FIRST_ROW if kind == "row" else time.labels[: 12 if kind == "month" else 1]
 
 
 def _read_period(period: Any) -> tuple[int, float]:
@@ -152,7 +152,7 @@ def _calendar_clock(time: Timeline, kind: Kind, step: float, span: float) -> Clo
         if span != YEAR or 12 % step:
             raise _too_few_points(time)
         shift = int((12 * dates[0].year + dates[0].month - 1) // step)
-        return _clock(kind, time.labels[:1], step, int(12 // step), shift)
+        return _clock(kind, _anchor(time, kind), step, int(12 // step), shift)
     if span < 2 * step:
         raise _too_few_points(time)
     if span == YEAR:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.bands import band_from_draws
+from ...core.continuation import forecast_axis
 from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...core.types import FloatArray
@@ -33,7 +34,8 @@ def forecast_band(
         held = np.clip(draws, 2 * low - high, 2 * high - low)
     mean = held.mean(axis=0)
     band = band_from_draws(mean, draws, level=level, simultaneous=simultaneous)
-    return replace(band, name="forecast", axes={"step": np.arange(1, steps + 1)})
+    axes = forecast_axis(series.labels, series.cadence, steps)
+    return replace(band, name="forecast", axes=axes)
 
 
 def _settled(answers: Answers, steps: int) -> FloatArray:

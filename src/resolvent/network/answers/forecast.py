@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.bands import largest_deviation, pointwise_multiplier
+from ...core.continuation import cadence_of, forecast_axis
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.limits import check_limit
@@ -34,6 +35,7 @@ def forecast(question: Question, steps: int) -> Estimate:
     multiplier = np.array([pointwise_multiplier(question.level, dof) for dof in freedoms])
     multiplier *= _widening(question, stable, errors, missing)
     value, se = means[0] * path.scale, np.sqrt(variance) * path.scale
+    time = path.record.time
     return Estimate(
         value=value,
         lower=value - multiplier * se,
@@ -42,7 +44,7 @@ def forecast(question: Question, steps: int) -> Estimate:
         level=question.level,
         simultaneous=question.simultaneous,
         name="forecast",
-        axes={"step": np.arange(1, steps + 1), "series": question.names},
+        axes=forecast_axis(time.labels, cadence_of(time), steps) | {"series": question.names},
     )
 
 

@@ -249,10 +249,11 @@ class Answers:
     def forecast(
         self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
-        """Where the next rows will fall, as (step, series), if the law stays as it last was.
+        """Where the next rows will fall, as (time, series), if the law stays as it last was.
 
         The band allows for future noise, heavy tails included, and for the parameters' error.
-        With several trials or subjects, it continues the last.
+        With several trials or subjects, it continues the last. Rows with no times give an axis
+        `step`, from 1, in place of `time`.
         """
         last = Times(self.path.record.time.labels[-1:], self.path.times[-1:], self.path.span)
         question = Question(path=self.path, times=last, level=level, simultaneous=simultaneous)
