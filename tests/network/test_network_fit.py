@@ -68,7 +68,7 @@ def test_rescaled_time_is_not_taken_for_a_row_number(frame):
 
 def test_the_summary_shows_both_graphs_and_owns_to_hindsight(fit, frame):
     text = " ".join(fit.summary().split())
-    assert "strongest varying link is rain → $river$" in text
+    assert "strongest varying link is rain -> $river$" in text
     assert all(part in text for part in ("Directed links", "Conditional links", "uses hindsight"))
     assert "&lt;lake&gt;" in fit._repr_html_()
     assert "uses no later row" in repr(rv.fit_network(frame[:200], lags=1, realtime=True))

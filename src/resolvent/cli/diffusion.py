@@ -32,7 +32,7 @@ def number_or_auto(text: str) -> float | str:
 def diffusion(source: Source, output: Output, seed: int, **options: Any) -> int:
     """What force drives one noisy series? Is it bistable?
 
-    Fits dX = b(X) dt + σ(X) dW to FILE, and reports the drift, the noise, the stable states and
+    Fits dX = b(X) dt + sigma(X) dW to FILE, and reports the drift, the noise, the stable states and
     how long the series stays in each.
     """
     from ..diffusion import fit_diffusion

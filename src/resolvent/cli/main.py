@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments is not None:
             return dispatch(list(arguments))
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")  # not every console has a σ
+            sys.stdout.reconfigure(errors="backslashreplace")  # for users' names and paths
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         status = dispatch(sys.argv[1:])
         gc.freeze()

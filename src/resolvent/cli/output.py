@@ -15,6 +15,7 @@ from ..core.errors import DataError
 from ..core.fit import Result, Savable
 from ..core.output import check_writable, whole_file
 from ..core.plain import as_plain
+from ..core.words import printable
 from ..io.loading import ORIGIN
 from .interrupt import stop_tidily
 from .options import Output
@@ -78,7 +79,7 @@ def deliver(
 
             call = shlex.join(["resolvent", *click.get_current_context().obj])
             write_report(output.report, result.sections(level=output.level), call=call, notes=notes)
-    click.echo(text)
+    click.echo(printable(text))
 
 
 def _write_table(table: pd.DataFrame, path: str) -> None:

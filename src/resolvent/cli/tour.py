@@ -33,7 +33,7 @@ def tour() -> Iterator[Section]:
     )
     yield _section(
         fit_curves(sea_temperatures()),
-        name="Sea temperature off Peru, °C (NOAA)",
+        name="Sea temperature off Peru, in Celsius (NOAA)",
         call="rv.fit_curves(rv.datasets.sea_temperatures())",
     )
     yield _section(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .optional import require
-from .words import interval, percent
+from .words import interval, percent, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,8 +103,9 @@ class Estimate:
 
     def __repr__(self) -> str:
         if not self.shape:
-            return f"{self.name}: {interval(self.value, self.lower, self.upper)}, {self._kind()}"
-        return f"{self.name}, {self._kind()}\n{self.to_frame()}"
+            ends = interval(self.value, self.lower, self.upper)
+            return printable(f"{self.name}: {ends}, {self._kind()}")
+        return printable(f"{self.name}, {self._kind()}\n{self.to_frame()}")
 
     def _repr_html_(self) -> str:
         from html import escape

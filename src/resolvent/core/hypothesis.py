@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .words import printable
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HypothesisTest:
@@ -18,7 +20,7 @@ class HypothesisTest:
 
     def __repr__(self) -> str:
         verdict = "rejected" if self.pvalue <= 0.05 else "not rejected"
-        return (
+        return printable(
             f"{self.method} of the hypothesis that {self.null}: "
             f"statistic {self.statistic:.4g}, p = {self.pvalue:.3g} ({verdict} at 5%)."
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .words import label, number, pvalue
+from .words import label, number, printable, pvalue
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,9 @@ class Summary(str):
     def verdict(self) -> str:
         """How the checks went, in one sentence."""
         return _verdict(self.checks)
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
     def __repr__(self) -> str:
         return str(self)

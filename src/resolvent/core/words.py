@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import sys
 from collections.abc import Iterable
 
 # Outside these powers of ten, a number is shorter with an exponent.
@@ -68,6 +69,15 @@ def label(value: object) -> str:
         whole_minute = value.second == 0 and value.microsecond == 0
         return value.isoformat(" ", "minutes" if whole_minute else "auto")
     return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def printable(text: str) -> str:
+    r"""`text` with an escape, such as `\u03c3`, for each character that standard output lacks.
+
+    The library's own words are ASCII, so this changes only users' names, which stay distinct.
+    """
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

@@ -13,7 +13,7 @@ from ..core.errors import DataError
 from ..core.limits import MAX_VALUES, check_limit
 from ..core.options import check_count
 from ..core.types import FloatArray, Seed
-from ..core.words import counted
+from ..core.words import counted, printable
 from ..stats.arguments import finite
 
 _FORGOTTEN = 1e-6  # what is left of its start when a simulation begins to be kept
@@ -101,7 +101,7 @@ class FAR:
         return np.asarray(curves[warm_up:] + self.mean)
 
     def __repr__(self) -> str:
-        terms = f", with terms for {', '.join(self.terms)}" if self.terms else ""
+        terms = printable(f", with terms for {', '.join(self.terms)}") if self.terms else ""
         return f"FAR({len(self.operator)}) of curves with {counted(len(self.mean), 'point')}{terms}"
 
     @cached_property

@@ -47,12 +47,12 @@ def _entry(fit: NetworkFit, edge: Any) -> tuple[int, int, int]:
 
 
 def arrow(edge: Any) -> str:
-    """Such as ``Stocks → Bonds``."""
-    return f"{label(edge.source)} → {label(edge.target)}"
+    """Such as ``Stocks -> Bonds``."""
+    return f"{label(edge.source)} -> {label(edge.target)}"
 
 
 def subject(change: Any) -> str:
-    """Such as ``link Stocks → Bonds`` or ``correlation of Stocks and Bonds``."""
+    """Such as ``link Stocks -> Bonds`` or ``correlation of Stocks and Bonds``."""
     if change.kind == "link":
         return f"link {arrow(change)}"
     return f"correlation of {label(change.source)} and {label(change.target)}"

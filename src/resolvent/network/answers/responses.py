@@ -10,6 +10,7 @@ from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_choice, check_count
 from ...core.types import FloatArray
+from ...core.words import printable
 from .. import local
 from ..parameters import check_steps
 from ..path import Path
@@ -49,7 +50,7 @@ class Connectedness:
 
     def __repr__(self) -> str:
         heading = f"Connectedness over {self.horizon} steps, per cent, averaged over time"
-        return f"{heading}\n{self.to_frame().round(2)}"
+        return printable(f"{heading}\n{self.to_frame().round(2)}")
 
 
 def spillover_table(shares: FloatArray, names: Sequence[Hashable]) -> pd.DataFrame:

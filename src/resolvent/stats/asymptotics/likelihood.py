@@ -1,4 +1,4 @@
-"""The score, the Fisher information and the Cramér-Rao bound of a user's model.
+"""The score, the Fisher information and the Cramer-Rao bound of a user's model.
 
 A model is a function ``log_density(x, theta)`` that returns one value for each row of x.
 `theta` is a number or a vector, and reaches the model as it was given.
@@ -86,7 +86,7 @@ def fisher_information(
     if (np.abs(mass @ scores) > np.sqrt(ACCURACY * (mass @ scores**2))).any():
         raise DataError(
             "The score's mean is not zero, so the support moves with theta. The model is not "
-            "regular, and the Cramér-Rao bound does not apply."
+            "regular, and the Cramer-Rao bound does not apply."
         )
     return np.asarray((mass * scores.T) @ scores)
 
