@@ -98,7 +98,6 @@ def test_an_average_reference_in_single_precision_is_named():
         (np.c_[X, np.sin(T / 5)], {}, "column 5 follow exactly"),
         (np.c_[X[1:, :2], X[:-1, 0]], {}, "column 0 and column 2 follow exactly"),
         (np.tile(X[:40], 12), {}, "weighted sum|multiple"),
-        (with_value(200, 999999), {}, "swamps"),
         (with_value((slice(100), 0), 1), {"subjects": T // 100}, "constant .* in one subject"),
         (X, {"subjects": T // 200}, "Two subjects"),
         (X, {"subjects": T // 130}, "shortest subject has 9"),

@@ -20,7 +20,7 @@ from .errors import DataError
 from .limits import MAX_FILE_BYTES, check_limit
 from .types import FilePath
 
-FORMAT, VERSION = "resolvent", 1
+FORMAT, VERSION = "resolvent", 2
 _TAG = "$"
 
 Arrays = dict[str, Any]
@@ -34,8 +34,8 @@ def write_archive(stream: BinaryIO, kind: str, state: Mapping[str, Any]) -> None
     np.savez(stream, **arrays)
 
 
-def read_archive(path: FilePath) -> tuple[str, dict[str, Any]]:
-    """The kind and the state that `write_archive` saved."""
+def read_archive(path: FilePath) -> tuple[str, dict[str, Any], int]:
+    """The kind and the state that `write_archive` saved, and the version of its format."""
     name = os.fspath(path)
     try:
         with open(os.path.expanduser(name), "rb") as stream, np.lib.npyio.NpzFile(stream) as saved:
@@ -49,7 +49,7 @@ def read_archive(path: FilePath) -> tuple[str, dict[str, Any]]:
                     f"{name} was saved in format {header['version']}, and this resolvent reads "
                     f"formats up to {VERSION}. Upgrade resolvent to open it."
                 )
-            return header["kind"], _decode(header["state"], saved)
+            return header["kind"], _decode(header["state"], saved), header["version"]
     except DataError:
         raise
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .errors import ConvergenceError
 from .optional import require
 from .words import interval, percent, printable
 
@@ -48,6 +49,11 @@ class Estimate:
             if array.shape != shape:
                 array = np.broadcast_to(array, shape)
             object.__setattr__(self, part, array if shape else array.item() * 1.0)
+        if np.any(np.isfinite(self.value) & (np.isnan(self.lower) | np.isnan(self.upper))):
+            raise ConvergenceError(
+                f"The interval of the {self.name} could not be computed, so there is no answer. "
+                "Look for extreme values, or for a part of the data that does not vary."
+            )
         if not self.axes:
             numbered = {f"axis_{axis}": np.arange(size) for axis, size in enumerate(shape)}
             object.__setattr__(self, "axes", numbered)

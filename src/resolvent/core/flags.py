@@ -21,7 +21,7 @@ _INTEGER_ENDS = [2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1]
 _ONLY_NEGATIVE = [9, 9.9, 9.99, 9.999, 777, 888, 6999, 7777, 7999, 8888]
 _EITHER_SIGN = _NINES + _FILL_VALUES + _INTEGER_ENDS
 # In single precision, so that a code is still known after a file has stored it so.
-_CODES = np.unique(np.float32(_EITHER_SIGN + [-code for code in _EITHER_SIGN + _ONLY_NEGATIVE]))
+_CODES = np.unique(np.append(_EITHER_SIGN, np.negative(_EITHER_SIGN + _ONLY_NEGATIVE)).astype("f4"))
 
 # Under a smooth density, a gap exceeds the span of the next k values with chance about 2**-k.
 _EDGE_VALUES = 10
@@ -55,76 +55,72 @@ def missing_codes(values: FloatArray) -> BoolArray:
     coded = is_code(values)
     if not coded.any():
         return coded
-    low, high = code_limits(values)
+    low, high = face_value_range(values)
     return np.asarray(coded & ((values < low) | (values > high)))
 
 
-def code_limits(values: FloatArray) -> tuple[float, float]:
-    """The range within which a number such as 999 is taken at its face value."""
+def face_value_range(values: FloatArray) -> tuple[float, float]:
+    """The range within which a number such as 999 is no code, but one of these `values`."""
     others = np.unique(values[~is_code(values) & np.isfinite(values)])
     if not others.size:
         return -np.inf, np.inf
     if others.size == 1:
         return float(others[0] - abs(others[0])), float(others[0] + abs(others[0]))
     # One wild value must not shelter a code.
-    low, high = wild_limits(others)
-    others = others[(low <= others) & (others <= high)]
+    others = others[~wild_values(others)]
     lowest, highest = others[:_EDGE_VALUES], others[-_EDGE_VALUES:]
     return float(lowest[0] - np.ptp(lowest)), float(highest[-1] + np.ptp(highest))
 
 
-def wild_limits(values: FloatArray, *, tight: bool = True) -> tuple[float, float]:
-    """The range outside which a value of this series, which holds no codes, is wild.
+def wild_values(values: FloatArray) -> BoolArray:
+    """The cells of one series that are further from its median than `wild_distance`."""
+    if not (sample := _sample(values)).size:
+        return np.zeros(len(values), dtype=bool)
+    distances = np.abs(values - np.quantile(sample, 0.5, method="lower"))
+    return np.asarray(distances > wild_distance(distances))
 
-    It reaches 300 median absolute deviations from the median, and further where the tail leads
-    further. If `tight` is off, a range that already holds all the values is not extended.
-    """
-    values = values.ravel()
-    sample = values[:: len(values) // _SAMPLED + 1]
-    if not (sample := sample[~np.isnan(sample)]).size:
-        return -np.inf, np.inf
-    centre = float(np.quantile(sample, 0.5, method="lower"))
-    distances = np.abs(sample - centre)
+
+def wild_distance(distances: FloatArray) -> float:
+    """The distance that is cut off from these: 300 times their median, and beyond `tail_limit`."""
     if not (distances := distances[distances > 0]).size:
-        return -np.inf, np.inf
-    spread = float(np.median(distances))
-    radius = _FAR * spread
-    if tight or max(np.fmax.reduce(values) - centre, centre - np.fmin.reduce(values)) > radius:
-        radius = tail_limit(np.abs(values - centre), radius, _TAIL_ORIGIN * spread)
-    return centre - radius, centre + radius
+        return np.inf
+    spread = float(np.median(_sample(distances)))
+    far = distances > _FAR * spread
+    # A value that comes again and again is one mistake, such as a code that is not on the list.
+    distances = np.concatenate([distances[~far], np.unique(distances[far])])
+    most_wild = max(3, len(distances) // 1000)
+    limit = tail_limit(distances, most_wild, _GAP_LEVEL, origin=_TAIL_ORIGIN * spread)
+    return max(limit, _FAR * spread)
 
 
-def tail_limit(sizes: FloatArray, least: float, origin: float) -> float:
-    """The size, at least `least`, beyond which one of these `sizes` is no part of them.
+def tail_limit(
+    sizes: FloatArray, most_wild: int, level: float, *, least_ratio: float = 3, origin: float = 0
+) -> float:
+    """The size beyond which one of these `sizes` is no part of them.
 
     Sort ``d = sizes + origin``, the largest first. Under a generalised Pareto tail of shape γ,
     ``log(d[0]/d[1])`` is exponential with mean γ (Rényi). With Hill's estimate of γ from the next
-    k sizes, a gap g then has the chance ``(1 + g/(kγ))**-k``. The limit is the gap of chance 1%
-    beyond the largest sound size. The largest few are each tried, so that one cannot mask another,
-    and a repeated one counts once.
+    k sizes, a gap g then has the chance ``(1 + g/(kγ))**-k``. The limit lies beyond the largest
+    sound size by the gap whose chance is `level`, and at least by `least_ratio`. The `most_wild`
+    largest are each tried, so that one cannot mask another.
     """
-    sizes = sizes[sizes > 0]
-    tail = max(_LEAST_TAIL, int(len(sizes) ** 0.5))
-    most_wild = max(3, len(sizes) // 1000)
-    beyond = sizes > least
-    ranked = np.concatenate([np.sort(sizes[~beyond]), np.unique(sizes[beyond])])[::-1]
-    tail = min(tail, len(ranked) // 2)
-    if (most_wild := min(most_wild, tail - 1)) < 1:
+    ranked = np.sort(sizes[sizes > 0])[::-1]
+    tail = min(max(_LEAST_TAIL, int(len(ranked) ** 0.5)), len(ranked) // 2)
+    if (most_wild := min(most_wild, len(ranked) // 2 - 1)) < 1:
         return np.inf
     logs = np.log(ranked[: most_wild + tail + 1] + origin)
-    windows = np.lib.stride_tricks.sliding_window_view(logs, tail + 1)
-    hill = (windows[:, :-1] - windows[:, -1:]).mean(axis=1)
-    gaps = tail * hill * (_GAP_LEVEL ** (-1 / tail) - 1)
-    limits = np.exp(np.minimum(windows[:, 0] + gaps, np.log(np.finfo(float).max))) - origin
-    limits = np.maximum(limits, least)
+    sums = np.concatenate([[0], np.cumsum(logs)])
+    hill = (sums[tail:-1] - sums[: most_wild + 1]) / tail - logs[tail:]
+    gaps = np.maximum(tail * hill * (level ** (-1 / tail) - 1), np.log(least_ratio))
+    limits = np.exp(np.minimum(logs[: most_wild + 1] + gaps, np.log(np.finfo(float).max / 2)))
+    limits -= origin
     (cut_off,) = np.nonzero(ranked[:most_wild] > limits[1:])
     return float(limits[cut_off[-1] + 1 if cut_off.size else 0])
 
 
-def wild_values(values: FloatArray) -> BoolArray:
-    """The cells of one series, which holds no codes, that are outside `wild_limits`."""
-    low, high = wild_limits(values, tight=False)
-    return np.asarray((values < low) | (values > high))
+def _sample(values: FloatArray) -> FloatArray:
+    known = values[~np.isnan(values)]
+    return known[:: len(known) // _SAMPLED + 1]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -144,6 +140,9 @@ class Flags:
             labels=tuple(record.time.labels[rows].tolist()),
             values=tuple(record.values[rows, columns].tolist()),
         )
+
+    def __add__(self, other: "Flags") -> "Flags":
+        return Flags(**{name: mine + vars(other)[name] for name, mine in vars(self).items()})
 
     def __len__(self) -> int:
         return len(self.values)

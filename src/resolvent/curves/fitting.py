@@ -119,5 +119,5 @@ def prepare(
             f"Curves of {len(table.grid)} points are too short for this fit. Give a longer period, "
             "or a lower sobolev."
         )
-    settings.require_within_bounds(np.array([low, high]))
+    settings.require_within_bounds(table.values)
     return table, settings

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import DataError
+from ..core.flags import missing_codes
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_choice, check_count
 from ..core.types import FloatArray
@@ -34,10 +35,11 @@ class Settings:
         return self.bounds != (-np.inf, np.inf)
 
     def require_within_bounds(self, values: FloatArray) -> None:
-        """Refuse values, which may be NaN, that the bounds rule out."""
+        """Refuse values, which may be NaN or a code for that, which the bounds rule out."""
         if not self.is_bounded:
             return
-        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        values = np.where(missing_codes(values.ravel()), np.nan, values.ravel())
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         if low < self.bounds[0] or high > self.bounds[1]:
             raise DataError(
                 f"The values run from {low:g} to {high:g}, outside bounds={self.bounds}. Widen "

@@ -240,6 +240,10 @@ class DiffusionFit(Fit):
             self._answers, self._wells, self.series, self._stays, self._limits, level
         )
 
+    def ignored(self) -> pd.DataFrame:
+        """The codes and wild values that were taken as missing: `series`, `time` and `value`."""
+        return self.series.flags.to_frame()
+
     def checks(self) -> pd.DataFrame:
         """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
         return self._checks.copy()
@@ -271,6 +275,7 @@ class DiffusionFit(Fit):
             "loglik": law.loglik,
             "aic": self.aic,
             "bic": self.bic,
+            "ignored": self.ignored(),
             "checks": self.checks(),
         }
 

@@ -112,7 +112,8 @@ def _efficient_directions(information: FloatArray, waves: tuple[int, int]) -> li
     for rows in np.split(efficient, [waves[0]]):
         new = rows - sum(rows @ information @ block.T @ block for block in blocks)
         variances, axes = np.linalg.eigh(new @ information @ new.T)
-        blocks.append(((axes / np.sqrt(variances)).T @ new)[variances > _LEAST_NEW])
+        kept = variances > _LEAST_NEW
+        blocks.append((axes[:, kept] / np.sqrt(variances[kept])).T @ new)
     return blocks
 
 

@@ -1,14 +1,15 @@
 """One series as a diffusion sees it: values in the order they happened, and the time between."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ..core.continuation import Cadence, cadence_of, measure_cadence
+from ..core.continuation import Cadence, cadence_of
 from ..core.errors import DataError
+from ..core.flags import Flags, screened
 from ..core.options import check_positive
 from ..core.record import Record
 from ..core.types import BoolArray, FloatArray, IntArray
@@ -31,6 +32,7 @@ class Series:
         backward: Whether time runs against the labels.
         description: One line on what was read.
         subjects: The number of each value's subject, if subjects were named.
+        flags: The codes and wild values that were left out.
         cadence: The usual step of the labels, whatever `dt` is; None if they are not times.
     """
 
@@ -43,6 +45,7 @@ class Series:
     backward: bool
     description: str
     subjects: IntArray | None = None
+    flags: Flags = field(default_factory=Flags)
     cadence: Cadence | None = None
 
     @classmethod
@@ -50,6 +53,7 @@ class Series:
         cls, record: Record, dt: float | None, *, backward: bool, by_subject: bool = False
     ) -> Self:
         """The record's only column. `dt` is the length of its usual step, in the user's unit."""
+        record, flags = screened(record)
         values, time = record.single(), record.time
         record.require_variation()
         step = time.step if dt is None else check_positive(dt, "dt")
@@ -74,6 +78,7 @@ class Series:
             name=record.names[0],
             backward=bool(backward),
             description=record.describe(),
+            flags=flags,
             subjects=time.subjects[seen] if by_subject else None,
             cadence=cadence_of(time),
         )
@@ -100,21 +105,11 @@ class Series:
 
     def to_state(self) -> dict[str, Any]:
         """The attributes by name, in the types that an archive holds."""
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return state | {"flags": self.flags.to_state()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The series that gave `state`."""
-        cadence = state["cadence"] if "cadence" in state else _cadence_in_format_1(state)
-        return cls(**{**state, "cadence": cadence and Cadence(*cadence)})
-
-
-def _cadence_in_format_1(state: Mapping[str, Any]) -> Cadence | None:
-    """Only the description said whether there were times, and a given `dt` replaced their step."""
-    labels, within = state["labels"], np.isfinite(state["intervals"][1:])
-    if " apart" not in state["description"] or np.any(within & (labels[1:] == labels[:-1])):
-        return None
-    if state["unit"] != "unit of time":
-        return Cadence(state["dt"], state["unit"], state["backward"])
-    order = slice(None, None, -1 if state["backward"] else 1)
-    return measure_cadence(labels[order], within[order])._replace(backward=state["backward"])
+        cadence = state["cadence"] and Cadence(*state["cadence"])
+        return cls(**{**state, "cadence": cadence, "flags": Flags.from_state(state["flags"])})

@@ -7,6 +7,7 @@ from ..core.archive import read_archive
 from ..core.errors import DataError
 from ..core.fit import Savable
 from ..core.types import FilePath
+from .migration import from_format_1
 
 # A file names its kind, never a class or a module, so loading runs no code of its choosing.
 CLASSES = {
@@ -29,13 +30,13 @@ def load(path: FilePath) -> Any:
 
 def load_with_origin(path: FilePath) -> tuple[Savable, dict[str, Any]]:
     """The fit and, if a command saved it, the columns and the transform that it was made from."""
-    kind, state = read_archive(path)
+    kind, state, version = read_archive(path)
     if not isinstance(kind, str) or kind not in CLASSES:
         raise DataError(f"{path} holds a {kind!r}, which this version cannot open. Upgrade it.")
     fit: type[Savable] = pkgutil.resolve_name(CLASSES[kind])
     try:
         origin = dict(state.pop(ORIGIN, {}))
-        return fit.from_state(state), origin
+        return fit.from_state(from_format_1(kind, state) if version == 1 else state), origin
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise DataError(
             f"{path} lacks part of a {kind} fit ({error!r}). Fit the data and save it again."

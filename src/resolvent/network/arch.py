@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ..core.flags import screened
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_count
 from ..core.record import as_record
@@ -25,6 +26,6 @@ def fit_arch(data: Any, *, lags: int = 1, times: Any = None, segments: Any = Non
     0.2
     """
     check_limit(check_count(lags, "lags"), MAX_LAGS, "lags", "Use fewer.")
-    record = as_record(data, times=times, segments=segments)
+    record, flags = screened(as_record(data, times=times, segments=segments))
     squares = replace(record, values=record.single()[:, None] ** 2)
-    return NetworkFit(path=estimate_path(squares, lags, Options(), squares=True))
+    return NetworkFit(path=estimate_path(squares, flags, lags, Options(), squares=True))

@@ -1,6 +1,7 @@
 """From a record to an estimated path."""
 
 from ..core.allocator import reuse_freed_memory
+from ..core.flags import Flags
 from ..core.limits import MAX_LAGS, MAX_SERIES, check_limit
 from ..core.record import Record
 from ..core.threads import one_blas_thread
@@ -16,6 +17,7 @@ from .path import Path
 @one_blas_thread()
 def estimate_path(
     record: Record,
+    flags: Flags,
     lags: int | None,
     options: Options,
     *,
@@ -56,4 +58,5 @@ def estimate_path(
         lags=lags or (MOST_AUTOMATIC_LAGS if realtime else order),
         replay=Replay(record, normalised, options, lags) if realtime else None,
         notes=tuple(notes),
+        flags=flags,
     )

@@ -144,6 +144,10 @@ class NetworkFit(Answers, Fit):
         graph.add_edges_from((edge.pop("source"), edge.pop("target"), edge) for edge in edges)
         return graph
 
+    def ignored(self) -> pd.DataFrame:
+        """The codes and wild values that were taken as missing: `series`, `time` and `value`."""
+        return self.path.flags.to_frame()
+
     @cached_property
     def _checks(self) -> pd.DataFrame:
         from .checks import run_checks

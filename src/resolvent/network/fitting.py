@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.flags import screened
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_choice, check_count, check_positive
 from ..core.record import as_record
@@ -67,8 +68,8 @@ def fit_network(
     runs = {"times": times, "segments": segments, "trials": trials, "subjects": subjects}
     if getattr(data, "ndim", 2) == 3:
         data, runs = _stack_trials(data, runs)
-    record = as_record(data, backward=backward, **runs)
-    path = estimate_path(record, order, options, realtime=bool(realtime))
+    record, flags = screened(as_record(data, backward=backward, **runs))
+    path = estimate_path(record, flags, order, options, realtime=bool(realtime))
     return NetworkFit(path=path, rate=rate)
 
 

@@ -1,12 +1,13 @@
 """An estimated path: the autoregression at every rescaled time, and how uncertain it is."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..core.flags import Flags
 from ..core.progress import progress
 from ..core.record import Record
 from ..core.threads import one_blas_thread
@@ -43,6 +44,7 @@ class Path:
         lags: The length of the coefficients' lag axis.
         replay: With ``realtime=True``, what refits the rows up to each time.
         notes: Sentences on choices that were made for the user.
+        flags: The codes and wild values that were left out.
     """
 
     record: Record
@@ -53,6 +55,7 @@ class Path:
     lags: int
     replay: Replay | None = None
     notes: tuple[str, ...] = ()
+    flags: Flags = field(default_factory=Flags)
 
     @property
     def realtime(self) -> bool:
@@ -189,12 +192,13 @@ class Path:
             "realtime_lags": self.replay.lags if self.replay else None,
             "squares": self.normalised.squares,
             "notes": list(self.notes),
+            "flags": self.flags.to_state(),
             "curves": self.curves.state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
-        normalised = Normalised.of(record, squares=state.get("squares", False))
+        normalised = Normalised.of(record, squares=state["squares"])
         options = Options(
             method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
         )
@@ -210,6 +214,7 @@ class Path:
             lags=state["lags"],
             replay=replay,
             notes=tuple(state["notes"]),
+            flags=Flags.from_state(state["flags"]),
         )
 
 

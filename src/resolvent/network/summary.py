@@ -109,6 +109,7 @@ def main_results(fit: NetworkFit, level: float) -> dict[str, Any]:
         "granger": fit.granger(),
         "changes": fit.changes(level=level),
         "stationarity": fit.stationarity(),
+        "ignored": fit.ignored(),
         "checks": fit.checks(),
     }
     if len(fit.names) <= MOST_CONNECTED_SERIES:
@@ -136,6 +137,7 @@ def summarise(fit: NetworkFit, level: float) -> Summary:
         graphs.reverse()
     headline = map(_dated_change, changes[: int(is_sudden(fit))].itertuples())
     findings = [*headline, *graphs[0], *graphs[1], _change(fit, changes)]
+    findings += fit.path.flags.sentences()
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
     tables = [
         _table("Shifts and episodes, the likeliest one of each pair", _change_rows(changes)),

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.flags import is_code, tail_limit, wild_distance
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
@@ -24,9 +25,7 @@ _RECENT = 7  # curves whose median a suspect is set against, so that a lasting c
 LEAST_STUCK = 4  # points
 _SAMPLE = 31  # curves whose median is the usual curve
 _FLAG_SHARE = 0.8  # a covariate with one value this often marks events with its other values
-# Common codes for "no reading". They never set a limit, so they are wild however often they come,
-# unless they lie among the sound values.
-_CODES = np.array([999, 999.9, 9999, 9999.9, 99999, 999999])
+_GAP_LEVEL = 0.002  # for each of the far value, the cliff and the last leap: under 1% in all
 _BLOCK_VALUES = 400_000
 
 
@@ -56,11 +55,13 @@ class Screen:
         centre = _median(uncoded(table.values[rows[:: len(rows) // _SAMPLE + 1]]))
         centre[order] = interpolate(centre[None, order])[0][0]
         sizes = jumps, distances, lows, highs = _sizes(table.values[:count], centre, order)
-        if _is_code(sizes[2:]).any():
+        # Codes set no limit, so they are wild however often they come, unless among sound values.
+        if coded := is_code(sizes[2:]).any():
             jumps, distances = _sizes(uncoded(table.values[:count]), centre, order)[:2]
         level, rare = lows[rows] == highs[rows], rare_count(len(rows))
         varied = rows[~level]
-        far = _limit(distances[rows], rare, _FAR)
+        offsets = (uncoded(table.values[rows]) if coded else table.values[rows]) - centre
+        far = min(_limit(distances[rows], rare, _FAR), wild_distance(np.abs(offsets).ravel()))
         screen = cls(
             order=order,
             centre=centre,
@@ -151,14 +152,9 @@ def trusted_covariate(
     return chosen
 
 
-def _is_code(values: FloatArray) -> BoolArray:
-    sizes = np.abs(values)
-    return np.asarray(_CODES.take(_CODES.searchsorted(sizes), mode="clip") == sizes)
-
-
 def uncoded(values: FloatArray) -> FloatArray:
     """`values`, with NaN for the common codes for no reading."""
-    return np.where(_is_code(values), np.nan, values)
+    return np.where(is_code(values), np.nan, values)
 
 
 def rare_count(count: int) -> int:
@@ -185,12 +181,10 @@ def _sizes(curves: FloatArray, centre: FloatArray, order: IntArray) -> FloatArra
 
 
 def _limit(sizes: FloatArray, rare: int, factor: float) -> float:
-    """`factor` times the largest size that is reached from the common ones by smaller steps."""
-    top = np.sort(sizes)[-1 - rare :]
-    if not top[0]:
+    """`factor` times the largest sound size, or more where their tail is heavy."""
+    if np.count_nonzero(sizes) <= rare:
         return np.inf
-    (gaps,) = (top[1:] > factor * top[:-1]).nonzero()
-    return float(factor * top[gaps[0] if gaps.size else -1])
+    return tail_limit(sizes, rare, _GAP_LEVEL, least_ratio=factor)
 
 
 def _median(curves: FloatArray) -> FloatArray:

@@ -53,7 +53,7 @@ def summarise(fit: DiffusionFit, limits: BoolArray, level: float) -> Summary:
     heading = f"Diffusion fit of {label(name)}" if isinstance(name, str) else "Diffusion fit"
     return Summary(
         heading,
-        findings + _disturbances(fit, level),
+        findings + _disturbances(fit, level) + fit.series.flags.sentences(),
         tables,
         _notes(fit, level),
         checks=fit.checks(),

@@ -12,6 +12,7 @@ import numpy as np
 from ...core.bands import covariance_factor
 from ...core.errors import ConvergenceError
 from ...core.progress import progress
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 from .priors import Gaussian
 from .scoring import Likelihood, attempt
@@ -45,6 +46,7 @@ class _Sampler:
         excess = evaluation.loglik + theta @ (self.prior.right + pull) / 2 + z @ z / 2
         return _State(z, float(excess), (evaluation.score() + pull) @ self.factor + z)
 
+    @trial_values()
     def move(self, start: _State, angle: float, rng: np.random.Generator) -> _State:
         """A quarter turn in leaps of about `angle`, accepted or not by Metropolis's rule."""
         leaps = min(int(np.ceil(np.pi / 2 / angle)), _MOST_LEAPS)

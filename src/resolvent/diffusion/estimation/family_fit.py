@@ -16,7 +16,7 @@ from .families import FAMILIES, Parametric, named_family
 from .own_family import Family, own_family
 from .priors import Gaussian
 from .problem import Problem, Solution
-from .scoring import maximise, stalled
+from .scoring import attempt, maximise, stalled
 from .tabulation import Tabulation, fine_basis
 
 _TOLERANCE = 0.03  # standard errors
@@ -76,7 +76,7 @@ def fit_family(family: str | Family, problem: Problem, rng: np.random.Generator 
 
 def _climb(parametric: Parametric, problem: Problem, start: FloatArray) -> Solution:
     precision = np.diag(np.append(0 * start, problem.error_precision()))
-    if (closed := parametric.closed_likelihood) and np.isfinite(closed(start).loglik):
+    if (closed := parametric.closed_likelihood) and attempt(closed, start):
         optimum = maximise(closed, start, lambda *_: precision, tolerance=_TOLERANCE)
         if not optimum.converged:
             raise stalled()

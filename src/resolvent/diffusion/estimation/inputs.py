@@ -4,9 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from ...core.allocator import reuse_freed_memory
 from ...core.options import check_choice, check_positive
 from ...core.record import as_record
 from ...core.threads import one_blas_thread
@@ -17,9 +14,7 @@ from .preparation import Options
 
 @contextmanager
 def fitting() -> Iterator[None]:
-    """One BLAS thread, and no warnings from trial parameters that overflow and are rejected."""
-    reuse_freed_memory()
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread():
         yield
 
 

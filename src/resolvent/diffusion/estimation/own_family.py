@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import DataError
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 from ..likelihood.forms import Curves
 from ..numerics.generator import Function, sample
@@ -123,6 +124,7 @@ def _search_pilot(
     padding = np.zeros(len(given))  # MINPACK wants no fewer residuals than parameters
     targets, scaling = (np.append(part, padding) for part in (targets, weights))
 
+    @trial_values()
     def misses(values: FloatArray) -> FloatArray:
         drift, sigma = functions(values)
         curves = np.concatenate([drift(pilot.x), np.log(sigma(pilot.x)), padding])

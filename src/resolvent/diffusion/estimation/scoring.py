@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ...core.errors import ConvergenceError
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 
 _MOST_ITERATIONS = 60
@@ -55,6 +56,7 @@ class Optimum:
         return np.asarray(self.evaluation.loglik + change.sum(axis=-1))
 
 
+@trial_values()
 def maximise(
     likelihood: Likelihood,
     start: FloatArray,
@@ -116,6 +118,7 @@ def solve(matrix: FloatArray, right: FloatArray) -> FloatArray:
     return np.asarray((np.linalg.solve(balanced, (right.T / scale).T).T / scale).T)
 
 
+@trial_values()
 def attempt(likelihood: Likelihood, theta: FloatArray) -> Evaluation | None:
     """The evaluation, or None at a point so wild that it overflows."""
     try:

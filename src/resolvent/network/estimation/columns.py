@@ -94,13 +94,6 @@ def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str)
         )
     weights = _null_combination(values, _SAME_TIME_TOLERANCE)
     if weights is not None:
-        squares = (values - values.mean(axis=0)) ** 2
-        if (swamped := np.flatnonzero(squares.max(axis=0) > 0.9 * squares.sum(axis=0))).size > 1:
-            columns = listed(repr(names[one]) for one in swamped.tolist())
-            raise DataError(
-                f"One row of columns {columns} is so extreme that it swamps all the others. "
-                "If it is a code for missing values, mark it with NaN."
-            )
         *others, last = (repr(names[one]) for one in _large(weights))
         raise DataError(
             f"Column {last} is a {'weighted sum' if len(others) > 1 else 'multiple'} of "

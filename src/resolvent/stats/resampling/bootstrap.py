@@ -1,5 +1,7 @@
 """The bootstrap."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,15 @@ from scipy.special import ndtri
 from ...core.errors import DataError
 from ...core.limits import MAX_RESAMPLES, check_limit
 from ...core.options import check_choice, check_count, check_level
+from ...core.trial import trial_values
 from ...core.types import FloatArray, Seed
-from .diagnosis import sample_dof, variance_shares
+from .diagnosis import degrees_of_freedom, sample_dof, variance_shares
 from .intervals import METHODS, Distribution, acceleration, median_bias, raised_acceleration
 from .planning import SCHEMES, Plan, make_plan
 from .problem import Problem, StatisticLike, pose
 from .result import Account, BootstrapEstimate, build_estimate
 from .statistic import Streams, new_streams
+from .wording import about_wild
 
 _MOST_REPLICATES = 50_000_000  # entries times resamples
 _LEAST_DEFINED = 0.5  # of the resamples
@@ -22,7 +26,6 @@ _LEAST_BEYOND = 5  # replicates beyond an end, for it to be read from them
 _LEAST_ERROR = 0.01  # of the data's own: a constant resample's pivot is large but not infinite
 
 
-@np.errstate(all="ignore")
 def bootstrap(
     data: Any,
     statistic: StatisticLike = "mean",
@@ -47,7 +50,8 @@ def bootstrap(
 
     Args:
         data: A series, a table with time down the rows, or a tuple of them. Rows with a missing
-            value are left out.
+            value, or a code for one such as -999, are left out. Other wild values are kept, and the
+            summary gives the answer without them.
         statistic: "mean", "median", "variance", "std", "iqr", "skewness", "kurtosis", "sharpe"
             or a percentile such as "p90", for each column or as the difference of two samples;
             "correlation", "autocorrelation", "slope", "difference", "median_difference" or
@@ -75,10 +79,39 @@ def bootstrap(
         check_count(block_length, "block_length")
         check_choice(dependence, "With block_length, dependence", ("auto", "block", "local"))
     roles = {"times": times, "segments": segments, "trials": trials, "subjects": subjects}
-    problem = pose(data, statistic, paired=paired, groups=groups, **roles)
+    posed = partial(pose, data, statistic, paired=paired, groups=groups, **roles)
+    resample = partial(
+        _resample,
+        dependence=dependence,
+        block_length=block_length,
+        method=method,
+        count=count,
+        level=level,
+        simultaneous=simultaneous,
+        rng=np.random.default_rng(rng),
+    )
+    problem = posed()
+    found = resample(problem)
+    flagged = problem.left_out.sentences()
+    if problem.wild:
+        flagged.append(about_wild(problem.wild, lambda: resample(posed(keep_wild=False))))
+    return replace(found, account=replace(found.account, flagged=flagged)) if flagged else found
+
+
+def _resample(
+    problem: Problem,
+    *,
+    dependence: str,
+    block_length: int | None,
+    method: str,
+    count: int,
+    level: float,
+    simultaneous: bool,
+    rng: np.random.Generator,
+) -> BootstrapEstimate:
     check_limit(count * len(problem.value), _MOST_REPLICATES, "replicates", "Ask for fewer.")
     plan = make_plan(problem, dependence, block_length)
-    replicates, draws = _draw(problem, plan, method, count, np.random.default_rng(rng))
+    replicates, draws = _draw(problem, plan, method, count, rng)
     distribution = _distribution(problem, plan, method, draws)
     account = Account(
         data=problem.samples.description,
@@ -118,6 +151,7 @@ def _subject(problem: Problem) -> str:
     return names[0] if len(names) == 1 and isinstance(names[0], str) else ""
 
 
+@trial_values()
 def _draw(
     problem: Problem, plan: Plan, method: str, count: int, rng: np.random.Generator
 ) -> tuple[FloatArray, FloatArray]:
@@ -185,7 +219,7 @@ def _distribution(problem: Problem, plan: Plan, method: str, draws: FloatArray) 
         reflected=method in ("basic", "t"),
         bias=bias,
         acceleration=raised,
-        dof=1 / (zeros + noise),
+        dof=degrees_of_freedom(zeros + noise),
         widening=zeros + kept**-0.5,
         reach=reach,
         least=zeros + least,

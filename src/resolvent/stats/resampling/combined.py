@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 from .moments import Mean, Moments
 from .samples import Tables
@@ -21,12 +22,14 @@ class Stacked(Statistic):
     def evaluate(self, batches: Tables) -> FloatArray:
         return np.concatenate([self.part.evaluate([batch]) for batch in batches])
 
+    @trial_values()
     def left_out(self, tables: Tables) -> list[FloatArray]:
         return _embedded([self.part.left_out([table])[0] for table in tables])
 
     def influence(self, tables: Tables) -> list[FloatArray]:
         return _embedded([self.part.influence([table])[0] for table in tables])
 
+    @trial_values()
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
     ) -> FloatArray:
@@ -61,12 +64,14 @@ class Difference(Statistic):
     def evaluate(self, batches: Tables) -> FloatArray:
         return self.join(self.both.evaluate(batches))
 
+    @trial_values()
     def left_out(self, tables: Tables) -> list[FloatArray]:
         return [self.join(pair) for pair in self.both.left_out(tables)]
 
     def influence(self, tables: Tables) -> list[FloatArray]:
         return [self.join(pair) for pair in self.both.influence(tables)]
 
+    @trial_values()
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
     ) -> FloatArray:
@@ -85,6 +90,7 @@ class Ratio(Difference):
     def join(self, pair: FloatArray) -> FloatArray:
         return pair[:1] / pair[1:]
 
+    @trial_values()
     def left_out(self, tables: Tables) -> list[FloatArray]:
         means = self._means(tables)
         return [self.join(means + own) - self.join(means) for own in self.both.left_out(tables)]

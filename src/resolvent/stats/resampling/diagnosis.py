@@ -67,7 +67,7 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
     noise = np.sum((inflated / factor) ** 2 / dofs, axis=0)
     return Diagnosis(
         factor=factor,
-        dof=1 / np.where(applies, noise, 0),
+        dof=degrees_of_freedom(np.where(applies, noise, 0)),
         pvalue=pvalues.min(axis=0),
         span=np.where(applies, np.sum(shares * spans, axis=0), 1),
         is_sorted=all(keys is not None and len(keys) == 0 for _, _, keys in series),
@@ -130,7 +130,12 @@ def sample_dof(influences: Tables, *, of_quantile: bool = False) -> FloatArray:
         kurtosis = np.einsum("kn,kn->k", squares, squares) / rows
         nearby = np.sqrt((kurtosis + 3) / rows) / 8 if of_quantile else 0
         noise.append(np.maximum((kurtosis - 1) / 2, 1) / (rows - 1) + nearby)
-    return np.asarray(1 / np.sum(variance_shares(influences) ** 2 * noise, axis=0))
+    return degrees_of_freedom(np.sum(variance_shares(influences) ** 2 * noise, axis=0))
+
+
+def degrees_of_freedom(noise: FloatArray) -> FloatArray:
+    """``1 / noise``, which is infinite for a variance that is known."""
+    return np.asarray(np.divide(1, noise, out=np.full(np.shape(noise), np.inf), where=noise > 0))
 
 
 def subject_totals(values: FloatArray, subjects: IntArray) -> FloatArray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 from ..scaling import spread, standardised
 from .samples import Samples, Tables
@@ -29,6 +30,7 @@ class Function(Statistic):
     If it takes `axis` and returns a number, it gets a whole batch of resamples at once.
     """
 
+    @trial_values()
     def __init__(self, function: Callable[..., Any], samples: Samples) -> None:
         self.arguments = samples.arguments
         flat = all(isinstance(columns, int) for _, columns in samples.arguments)
@@ -48,6 +50,7 @@ class Function(Statistic):
         )
         self.follows_order = self._changes_when_shuffled(samples.tables)
 
+    @trial_values()
     def evaluate(self, batches: Tables) -> FloatArray:
         arguments = self._unpack(batches)
         if self.takes_batches:
@@ -140,6 +143,7 @@ class Function(Statistic):
             return False
         return True
 
+    @trial_values()
     def _changes_when_shuffled(self, tables: Tables) -> bool:
         rng, value = np.random.default_rng(0), self.value(tables)[:, None]
 
@@ -178,6 +182,7 @@ def _takes_one_sample(function: Callable[..., Any]) -> bool:
     )
 
 
+@trial_values()
 def _difference(function: Callable[..., Any], first: FloatArray, second: FloatArray) -> Any:
     return np.subtract(function(first), function(second))
 

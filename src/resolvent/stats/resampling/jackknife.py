@@ -13,7 +13,14 @@ from ...core.estimate import Estimate
 from ...core.options import check_count, check_level
 from ...core.types import FloatArray, Seed
 from ..scaling import spread
-from .diagnosis import STRICT, diagnose, false_alarm_rate, or_stand_ins, sample_dof
+from .diagnosis import (
+    STRICT,
+    degrees_of_freedom,
+    diagnose,
+    false_alarm_rate,
+    or_stand_ins,
+    sample_dof,
+)
 from .intervals import student_quantile
 from .problem import Problem, StatisticLike, pose
 from .samples import Tables
@@ -40,7 +47,6 @@ class JackknifeEstimate(Estimate):
     delete: tuple[int, ...]
 
 
-@np.errstate(all="ignore")
 def jackknife(
     data: Any,
     statistic: StatisticLike = "mean",
@@ -154,7 +160,7 @@ def _allow_for_dependence(
     else:
         influences = [centred_fall(one) for one in left_out]
     diagnosis = diagnose(problem.samples, or_stand_ins(influences, tables), false_alarm)
-    return diagnosis.factor, 1 / (
+    return diagnosis.factor, degrees_of_freedom(
         1 / diagnosis.dof + 1 / sample_dof(influences, of_quantile=of_quantile)
     )
 

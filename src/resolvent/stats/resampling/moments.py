@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.trial import trial_values
 from ...core.types import FloatArray, IntArray
 from ..scaling import spread
 from .samples import Tables
@@ -45,6 +46,7 @@ class Moments(Statistic):
         features, units = self.prepare(batches[0])
         return self.combine(features.mean(axis=-1, keepdims=True), units)[..., 0]
 
+    @trial_values()
     def left_out(self, tables: Tables) -> list[FloatArray]:
         features, units = self.prepare(tables[0])
         totals = features.sum(axis=-1, keepdims=True)
@@ -54,6 +56,7 @@ class Moments(Statistic):
         changes = [self.combine((totals - one) / fewer.rows, fewer) - value for one in pieces]
         return [np.concatenate(changes, axis=-1)]
 
+    @trial_values()
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
     ) -> FloatArray:
@@ -126,6 +129,7 @@ class Dispersion(Moments):
 class Sharpe(Moments):
     """Each column's mean over its standard deviation."""
 
+    @trial_values()
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
         first, second = np.split(means, 2)
         deviation = np.sqrt(variance_from(first, second) * units.rows / np.float64(units.rows - 1))
@@ -137,6 +141,7 @@ class Skewness(Moments):
 
     degree = 3
 
+    @trial_values()
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
         first, second, third = np.split(means, 3)
         central = third - 3 * first * second + 2 * first**3
@@ -148,6 +153,7 @@ class Kurtosis(Moments):
 
     degree = 4
 
+    @trial_values()
     def combine(self, means: FloatArray, units: Units) -> FloatArray:
         first, second, third, fourth = np.split(means, 4)
         central = fourth - 4 * first * third + first**2 * (6 * second - 3 * first**2)

@@ -11,7 +11,15 @@ from ...core.limits import MAX_RESAMPLES, check_limit
 from ...core.options import check_choice, check_count
 from ...core.types import FloatArray, Seed
 from ..scaling import spread
-from .diagnosis import STRICT, Diagnosis, diagnose, false_alarm_rate, or_stand_ins, sample_dof
+from .diagnosis import (
+    STRICT,
+    Diagnosis,
+    degrees_of_freedom,
+    diagnose,
+    false_alarm_rate,
+    or_stand_ins,
+    sample_dof,
+)
 from .problem import Problem, StatisticLike, pose
 from .schemes import Independent
 from .shifts import has_few_subsets
@@ -23,7 +31,6 @@ _ERROR_RESAMPLES = 999  # give the statistic's own standard error within 2%
 _TOLERATED_EXCESS = 1.1  # of that error over the permutations' spread: a 5% test stays under 7.5%
 
 
-@np.errstate(all="ignore")
 def permutation_test(
     x: Any,
     y: Any,
@@ -64,7 +71,7 @@ def permutation_test(
     influences = problem.statistic.rough_influence(problem.samples.tables)
     diagnosis = diagnose(problem.samples, or_stand_ins(influences, [first, second]), false_alarm)
     if diagnosis.dependent or not (exact or is_distance or compares_means(problem)):
-        dof = float(1 / (1 / diagnosis.dof + 1 / sample_dof(influences))[0])
+        dof = float(degrees_of_freedom(1 / diagnosis.dof + 1 / sample_dof(influences))[0])
         observed = _standardise(problem, observed, null, diagnosis, dof, is_distance, generator)
     if alternative == "two-sided" and (is_distance or compares_means(problem)):
         observed, null, alternative = abs(observed), np.abs(null), "greater"

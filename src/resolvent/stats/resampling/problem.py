@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
 from typing import Any, TypeAlias
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.flags import Flags, screened
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record, as_record
 from ...core.types import FloatArray
@@ -66,6 +67,8 @@ class Problem:
     value: FloatArray  # (k,)
     shape: tuple[int, ...]
     axes: dict[str, Any]
+    left_out: Flags = field(default_factory=Flags)
+    wild: Flags = field(default_factory=Flags)  # kept, for no model says that they are wrong
 
     def shaped(self, **parts: FloatArray) -> dict[str, Any]:
         """An `Estimate`'s fields: `parts`, each (k,), in the statistic's shape, with its labels."""
@@ -74,14 +77,37 @@ class Problem:
 
 
 def pose(
-    data: Any, statistic: StatisticLike, *, paired: bool | None, groups: Any = None, **roles: Any
+    data: Any,
+    statistic: StatisticLike,
+    *,
+    paired: bool | None,
+    groups: Any = None,
+    keep_wild: bool = True,
+    **roles: Any,
 ) -> Problem:
-    """Check the data and the statistic. `roles` are core's `times`, `segments` and so on."""
+    """Check the data and the statistic. `roles` are core's `times`, `segments` and so on.
+
+    Codes for a missing value are left out.
+    """
     name, known = _recognise(statistic)
+    left_out, wild = Flags(), Flags()
+
+    def read(table: Any) -> Record:
+        nonlocal left_out, wild
+        record, flags = screened(as_record(table, **roles), keep_wild=keep_wild)
+        left_out, wild = left_out + flags, wild + screened(record)[1]
+        return record
+
     if groups is None:
-        samples = _gather([as_record(one, **roles) for one in split(data)], name, known, paired)
+        samples = _gather([read(one) for one in split(data)], name, known, paired)
     else:
-        samples = two_groups(data, groups, **roles)
+        samples = two_groups(data, groups, read)
+    return replace(_posed(samples, statistic, name, known), left_out=left_out, wild=wild)
+
+
+def _posed(
+    samples: Samples, statistic: StatisticLike, name: str, known: Statistic | None
+) -> Problem:
     if known is None:
         assert callable(statistic)
         function = Function(statistic, samples)

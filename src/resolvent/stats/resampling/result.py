@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -30,7 +30,7 @@ _SAVED_DISTRIBUTION = (
 )
 _SAVED_ACCOUNT = (
     *("data", "subject", "rows", "resampled"),
-    *("undefined", "is_sorted", "independence", "drift"),
+    *("undefined", "is_sorted", "independence", "drift", "flagged"),
 )
 
 
@@ -44,6 +44,7 @@ class Account:
         resampled: Such as "blocks of 12 rows".
         undefined: The number of resamples left out because the statistic had no value on them.
         independence, drift: The p-values of the two checks.
+        flagged: Sentences on the codes that were left out and the wild values that were kept.
     """
 
     data: str
@@ -54,6 +55,7 @@ class Account:
     is_sorted: bool
     independence: float
     drift: float
+    flagged: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """The user's data as tables, each of which is resampled on its own."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import DataError
-from ...core.record import Record, as_record
+from ...core.record import Record
 from ...core.table import as_frame, find_column
 from ...core.timeline import Timeline
 from ...core.types import BoolArray, FloatArray, IntArray
@@ -110,7 +110,7 @@ def paired_samples(records: Sequence[Record]) -> Samples:
     return _assemble([(values, leader.time)], arguments, joined.names, joined.describe())
 
 
-def two_groups(data: Any, groups: Any, **roles: Any) -> Samples:
+def two_groups(data: Any, groups: Any, read: Callable[[Any], Record]) -> Samples:
     """The rows of one series, told apart by `groups`: a label for each, or a column's name.
 
     The group whose label sorts last comes first, so a difference is True minus False.
@@ -125,7 +125,7 @@ def two_groups(data: Any, groups: Any, **roles: Any) -> Samples:
             f"groups has {counted(len(codes), 'label')} of {counted(len(labels), 'kind')} for "
             f"{counted(len(frame), 'row')}. Give one for each row, of exactly two kinds."
         )
-    record = as_record(frame, **roles)
+    record = read(frame)
     codes = np.where(np.isnan(record.single()), -1, codes[record.time.order])
     parts = [
         (np.where(codes[:, None] == code, record.values, np.nan), record.time) for code in (1, 0)

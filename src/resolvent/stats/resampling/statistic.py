@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.progress import progress
+from ...core.trial import trial_values
 from ...core.types import FloatArray
 from ..scaling import spread
 from .samples import Tables
@@ -26,6 +27,7 @@ class Statistic(ABC):
     def evaluate(self, batches: Tables) -> FloatArray:
         """(k, resamples), from a batch (columns, resamples, rows) of each table."""
 
+    @trial_values()
     def value(self, tables: Tables) -> FloatArray:
         """(k,): the statistic of the data themselves."""
         return self.evaluate([table[:, None] for table in tables])[:, 0]
@@ -57,6 +59,7 @@ class Statistic(ABC):
         """(k,): the `standard_error` of the data themselves."""
         return self.standard_error([table[:, None] for table in tables])[:, 0]
 
+    @trial_values()
     def resampled(
         self, tables: Tables, schemes: Sequence[Scheme], count: int, streams: Streams
     ) -> FloatArray:
@@ -90,6 +93,7 @@ class Statistic(ABC):
         """The statistic of 2k entries that holds this one and then its standard error."""
         return _WithErrors(self)
 
+    @trial_values()
     def changes(self, tables: Tables, index: int, batches: Iterable[FloatArray]) -> FloatArray:
         """The statistic's change as each resample in `batches` takes the place of one table."""
         values = []

@@ -1,11 +1,13 @@
 """A bootstrap's result in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...core.errors import DataError
+from ...core.flags import Flags
 from ...core.summary import Summary
-from ...core.words import counted, interval, number, percent
+from ...core.words import counted, interval, listed, number, percent
 from ..dependence import LEAST_ROWS
 from .result import BootstrapEstimate
 
@@ -36,7 +38,20 @@ def summarise(estimate: BootstrapEstimate) -> Summary:
         tables,
         [account.data, method, *_cautions(estimate)],
         checks=estimate.checks(),
+        cautions=account.flagged,
     )
+
+
+def about_wild(wild: Flags, without: Callable[[], BootstrapEstimate]) -> str:
+    """Name the values that were kept though cut off from the rest, with the answer `without`."""
+    try:
+        other = without()
+        ends = (np.ravel(part) for part in (other.value, other.lower, other.upper))
+        answer = f"the {other.name} is {listed(map(interval, *ends))}"
+    except DataError:
+        answer = "there is no answer"
+    them = "it" if len(wild) == 1 else "them"
+    return f"Kept, though far from all other values: {wild.named()}. Without {them}, {answer}."
 
 
 def _dependence(estimate: BootstrapEstimate) -> str:
