@@ -1,6 +1,7 @@
 import os
 
 import dask.dataframe as dd
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -156,3 +157,19 @@ def test_a_series_whose_check_fails_is_named_and_each_is_drawn():
     with offscreen():
         (ax,) = fits.plot().axes
     assert_array_equal(ax.lines[0].get_xdata(), [fit.value for fit in fits.values()])
+
+
+@pytest.mark.skipif(joblib.cpu_count() == 1, reason="one core runs no workers")
+def test_a_local_worker_that_dies_costs_only_its_part(tmp_path, monkeypatch):
+    def fragile(series):
+        (number,) = series["x"]
+        if number == 3 or (number == 5 and not (tmp_path / "died").exists()):
+            (tmp_path / ("died" if number == 5 else "always")).touch()
+            os._exit(1)
+        return number
+
+    monkeypatch.setattr(runners, "_WORTH_STARTING_WORKERS", 0)
+    fits = rv.fit_many(fragile, pd.DataFrame({"key": range(8), "x": range(8)}), by="key")
+    assert dict(fits) == {key: key for key in range(8) if key != 3}
+    assert "died" in fits.failures[3]
+    assert (tmp_path / "died").exists()

@@ -1,8 +1,10 @@
 """What a command writes, and what it leaves alone."""
 
+import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -77,3 +79,57 @@ def test_by_fits_each_series_and_tells_of_failures(shell, file):
     assert shell.run(line)[1] == out
     assert {path: path.stat().st_mtime_ns for path in Path("fits").iterdir()} == written
     assert len(written) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ("--out table.csv", "table.csv"),
+        ("--report page.html", "page.html"),
+        ("--save my.fit", "my.fit"),
+        ("--by column --save fits", "fits/a-"),
+    ],
+)
+def test_a_failed_write_names_the_file(shell, monkeypatch, options, name):
+    def fail(descriptor):
+        raise OSError(28, "Disk full")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    message = shell.refusal(f"{INTERVAL} {options}", SERIES)
+    assert name in message.replace(os.sep, "/")
+    assert "Disk full" in message
+
+
+@pytest.mark.parametrize("file", ["data.csv", "data.xlsx", "data.parquet", "parts"])
+def test_keys_keep_their_text_in_every_output(shell, file):
+    keys = ["-1", "007", "01001", "07", "1.1", "1.10", "1000", "1E3", "NA", "yes"]
+    values = np.random.default_rng(0).normal(size=(len(keys), 30)).round(3)
+    long = pd.DataFrame({"id": np.repeat(keys, 30), "x": values.ravel()})
+    long.to_csv("data.csv", index=False)
+    long.to_excel("data.xlsx", index=False)
+    long.to_parquet("data.parquet")
+    long.to_parquet("parts", partition_cols=["id"])
+    line = f"interval {file} --by id --resamples 99 --save fits"
+
+    assert list(json.loads(shell.text(f"{line} --json"))["results"]["fits"]) == keys
+    assert {key.replace(".", "_") for key in keys} == {
+        name.rpartition("-")[0] for name in os.listdir("fits")
+    }
+    page = " --report page.html" * (file == "parts")
+    printed = shell.text(f"{line} --out table.csv{page}")
+    assert all(f"\n  {key} " in printed for key in keys)
+    table = pd.read_csv("table.csv", dtype={"id": str}, keep_default_na=False)
+    assert table["id"].tolist() == keys
+    np.testing.assert_allclose(table["value"], values.mean(axis=1))
+    if page:
+        assert all(f">{key}<" in Path("page.html").read_text(encoding="utf-8") for key in keys)
+
+
+def test_two_commands_share_a_folder(shell):
+    shell.text("diffusion data.csv --by column --column a --family ou --save fits", SERIES)
+    shell.text(f"{INTERVAL} --by column --save fits")
+    shell.text(f"{INTERVAL} --by column --save fits --transform sqrt")
+    kinds = sorted(rv.load(file).kind for file in Path("fits").iterdir())
+    assert kinds == ["diffusion", "interval", "interval"]
+    line = "curves data.csv --by column --backtest 3 --save fits"
+    assert "cannot be saved" in shell.refusal(line)

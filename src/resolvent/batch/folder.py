@@ -1,85 +1,164 @@
-"""A folder of saved fits, from which a stopped run resumes.
+"""Where the fits of a batch wait: the user's folder, from which a run resumes, or a temporary one.
 
-A fit's file is `KEY-DIGEST.FINGERPRINT.npz`. The fingerprint covers the series, the function, its
-options and resolvent's version, so a file's presence is all the record that is needed.
+A saved fit's file is `KEY-DIGEST.FINGERPRINT.npz`. The fingerprint covers the series, the function,
+its options and resolvent's version, so a whole file of that name needs no refit. Inside, a mark
+names the analysis and the series. A file is removed only for a newer one with the same mark.
 """
 
 import hashlib
+import pickle
 import re
 import shutil
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from ..core.errors import DataError
-from ..core.output import check_writable, whole_file
+from ..core.output import check_writable, naming_failure, whole_file
 from ..core.types import FilePath
+from ..io.loading import MARK, load, read_origin
+from .keys import spells_integer
 
 _OUR_FILE = re.compile(r"([\w-]*-[0-9a-f]{12})\.[0-9a-f]{16}\.npz")
 
 
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A fit in a file. Only those that this process put in its own scratch folder are pickles."""
+
+    path: Path
+    pickled: bool = False
+
+    def open(self) -> Any:
+        return pickle.loads(self.path.read_bytes()) if self.pickled else load(self.path)
+
+
+class Scratch:
+    """A private folder that is made when it is first used, and lasts as long as this object."""
+
+    @cached_property
+    def path(self) -> Path:
+        path = tempfile.mkdtemp(prefix="resolvent-")
+        weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
+        return Path(path)
+
+    def keep(self, number: int, content: bytes) -> Stored:
+        file = self.path / f"fit-{number}"
+        with naming_failure(str(file)):
+            file.write_bytes(content)
+        return Stored(file, pickled=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Digests of what a fit depends on beside its rows, and of what makes it one analysis.
+
+    Another seed or another version does the same analysis again.
+    """
+
+    fit: str
+    analysis: str
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], options: Mapping[str, Any], scope: Any) -> Self:
+        """`scope` says how the series were taken from the table."""
+        import cloudpickle
+        import joblib
+
+        def digest(item: Any) -> str:
+            is_code = callable(item) or hasattr(item, "__dict__")
+            return str(joblib.hash(cloudpickle.dumps(item) if is_code else item))
+
+        code, named = digest(function), {name: digest(one) for name, one in options.items()}
+        unseeded = sorted(one for one in named.items() if one[0] != "rng")
+        return cls(
+            fit=str(joblib.hash((version("resolvent"), code, named))),
+            analysis=_digest(repr((code, unseeded, scope)).encode()),
+        )
+
+    def file_name(self, key: Hashable, series: pd.DataFrame) -> str:
+        index = series.index
+        layout = (self.fit, list(series.columns), index.names, index.dtype, *series.dtypes)
+        rows = pd.util.hash_pandas_object(series).to_numpy().tobytes()
+        return f"{_stem(key)}.{_digest(' '.join(map(str, layout)).encode() + rows)}.npz"
+
+    def mark(self, key: Hashable, series: pd.DataFrame) -> str:
+        return _digest(repr((self.analysis, key, sorted(map(str, series.columns)))).encode())
+
+
 class Folder:
-    """The user's folder or, with no path, a temporary one that lasts as long as this object."""
+    """The user's folder, while one analysis runs in it."""
 
-    def __init__(self, path: FilePath | None) -> None:
-        if path is None:
-            path = tempfile.mkdtemp(prefix="resolvent-")
-            weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
-        self.path = Path(path).expanduser().resolve()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise DataError(
-                f"Cannot use {path} as a folder: {error.strerror}. Choose another."
-            ) from error
-        check_writable(self.path / "fit.npz")
-        self._earlier: dict[str, set[str]] = defaultdict(set)
-        for file in self.path.iterdir():
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._earlier: dict[str, list[str]] = defaultdict(list)
+        self._marks: dict[str, str | None] = {}
+        for file in path.iterdir():
             if ours := _OUR_FILE.fullmatch(file.name):
-                self._earlier[ours[1]].add(file.name)
+                self._earlier[ours[1]].append(file.name)
 
-    def saved(self, keys: Iterable[Hashable] | None) -> set[str]:
-        """The files that earlier runs left for `keys`, or for any key."""
-        stems = self._earlier if keys is None else map(_stem, keys)
-        return {name for stem in stems for name in self._earlier.get(stem, ())}
+    def saved(self, keys: Iterable[Hashable]) -> set[str]:
+        """The whole files that earlier runs left for `keys`."""
+        names = {name for key in keys for name in self._earlier.get(_stem(key), ())}
+        for name in names - self._marks.keys():
+            with suppress(DataError):
+                self._marks[name] = read_origin(self.path / name).get(MARK)
+        return names & self._marks.keys()
 
     def write(self, name: str, content: bytes) -> None:
-        """Save a fit, and then remove the outdated fit of the same series."""
         with whole_file(self.path / name) as stream:
             stream.write(content)
-        for outdated in self._earlier.get(name.partition(".")[0], set()) - {name}:
-            (self.path / outdated).unlink(missing_ok=True)
+
+    def remove_outdated(self, key: Hashable, mark: str, current: str | None) -> None:
+        """Remove this analysis's fits of a series, but for the `current` one."""
+        for name in self._earlier.get(_stem(key), ()):
+            if name != current and self._marks.get(name) == mark:
+                (self.path / name).unlink(missing_ok=True)
 
 
-def recipe_digest(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
-    """A digest of everything but the data that a fit depends on."""
-    import cloudpickle
-    import joblib
+@contextmanager
+def open_folder(path: FilePath, recipe: Recipe) -> Iterator[Folder]:
+    """Refuse a second run of one analysis, which might remove fits that the first still needs."""
+    import filelock
 
-    def digest(item: Any) -> str:
-        is_code = callable(item) or hasattr(item, "__dict__")
-        return str(joblib.hash(cloudpickle.dumps(item) if is_code else item))
-
-    named = {name: digest(option) for name, option in options.items()}
-    return str(joblib.hash((version("resolvent"), digest(function), named)))
-
-
-def file_name(key: Hashable, series: pd.DataFrame, recipe: str) -> str:
-    """The name under which the fit of this series by this recipe is saved."""
-    layout = (recipe, list(series.columns), series.index.names, series.index.dtype, *series.dtypes)
-    rows = pd.util.hash_pandas_object(series).to_numpy().tobytes()
-    fingerprint = hashlib.sha256(" ".join(map(str, layout)).encode() + rows).hexdigest()
-    return f"{_stem(key)}.{fingerprint[:16]}.npz"
+    folder = Path(path).expanduser().resolve()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DataError(
+            f"Cannot use {path} as a folder: {error.strerror}. Choose another."
+        ) from error
+    file = check_writable(folder / f".{recipe.analysis}.lock")
+    try:
+        held = filelock.FileLock(file).acquire(blocking=False)
+    except filelock.Timeout:
+        raise DataError(
+            f"Another run of the same analysis is using {path}. Wait for it to end, or choose "
+            "another folder."
+        ) from None
+    with held:
+        try:
+            yield Folder(folder)
+        finally:
+            with suppress(OSError):  # Windows removes no open file
+                file.unlink()
 
 
 def _stem(key: Hashable) -> str:
     # The digest keeps apart keys that differ only in case, or in what a file name cannot hold.
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", str(key))[:40]
-    exact = repr(key) if isinstance(key, str) else str(key)
-    return f"{readable}-{hashlib.sha256(exact.encode()).hexdigest()[:12]}"
+    exact = repr(key) if isinstance(key, str) and not spells_integer(key) else str(key)
+    return f"{readable}-{_digest(exact.encode())[:12]}"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

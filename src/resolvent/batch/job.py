@@ -1,60 +1,85 @@
 """What a worker does with one part: fit each series, and say how that went."""
 
-import io
 from collections.abc import Callable, Collection, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from ..core.allocator import reuse_freed_memory_in_worker
-from ..core.archive import write_archive
 from ..core.errors import DataError
-from ..core.fit import Savable
+from ..core.fit import Result, Savable
 from ..core.threads import one_blas_thread
-from .folder import file_name
-from .parts import split_series
+from ..io.loading import MARK, archived
+from .folder import Recipe
+from .parts import Series
+
+Origin = Callable[[Hashable, pd.DataFrame], Mapping[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outcome:
-    """One series' result: a `failure`, a `fit`, or a `file` with its `content` if that is new."""
+    """One series' result: a `failure`, a `fit`, its pickled `content`, or a `file`.
+
+    A file comes with its `content` if that is new. The `mark` is that of the series' files.
+    """
 
     key: Hashable
     failure: str | None = None
     fit: Any = None
     file: str | None = None
     content: bytes | None = None
+    mark: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
-    """The same call for every series. With a `recipe`, its digest, fits come back as files."""
+    """The same call for every series.
+
+    Attributes:
+        recipe: With one, fits come back as files.
+        origin: What to save beside a series' fit.
+        pickles: Whether other results come back pickled, to be kept out of memory.
+    """
 
     function: Callable[..., Any]
     options: Mapping[str, Any]
-    by: Hashable
-    recipe: str | None
+    recipe: Recipe | None
+    origin: Origin | None
+    pickles: bool
 
-    def run(self, source: Any, saved: Collection[str]) -> list[Outcome]:
+    def run(self, source: Callable[[], Series], saved: Collection[str]) -> list[Outcome]:
         """Fit each series in `source`, except those whose file is among the `saved` names."""
         reuse_freed_memory_in_worker()
-        part = source() if callable(source) else source
         # One thread everywhere: workers do not fight for cores, and sums round alike.
         with one_blas_thread():
-            return [self._fit(key, series, saved) for key, series in split_series(part, self.by)]
+            return [self._attempt(key, _renumbered(rows), saved) for key, rows in source()]
 
-    def _fit(self, key: Hashable, series: pd.DataFrame, saved: Collection[str]) -> Outcome:
+    def _attempt(self, key: Hashable, series: pd.DataFrame, saved: Collection[str]) -> Outcome:
+        blank = Outcome(key=key, mark=self.recipe.mark(key, series) if self.recipe else None)
         try:
-            file = None if self.recipe is None else file_name(key, series, self.recipe)
-            if file in saved:
-                return Outcome(key=key, file=file)
-            fit = self.function(series, **self.options)
-            if file is None or not isinstance(fit, Savable):
-                return Outcome(key=key, fit=fit)
-            write_archive(stream := io.BytesIO(), fit.kind, fit.to_state())
-            return Outcome(key=key, file=file, content=stream.getvalue())
+            return self._fit(blank, series, saved)
         except DataError as error:
-            return Outcome(key=key, failure=str(error))
+            return replace(blank, failure=str(error))
         except Exception as error:  # whatever one series does, the others go on
-            return Outcome(key=key, failure=f"{type(error).__name__}: {error}")
+            return replace(blank, failure=f"{type(error).__name__}: {error}")
+
+    def _fit(self, blank: Outcome, series: pd.DataFrame, saved: Collection[str]) -> Outcome:
+        file = self.recipe.file_name(blank.key, series) if self.recipe else None
+        if file in saved:
+            return replace(blank, file=file)
+        fit = self.function(series, **self.options)
+        if file is not None and isinstance(fit, Savable):
+            origin = self.origin(blank.key, series) if self.origin else {}
+            return replace(blank, file=file, content=archived(fit, {**origin, MARK: blank.mark}))
+        if self.pickles and isinstance(fit, Result):
+            import cloudpickle
+
+            return replace(blank, content=cloudpickle.dumps(fit))
+        return replace(blank, fit=fit)
+
+
+def _renumbered(series: pd.DataFrame) -> pd.DataFrame:
+    """Row numbers depend on what the series was read from, so they start again."""
+    numbered = series.index.names == [None] and series.index.dtype.kind in "iu"
+    return series.reset_index(drop=True) if numbered else series

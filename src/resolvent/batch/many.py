@@ -1,8 +1,11 @@
 """The same fit for each of many series."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,11 +13,11 @@ import numpy as np
 from ..core.errors import DataError
 from ..core.progress import progress
 from ..core.types import FilePath
-from .folder import Folder, recipe_digest
-from .job import Job, Outcome
-from .parts import Parts, cut_into_parts
+from .folder import Folder, Recipe, Scratch, Stored, open_folder
+from .job import Job, Origin, Outcome
+from .parts import cut_into_parts
 from .result import Batch
-from .runners import Task, run_dask_frame_locally, run_locally, run_on_cluster
+from .runners import Task, connected, run_locally, run_on_cluster
 
 
 def fit_many(
@@ -39,7 +42,7 @@ def fit_many(
         client: A `dask.distributed.Client` or a scheduler's address. Left out, the work runs on
             this machine's cores.
         folder: Where each fit is saved as it ends. A second run refits only the series whose data
-            or options changed, and replaces their files.
+            changed, and replaces their files. Another analysis's fits are left as they are.
         **options: The same for every series, so give times and runs as names of columns.
 
     >>> import resolvent as rv
@@ -47,54 +50,72 @@ def fit_many(
     >>> list(fit_many(rv.fit_diffusion, rates, by="variable"))
     ['inflation', 'interest', 'unemployment']
     """
-    _check_call(function, options)
+    with fitted(function, frame, options, by=by, client=client, folder=folder) as fits:
+        return fits
+
+
+@contextmanager
+def fitted(
+    function: Callable[..., Any],
+    table: Any,
+    options: dict[str, Any],
+    *,
+    by: Hashable,
+    client: Any,
+    folder: FilePath | None,
+    scope: Any = None,
+    origin: Origin | None = None,
+) -> Iterator[Batch]:
+    """`fit_many`'s result, whose files no other run replaces until the block ends.
+
+    Args:
+        scope: Whatever else chose the rows, and so tells this analysis from another.
+        origin: What to save beside a series' fit.
+    """
+    # A misspelt option is one error, not a failure of every series.
+    inspect.signature(function).bind(None, **options)
     if isinstance(options.get("rng"), np.random.Generator):
         # A generator's state would depend on which series a worker happened to fit first.
-        options["rng"] = int(options["rng"].integers(2**63))
-    store = None if folder is None else Folder(folder)
-    parts = cut_into_parts(frame, by)
-    if store is None and not parts.in_memory:
-        # A fit holds its series, so fits of data that are not in memory are not kept there either.
-        store = Folder(None)
-    recipe = None if store is None else recipe_digest(function, options)
-    job = Job(function=function, options=options, by=parts.by, recipe=recipe)
+        options = options | {"rng": int(options["rng"].integers(2**63))}
+    recipe, store, scratch = None, None, Scratch()
+    with ExitStack() as locks:
+        if folder is not None:
+            recipe = Recipe.of(function, options, (str(by).casefold(), scope))
+            store = locks.enter_context(open_folder(folder, recipe))
+        with connected(client) as cluster, TemporaryDirectory(prefix="resolvent-") as spill:
+            cut = cut_into_parts(table, by, cluster, Path(spill))
+            if not cut.parts:
+                raise DataError(
+                    "The data are empty. Give a table with a row for each series and time."
+                )
+            # A fit holds its series, so fits of data that are not in memory are not kept there.
+            pickles = not cut.in_memory
+            job = Job(
+                function=function, options=options, recipe=recipe, origin=origin, pickles=pickles
+            )
+            tasks = [Task(part, store.saved(part.keys) if store else ()) for part in cut.parts]
+            done = run_on_cluster(job, tasks, cluster) if cluster else run_locally(job, tasks)
+            total = sum(len(part.keys) for part in cut.parts)
+            outcomes = progress(chain.from_iterable(done), "series", total=total)
+            fits, failures = _gathered(outcomes, store, scratch)
+        name = getattr(function, "__name__", "function")
+        yield Batch(fits, failures, by=cut.by, function=name, options=options, scratch=scratch)
 
+
+def _gathered(
+    outcomes: Iterable[Outcome], store: Folder | None, scratch: Scratch
+) -> tuple[dict[Hashable, Any], dict[Hashable, str]]:
     fits: dict[Hashable, Any] = {}
     failures: dict[Hashable, str] = {}
-    total = None if parts.keys is None else sum(map(len, parts.keys))
-    for outcome in progress(_outcomes(job, parts, store, client), "series", total=total):
-        if outcome.failure is not None:
-            failures[outcome.key] = outcome.failure
-        elif store is None or outcome.file is None:
-            fits[outcome.key] = outcome.fit
+    for one in outcomes:
+        if one.failure is not None:
+            failures[one.key] = one.failure
+        elif store and one.file:
+            if one.content:
+                store.write(one.file, one.content)
+            fits[one.key] = Stored(store.path / one.file)
         else:
-            if outcome.content is not None:
-                store.write(outcome.file, outcome.content)
-            fits[outcome.key] = store.path / outcome.file
-    if not (fits or failures):
-        raise DataError("The data are empty. Give a table with a row for each series and time.")
-    name = getattr(function, "__name__", "function")
-    return Batch(
-        _by_key(fits), _by_key(failures), by=parts.by, function=name, options=options, folder=store
-    )
-
-
-def _check_call(function: Callable[..., Any], options: dict[str, Any]) -> None:
-    """A misspelt option is one error, not a failure of every series."""
-    inspect.signature(function).bind(None, **options)
-
-
-def _outcomes(job: Job, parts: Parts, store: Folder | None, client: Any) -> Iterator[Outcome]:
-    keys: list[Any] = parts.keys or [None] * len(parts.sources)
-    tasks = [
-        Task(source, names, set() if store is None else store.saved(names))
-        for source, names in zip(parts.sources, keys, strict=True)
-    ]
-    if client is not None:
-        return chain.from_iterable(run_on_cluster(job, tasks, client))
-    run = run_dask_frame_locally if parts.keys is None else run_locally
-    return chain.from_iterable(run(job, tasks))
-
-
-def _by_key(items: dict[Any, Any]) -> dict[Any, Any]:
-    return {key: items[key] for key in sorted(items, key=lambda key: (isinstance(key, str), key))}
+            fits[one.key] = scratch.keep(len(fits), one.content) if one.content else one.fit
+        if store and one.mark:
+            store.remove_outdated(one.key, one.mark, one.file)
+    return fits, failures

@@ -1,82 +1,68 @@
 """A table of many series, cut into parts that one worker each can read and hold."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+import pickle
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.output import naming_failure
 from ..core.table import as_frame, find_column
+from .keys import coded, rows_of_keys
 
 # A part is large enough to hide the cost of sending it, and small enough to share the work evenly.
 _MOST_SERIES, _MOST_ROWS, _LEAST_PARTS = 32, 1_000_000, 32
 _ROW_ORDER = "resolvent row order"
 
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Parts:
-    """Whole series in each part.
-
-    Attributes:
-        by: The column that names the series.
-        sources: For each part, a call that gives its rows, or a delayed Dask frame.
-        keys: For each part, the series in it, where that is known without reading the rows.
-        in_memory: Whether the user's own process already holds all the rows.
-    """
-
-    by: Hashable
-    sources: list[Any]
-    keys: list[list[Hashable]] | None
-    in_memory: bool = False
-
-
-def cut_into_parts(table: Any, by: Hashable) -> Parts:
-    """`table` is a frame, a Dask frame, or the path of a Parquet file or folder."""
-    if isinstance(table, str | os.PathLike):
-        return _parquet_parts(os.fspath(table), by)
-    if hasattr(table, "to_delayed"):
-        return _dask_parts(table, by)
-    frame = _with_key_column(as_frame(table), by)
-    by = find_column(frame, by, "by")
-    _refuse_unnamed(frame[by].isna().any(), by)
-    rows: Mapping[Any, Any] = frame.groupby(frame[by].to_numpy(), sort=False).indices
-    keys = list(bundles({key: len(positions) for key, positions in rows.items()}))
-    sources = [_Rows(frame, np.concatenate([rows[key] for key in part])) for part in keys]
-    return Parts(by=by, sources=sources, keys=keys, in_memory=True)
-
-
-def split_series(part: pd.DataFrame, by: Hashable) -> Iterator[tuple[Hashable, pd.DataFrame]]:
-    """Each series of a part, without its key, in the same form whatever it was read from."""
-    _refuse_unnamed(part[by].isna().any(), by)
-    if _ROW_ORDER in part:
-        part = part.sort_values(_ROW_ORDER).drop(columns=_ROW_ORDER)
-    numbered = part.index.names == [None] and part.index.dtype.kind in "iu"
-    for key, series in part.drop(columns=[by]).groupby(part[by].to_numpy(), sort=False):
-        yield key, series.reset_index(drop=True) if numbered else series
+Series = Iterable[tuple[Hashable, pd.DataFrame]]
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
-    """Some rows of a frame. They are copied only when used, and only they go to a worker."""
+class Part:
+    """Whole series: their keys, and a call that gives each one's key and rows.
 
-    frame: pd.DataFrame
-    positions: Any
+    On a cluster, `source` may be the future of such a call.
+    """
 
-    def __call__(self) -> pd.DataFrame:
-        return pd.DataFrame(self.frame.iloc[self.positions])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Rows, (self(), slice(None))
+    keys: list[Hashable]
+    source: Callable[[], Series]
 
 
-def _with_key_column(frame: pd.DataFrame, by: Hashable) -> pd.DataFrame:
-    in_index = by in frame.index.names and by not in frame.columns
-    return frame.reset_index(level=[by]) if in_index else frame
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Parts:
+    """All the parts, the column that names the series, and whether this process holds the rows."""
+
+    by: Hashable
+    parts: list[Part]
+    in_memory: bool = False
+
+
+def cut_into_parts(table: Any, by: Hashable, cluster: Any, spill: Path) -> Parts:
+    """`table` is a frame, a Dask frame, or the path of a Parquet file or folder."""
+    if not isinstance(by, Hashable):
+        raise DataError("by takes the name of one column. Join several into one first.")
+    if isinstance(table, str | os.PathLike):
+        from .parquet import Catalogue
+
+        found = Catalogue(os.fspath(table), by)
+        return Parts(
+            by=found.by, parts=[Part(one, found.rows(one)) for one in bundles(found.sizes)]
+        )
+    if hasattr(table, "to_delayed"):
+        return _dask_parts(table, by, cluster, spill)
+    frame, by = _with_key_column(table, by)
+    rows = rows_of_keys(frame[by])
+    parts = [
+        Part(keys, _Rows(frame, by, np.concatenate([rows[key] for key in keys])))
+        for keys in bundles({key: len(positions) for key, positions in rows.items()})
+    ]
+    return Parts(by=by, parts=parts, in_memory=True)
 
 
 def bundles(sizes: Mapping[Hashable, int]) -> Iterator[list[Hashable]]:
@@ -85,7 +71,7 @@ def bundles(sizes: Mapping[Hashable, int]) -> Iterator[list[Hashable]]:
     bundle: list[Hashable] = []
     rows = 0
     for key, size in sizes.items():
-        bundle.append(key.item() if isinstance(key, np.number | np.bool_) else key)
+        bundle.append(key)
         rows += size
         if len(bundle) == room or rows >= _MOST_ROWS:
             yield bundle
@@ -94,49 +80,61 @@ def bundles(sizes: Mapping[Hashable, int]) -> Iterator[list[Hashable]]:
         yield bundle
 
 
-def _parquet_parts(path: str, by: Hashable) -> Parts:
-    import pyarrow.dataset
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Some rows of a frame. They are copied only when used, and only they go to a worker."""
 
-    try:
-        dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-    except (OSError, ValueError) as error:
-        raise DataError(
-            f"Cannot read {path} as Parquet. Give a Parquet file, a folder of them, or a frame."
-        ) from error
-    by = find_column(pd.DataFrame(columns=dataset.schema.names), by, "by")
-    groups = [group for file in dataset.get_fragments() for group in file.split_by_row_group()]
-    sizes: Counter[Hashable] = Counter()
-    homes = defaultdict(set)
-    for number, group in enumerate(groups):
-        for found in group.to_table(dataset.schema, columns=[by])[by].value_counts().to_pylist():
-            sizes[found["values"]] += found["counts"]
-            homes[found["values"]].add(number)
-    _refuse_unnamed(None in sizes, by)
+    frame: pd.DataFrame
+    by: Hashable
+    positions: Any
 
-    def reader(keys: list[Hashable]) -> Callable[[], pd.DataFrame]:
-        needed = sorted(set().union(*(homes[key] for key in keys)))
-        return partial(_read_parquet, [groups[i] for i in needed], dataset.schema, by, keys)
+    def __call__(self) -> Series:
+        part = pd.DataFrame(self.frame.iloc[self.positions])
+        values = part.drop(columns=[self.by])
+        return ((key, values.take(rows)) for key, rows in rows_of_keys(part[self.by]).items())
 
-    keys = list(bundles(sizes))
-    return Parts(by=by, sources=[reader(part) for part in keys], keys=keys)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Rows, (self.frame.iloc[self.positions], self.by, slice(None))
 
 
-def _read_parquet(groups: list[Any], schema: Any, by: Hashable, keys: list[Any]) -> pd.DataFrame:
-    import pyarrow.dataset
+def _with_key_column(table: Any, by: Hashable) -> tuple[pd.DataFrame, Hashable]:
+    frame = as_frame(table)
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    by = find_column(pd.DataFrame(columns=[*frame.columns, *levels]), by, "by")
+    if not isinstance(table, pd.DataFrame) and frame.dtypes.get(by, np.dtype(object)).kind == "M":
+        import narwhals as nw
 
-    wanted = pyarrow.dataset.field(by).isin(keys)
-    tables = [group.to_table(schema, filter=wanted, use_threads=False) for group in groups]
-    return _with_key_column(pyarrow.concat_tables(tables).to_pandas(use_threads=False), by)
+        schema: Any = getattr(nw.from_native(table, pass_through=True), "collect_schema", dict)()
+        if schema.get(by) == nw.Date:
+            frame[by] = frame[by].dt.date
+    return frame.reset_index(level=[by]) if by in levels else frame, by
 
 
-def _dask_parts(frame: Any, by: Hashable) -> Parts:
-    if by == frame.index.name:
-        frame = frame.reset_index()
-    by = find_column(pd.DataFrame(columns=frame.columns), by, "by")
+def _dask_parts(frame: Any, by: Hashable, cluster: Any, spill: Path) -> Parts:
+    """The shuffled partitions wait on the cluster or, with none, in files in `spill`."""
+    import dask
+
+    levels = [name for name in [frame.index.name] if name is not None and name not in frame.columns]
+    by = find_column(pd.DataFrame(columns=[*frame.columns, *levels]), by, "by")
     # A shuffle brings each series together but loses the order of its rows, which may be its time.
-    numbered = frame.map_partitions(_number_rows)
-    shuffled = numbered.shuffle(by, npartitions=max(frame.npartitions, _LEAST_PARTS))
-    return Parts(by=by, sources=shuffled.to_delayed(), keys=None)
+    numbered = (frame.reset_index() if by in levels else frame).map_partitions(_number_rows)
+    shuffled = numbered.shuffle(
+        by,
+        npartitions=max(frame.npartitions, _LEAST_PARTS),
+        shuffle_method="disk" if cluster is None else None,
+    )
+    held = [dask.delayed(_in_row_order)(one, by) for one in shuffled.to_delayed()]
+    if cluster is None:
+        files = [spill / f"rows-{number}" for number in range(len(held))]
+        keys = dask.compute(*map(dask.delayed(_spill), held, files), scheduler="threads")
+        sources = [partial(_read_spilt, file) for file in files]
+    else:
+        sources = cluster.compute(held)
+        keys = cluster.gather(cluster.map(_keys_in, sources))
+    parts = [Part(own, source) for own, source in zip(keys, sources, strict=True) if own]
+    if len(set().union(*keys)) < sum(map(len, keys)):
+        raise DataError(f"The partitions differ in the type of {by!r}. Give it one with astype.")
+    return Parts(by=by, parts=parts)
 
 
 def _number_rows(part: pd.DataFrame, partition_info: Any = None) -> pd.DataFrame:
@@ -144,6 +142,20 @@ def _number_rows(part: pd.DataFrame, partition_info: Any = None) -> pd.DataFrame
     return part.assign(**{_ROW_ORDER: first + np.arange(len(part))})
 
 
-def _refuse_unnamed(found: object, by: Hashable) -> None:
-    if found:
-        raise DataError(f"Some rows have no value in {by!r}. Fill it in, or drop those rows.")
+def _in_row_order(part: pd.DataFrame, by: Hashable) -> _Rows:
+    return _Rows(part.sort_values(_ROW_ORDER).drop(columns=_ROW_ORDER), by, slice(None))
+
+
+def _keys_in(rows: _Rows) -> list[Hashable]:
+    return coded(rows.frame[rows.by])[1]
+
+
+def _spill(rows: _Rows, file: Path) -> list[Hashable]:
+    with naming_failure(str(file)):
+        file.write_bytes(pickle.dumps(rows))
+    return _keys_in(rows)
+
+
+def _read_spilt(file: Path) -> Series:
+    rows: _Rows = pickle.loads(file.read_bytes())
+    return rows()

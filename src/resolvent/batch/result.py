@@ -6,17 +6,18 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
+from ..core.errors import DataError
 from ..core.fit import Result
 from ..core.progress import progress
 from ..core.summary import Summary
 from ..core.threads import one_blas_thread
 from ..core.words import label, listed, percent
-from .folder import Folder
+from .folder import Scratch, Stored
+from .keys import in_order, texts_of
 from .parts import bundles
 from .runners import on_cores
 
@@ -46,16 +47,18 @@ class Batch(Result, Mapping[Hashable, Any]):
         by: Hashable,
         function: str,
         options: Mapping[str, Any],
-        folder: Folder | None,
+        scratch: Scratch,
     ) -> None:
-        self.failures, self.by = dict(failures), by
-        self._fits, self._function, self._folder = fits, function, folder
-        self._options = options
+        keys = in_order([*fits, *failures])
+        self.failures, self.by = {key: failures[key] for key in keys if key in failures}, by
+        self._fits = {key: fits[key] for key in keys if key in fits}
+        self._texts, self._function, self._options = texts_of(keys), function, options
+        self._scratch = scratch  # its files last as long as it does
 
     def __getitem__(self, key: Hashable) -> Any:
         if key in self.failures:
             raise KeyError(f"Series {key!r} has no fit. {self.failures[key]}")
-        return _opened(self._fits[key], self._folder is not None)
+        return _opened(self._fits[key])
 
     def __contains__(self, key: object) -> bool:
         return key in self._fits
@@ -68,15 +71,15 @@ class Batch(Result, Mapping[Hashable, Any]):
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """How many series were fitted, the first ones' key figures, and why any failed."""
-        total, shown = len(self) + len(self.failures), dict(islice(self.items(), SHOWN))
+        total, shown = len(self) + len(self.failures), self._first(SHOWN)
         summaries = {
             k: fit.summary(level=level) for k, fit in shown.items() if isinstance(fit, Result)
         }
-        rows = {key: _overview(fit, level) for key, fit in shown.items()}
+        rows = {text: _overview(fit, level) for text, fit in shown.items()}
         failed = islice(self.failures.items(), SHOWN)
-        cautions = [f"{label(key)} failed: {why}" for key, why in failed]
+        cautions = [f"{self._texts[key]} failed: {why}" for key, why in failed]
         cautions += [
-            f"{label(key)}: {doubt}" for key, one in summaries.items() for doubt in _doubts(one)
+            f"{text}: {doubt}" for text, one in summaries.items() for doubt in _doubts(one)
         ]
         cut = (
             f"Only the first {SHOWN} fits and failures are shown. All are in overview() and "
@@ -97,27 +100,34 @@ class Batch(Result, Mapping[Hashable, Any]):
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """Every fit's `results()`, and the failures."""
-        fits = {label(key): one for key, one in self._ask_each(_results, level).items()}
-        failures = {label(key): why for key, why in self.failures.items()}
+        fits = {self._texts[key]: one for key, one in self._ask_each(_results, level).items()}
+        failures = {self._texts[key]: why for key, why in self.failures.items()}
         return {"fits": fits, "failures": failures}
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every fit's table, one under another, with the series' key as the first column."""
         return self._stacked(self._ask_each(_table, level))
 
+    def _first(self, count: int) -> dict[str, Any]:
+        """The first fits, under the texts of their keys."""
+        return {self._texts[key]: fit for key, fit in islice(self.items(), count)}
+
     def _ask_each(self, question: Question, level: float) -> dict[Hashable, Any]:
         """`question(fit, level)` for every series, on all cores: it can cost more than the fit."""
-        ask = partial(_ask, question, level, self._folder is not None)
-        parts = bundles(dict.fromkeys(self, 1))
+        ask = partial(_ask, question, level)
+        parts = list(bundles(dict.fromkeys(self, 1)))
         work = [(partial(ask, {key: self._fits[key] for key in keys}), len(keys)) for keys in parts]
-        answers = dict(progress(chain.from_iterable(on_cores(work)), "series", total=len(self)))
+        done = on_cores(work, lost=lambda number: _refuse_fatal(parts[number]))
+        answers = dict(progress(chain.from_iterable(done), "series", total=len(self)))
         return {key: answers[key] for key in self}
 
-    def _stacked(self, tables: Mapping[Hashable, pd.DataFrame]) -> pd.DataFrame:
+    def _stacked(self, tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
         if not tables:
             return pd.DataFrame(columns=[self.by])
         frame = pd.concat(tables.values(), ignore_index=True)
-        keys = pd.Index(list(tables)).repeat([len(table) for table in tables.values()])
+        mixed = len(set(map(type, tables))) > 1
+        keys = pd.Index(list(tables), dtype=object if mixed else None, tupleize_cols=False)
+        keys = keys.repeat([len(table) for table in tables.values()])
         frame.insert(0, f"{self.by}_key" if self.by in frame else self.by, keys)
         return frame
 
@@ -125,7 +135,7 @@ class Batch(Result, Mapping[Hashable, Any]):
         """The first series side by side: each one's interval, or its most telling picture."""
         from .plots import batch_panels
 
-        return batch_panels(self, level)
+        return batch_panels(self._first, label(self.by), level)
 
     def call(self) -> str:
         """The Python call that makes this batch again."""
@@ -135,27 +145,30 @@ class Batch(Result, Mapping[Hashable, Any]):
     def sections(self, *, level: float = 0.95) -> list[Section]:
         """The summary with the series side by side, and then the first series in full."""
         sections = super().sections(level=level)
-        for key, fit in islice(self.items(), SHOWN):
+        for text, fit in self._first(SHOWN).items():
             if isinstance(fit, Result):
                 (own,) = fit.sections(level=level)
                 panels = [panel for panel in own.panels[1:] if not panel.detail]
-                sections.append(replace(own, panels=panels, call="", name=label(key)))
+                sections.append(replace(own, panels=panels, call="", name=text))
         return sections
 
 
-def _opened(fit: Any, in_folder: bool) -> Any:
-    if in_folder and isinstance(fit, Path):
-        from ..io.loading import load
+def _refuse_fatal(keys: list[Hashable]) -> NoReturn:
+    raise DataError(
+        f"Every worker that took {listed(keys)} died, most likely for lack of memory. The fits "
+        "are kept: ask each on its own."
+    )
 
-        return load(fit)
-    return fit
+
+def _opened(fit: Any) -> Any:
+    return fit.open() if isinstance(fit, Stored) else fit
 
 
 def _ask(
-    question: Question, level: float, in_folder: bool, fits: Mapping[Hashable, Any]
+    question: Question, level: float, fits: Mapping[Hashable, Any]
 ) -> list[tuple[Hashable, Any]]:
     with one_blas_thread():
-        return [(key, question(_opened(fit, in_folder), level)) for key, fit in fits.items()]
+        return [(key, question(_opened(fit), level)) for key, fit in fits.items()]
 
 
 def _results(fit: Any, level: float) -> Any:

@@ -1,8 +1,8 @@
 """Where the parts run: on this machine's cores through joblib, or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -11,34 +11,41 @@ from typing import Any, TypeVar
 from ..core.errors import DataError
 from ..core.optional import require
 from .job import Job, Outcome
+from .parts import Part
 
 Answer = TypeVar("Answer")
 
 _WORTH_STARTING_WORKERS = 2.0  # seconds of work left; a new process spends about one on imports
 _PARTS_IN_FLIGHT = 3  # for each thread of the cluster: enough that none waits
 _CONNECT_SECONDS = 10
+_TRIES_ALONE = 2
+_DIED = "Every worker that took this part died, most likely for lack of memory."
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One part, with the series in it, if known, and their files from earlier runs."""
+    """One part, with its series' files from earlier runs."""
 
-    source: Any
-    keys: list[Hashable] | None
+    part: Part
     saved: Collection[str]
+
+    def failed(self, reason: str) -> list[Outcome]:
+        return [Outcome(key=key, failure=reason) for key in self.part.keys]
 
 
 def run_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
     """On this machine's cores."""
-    return on_cores(
-        [(partial(job.run, one.source, one.saved), len(one.keys or ())) for one in tasks]
-    )
+    work = [(partial(job.run, one.part.source, one.saved), len(one.part.keys)) for one in tasks]
+    return on_cores(work, lost=lambda number: tasks[number].failed(_DIED))
 
 
-def on_cores(work: Sequence[tuple[Callable[[], Answer], int]]) -> Iterator[Answer]:
+def on_cores(
+    work: Sequence[tuple[Callable[[], Answer], int]], *, lost: Callable[[int], Answer]
+) -> Iterator[Answer]:
     """The answers of (call, series in it) pairs, in any order.
 
     It starts in this process, and moves to all cores once the work left is seen to repay that.
+    `lost` answers for a call, given by its place, that kills every worker that takes it.
     """
     series_left = sum(series for _, series in work)
     for done, (call, series) in enumerate(work, start=1):
@@ -51,11 +58,36 @@ def on_cores(work: Sequence[tuple[Callable[[], Answer], int]]) -> Iterator[Answe
         trusted = done > 1 or seconds > _WORTH_STARTING_WORKERS
         repays = seconds / series * series_left > _WORTH_STARTING_WORKERS
         if trusted and repays and len(work) - done > 1:
-            import joblib
-
-            parallel = joblib.Parallel(-1, return_as="generator_unordered", max_nbytes=None)
-            yield from parallel(joblib.delayed(call)() for call, _ in work[done:])
+            yield from _in_workers({i: work[i][0] for i in range(done, len(work))}, lost)
             return
+
+
+def _in_workers(
+    waiting: dict[int, Callable[[], Answer]], lost: Callable[[int], Answer]
+) -> Iterator[Answer]:
+    """A death ends joblib's whole pool, so the calls that it held are then tried one by one."""
+    import joblib
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    def attempt(numbers: list[int]) -> Iterator[Answer]:
+        parallel = joblib.Parallel(-1, return_as="generator_unordered", max_nbytes=None)
+        calls = [joblib.delayed(_numbered)(number, waiting[number]) for number in numbers]
+        with suppress(TerminatedWorkerError):
+            for number, answer in parallel(calls) if calls else ():
+                del waiting[number]
+                yield answer
+
+    while waiting:
+        yield from attempt(list(waiting))
+        for suspect in list(islice(waiting, joblib.effective_n_jobs(-1))):
+            for _ in range(_TRIES_ALONE):
+                yield from attempt([suspect] if suspect in waiting else [])
+            if waiting.pop(suspect, None):
+                yield lost(suspect)
+
+
+def _numbered(number: int, call: Callable[[], Answer]) -> tuple[int, Answer]:
+    return number, call()
 
 
 def local_cluster(workers: int | None = None) -> Any:
@@ -69,49 +101,39 @@ def local_cluster(workers: int | None = None) -> Any:
     )
 
 
-def run_dask_frame_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
-    """A Dask frame's shuffle needs Dask, so it gets a cluster on this machine for the run."""
+def run_on_cluster(job: Job, tasks: list[Task], cluster: Any) -> Iterator[list[Outcome]]:
+    """Dask reruns what a lost worker held."""
     distributed = require("distributed", extra="dask")
-    with local_cluster() as cluster, distributed.Client(cluster) as client:
-        yield from run_on_cluster(job, tasks, client)
+    waiting, running, sent = iter(tasks), distributed.as_completed(loop=cluster.loop), {}
+
+    def send(count: int) -> None:
+        for task in islice(waiting, count):
+            future = cluster.submit(job.run, task.part.source, task.saved, pure=False)
+            sent[future.key] = task
+            running.add(future)
+
+    send(_PARTS_IN_FLIGHT * max(sum(cluster.nthreads().values()), 2))
+    for future in running:
+        send(1)
+        task = sent.pop(future.key)
+        try:
+            yield future.result()
+        except distributed.KilledWorker:
+            yield task.failed(_DIED)
+        future.release()
 
 
-def run_on_cluster(job: Job, tasks: list[Task], client: Any) -> Iterator[list[Outcome]]:
-    """`client` is a Dask client or a scheduler's address. Dask reruns what a lost worker held."""
-    distributed = require("distributed", extra="dask")
-    with _connect(client) if isinstance(client, str) else nullcontext(client) as cluster:
-        waiting, window = iter(tasks), _PARTS_IN_FLIGHT * max(sum(cluster.nthreads().values()), 2)
-        if tasks and tasks[0].keys is None:
-            sources = cluster.compute([task.source for task in tasks])
-            waiting = iter([Task(one, None, tasks[0].saved) for one in sources])
-            del sources
-        running, sent = distributed.as_completed(loop=cluster.loop), {}
-
-        def send(count: int) -> None:
-            for task in islice(waiting, count):
-                future = cluster.submit(job.run, task.source, task.saved, pure=False)
-                sent[future.key] = task.keys
-                running.add(future)
-
-        send(window)
-        for future in running:
-            send(1)
-            keys = sent.pop(future.key)
-            try:
-                yield future.result()
-            except distributed.KilledWorker:
-                if keys is None:
-                    raise
-                reason = "Every worker that took this part died, most likely for lack of memory."
-                yield [Outcome(key=key, failure=reason) for key in keys]
-            future.release()
-
-
-def _connect(address: str) -> Any:
+def connected(client: Any) -> AbstractContextManager[Any]:
+    """`client` itself, unless it is a scheduler's address."""
+    if not isinstance(client, str):
+        return nullcontext(client)
     try:
-        return require("distributed", extra="dask").Client(address, timeout=_CONNECT_SECONDS)
+        connection: AbstractContextManager[Any] = require("distributed", extra="dask").Client(
+            client, timeout=_CONNECT_SECONDS
+        )
     except (OSError, ValueError) as error:
         raise DataError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            f"No Dask scheduler answers at {client}. Start one with `dask scheduler`, and give "
             "the address that it prints."
         ) from error
+    return connection

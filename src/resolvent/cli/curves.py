@@ -1,7 +1,6 @@
 """`resolvent curves`"""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
@@ -53,11 +52,11 @@ def curves(
     """
     if options["issued"] and backtest is None:
         raise click.UsageError("--issued needs --backtest.")
-    if backtest is not None and output.save and not source.by:
+    if backtest is not None and output.save:
         raise click.UsageError("A backtest cannot be saved. Use --out or --json for its figures.")
     if steps is not None and output.save and source.by:
         raise click.UsageError("Saved fits do not keep --steps. With --by, leave one of them out.")
-    if update and source.by:
+    if update and (source.by or source.scheduler):
         raise click.UsageError(
             "--update takes one saved fit, so it cannot go with --by. Fit the whole record again."
         )
@@ -65,13 +64,16 @@ def curves(
     if update and given:
         raise click.UsageError(f"--update keeps the saved fit's settings. Leave out --{given[0]}.")
 
+    if update:
+        from .update import update as add_rows
+
+        return add_rows(update, source, output, exog, steps)
+
     from ..curves import backtest_curves, fit_curves
     from .run import run
     from .shapes import curve_table
 
     shape = partial(curve_table, exog=exog, long=options["period"] is not None)
-    if update:
-        return _update(update, source, output, exog, steps)
     if backtest is not None:
         return run(backtest_curves, shape, source, output, last=backtest, steps=steps, **options)
     return run(_ahead(fit_curves, steps), shape, source, output, **options)
@@ -81,27 +83,3 @@ def _ahead(function: Callable[..., "CurveFit"], steps: int | None) -> Callable[.
     if steps is None:
         return function
     return wraps(function)(lambda *data, **options: function(*data, **options).ahead(steps))
-
-
-def _update(
-    path: str, source: Source, output: Output, exog: tuple[str, ...], steps: int | None
-) -> int:
-    from ..core.errors import DataError
-    from ..curves import CurveFit
-    from ..io.loading import load_with_origin
-    from .output import refuse_to_replace
-    from .run import run
-    from .shapes import like_before
-
-    # Saving over the fit that is being updated is the daily routine; nothing else may replace it.
-    refuse_to_replace(path, output.out, output.overview, output.report)
-    fit, origin = load_with_origin(path)
-    if not isinstance(fit, CurveFit):
-        raise DataError(f"{path} holds a {fit.kind} fit. Give one saved by resolvent curves.")
-    transform = origin.get("transform", source.transform)
-    if source.transform not in (None, transform):
-        raise DataError(f"{path} was not made with --transform {source.transform}. Leave it out.")
-    shape = partial(
-        like_before, columns=origin.get("columns", ()), exog=exog or origin.get("exog", ())
-    )
-    return run(_ahead(fit.update, steps), shape, replace(source, transform=transform), output)

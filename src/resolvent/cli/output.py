@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -10,17 +11,16 @@ from typing import Any
 import click
 import pandas as pd
 
-from ..core.archive import write_archive
 from ..core.errors import DataError
 from ..core.fit import Result, Savable
-from ..core.output import check_writable, whole_file
+from ..core.output import check_writable, naming_failure, whole_file
 from ..core.plain import as_plain
 from ..core.words import printable
-from ..io.loading import ORIGIN
+from ..io.loading import archived
 from .interrupt import stop_tidily
 from .options import Output
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA = re.compile(r"(?![-+][0-9.]*\Z)[-+=@\t\r]")
 STANDARD_INPUT = 0
 
 
@@ -69,9 +69,6 @@ def deliver(
     wanted = {output.out: result.to_frame, output.overview: result.overview}
     tables = {path: make(level=output.level) for path, make in wanted.items() if path is not None}
     with stop_tidily():
-        if output.save is not None and isinstance(result, Savable):
-            with whole_file(output.save) as stream:
-                write_archive(stream, result.kind, result.to_state() | {ORIGIN: origin})
         for path, table in tables.items():
             _write_table(table, path)
         if output.report is not None:
@@ -79,7 +76,12 @@ def deliver(
 
             call = shlex.join(["resolvent", *click.get_current_context().obj])
             write_report(output.report, result.sections(level=output.level), call=call, notes=notes)
-    click.echo(printable(text))
+        # Last, so that an update which fails can be run again without adding its rows twice.
+        if output.save is not None and isinstance(result, Savable):
+            with whole_file(output.save) as stream:
+                stream.write(archived(result, origin))
+    with naming_failure("the standard output"):
+        click.echo(printable(text))
 
 
 def _write_table(table: pd.DataFrame, path: str) -> None:
@@ -94,5 +96,5 @@ def _write_table(table: pd.DataFrame, path: str) -> None:
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a name such as =A1 as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    """A spreadsheet would run a name such as =A1 as a formula. A key such as -1 is none."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

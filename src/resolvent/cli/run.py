@@ -9,10 +9,12 @@ from typing import Any
 import click
 import pandas as pd
 
+from ..core.errors import DataError
 from ..core.fit import Result
 from ..core.record import as_record
 from .interrupt import stop_tidily
 from .options import Output, Source
+from .origin import origin_of, with_rows
 from .output import check_paths, deliver
 from .selection import Selection, select_from_file, select_from_frame
 from .transforms import transformed
@@ -31,10 +33,12 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
     options = {name: value for name, value in options.items() if value is not None}
     if source.by is not None:
         return _run_many(function, shape, source, output, options)
-    selection = shape(select_from_file(source))
+    selection = shape(read := select_from_file(source))
     result = _prepared(function, selection)(selection.frame, **options)
-    origin = {"columns": selection.values, "exog": selection.extras, "transform": source.transform}
-    account = partial(_account, selection)
+    origin = origin_of(read, selection)
+    if _can_be_updated(function):
+        origin = with_rows(origin, selection.frame, options)
+    account = partial(account_of, selection)
     deliver(result, output, account=account, origin=origin, notes=selection.notes)
     return 0
 
@@ -42,28 +46,64 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
 def _run_many(
     function: Fitter, shape: Shape, source: Source, output: Output, options: dict[str, Any]
 ) -> int:
-    from ..batch.many import fit_many
+    from ..batch.many import fitted
 
     data: str | pd.DataFrame
     notes: tuple[str, ...]
-    path = Path(source.file)
+    path, updatable = Path(source.file).expanduser(), _can_be_updated(function)
     if path.is_dir() or (source.scheduler and path.suffix.lower() == ".parquet"):
         # Each worker reads and understands its own series, so the whole is never in one process.
         recipe = replace(source, file="", by=None, scheduler=None)
         fit: Fitter = partial(_fit_unread, function, shape, recipe)
+        origin = partial(_origin_unread, shape, recipe, options if updatable else None)
         data, by, notes = str(path.resolve()), source.by, ()
         account: dict[str, Any] = {"file": source.file}
     else:
-        selection = shape(select_from_file(source))
+        selection = shape(read := select_from_file(source))
         fit = _prepared(function, selection)
+        needs = options if updatable and _needs_rows(selection) else None
+        origin = partial(_origin_in_batch, origin_of(read, selection), needs, read.each_column)
         data, by, notes = selection.frame, selection.by, selection.notes
         account = _description(selection)
     fit.__name__ = function.__name__
-    with stop_tidily():
-        fits = fit_many(fit, data, by=by, client=source.scheduler, folder=output.save, **options)
-    origin = {"transform": source.transform}
-    deliver(fits, output, account=lambda: account, origin=origin, notes=notes)
+    where = {"by": by, "client": source.scheduler, "folder": output.save}
+    scope = (source.start, source.end)
+    with stop_tidily(), fitted(fit, data, options, scope=scope, origin=origin, **where) as fits:
+        scale = {"transform": source.transform}
+        deliver(fits, output, account=lambda: account, origin=scale, notes=notes)
     return SOME_SERIES_FAILED if fits.failures else 0
+
+
+def _can_be_updated(function: Fitter) -> bool:
+    return function.__name__ == "fit_curves"
+
+
+def _needs_rows(selection: Selection) -> bool:
+    """Rows make a file several times as large, so a batch saves only those that updates need."""
+    return bool(selection.runs) or "difference" in (selection.source.transform or "")
+
+
+def _origin_in_batch(
+    origin: dict[str, Any],
+    options: dict[str, Any] | None,
+    each_column: bool,
+    key: Any,
+    rows: pd.DataFrame,
+) -> dict[str, Any]:
+    """A series' own origin, with its rows if there are `options` to fit them again."""
+    if each_column:
+        origin, rows = origin | {"columns": [key]}, rows.rename(columns={origin["columns"][0]: key})
+    return origin if options is None else with_rows(origin, rows, options)
+
+
+def _origin_unread(
+    shape: Shape, source: Source, options: dict[str, Any] | None, key: Any, frame: pd.DataFrame
+) -> dict[str, Any]:
+    if options is None:
+        return {"transform": source.transform}
+    selection = shape(read := select_from_frame(frame, source))
+    needs = options if _needs_rows(selection) else None
+    return _origin_in_batch(origin_of(read, selection), needs, False, key, selection.frame)
 
 
 def _prepared(function: Fitter, selection: Selection) -> Fitter:
@@ -78,7 +118,13 @@ def _prepared(function: Fitter, selection: Selection) -> Fitter:
         runs=selection.runs,
         backward=bool(selection.backward),
     )
-    return lambda frame, **options: function(change(frame), **options)
+    return partial(_fit_changed, function, change)
+
+
+def _fit_changed(
+    function: Fitter, change: Callable[[pd.DataFrame], pd.DataFrame], frame: Any, **options: Any
+) -> Result:
+    return function(change(frame), **options)
 
 
 def _fit_unread(
@@ -100,10 +146,16 @@ def _description(selection: Selection) -> dict[str, Any]:
     }
 
 
-def _account(selection: Selection) -> dict[str, Any]:
-    """How the file was read, down to the step that the fit saw."""
+def account_of(selection: Selection, *, fragment: bool = False) -> dict[str, Any]:
+    """How the file was read, down to the step that the fit saw. A `fragment` may have none."""
     frame = selection.frame[[*selection.values, *selection.runs.values()]]
-    record = as_record(frame, backward=bool(selection.backward), **selection.runs)
+    try:
+        record = as_record(frame, backward=bool(selection.backward), **selection.runs)
+    except DataError:
+        if not fragment:
+            raise
+        ends = {"from": frame.index.min(), "to": frame.index.max()}
+        return _description(selection) | ends | dict.fromkeys(("step", "unit", "summary"))
     time = record.time
     return _description(selection) | {
         "from": time.labels.min() if time.timed else None,

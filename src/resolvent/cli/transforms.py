@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..core.errors import DataError
 from ..core.record import Record, as_record
+from ..core.table import as_floats
 from ..core.types import FloatArray
 from ..core.words import label
 from ..stats.cycles import without_cycles
@@ -26,13 +27,28 @@ def transformed(
     frame: pd.DataFrame, transform: str, columns: list[str], runs: dict[str, str], backward: bool
 ) -> pd.DataFrame:
     """`frame` with its `columns` transformed. A single series takes a name that says so."""
-    record = as_record(frame[[*columns, *runs.values()]], backward=backward, **runs)
-    values, name = record.values, columns[0]
-    for step in transform.split():
-        values, name = _apply(step, values, record), TRANSFORMS[step].format(name)
-    frame = frame.copy()
-    frame[columns] = values[np.argsort(record.time.order)]
+    steps, frame = transform.split(), frame.copy()
+    if set(steps) <= _ELEMENTWISE.keys():
+        # These need no clock, so a few scattered rows of an update do as well as a record.
+        values = as_floats(frame[columns])
+        for step in steps:
+            values = _elementwise(step, values, frame.index, columns)
+    else:
+        record = as_record(frame[[*columns, *runs.values()]], backward=backward, **runs)
+        values = record.values
+        for step in steps:
+            values = _apply(step, values, record)
+        values = values[np.argsort(record.time.order)]
+    frame[columns] = values
+    name = name_after(transform, columns[0])
     return frame if len(columns) > 1 else frame.rename(columns={columns[0]: name})
+
+
+def name_after(transform: str, name: str) -> str:
+    """Such as "change in log price"."""
+    for step in transform.split():
+        name = TRANSFORMS[step].format(name)
+    return name
 
 
 def _apply(step: str, values: FloatArray, record: Record) -> FloatArray:
@@ -41,11 +57,15 @@ def _apply(step: str, values: FloatArray, record: Record) -> FloatArray:
         return np.vstack([np.full(values.shape[1], np.nan), changes])
     if step == "deseason":
         return without_cycles(values, record)
+    return _elementwise(step, values, record.time.labels, record.names)
+
+
+def _elementwise(step: str, values: FloatArray, rows: Any, names: Any) -> FloatArray:
     function, is_outside = _ELEMENTWISE[step]
     for row, column in np.argwhere(is_outside(values))[:1]:
         raise DataError(
-            f"Column {record.names[column]!r} is {values[row, column]:g} at "
-            f"{label(record.time.labels[row])}, which has no {step}. Choose another --transform "
+            f"Column {names[column]!r} is {values[row, column]:g} at "
+            f"{label(rows[row])}, which has no {step}. Choose another --transform "
             "(log1p and sqrt allow zeros), or make that value a gap with --missing."
         )
     return np.asarray(function(values))

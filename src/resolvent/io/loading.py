@@ -1,9 +1,11 @@
-"""A saved fit, opened again."""
+"""A saved fit with its origin: how a command or a batch made it."""
 
+import io
 import pkgutil
+from collections.abc import Mapping
 from typing import Any
 
-from ..core.archive import read_archive
+from ..core.archive import read_archive, write_archive
 from ..core.errors import DataError
 from ..core.fit import Savable
 from ..core.types import FilePath
@@ -17,6 +19,7 @@ CLASSES = {
     "interval": "resolvent.stats:BootstrapEstimate",
 }
 ORIGIN = "command"
+MARK = "batch"  # in an origin: the analysis and the series whose newer fit may replace this one
 
 
 def load(path: FilePath) -> Any:
@@ -41,3 +44,14 @@ def load_with_origin(path: FilePath) -> tuple[Savable, dict[str, Any]]:
         raise DataError(
             f"{path} lacks part of a {kind} fit ({error!r}). Fit the data and save it again."
         ) from error
+
+
+def read_origin(path: FilePath) -> dict[str, Any]:
+    """The origin alone. The whole file is checked for damage, but the fit is not built."""
+    return dict(read_archive(path)[1].get(ORIGIN, {}))
+
+
+def archived(fit: Savable, origin: Mapping[str, Any]) -> bytes:
+    """The content of a file that `load_with_origin` opens."""
+    write_archive(stream := io.BytesIO(), fit.kind, fit.to_state() | {ORIGIN: origin})
+    return stream.getvalue()

@@ -238,7 +238,7 @@ class Table:
     def revisions(self, earlier: Self) -> pd.DataFrame:
         """The values of `earlier` that differ here: `series`, `curve`, `point`, `old` and `new`."""
         placing = _Placing(self.ordinals, earlier.ordinals)
-        series = [(self.name, earlier.values, self.values)]
+        series: list[Any] = [(self.name, earlier.values, self.values)]
         series += [(name, one, self.covariates[name]) for name, one in earlier.covariates.items()]
         frames = []
         for name, before, new in series:
