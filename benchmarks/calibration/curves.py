@@ -11,7 +11,9 @@ from scipy.special import ndtri
 
 import resolvent as rv
 from benchmarks.calibration import _curves as truths
+from benchmarks.calibration._rivals import COUNTS, KINDS, rival_errors
 from benchmarks.harness import Study
+from resolvent.curves.answers.scores import comparison
 
 LATER = 4  # the longer horizon that is checked
 
@@ -127,6 +129,17 @@ def equal_forecasts(rng):
     return {"a rival that is as good": test.comparison({"rival": rival})["pvalue"].iloc[-1] < 0.05}
 
 
+def rivals(rng, kind=None, count=None):
+    ours, theirs = rival_errors(rng, kind or rng.choice(KINDS), count)
+    found = comparison(0 * ours, ours, {"as good": theirs, "a fifth worse": 1.2 * theirs})
+    return dict(zip(found["baseline"], found["pvalue"] < 0.05, strict=True))
+
+
+def rival_study(name, **options):
+    trial, kinds = partial(rivals, **options), {"a fifth worse": "power"}
+    return Study(f"rivals: {name}", trial, "size", 2000, kinds=kinds)
+
+
 def named(trial, name, truth, count, kind="coverage", **options):
     return Study(f"{name}, {count}", partial(trial, truth=truth, count=count, **options), kind)
 
@@ -169,6 +182,8 @@ STUDIES = [
     named(checks, "checks: skewed", truths.two_lags, 100, "size"),
     named(checks, "checks: GARCH", truths.spells, 200, "size"),
     Study("backtest of 60", equal_forecasts, "size"),
+    *[rival_study(kind, kind=kind) for kind in KINDS],
+    *[rival_study(f"{count} curves", count=count) for count in COUNTS],
     *[
         Study(f"{fault}, {count:,}", partial(wrong, fault=fault, count=count), "power", 100)
         for fault in FAULTS

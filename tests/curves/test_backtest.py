@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resolvent as rv
+from benchmarks.calibration._rivals import rival_errors
+from resolvent.curves.answers.scores import comparison
 from tests.curves.truths import load, truth
 
 METHODS = ["auto", "cutoff", "tikhonov", "wavelet", "kernel"]
@@ -167,6 +169,33 @@ def test_one_default_serves_every_real_set(shared, name, last, limit):
     frame = pd.read_csv(shared(f"data/{name}.csv"), index_col=0)
     data = frame.get("demand", frame)
     assert rv.backtest_curves(np.sqrt(data) if "pm10" in name else data, last=last).rmse <= limit
+
+
+@pytest.mark.parametrize(
+    "kind", ["seasonal size", "seasonal bias", "opposite seasons", "autocorrelated", "one burst"]
+)
+def test_the_comparison_holds_its_level_and_finds_a_rival_that_is_worse(kind):
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(400):
+        ours, theirs = rival_errors(rng, kind, 365)
+        pvalues.append(comparison(0 * ours, ours, {"same": theirs, "worse": 2 * theirs})["pvalue"])
+    level, power = np.mean(np.array(pvalues) < 0.05, axis=0)
+    assert level <= 0.08
+    assert power >= 0.9
+
+
+def test_a_rival_that_is_the_forecast_or_always_as_much_worse():
+    ours = np.ones((30, 4))
+    same, worse = comparison(0 * ours, ours, {"same": ours, "worse": 2 * ours})["pvalue"]
+    assert same == 1
+    assert worse < 1e-9
+
+
+@pytest.mark.parametrize("exog", [[], ["temperature"], COVARIATES])
+def test_seasonal_gains_over_a_week_before_are_not_chance(shared, exog):
+    frame = pd.read_csv(shared("data/victoria_load.csv"), index_col=0)[["demand", *exog]]
+    found = rv.backtest_curves(frame, last=365, exog=exog or None).comparison()
+    assert found.set_index("baseline")["pvalue"]["a week before"] < 0.001
 
 
 def test_victoria_with_weather_and_from_noon(shared):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.fft import dct
 from scipy.special import stdtr
 
 from ...core.estimate import Estimate
 from ...core.types import FloatArray, IntArray
-from ...stats.dependence import variance_inflation
 from ..data.table import Table
 
 
@@ -116,8 +116,13 @@ def _mean(values: FloatArray, actual: FloatArray, axis: int | None) -> FloatArra
 
 
 def _zero_mean_pvalue(series: FloatArray) -> float:
-    if len(series) < 2 or not series.std():
-        return float(len(series) < 2 or not series.any())
-    inflation = variance_inflation(series)
-    se = series.std(ddof=1) * np.sqrt(inflation.factor / len(series))
-    return float(2 * stdtr(min(inflation.dof, len(series) - 1), -abs(series.mean()) / se))
+    """A t test whose long-run variance is the mean square of the slowest cosine transforms.
+
+    Their number, which is the degrees of freedom, is Lazarus, Lewis, Stock and Watson's (2018).
+    """
+    if len(series) < 2 or not series.any():
+        return 1.0
+    count = max(int(0.4 * len(series) ** (2 / 3)), 1)
+    total, *slowest = dct(series, norm="ortho")[: count + 1]
+    spread = np.sqrt(np.mean(np.square(slowest)))
+    return float(2 * stdtr(count, -abs(total) / spread)) if spread else float(not total)
