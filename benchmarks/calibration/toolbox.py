@@ -146,12 +146,22 @@ def private_intervals(people, rng):
     }
 
 
-NULL, ALTERNATIVE = scipy.stats.expon(scale=1), scipy.stats.expon(scale=1.5)
+PRIVATE_TESTS = {  # the null, the alternative, the number of people and epsilon
+    "waits": (scipy.stats.expon(), scipy.stats.expon(scale=1.5), 80, 0.7),
+    "a rare outcome": (scipy.stats.bernoulli(5e-6), scipy.stats.bernoulli(1.5e-5), 10**6, 1),
+    "rare counts": (scipy.stats.poisson(1e-4), scipy.stats.poisson(5e-4), 20_000, 1),
+    "a slight shift": (scipy.stats.norm(), scipy.stats.norm(0.0025), 10**6, 1),
+    "a large shift": (scipy.stats.norm(), scipy.stats.norm(2), 3, 3),
+    "heavy tails": (scipy.stats.norm(), scipy.stats.t(3), 5000, 0.01),
+}
 
 
-def private_test(rng):
-    test = partial(stats.privacy.likelihood_ratio_test, null=NULL, alternative=ALTERNATIVE)
-    return {"likelihood_ratio_test": test(rng.exponential(size=80), epsilon=0.7).pvalue <= LEVEL}
+def private_test(null, alternative, people, epsilon, rng):
+    def rejects(law):
+        data = law.rvs(people, random_state=rng)
+        return stats.privacy.likelihood_ratio_test(data, null, alternative, epsilon).pvalue <= LEVEL
+
+    return {"likelihood_ratio_test": rejects(null), "its power": rejects(alternative)}
 
 
 def studies(title, trial, cases, **options):
@@ -199,5 +209,13 @@ STUDIES = [
     ),
     *(Study(f"A known model, {n} rows", partial(model_based, n)) for n in (25, 250)),
     *(Study(f"Privacy, {n:,} people", partial(private_intervals, n)) for n in (150, 2000)),
-    Study("Private test, 80 people", private_test, "size"),
+    *(
+        Study(
+            f"Private test of {name}, {case[2]:,} people, ε = {case[3]}",
+            partial(private_test, *case),
+            "size",
+            kinds={"its power": "power"},
+        )
+        for name, case in PRIVATE_TESTS.items()
+    ),
 ]

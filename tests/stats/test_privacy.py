@@ -118,6 +118,44 @@ def test_private_test_has_uniform_pvalues_and_power(seeded_noise, null, alternat
 
 
 @pytest.mark.parametrize(
+    ("chance", "n", "epsilon"),
+    [(5e-6, 10**6, 1), (1e-9, 1000, 1), (0.3, 1, 2), (0.3, 3, 50), (0.4, 10**6, 1e-3)],
+)
+def test_private_pvalue_of_a_count_is_that_of_a_binomial_plus_noise(
+    seeded_noise, chance, n, epsilon
+):
+    null, alternative = laws.bernoulli(chance), laws.bernoulli(2 * chance)
+    lower, upper = np.clip(np.log([(1 - 2 * chance) / (1 - chance), 2]), -epsilon, epsilon)
+    counts = np.arange(laws.binom.ppf(1e-12, n, chance), laws.binom.isf(1e-12, n, chance) + 1)
+    for count in laws.binom.ppf([0.1, 0.5, 0.999], n, chance):
+        test = privacy.likelihood_ratio_test(np.arange(n) < count, null, alternative, epsilon)
+        noisy = (test.statistic - n * lower) / (upper - lower)
+        exact = laws.binom.pmf(counts, n, chance) @ laws.laplace.sf(noisy, counts, 1 / epsilon)
+        assert test.pvalue == pytest.approx(exact, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("null", "alternative", "n", "epsilon"),
+    [
+        (laws.uniform(0, 1), laws.uniform(0.3, 1), 2, 5),
+        (laws.poisson(1e-4), laws.poisson(3e-4), 20_000, 1),
+        (laws.cauchy(), laws.norm(), 50, 0.01),
+    ],
+)
+def test_private_pvalues_are_uniform_at_the_extremes(seeded_noise, null, alternative, n, epsilon):
+    samples = null.rvs((60, n), random_state=5)
+    tests = [privacy.likelihood_ratio_test(one, null, alternative, epsilon) for one in samples]
+    assert laws.kstest([test.pvalue for test in tests], "uniform").pvalue > 0.01
+
+
+def test_private_statistic_with_no_noise_is_the_log_likelihood_ratio(seeded_noise):
+    data = np.random.default_rng(6).normal(size=500)
+    test = privacy.likelihood_ratio_test(data, laws.norm(0), laws.norm(0.5), 1e6, clamp=(-9, 9))
+    assert test.statistic == pytest.approx(np.sum(data / 2 - 1 / 8), abs=0.1)
+    assert test.pvalue == pytest.approx(laws.norm.sf(data.sum() / 500**0.5), abs=0.005)
+
+
+@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: privacy.gaussian_scale(0, 1e-5), "epsilon"),

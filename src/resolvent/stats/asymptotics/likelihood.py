@@ -1,4 +1,4 @@
-"""The score, the Fisher information and the Cramer-Rao bound of a user's model.
+"""The score, the Fisher information and the Cramér-Rao bound of a user's model.
 
 A model is a function ``log_density(x, theta)`` that returns one value for each row of x.
 `theta` is a number or a vector, and reaches the model as it was given.
