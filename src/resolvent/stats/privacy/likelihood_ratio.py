@@ -108,5 +108,5 @@ def _law_of_sum(
     reach = math.ceil(ticks * _reach(scores / ticks, chances, n))
     size = next_fast_len(2 * reach + 2, real=True)
     wrapped = irfft(rfft(np.bincount(scores, chances), size) ** n, size)
-    sums = round(n * (chances @ scores)) - reach + np.arange(size)
+    sums = round(n * float(chances @ scores)) - reach + np.arange(size)
     return sums / ticks, wrapped[sums % size]
