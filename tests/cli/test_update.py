@@ -126,3 +126,17 @@ def test_a_fit_saved_without_its_rows_says_so_and_joins_later_updates(shell, row
     shell.text(line, rows[-6:])
     whole = rv.fit_curves(rows.diff())
     np.testing.assert_allclose(rv.load("fit").forecast().upper, whole.forecast().upper)
+
+
+@pytest.mark.parametrize("wild", [65535, -4321])
+@pytest.mark.parametrize("transform", ["log", "difference"])
+def test_a_wild_cell_is_left_out_before_a_transform(shell, rows, transform, wild):
+    line = f"curves data.csv --transform {transform}"
+    shell.text(f"{line} --save fit", rows[:-12])
+    rows.iloc[-9] = np.nan
+    without = forecast(shell, line, rows)
+    rows.iloc[-9] = wild
+    for command, file in [(line, rows), ("curves data.csv --update fit", rows[-12:])]:
+        assert forecast(shell, command, file) == without
+        assert str(wild) in shell.text(command)
+    assert str(wild) in shell.text(f"{line} --by id", rows.assign(id="a"))

@@ -11,13 +11,15 @@ import pandas as pd
 
 from ..core.errors import DataError
 from ..core.fit import Result
+from ..core.flags import Flags
 from ..core.record import as_record
+from ..core.words import label
 from .interrupt import stop_tidily
 from .options import Output, Source
 from .origin import origin_of, with_rows
 from .output import check_paths, deliver
 from .selection import Selection, select_from_file, select_from_frame
-from .transforms import transformed
+from .transforms import screen, transformed
 
 Fitter = Callable[..., Result]
 Shape = Callable[[Selection], Selection]
@@ -39,7 +41,7 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
     if _can_be_updated(function):
         origin = with_rows(origin, selection.frame, options)
     account = partial(account_of, selection)
-    deliver(result, output, account=account, origin=origin, notes=selection.notes)
+    deliver(result, output, account=account, origin=origin, notes=_notes(function, selection))
     return 0
 
 
@@ -63,7 +65,7 @@ def _run_many(
         fit = _prepared(function, selection)
         needs = options if updatable and _needs_rows(selection) else None
         origin = partial(_origin_in_batch, origin_of(read, selection), needs, read.each_column)
-        data, by, notes = selection.frame, selection.by, selection.notes
+        data, by, notes = selection.frame, selection.by, _notes(function, selection)
         account = _description(selection)
     fit.__name__ = function.__name__
     where = {"by": by, "client": source.scheduler, "folder": output.save}
@@ -76,6 +78,23 @@ def _run_many(
 
 def _can_be_updated(function: Fitter) -> bool:
     return function.__name__ == "fit_curves"
+
+
+def _keeps_wild(function: Fitter) -> bool:
+    """The bootstrap has no model to judge a value by."""
+    return function.__name__ == "bootstrap"
+
+
+def _notes(function: Fitter, selection: Selection) -> tuple[str, ...]:
+    """The selection's, and the cells that a transform left out before any fit could name them."""
+    if selection.source.transform is None:
+        return selection.notes
+    frame, flags = selection.frame, Flags()
+    for key, rows in frame.groupby(selection.by, sort=False) if selection.by else [(None, frame)]:
+        found = screen(rows[selection.values], keep_wild=_keeps_wild(function))[1]
+        names = (name if key is None else f"{name} of {label(key)}" for name in found.series)
+        flags += replace(found, series=tuple(names))
+    return (*selection.notes, *flags.sentences())
 
 
 def _needs_rows(selection: Selection) -> bool:
@@ -108,17 +127,18 @@ def _origin_unread(
 
 def _prepared(function: Fitter, selection: Selection) -> Fitter:
     """`function`, told the columns' parts. It holds no data, so that it can go to any worker."""
-    function = partial(function, **selection.runs, **selection.keywords)
+    told = partial(function, **selection.runs, **selection.keywords)
     if selection.source.transform is None:
-        return function
+        return told
     change = partial(
         transformed,
         transform=selection.source.transform,
         columns=selection.values,
         runs=selection.runs,
         backward=bool(selection.backward),
+        keep_wild=_keeps_wild(function),
     )
-    return partial(_fit_changed, function, change)
+    return partial(_fit_changed, told, change)
 
 
 def _fit_changed(

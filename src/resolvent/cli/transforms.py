@@ -1,14 +1,17 @@
 """What --transform does to the values."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.flags import Flags, screened
 from ..core.record import Record, as_record
 from ..core.table import as_floats
+from ..core.timeline import plain_timeline
 from ..core.types import FloatArray
 from ..core.words import label
 from ..stats.cycles import without_cycles
@@ -24,10 +27,20 @@ _ELEMENTWISE: dict[str, tuple[Callable[[FloatArray], Any], Callable[[FloatArray]
 
 
 def transformed(
-    frame: pd.DataFrame, transform: str, columns: list[str], runs: dict[str, str], backward: bool
+    frame: pd.DataFrame,
+    transform: str,
+    columns: list[str],
+    runs: dict[str, str],
+    *,
+    backward: bool = False,
+    keep_wild: bool = False,
 ) -> pd.DataFrame:
-    """`frame` with its `columns` transformed. A single series takes a name that says so."""
+    """`frame` with its `columns` transformed. A single series takes a name that says so.
+
+    Wild cells become gaps first, since no fit would know one by its logarithm.
+    """
     steps, frame = transform.split(), frame.copy()
+    frame[columns] = screen(frame[columns], keep_wild=keep_wild)[0].values
     if set(steps) <= _ELEMENTWISE.keys():
         # These need no clock, so a few scattered rows of an update do as well as a record.
         values = as_floats(frame[columns])
@@ -42,6 +55,13 @@ def transformed(
     frame[columns] = values
     name = name_after(transform, columns[0])
     return frame if len(columns) > 1 else frame.rename(columns={columns[0]: name})
+
+
+def screen(frame: pd.DataFrame, *, keep_wild: bool = False) -> tuple[Record, Flags]:
+    """The values that are transformed, in the frame's order, and those that are left out."""
+    time = replace(plain_timeline(len(frame)), labels=frame.index)
+    record = Record(values=as_floats(frame), names=tuple(frame.columns), time=time)
+    return screened(record, keep_wild=keep_wild)
 
 
 def name_after(transform: str, name: str) -> str:

@@ -22,7 +22,7 @@ from .output import check_paths, deliver, refuse_to_replace
 from .run import account_of
 from .selection import Selection, select_from_file
 from .shapes import like_before
-from .transforms import name_after, transformed
+from .transforms import name_after, screen, transformed
 
 _NO_ROWS = (
     "This fit was saved without its rows, so a difference that needs a row from outside the "
@@ -55,12 +55,15 @@ def update(
 
     origin, notes = origin_of(read, selection) | saved, list(selection.notes)
     if earlier is None:
-        fit, origin["rows"], revised = _fit_again(selection, origin)
+        fit, rows, revised = _fit_again(selection, origin)
+        origin["rows"] = rows
     else:
         fit, rows, revised = _add_to(earlier, selection, origin)
         if "difference" in (origin["transform"] or ""):
             origin["rows"] = rows
             notes.append(_NO_ROWS)
+    if origin["transform"]:
+        notes += screen(rows.iloc[:, : len(selection.values)])[1].sentences()
     count = len(revised.drop(columns="series").drop_duplicates())
     deliver(
         fit if steps is None else fit.ahead(steps),
@@ -128,7 +131,7 @@ def _on_scale(rows: pd.DataFrame, selection: Selection, origin: Mapping[str, Any
     if origin["transform"] is None:
         return rows
     runs = _runs(selection, origin)
-    return transformed(rows, origin["transform"], origin["columns"], runs, backward=False)
+    return transformed(rows, origin["transform"], origin["columns"], runs)
 
 
 def _merged(
