@@ -133,3 +133,13 @@ def test_two_commands_share_a_folder(shell):
     assert kinds == ["diffusion", "interval", "interval"]
     line = "curves data.csv --by column --backtest 3 --save fits"
     assert "cannot be saved" in shell.refusal(line)
+
+
+def test_a_folder_of_parts_is_forecast_as_far_as_a_file_is(shell):
+    years = rv.datasets.sea_temperatures().assign(id=7)
+    years.to_parquet("parts", partition_cols=["id"])
+    answers = [
+        shell.json(f"curves {file} --by id --steps 3", years) for file in ("parts", "data.csv")
+    ]
+    assert answers[0]["results"] == answers[1]["results"]
+    assert len(answers[0]["results"]["fits"]["7"]["forecast"]["value"]) == 3

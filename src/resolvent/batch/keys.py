@@ -16,9 +16,16 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 def coded(column: "pd.Series[Any]") -> tuple[IntArray, list[Hashable]]:
     """The distinct keys, as Python's own types, and each row's place among them."""
-    codes, keys = column.factorize()
+    try:
+        codes, keys = column.factorize()
+    except (TypeError, NotImplementedError) as error:
+        raise DataError(
+            f"{column.name!r} holds lists or the like. Name a column of keys."
+        ) from error
     if (codes < 0).any():
         raise unnamed_rows(column.name)
+    if keys.dtype != object:
+        return codes, keys.tolist()
     return codes, [key.item() if isinstance(key, np.number | np.bool_) else key for key in keys]
 
 
