@@ -7,7 +7,7 @@
 - `benchmarks/calibration/NAME.py` has `STUDIES`, a list of `Study`.
   Run one with `python -m benchmarks.calibration NAME [WORD]`; `--help` has its options.
 
-WORD keeps the entries whose name holds it. Files whose names start with `_` hold shared truths.
+WORD keeps the entries whose name holds it. The simulators are in `truths/`.
 With `--write`, a whole run replaces its tables in the manual.
 """
 

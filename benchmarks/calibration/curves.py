@@ -10,10 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 import resolvent as rv
-from benchmarks.calibration import _curves as truths
-from benchmarks.calibration._rivals import COUNTS, KINDS, rival_errors
 from benchmarks.harness import Study
-from resolvent.curves.answers.scores import comparison
+from truths.curves import hard_cases as truths
 
 LATER = 4  # the longer horizon that is checked
 

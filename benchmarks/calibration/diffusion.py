@@ -5,8 +5,8 @@ from functools import cache, partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration import _diffusions as truths
 from benchmarks.harness import Study
+from truths.diffusion import spoilt as truths
 
 POINTS = 21
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import signal, stats
 
 import resolvent as rv
-from benchmarks.calibration._diffusions import noisy
 from benchmarks.harness import Study
 from resolvent.diffusion.answers.checks import MEANINGS
+from truths.diffusion.spoilt import noisy
 
 HORIZON = 12
 

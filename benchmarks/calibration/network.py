@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 import resolvent as rv
-from benchmarks.calibration._networks import (
+from benchmarks.harness import Study
+from truths.network.hard_cases import (
     CRISIS,
     JUMP,
     LONG,
@@ -23,8 +24,7 @@ from benchmarks.calibration._networks import (
     skewed,
     student,
 )
-from benchmarks.harness import Study
-from tests.network.truths import covers, pairs_of
+from truths.network.records import covers, pairs_of
 
 POWERS = ("links found", "conditional links found", "changes found")
 TRIAL = replace(SMOOTH, rows=80)

@@ -6,7 +6,9 @@ from functools import cache, partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration._networks import (
+from benchmarks.calibration.network import PERSON, fit_subjects, least_squares
+from benchmarks.harness import Study
+from truths.network.hard_cases import (
     CRISIS,
     JUMP,
     MACRO,
@@ -16,9 +18,7 @@ from benchmarks.calibration._networks import (
     VOLATILE,
     skewed,
 )
-from benchmarks.calibration.network import PERSON, fit_subjects, least_squares
-from benchmarks.harness import Study
-from tests.network.laws import answers_and_truths, covered
+from truths.network.laws import answers_and_truths, covered
 
 STEPS = 4
 

@@ -7,11 +7,11 @@ import scipy.stats
 from scipy.special import expit
 from statsmodels.api import OLS
 
-from benchmarks.calibration import _series as laws
-from benchmarks.calibration._series import covers, truth
 from benchmarks.harness import Study
-from benchmarks.peers._series import band_covers
 from resolvent import stats
+from truths.series import laws
+from truths.series.laws import covers, truth
+from truths.series.records import band_covers
 
 LEVEL = 0.05
 FEW = 499  # resamples, where each must be built

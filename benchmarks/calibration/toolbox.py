@@ -7,10 +7,10 @@ import scipy.stats
 from statsmodels.api import OLS
 from statsmodels.stats.diagnostic import acorr_ljungbox, breaks_cusumolsresid
 
-from benchmarks.calibration import _series as laws
-from benchmarks.calibration._series import covers
 from benchmarks.harness import Study
 from resolvent import stats
+from truths.series import laws
+from truths.series.laws import covers
 
 LEVEL = 0.05
 

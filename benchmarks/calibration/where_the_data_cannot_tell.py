@@ -4,8 +4,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import resolvent as rv
-from benchmarks.calibration import _series as laws
 from benchmarks.harness import Study
+from truths.series import laws
 
 
 def faint_memory(rng, rows):

@@ -6,7 +6,7 @@ import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Feature
-from tests.curves.truths import load, rain, truth
+from truths.curves.records import load, rain, truth
 
 SIZES = (100, 1000, 10_000)
 COVARIATES = ["temperature", "holiday"]

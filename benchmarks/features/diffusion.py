@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration import _diffusions as records
 from benchmarks.harness import Feature
-from benchmarks.peers import _diffusions as truths
+from truths.diffusion import open_cases as truths
+from truths.diffusion import spoilt as records
 
 ROWS = (500, 5000, 50_000)
 LOGISTIC = rv.diffusion.Family(lambda x, r, k: r * x * (1 - x / k), lambda x, s: s * x)

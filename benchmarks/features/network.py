@@ -7,7 +7,7 @@ import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Feature
-from tests.network.truths import SIX_SERIES, episode, sparse
+from truths.network.records import SIX_SERIES, episode, sparse
 
 ROWS = (500, 5_000, 50_000)
 SEARCH = "the Gram matrix of the lags searched"

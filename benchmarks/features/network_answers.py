@@ -10,7 +10,7 @@ from scipy.linalg import cholesky_banded
 import resolvent as rv
 from benchmarks.harness import Feature
 from resolvent.core.plotting import offscreen
-from tests.network.laws import chain, dense_ring, moving_average
+from truths.network.laws import chain, dense_ring, moving_average
 
 ROWS, SERIES = (500, 5_000, 50_000), (3, 6, 20)
 TIMES, FREQUENCIES, DRAWS = [200, 400, 600, 800], np.linspace(0, 0.5, 16), 200

@@ -7,8 +7,8 @@ import scipy.stats
 from scipy.special import ndtr
 
 from benchmarks.harness import Feature
-from benchmarks.peers._series import correlated
 from resolvent import stats
+from truths.series.records import correlated
 
 SIZES = (200, 20_000, 200_000)
 SHORT = (200, 1000, 10_000)  # for work that passes over the rows for each resample

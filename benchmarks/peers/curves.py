@@ -8,7 +8,7 @@ import pandas as pd
 
 import resolvent as rv
 from benchmarks.harness import DATA, Row, best_time
-from tests.curves.truths import KINDS, truth
+from truths.curves.records import KINDS, truth
 
 PEER_COMPONENTS = 6
 

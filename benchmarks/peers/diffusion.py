@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration import _diffusions as records
 from benchmarks.harness import Row, best_time
-from benchmarks.peers import _diffusions as truths
 from resolvent.diffusion.baseline import kramers_moyal_drift
+from truths.diffusion import open_cases as truths
+from truths.diffusion import spoilt as records
 
 SEEDS, PEER_SEEDS, ROWS, DT = 20, 5, 5000, 0.5
 BANDWIDTHS = np.geomspace(0.01, 0.3, 8)  # of the compared range

@@ -8,7 +8,7 @@ import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Row, best_time
-from tests.network.truths import OPEN_CASE, dense, sparse
+from truths.network.records import OPEN_CASE, dense, sparse
 
 WINDOW = 200
 

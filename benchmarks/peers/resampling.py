@@ -10,8 +10,8 @@ from arch.bootstrap import CircularBlockBootstrap
 from foostrap.interface import foostrap
 
 from benchmarks.harness import Row, best_time
-from benchmarks.peers._series import autoregression, correlated
 from resolvent import stats
+from truths.series.records import autoregression, correlated
 
 RESAMPLES = 9999
 SIZES = (1000, 20_000)

@@ -7,9 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resolvent as rv
-from benchmarks.calibration._rivals import rival_errors
-from resolvent.curves.answers.scores import comparison
-from tests.curves.truths import load, truth
+from truths.curves.records import load, truth
 
 METHODS = ["auto", "cutoff", "tikhonov", "wavelet", "kernel"]
 COVARIATES = ["temperature", "holiday"]

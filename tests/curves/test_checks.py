@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import resolvent as rv
 from resolvent.core.plain import as_plain
-from tests.curves.truths import load, truth
+from truths.curves.records import load, truth
 
 CURVES = truth(points=8).simulate(60, 0)[0]
 LOAD = load(40, 0)

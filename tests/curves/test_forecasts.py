@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
-from tests.curves.truths import KINDS, Truth, load, truth
+from truths.curves.records import KINDS, Truth, load, truth
 
 
 def inside(band, actual):

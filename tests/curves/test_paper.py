@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 
 import resolvent as rv
 from resolvent.curves.estimation.ridge import Moments, Ridge, leave_one_out, solve
-from tests.curves.truths import truth
+from truths.curves.records import truth
 
 
 def moments(curves):

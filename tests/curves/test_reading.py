@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import resolvent as rv
-from tests.curves.truths import load, truth
+from truths.curves.records import load, truth
 
 
 def by_the_clock(start, days, zone="Europe/Berlin"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
-from tests.curves.truths import load, truth
+from truths.curves.records import load, truth
 
 FAULTS = {
     "a spike": (np.s_[7:8], 99999.0),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import resolvent as rv
 from resolvent.curves.answers.quantiles import central_interval
-from tests.curves.truths import counts, rain, sunshine, truth, wind
+from truths.curves.records import counts, rain, sunshine, truth, wind
 
 
 @pytest.mark.parametrize("bounds", [None, (0, None)])

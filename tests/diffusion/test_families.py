@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 import resolvent as rv
 from resolvent.diffusion import Family, compare_families, score_test
-from tests.diffusion.records import cir_path, covered, errors_away, ou_path, well_drift, well_paths
+from truths.diffusion.records import cir_path, covered, errors_away, ou_path, well_drift, well_paths
 
 
 def values(fit):

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import resolvent as rv
 from resolvent.diffusion.answers.ranks import predictive_ranks
-from tests.diffusion.records import (
+from truths.diffusion.records import (
     WELL_STATES,
     cir_path,
     covered,

@@ -17,7 +17,7 @@ from resolvent.diffusion.likelihood.steps import Steps, binned
 from resolvent.diffusion.numerics.resolution import Plan
 from resolvent.diffusion.numerics.splines import SplineBasis
 from resolvent.diffusion.numerics.transition import densities
-from tests.diffusion.records import cir_path, ou_at, ou_path
+from truths.diffusion.records import cir_path, ou_at, ou_path
 
 # At zero this is dX = -X dt + dW.
 FORM = LinearForm(

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import resolvent as rv
-from tests.diffusion.records import ou_path, well_paths
+from truths.diffusion.records import ou_path, well_paths
 
 
 def verdicts(paths, **options):

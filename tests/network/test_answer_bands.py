@@ -6,7 +6,7 @@ import pytest
 
 import resolvent as rv
 from resolvent.network.answers.uncertainty import ShareBand
-from tests.network.laws import answers_and_truths, chain, covered, heavy_tailed
+from truths.network.laws import answers_and_truths, chain, covered, heavy_tailed
 
 
 @pytest.mark.parametrize("dimension", [1, 2, 8])

@@ -10,7 +10,7 @@ from statsmodels.tsa.api import VAR
 
 import resolvent as rv
 from resolvent.core.estimate import PARTS
-from tests.network.laws import chain, directed_coherence, responses, variance_table
+from truths.network.laws import chain, directed_coherence, responses, variance_table
 
 AT, FREQUENCIES = [100, 450], [0.0, 0.1, 0.37]
 QUESTIONS = {

@@ -6,7 +6,7 @@ import pytest
 
 import resolvent as rv
 from resolvent.network.estimation.basis import make_bins
-from tests.network.truths import OPEN_CASE, Truth, own, pairs_of
+from truths.network.records import OPEN_CASE, Truth, own, pairs_of
 
 X = OPEN_CASE.simulate(400, 0)
 T = np.arange(400.0)

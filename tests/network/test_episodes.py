@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
-from tests.network.laws import variance_table
-from tests.network.truths import Truth, covers, episode, own, step, unlinked, wave
+from truths.network.laws import variance_table
+from truths.network.records import Truth, covers, episode, own, step, unlinked, wave
 
 # A link that is there for 120 of 2,000 rows, while the shocks double and become correlated.
 CRISIS = Truth(

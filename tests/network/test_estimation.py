@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resolvent as rv
-from tests.network import truths
-from tests.network.truths import (
+from truths.network import records as truths
+from truths.network.records import (
     OPEN_CASE,
     POPULATION,
     Truth,

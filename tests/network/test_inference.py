@@ -6,8 +6,8 @@ import pytest
 
 import resolvent as rv
 from resolvent.network.inference.scan import Scan, Sums
-from tests.network import truths
-from tests.network.truths import (
+from truths.network import records as truths
+from truths.network.records import (
     SIX_SERIES,
     Truth,
     episode,

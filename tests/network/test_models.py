@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import resolvent as rv
 from resolvent.network import TVARCH, TVVMA, StochasticRecurrence, physical_dependence, recursion
-from tests.network.laws import chain, moving_average
+from truths.network.laws import chain, moving_average
 
 
 def test_a_var_follows_its_recursion_across_chunks(monkeypatch):

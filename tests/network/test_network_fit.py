@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import resolvent as rv
 from resolvent.core.plain import as_plain
 from resolvent.core.plotting import offscreen
-from tests.network.laws import chain
+from truths.network.laws import chain
 
 NAMES = ["rain", "$river$", "<lake>"]
 DAYS = pd.bdate_range("2020-01-01", periods=900, tz="Europe/Paris")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import resolvent as rv
-from tests.network.laws import chain, dense_covariance, moving_average, random_var, schur
+from truths.network.laws import chain, dense_covariance, moving_average, random_var, schur
 
 N = 24
 

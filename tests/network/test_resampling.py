@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import resolvent as rv
 from resolvent.network import TVARCH, fit_arch, recursion
-from tests.network.laws import chain, covered
+from truths.network.laws import chain, covered
 
 
 def test_resamples_follow_the_moving_link_and_the_growing_noise():

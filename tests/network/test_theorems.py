@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import resolvent as rv
-from tests.network.laws import chain, moving_average
+from truths.network.laws import chain, moving_average
 
 SIZES = np.array([100, 200, 400, 800])
 

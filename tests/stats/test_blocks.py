@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from benchmarks.peers._series import autoregression
 from resolvent import DataError
 from resolvent.stats import bootstrap
 from resolvent.stats.resampling.blocks import Blocks, CutBlocks, LocalBlocks, slow_trend
 from resolvent.stats.resampling.tuning import block_length
+from truths.series.records import autoregression
 
 STRETCHES = np.repeat(np.arange(5), [1, 3, 40, 2, 14])
 ROWS = np.arange(60.0)[None]

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from benchmarks.peers._series import autoregression, correlated
 from resolvent.stats import bootstrap
+from truths.series.records import autoregression, correlated
 
 # Davison and Hinkley's data. The intervals are means of five runs of R's boot.ci 1.3.28.
 AIRCONDIT = [3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487]

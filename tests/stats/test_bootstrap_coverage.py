@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from benchmarks.peers._series import (
+from resolvent import stats
+from truths.series.records import (
     autoregression,
     band_covers,
     correlated,
@@ -15,7 +16,6 @@ from benchmarks.peers._series import (
     garch,
     median_of,
 )
-from resolvent import stats
 
 LEVEL = 0.05
 FEW = 499  # resamples, where each costs a Python call

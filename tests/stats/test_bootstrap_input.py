@@ -13,10 +13,10 @@ import polars as pl
 import pytest
 
 import resolvent as rv
-from benchmarks.peers._series import autoregression, correlated, garch
 from resolvent import DataError
 from resolvent.core.plain import as_plain
 from resolvent.core.plotting import offscreen
+from truths.series.records import autoregression, correlated, garch
 
 bootstrap = partial(rv.stats.bootstrap, n_resamples=499, rng=0)
 X, Y = correlated(np.random.default_rng(0), 300, 0.7)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from benchmarks.peers._series import autoregression, covers
 from resolvent import DataError, stats
 from resolvent.stats.dependence import drift_pvalue
+from truths.series.records import autoregression, covers
 
 
 @pytest.mark.parametrize("coefficient", [-0.5, 0, 0.5, 0.9])

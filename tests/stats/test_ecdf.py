@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from benchmarks.peers._series import autoregression, band_covers
 from resolvent import DataError
 from resolvent.stats import ecdf_band, ks_test
+from truths.series.records import autoregression, band_covers
 
 X, Y = np.random.default_rng(0).normal(size=(2, 200))
 

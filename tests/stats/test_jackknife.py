@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.peers._series import autoregression
 from resolvent import DataError
 from resolvent.stats import influence, influence_interval, jackknife
+from truths.series.records import autoregression
 
 X = np.random.default_rng(0).exponential(size=12)
 

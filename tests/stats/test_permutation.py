@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from benchmarks.peers._series import autoregression
 from resolvent import DataError
 from resolvent.stats import permutation_test
 from resolvent.stats.resampling.quantiles import Quantiles
+from truths.series.records import autoregression
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=7) + 1, RNG.normal(size=5)
