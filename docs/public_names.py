@@ -14,7 +14,7 @@ def entries(package):
         elif inspect.ismodule(item):
             yield f"::: {item.__name__}"
         else:
-            yield f"::: {item.__module__}.{item.__name__}"
+            yield f"::: {item.__module__}.{item.__name__}\n    options: {{inherited_members: true}}"
 
 
 def on_page_markdown(markdown, **_):

@@ -8,7 +8,7 @@ import numpy as np
 
 import resolvent as rv
 from benchmarks.harness import Row, best_time
-from resolvent.diffusion.baseline import kramers_moyal_drift
+from resolvent.diffusion.estimators.baseline import kramers_moyal_drift
 from truths.diffusion import open_cases as truths
 from truths.diffusion import spoilt as records
 

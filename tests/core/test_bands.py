@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from resolvent import DataError
-from resolvent.core.bands import (
+from resolvent.regression.bands import (
     band_from_draws,
     covariance_factor,
     gaussian_band,

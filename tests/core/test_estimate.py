@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from resolvent import DataError
-from resolvent.core.bands import normal_interval
 from resolvent.core.plain import as_plain
 from resolvent.core.summary import Summary
+from resolvent.regression.bands import normal_interval
 
 DAYS = pd.date_range("2020-01-01", periods=3, tz="Asia/Tokyo")
 NAMES = ["<b>", r"$\x$"]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
-from resolvent.core.smoothing import choose_smoothing, difference_basis, solve_penalised
+from resolvent.regression.smoothing import choose_smoothing, difference_basis, solve_penalised
 
 
 def regression(seed, sizes):

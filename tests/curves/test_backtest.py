@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resolvent as rv
+from resolvent.curves.answers.scores import comparison
 from truths.curves.records import load, truth
+from truths.curves.rivals import rival_errors
 
 METHODS = ["auto", "cutoff", "tikhonov", "wavelet", "kernel"]
 COVARIATES = ["temperature", "holiday"]

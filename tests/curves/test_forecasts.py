@@ -1,4 +1,4 @@
-"""Accuracy and coverage of forecasts. `benchmarks/calibration` has the long studies."""
+"""Accuracy and coverage of forecasts. `benchmarks/cases` has the long studies."""
 
 import numpy as np
 import pandas as pd
@@ -244,7 +244,7 @@ def test_tuning_in_the_span_of_wide_curves_changes_nothing(monkeypatch, method, 
     elif kind == "two shapes":
         curves = curves[:, [20, 299]] @ curves[:2]
     narrowed = rv.fit_curves(curves, method=method).forecast(2)
-    monkeypatch.setattr("resolvent.curves.estimation.tuning._LEAST_WIDTH", 300)
+    monkeypatch.setattr("resolvent.curves.estimators.tuning._LEAST_WIDTH", 300)
     plain = rv.fit_curves(curves, method=method).forecast(2)
     for part in ("value", "upper"):
         gap = getattr(narrowed, part) - getattr(plain, part)

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from sklearn.linear_model import Ridge as ReferenceRidge
 
 import resolvent as rv
-from resolvent.curves.estimation.ridge import Moments, Ridge, leave_one_out, solve
+from resolvent.curves.estimators.ridge import Moments, Ridge, leave_one_out, solve
 from truths.curves.records import truth
 
 

@@ -16,9 +16,9 @@ from resolvent.core.plain import as_plain
 from resolvent.core.plotting import offscreen
 from resolvent.core.record import as_record
 from resolvent.diffusion.answers.stays import counted_gap
-from resolvent.diffusion.law import Law
-from resolvent.diffusion.numerics.splines import SplineBasis
-from resolvent.diffusion.series import Series
+from resolvent.diffusion.model.law import Law
+from resolvent.diffusion.observation.series import Series
+from resolvent.diffusion.transition.splines import SplineBasis
 
 WELL = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
 OU = rv.Diffusion(lambda x: -x, sigma=2**0.5, domain=(-8, 8))

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.interpolate import BSpline
 
-from resolvent.diffusion.likelihood.closed_forms import square_root
-from resolvent.diffusion.likelihood.forms import LinearForm
-from resolvent.diffusion.likelihood.hidden import HiddenLikelihood
-from resolvent.diffusion.likelihood.kalman import KalmanLikelihood
-from resolvent.diffusion.likelihood.markov import MarkovLikelihood
-from resolvent.diffusion.likelihood.observations import Observations
-from resolvent.diffusion.likelihood.steps import Steps, binned
-from resolvent.diffusion.numerics.resolution import Plan
-from resolvent.diffusion.numerics.splines import SplineBasis
-from resolvent.diffusion.numerics.transition import densities
+from resolvent.diffusion.observation.closed_forms import square_root
+from resolvent.diffusion.observation.forms import LinearForm
+from resolvent.diffusion.observation.hidden import HiddenLikelihood
+from resolvent.diffusion.observation.kalman import KalmanLikelihood
+from resolvent.diffusion.observation.markov import MarkovLikelihood
+from resolvent.diffusion.observation.observations import Observations
+from resolvent.diffusion.transition.resolution import Plan
+from resolvent.diffusion.transition.splines import SplineBasis
+from resolvent.diffusion.transition.steps import Steps, binned
+from resolvent.diffusion.transition.transition import densities
 from truths.diffusion.records import cir_path, ou_at, ou_path
 
 # At zero this is dX = -X dt + dW.

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import resolvent as rv
-from resolvent.network.estimation.basis import make_bins
+from resolvent.network.estimators.basis import make_bins
 from truths.network.records import OPEN_CASE, Truth, own, pairs_of
 
 X = OPEN_CASE.simulate(400, 0)

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import resolvent as rv
-from resolvent.network import TVARCH, TVVMA, StochasticRecurrence, physical_dependence, recursion
+from resolvent.network import TVARCH, TVVMA, StochasticRecurrence, physical_dependence
+from resolvent.network.model import recursion
 from truths.network.laws import chain, moving_average
 
 

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import resolvent as rv
-from resolvent.network import TVARCH, fit_arch, recursion
+from resolvent.network import TVARCH, fit_arch
+from resolvent.network.model import recursion
 from truths.network.laws import chain, covered
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.allocator import reuse_freed_memory_in_worker
 from ..core.errors import DataError
 from ..core.fit import Result, Savable
 from ..core.threads import one_blas_thread
@@ -50,7 +49,6 @@ class Job:
 
     def run(self, source: Callable[[], Series], saved: Collection[str]) -> list[Outcome]:
         """Fit each series in `source`, except those whose file is among the `saved` names."""
-        reuse_freed_memory_in_worker()
         # One thread everywhere: workers do not fight for cores, and sums round alike.
         with one_blas_thread():
             return [self._attempt(key, _renumbered(rows), saved) for key, rows in source()]

@@ -15,7 +15,7 @@ from ..core.types import FloatArray
 from ..curves import fit_curves
 from ..datasets import sea_temperatures, us_macro
 from ..diffusion import Diffusion, fit_diffusion
-from ..diffusion.baseline import kramers_moyal_drift
+from ..diffusion.estimators.baseline import kramers_moyal_drift
 from ..network import fit_network
 
 _WELL_CALL = """\

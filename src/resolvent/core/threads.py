@@ -1,28 +1,45 @@
-"""Keep BLAS from spreading small matrices over threads, which is slower than using one."""
+"""Keep BLAS from spreading small matrices over threads, which is slower than using one.
+
+The limit is set at one boundary, the public functions and methods, and nowhere inside.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from inspect import isfunction
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+_inside = ContextVar("inside", default=False)
 
 
 @cache
-def _libraries() -> list[Any]:
+def _controller() -> Any:
     import scipy.linalg  # noqa: F401  (SciPy carries its own BLAS, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Run a block, or as `@one_blas_thread()` a function, on one BLAS thread."""
-    # The controller's own `limit` describes every library on each call: a fifth of a small update.
-    threaded = [(one, count) for one in _libraries() if (count := one.num_threads) > 1]
-    for library, _ in threaded:
-        library.set_num_threads(1)
-    try:
+    if _inside.get():
         yield
+        return
+    token = _inside.set(True)
+    try:
+        with _controller().limit(limits=1):
+            yield
     finally:
-        for library, count in threaded:
-            library.set_num_threads(count)
+        _inside.reset(token)
+
+
+def methods_on_one_thread(cls: Class) -> Class:
+    """Run each of a class's own public methods under `one_blas_thread`."""
+    for name, method in vars(cls).items():
+        if isfunction(method) and not name.startswith("_"):
+            setattr(cls, name, one_blas_thread()(method))
+    return cls

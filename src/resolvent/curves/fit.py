@@ -3,34 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
-
-from ..core.estimate import Estimate
 from ..core.fit import Fit
-from ..core.limits import MAX_VALUES, check_limit
-from ..core.options import check_count, check_level
-from ..core.types import FloatArray, Seed
-from .answers.confidence import mean_error
-from .answers.forecasts import (
-    Ball,
-    curve_estimate,
-    ignored_frame,
-    outlook_of,
-    peak_times,
-    times_at_points,
-)
-from .answers.operators import Operators
-from .answers.outlook import Interval, Outlook, Statistic
+from ..core.threads import methods_on_one_thread
+from .answers.methods import CurveAnswers
 from .data.reading import add_rows
+from .data.settings import Settings, check_settings
 from .data.table import Table
-from .estimation.forecaster import Forecaster, train
-from .estimation.tuning import sobolev_metric
-from .settings import Settings, check_settings
-from .threads import threads_for
+from .estimators.forecaster import train
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,11 +20,11 @@ if TYPE_CHECKING:
 
     from ..core.plotting import Panel
     from ..core.summary import Summary
-    from .far import FAR
 
 
+@methods_on_one_thread
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CurveFit(Fit):
+class CurveFit(CurveAnswers, Fit):
     """``X[n+1] - m = ρ(X[n] - m) + ε``, with any further lags, calendar terms and covariates.
 
     Made by `fit_curves`. In every forecast, `exog` holds the covariates' future values, unless the
@@ -51,105 +33,7 @@ class CurveFit(Fit):
     """
 
     kind: ClassVar[str] = "curves"
-
-    _table: Table
-    _forecaster: Forecaster
-    _steps: int | None = None
     _before_update: Table | None = None
-
-    def forecast(
-        self,
-        steps: int = 1,
-        *,
-        exog: Any = None,
-        seen: Any = None,
-        level: float = 0.95,
-        simultaneous: bool = False,
-    ) -> Estimate:
-        """Where the next curves will fall, as (steps, points).
-
-        With `simultaneous`, each step's band holds its whole curve with probability `level`.
-
-        >>> import resolvent as rv
-        >>> fit = rv.fit_curves(rv.datasets.sea_temperatures())
-        >>> fit.forecast(2).shape, fit.forecast(seen=[24.0, 25.5]).value[0, :2]
-        ((2, 12), array([24. , 25.5]))
-        """
-        outlook = self._outlook(steps, exog, seen)
-        parts = outlook.bands(check_level(level), simultaneous=simultaneous)
-        rows = outlook.origins[0] + np.arange(steps)
-        band = Interval(*(part[:, 0] for part in parts))
-        return curve_estimate(band, outlook.table, rows, level=level, simultaneous=simultaneous)
-
-    def peak(
-        self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
-    ) -> Estimate:
-        """Each coming curve's highest value, whose mean is above the forecast's highest."""
-        outlook = self._outlook(steps, exog, seen)
-        return self._statistic("peak", outlook, lambda curves, _: curves.max(axis=1), level)
-
-    def peak_time(self, steps: int = 1, *, exog: Any = None, seen: Any = None) -> pd.DataFrame:
-        """The probability that each `point` of each coming `curve` will be its highest.
-
-        A level curve, such as a dry day, has no highest point.
-        """
-        return peak_times(self._outlook(steps, exog, seen))
-
-    def total(
-        self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
-    ) -> Estimate:
-        """The sum of each coming curve's values; multiply by the step for an integral."""
-        outlook = self._outlook(steps, exog, seen)
-        times = times_at_points(outlook.table, outlook.origins[0] + np.arange(steps))
-        return self._statistic("total", outlook, lambda curves, step: curves @ times[step], level)
-
-    def scenarios(
-        self, count: int, steps: int = 1, *, exog: Any = None, seen: Any = None, rng: Seed = None
-    ) -> FloatArray:
-        """Random futures that keep the errors' shapes and tails, as (count, steps, points)."""
-        outlook = self._outlook(steps, exog, seen)
-        size = check_count(count, "count") * steps * len(self._table.grid)
-        check_limit(size, MAX_VALUES, "values", "Ask for fewer scenarios at a time.")
-        return outlook.scenarios(count, np.random.default_rng(rng))
-
-    def expected(
-        self,
-        *,
-        exog: Any = None,
-        level: float = 0.95,
-        simultaneous: bool = False,
-        method: str = "auto",
-        rng: Seed = None,
-    ) -> Estimate:
-        """The next curve's conditional mean given the finished curves, as (points,).
-
-        The default band covers the true mean. For a cut-off fit on k components, `method` may be
-        "limit" or "bootstrap"; these two cover only the part of the mean that the k components
-        predict. The limit is Mas's (2005), with variance ``h Γ_ε``: the last curve's leverage h
-        stands for its average, ``k / n``.
-        """
-        outlook = self._outlook(1, exog, None)
-        parts = mean_error(outlook, method, rng).band(
-            outlook, check_level(level), simultaneous=simultaneous
-        )
-        return Estimate(
-            **parts._asdict(),
-            level=level,
-            simultaneous=simultaneous,
-            name=f"expected {self._table.name}",
-            axes={"point": self._table.grid.labels},
-        )
-
-    def expected_ball(
-        self, *, exog: Any = None, level: float = 0.95, method: str = "auto", rng: Seed = None
-    ) -> Ball:
-        """A confidence ball for the same mean as `expected`, in the fit's L² or Sobolev norm."""
-        error, grid = mean_error(self._outlook(1, exog, None), method, rng), self._table.grid
-        scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
-        radius = self._operators.norm_unit * error.radius(
-            check_level(level), sobolev_metric(grid, order)
-        )
-        return Ball(centre=scaling.restore(error.centre), radius=radius, level=level)
 
     def update(self, data: Any, *, exog: Any = None, times: Any = None) -> Self:
         """The fit that `fit_curves` would give with these rows too; this one stays as it is.
@@ -161,8 +45,7 @@ class CurveFit(Fit):
         self._table.refuse_other_series(data, exog=exog, times=times)
         table = add_rows(self._table, data, exog=exog, times=times)
         self._forecaster.settings.require_within_bounds(table.values)
-        with threads_for(table):
-            forecaster = self._forecaster.updated(self._table, table)
+        forecaster = self._forecaster.updated(self._table, table)
         table = table.ignoring(forecaster.wild)
         return type(self)(_table=table, _forecaster=forecaster, _before_update=self._table)
 
@@ -174,140 +57,33 @@ class CurveFit(Fit):
         """
         return self._table.revisions(self._before_update or self._table)
 
-    @property
-    def name(self) -> str:
-        """What the curves measure: the series' name, or "value" if it had none."""
-        return self._table.name
-
-    def ahead(self, steps: int) -> Self:
-        """The same fit, with `steps` curves in its summary, table and pictures. It is not saved."""
-        self._outlook(steps, None, None)
-        return replace(self, _steps=steps)
-
-    @property
-    def steps(self) -> int:
-        """How many curves the summary, table and pictures forecast."""
-        from .answers.summary import steps_ahead
-
-        return self._steps or steps_ahead(self._forecaster, self._table)
-
-    @property
-    def model(self) -> FAR:
-        """The estimated law, with the calendar's and the covariates' effects as its `terms`."""
-        return self._operators.model
-
-    @property
-    def lags(self) -> tuple[int, ...]:
-        """The lags in use."""
-        return self._forecaster.design.lags
-
-    @property
-    def components(self) -> int:
-        """How many components of the last curve are used; for a ridge fit, the effective number."""
-        settings, tuned = self._forecaster.settings, self._forecaster.tuned
-        if settings.components or settings.method == "cutoff":
-            return len(tuned.design.basis)
-        return max(round(tuned.solution.freedom[tuned.columns_at(self.lags[0])].sum()), 1)
-
-    @property
-    def mean(self) -> FloatArray:
-        """The mean curve."""
-        return self._operators.mean
-
-    @property
-    def operator(self) -> FloatArray:
-        """ρ as (lag, point, point): ``operator[0] @ (x - m)`` is the last curve's effect."""
-        return self._operators.autoregression
-
-    @property
-    def kernel(self) -> FloatArray:
-        """ρ as integral kernels on the unit interval: `operator` over the grid's weights."""
-        return self.operator / self._table.grid.weights
-
-    @property
-    def covariance(self) -> FloatArray:
-        """Γ: the covariance of each point with each other, with divisor n."""
-        return self._operators.covariance
-
-    @property
-    def cross_covariance(self) -> FloatArray:
-        """Δ: the covariance of each point (row) with each point of the curve before (column)."""
-        return self._operators.cross_covariance
-
-    @property
-    def noise(self) -> FloatArray:
-        """Γ_ε: the covariance of the errors."""
-        return self._operators.noise
-
-    @property
-    def eigenvalues(self) -> FloatArray:
-        """Γ's leading eigenvalues, in the fit's inner product on the unit interval."""
-        return self._operators.eigenvalues
-
-    @property
-    def eigenfunctions(self) -> FloatArray:
-        """Their eigenfunctions, as (component, point)."""
-        return self._operators.eigenfunctions
-
-    @property
-    def projector(self) -> FloatArray:
-        """The matrix that projects a curve on the first `components` eigenfunctions."""
-        return self._operators.projector(self.components)
-
-    def smoothness(self) -> pd.DataFrame:
-        """``‖Γ^(-1/2) ρ‖`` on ever more components. The Gaussian limit needs it to level off."""
-        return self._operators.smoothness()
-
-    def outliers(self, *, level: float = 0.99) -> pd.DataFrame:
-        """The curves that were far from their forecasts: `curve`, `size` and `pvalue`.
-
-        With Gaussian errors, none is listed with probability `level`.
-        """
-        from .answers.checks import outliers
-
-        return outliers(self._forecaster, self._table, check_level(level))
-
-    def ignored(self) -> pd.DataFrame:
-        """The values that could not be real, and were taken as missing.
-
-        Such are a meter's 99999 and a dropout to zero, but not a heat wave. The columns are
-        `series` (the curves' name or a covariate's), `curve`, `point` and `value`.
-        """
-        return ignored_frame(self._forecaster, self._table)
-
-    def checks(self) -> pd.DataFrame:
-        """Whether the errors are white noise, the mean and ρ have held, and no curve is wild."""
-        from .answers.checks import run_checks
-
-        return run_checks(self._forecaster, self._table)
-
     def summary(self, *, level: float = 0.95) -> Summary:
         """The next curve's peak and total with their ranges, and what the forecast rests on."""
-        from .answers.summary import summarise_fit
+        from .report.summary import summarise_fit
 
         return summarise_fit(self, self._forecaster, self._table, level)
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """The coming curves with their bands, peaks and totals, the terms in use and the checks."""
-        from .answers.summary import fit_results
+        from .report.summary import fit_results
 
         return fit_results(self, self._forecaster, self._table, level)
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """A row for each point of the coming curves, with its pointwise and whole-curve bands."""
-        from .answers.summary import fit_frame
+        from .report.summary import fit_frame
 
         return fit_frame(self, level)
 
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
         """One row: the next whole `curve`, its `peak` and `total` with ranges, and `peak_time`."""
-        from .answers.summary import fit_overview
+        from .report.summary import fit_overview
 
         return fit_overview(self, self._table, level)
 
     def panels(self, *, level: float = 0.95) -> list[Panel]:
         """The latest curves and the coming ones with their bands; how each bears on the next."""
-        from .answers.plots import forecast_panels, operator_panels
+        from .report.plots import forecast_panels, operator_panels
 
         parts = self, self._forecaster, self._table
         return [*forecast_panels(*parts, level), *operator_panels(*parts)]
@@ -315,13 +91,13 @@ class CurveFit(Fit):
     def plot_operator(self) -> Figure:
         """The kernel of ρ at the first lag, beside the leading eigenfunctions."""
         from ..core.plotting import arrange
-        from .answers.plots import operator_panels
+        from .report.plots import operator_panels
 
         return arrange(operator_panels(self, self._forecaster, self._table))
 
     def call(self) -> str:
         """The Python call that makes this fit again."""
-        from .answers.summary import python_call
+        from .report.summary import python_call
 
         return python_call("fit_curves", self._forecaster.settings, self._table)
 
@@ -337,18 +113,5 @@ class CurveFit(Fit):
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:
         """The fit to all the finished curves of `table`."""
-        with threads_for(table):
-            forecaster = train(table, settings, table.stop)
+        forecaster = train(table, settings, table.stop)
         return cls(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
-
-    @cached_property
-    def _operators(self) -> Operators:
-        return Operators(forecaster=self._forecaster, table=self._table)
-
-    def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook:
-        return outlook_of(self._forecaster, self._table, steps, exog, seen)
-
-    def _statistic(self, name: str, outlook: Outlook, of: Statistic, level: float) -> Estimate:
-        parts = Interval(*(part[:, 0] for part in outlook.statistic(of, check_level(level))))
-        axes = {"curve": outlook.table.names(outlook.origins[0] + np.arange(outlook.steps))}
-        return Estimate(**parts._asdict(), level=level, name=name, axes=axes)

@@ -8,15 +8,17 @@ from numpy.typing import ArrayLike
 from ..core.errors import DataError
 from ..core.limits import check_limit
 from ..core.options import check_choice
+from ..core.threads import one_blas_thread
 from .data.cutting import Period
 from .data.reading import read_curves
+from .data.settings import Settings, check_settings
 from .data.table import Table
 from .fit import CurveFit
-from .settings import Settings, check_settings
 
 MOST_COVARIATES = 30
 
 
+@one_blas_thread()
 def fit_curves(
     data: Any,
     period: Period = None,

@@ -1,10 +1,10 @@
 from .answers.verdicts import Verdict as Verdict
-from .comparison import compare_families as compare_families
-from .estimation.own_family import Family as Family
+from .estimators.comparison import compare_families as compare_families
+from .estimators.own_family import Family as Family
+from .estimators.score_tests import score_test as score_test
 from .fit import DiffusionFit as DiffusionFit
 from .fitting import fit_diffusion as fit_diffusion
-from .model import Diffusion as Diffusion
-from .score_tests import score_test as score_test
-from .theory.efficiency import EfficiencyBound as EfficiencyBound
-from .theory.efficiency import InformationOperator as InformationOperator
-from .theory.planning import ExperimentPlan as ExperimentPlan
+from .model.diffusion import Diffusion as Diffusion
+from .model.efficiency import EfficiencyBound as EfficiencyBound
+from .model.efficiency import InformationOperator as InformationOperator
+from .model.planning import ExperimentPlan as ExperimentPlan

@@ -2,65 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from ..core.bands import normal_interval
-from ..core.estimate import PARTS, Estimate
 from ..core.fit import Fit, format_call
-from ..core.limits import check_limit
-from ..core.options import check_count
 from ..core.summary import Summary
-from ..core.threads import one_blas_thread
-from ..core.types import BoolArray, FloatArray
-from .answers.checks import run_checks
-from .answers.cycle import Cycle, find_cycle
-from .answers.equilibria import find_equilibria
-from .answers.forecast import MAX_STEPS, forecast_band
-from .answers.quantities import Answers
-from .answers.residuals import Residuals
-from .answers.states import describe_states
-from .answers.stays import Stays, count_stays
-from .answers.summary import overview, summarise
-from .answers.tails import widen_timescales
-from .answers.uncertainty import (
-    MOST_POINTS,
-    CurveOf,
-    curve_band,
-    exponential,
-    is_gaussian,
-    like_a_count,
-    log_time_band,
-    shaped,
-)
-from .answers.verdicts import Verdict, judge
-from .answers.wells import Wells, find_wells
-from .arguments import mode_count, one_state, states_within, user_curves
-from .estimation.censoring import censored_ends
-from .estimation.unseen_error import widen_drift, widen_log_sigma
-from .law import Law
-from .model import Diffusion
-from .numerics.generator import Function
-from .series import Series
+from .answers.methods import DiffusionAnswers
+from .model.law import Law
+from .observation.series import Series
+from .report.summary import overview, summarise
 
 if TYPE_CHECKING:
     from ..core.plotting import Panel
 
-_SHOWN_POINTS = 101
-_SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
-# Heavy tails pass for jumps, and so are missing from σ. Such a step's square is about this, in σ².
-_TAIL_SQUARE = 12.0
-_TIMESCALE_DRAWS = 200  # each costs an eigendecomposition
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class DiffusionFit(Fit):
+class DiffusionFit(DiffusionAnswers, Fit):
     """What `fit_diffusion` learnt about ``dX = b(X) dt + σ(X) dW``, in Itô's sense.
 
     Rates and times are in the unit of `dt`. A state outside `domain` is an error.
@@ -77,176 +38,6 @@ class DiffusionFit(Fit):
     """
 
     kind: ClassVar[str] = "diffusion"
-    law: Law
-    series: Series
-
-    @property
-    def domain(self) -> tuple[float, float]:
-        """The fitted range: the walls that were given, or else a little beyond the data."""
-        return self.law.domain
-
-    @cached_property
-    def model(self) -> Diffusion:
-        """The estimated law of the state itself, without measurement error or jumps."""
-        return Diffusion(self.law.drift, self.law.sigma, self.law.domain)
-
-    @property
-    def measurement_error(self) -> float:
-        """The standard deviation of the measurement error; 0 if none was found."""
-        return self.law.measurement_error
-
-    @property
-    def loglik(self) -> float | None:
-        """The log-likelihood, given the first value of each run; None for the spectral method."""
-        return self.law.loglik
-
-    @property
-    def aic(self) -> float | None:
-        """``2k - 2 loglik``, where k is the effective number of parameters."""
-        return self._criterion(2)
-
-    @property
-    def bic(self) -> float | None:
-        """``k log n - 2 loglik``, for n steps."""
-        return self._criterion(np.log(self.law.steps))
-
-    @property
-    def params(self) -> dict[str, Estimate]:
-        """A family's parameters with their 95% intervals; empty for the free fit."""
-        return self.parameters()
-
-    def parameters(self, *, level: float = 0.95) -> dict[str, Estimate]:
-        """`params` at any level."""
-        pairs = self.law.estimates.items()
-        return {name: normal_interval(*pair, level=level, name=name) for name, pair in pairs}
-
-    def measurement_noise(self, *, level: float = 0.95) -> Estimate:
-        """`measurement_error` with its interval."""
-        error, se = self.law.measurement_error, self.law.measurement_error_se
-        found = normal_interval(error, se, level=level, name="measurement error")
-        return replace(found, lower=max(found.lower, 0.0))
-
-    def drift(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """b at x, by default across the data: the mean rate of change, per unit of time."""
-        found = self._curve("drift", self.law.drift, x, level, simultaneous)
-        return widen_drift(found, self.law, self.series, self._points(x))
-
-    def sigma(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """σ at x: the noise's standard deviation, per square root of the unit of time."""
-        logs = self._curve("sigma", self.law.log_sigma, x, level, simultaneous)
-        if self.law.family is None and not self.law.sigma_known:
-            logs = replace(logs, upper=logs.upper + _TAIL_SQUARE / 2 * self.law.jump_share)
-        return exponential(widen_log_sigma(logs, self.law, self.series, self._points(x)))
-
-    def potential(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """``-∫b`` at x, measured from its lowest point."""
-        return self._curve("potential", self._answers.potential, x, level, simultaneous, rough=True)
-
-    def stationary_density(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
-        logs = self._curve(
-            "stationary density", self._answers.log_density, x, level, simultaneous, rough=True
-        )
-        return like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
-
-    def passage_time(
-        self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """The mean time from `start` until the state first reaches `target`."""
-        starts = states_within(start, self.domain, "start")
-        end = one_state(target, self.domain, "target")
-        check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
-        times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        logs = log_time_band(self.law, self.series, times, level=level, simultaneous=simultaneous)
-        found = shaped(exponential(logs), "passage time", start=starts)
-        return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
-
-    @one_blas_thread()
-    def timescales(
-        self, k: int = 1, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
-        count, answers = mode_count(k), self._answers
-        scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
-        times = partial(scales, count=count)
-        logs = log_time_band(
-            self.law,
-            self.series,
-            times,
-            level=level,
-            simultaneous=simultaneous,
-            draws=_TIMESCALE_DRAWS,
-        )
-        found = exponential(widen_timescales(logs, answers, self.series))
-        return shaped(found, "time scale", mode=np.arange(1, count + 1))
-
-    def functional(
-        self, psi: Function | Sequence[Function], *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """``∫ psi·b`` over `domain`, for one psi or a list; efficient among smooth σ."""
-        curves = user_curves(psi, "psi")
-        found = self._answers.functionals(curves, level=level, simultaneous=simultaneous)
-        numbers = np.arange(len(curves)) if isinstance(psi, Sequence) else 0
-        return shaped(found, "functional", psi=numbers)
-
-    @one_blas_thread()
-    def forecast(
-        self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
-    ) -> Estimate:
-        """The mean of each of the next values, one usual step apart, and where it will fall.
-
-        The band includes the noise, jumps, measurement error and the error of the fit itself.
-        Its axis is `time`, from the last value seen, or `step` if the rows have no times.
-        """
-        check_limit(
-            check_count(steps, "steps"), MAX_STEPS, "steps", "Further out, use stationary_density."
-        )
-        return forecast_band(
-            self._answers, self.series, steps, level=level, simultaneous=simultaneous
-        )
-
-    def equilibria(self, *, level: float = 0.95) -> pd.DataFrame:
-        """The zeros of b: `position`, `lower`, `upper`, `stable`, and the `probability` it is real.
-
-        A pair that the estimate lacks is listed too, if its probability is 0.1 or more. Zeros
-        move, and may appear or vanish, if the data are transformed. `states` do not.
-        """
-        return find_equilibria(self._answers, self.series, level)
-
-    def verdict(self) -> Verdict:
-        """Whether the series is bistable: the `answer`, its `probability` and the `reason`.
-
-        The answer is "cannot tell" for a short record, a single shift, or a cycle such as seasons.
-        """
-        return self._verdict
-
-    def states(self, *, level: float = 0.95) -> pd.DataFrame:
-        """The metastable states, lowest first: one, unless several are likely. See `verdict`.
-
-        Each has its range from `lower` to `upper`. Its `centre`, its `share` of time, its
-        `mean_stay` and, from the data alone, its `counted_stay` each have a `_lower` and an
-        `_upper`; `counted_exits` says how often it was left. A stay lasts from reaching one centre
-        until reaching another, and is infinite for a state that is never left.
-        """
-        return describe_states(
-            self._answers, self._wells, self.series, self._stays, self._limits, level
-        )
-
-    def ignored(self) -> pd.DataFrame:
-        """The codes and wild values that were taken as missing: `series`, `time` and `value`."""
-        return self.series.flags.to_frame()
-
-    def checks(self) -> pd.DataFrame:
-        """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
-        return self._checks.copy()
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The states, the rates with their units, and the checks that fail, in plain words."""
@@ -297,7 +88,7 @@ class DiffusionFit(Fit):
 
     def panels(self, *, level: float = 0.95) -> list[Panel]:
         """The drift, the record, σ, the density, the potential and the residuals."""
-        from .answers.plots import fit_panels
+        from .report.plots import fit_panels
 
         return fit_panels(self, self._residuals.scores, level)
 
@@ -325,66 +116,3 @@ class DiffusionFit(Fit):
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The fit that gave `state`."""
         return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))
-
-    def _curve(
-        self,
-        name: str,
-        curve: CurveOf,
-        x: ArrayLike | None,
-        level: float,
-        simultaneous: bool,
-        rough: bool = False,
-    ) -> Estimate:
-        x = self._points(x)
-        found = curve_band(
-            self.law, curve, x.ravel(), level=level, simultaneous=simultaneous, rough=rough
-        )
-        return shaped(found, name, x=x)
-
-    def _criterion(self, price: float) -> float | None:
-        loglik, freedom = self.law.loglik, self.law.freedom
-        return None if loglik is None or freedom is None else float(price * freedom - 2 * loglik)
-
-    def _points(self, x: ArrayLike | None) -> FloatArray:
-        if x is None:
-            lower, upper = np.clip(self.series.quantiles(_SHOWN_SHARES), *self.domain)
-            return np.linspace(lower, upper, _SHOWN_POINTS)
-        return states_within(x, self.domain, "x")
-
-    @cached_property
-    def _answers(self) -> Answers:
-        return Answers.of(self.law, self.series.values)
-
-    @cached_property
-    @one_blas_thread()
-    def _wells(self) -> Wells:
-        wells = find_wells(self._answers, self.series)
-        return wells.as_one() if len(wells.centres) > 1 and self._cycle.dominates else wells
-
-    @cached_property
-    def _stays(self) -> Stays:
-        return count_stays(self.series, self.law, self._answers.x[self._wells.centres])
-
-    @cached_property
-    def _verdict(self) -> Verdict:
-        centres, exits = self._answers.x[self._wells.centres], self._stays.exits
-        return judge(self, centres, exits, self._wells.probability, self._cycle, self._limits)
-
-    @cached_property
-    @one_blas_thread()
-    def _residuals(self) -> Residuals:
-        return Residuals.of(self.law, self.series, self._limits)
-
-    @cached_property
-    def _limits(self) -> BoolArray:
-        return np.asarray(censored_ends(self.series.values) & self.law.walls)
-
-    @cached_property
-    @one_blas_thread()
-    def _cycle(self) -> Cycle:
-        return find_cycle(self._residuals)
-
-    @cached_property
-    @one_blas_thread()
-    def _checks(self) -> pd.DataFrame:
-        return run_checks(self.law, self.series, self._residuals, self._cycle)

@@ -10,24 +10,25 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
+from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
-from .estimation.coarse import coarse_tick, spread_within_ticks, without_spreading
-from .estimation.family_fit import fit_family, read_family
-from .estimation.free_fit import fit_free
-from .estimation.inputs import fitting, read_options, read_series
-from .estimation.own_family import Family
-from .estimation.preparation import Options, prepare_series
-from .estimation.spectral import fit_spectral
-from .estimation.subjects import fit_across_subjects
+from .estimators.coarse import coarse_tick, spread_within_ticks, without_spreading
+from .estimators.family_fit import fit_family, read_family
+from .estimators.free_fit import fit_free
+from .estimators.inputs import read_options, read_series
+from .estimators.own_family import Family
+from .estimators.preparation import Options, prepare_series
+from .estimators.spectral import fit_spectral
+from .estimators.subjects import fit_across_subjects
 from .fit import DiffusionFit
-from .law import Law
-from .series import Series
+from .model.law import Law
+from .observation.series import Series
 
 METHODS = ("likelihood", "bayes", "spectral")
 _VAGUE_ERROR = 0.2  # a relative standard error that puts the variance within 2.5 of zero
 
 
-@fitting()
+@one_blas_thread()
 def fit_diffusion(
     data: Any,
     dt: float | None = None,

@@ -7,11 +7,13 @@ from ..core.flags import screened
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_count
 from ..core.record import as_record
-from .estimate import estimate_path
-from .estimation.methods import Options
+from ..core.threads import one_blas_thread
+from .estimators.estimate import estimate_path
+from .estimators.methods import Options
 from .fit import NetworkFit
 
 
+@one_blas_thread()
 def fit_arch(data: Any, *, lags: int = 1, times: Any = None, segments: Any = None) -> NetworkFit:
     """Fit ``Var(X[t] | past) = a_0(t/n) + sum_j a_j(t/n) X[t-j]^2`` to one series of mean zero.
 

@@ -11,11 +11,13 @@ from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_choice, check_count, check_positive
 from ..core.record import as_record
 from ..core.table import in_named_order
-from .estimate import estimate_path
-from .estimation.methods import METHODS, Options
+from ..core.threads import one_blas_thread
+from .estimators.estimate import estimate_path
+from .estimators.methods import METHODS, Options
 from .fit import NetworkFit
 
 
+@one_blas_thread()
 def fit_network(
     data: Any,
     *,

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.bands import normal_interval
 from ..core.errors import ConvergenceError, DataError
 from ..core.estimate import Estimate
 from ..core.limits import MAX_RESAMPLES, check_limit
 from ..core.options import check_choice, check_count
 from ..core.progress import progress
 from ..core.types import BoolArray, FloatArray, Seed
+from ..regression.bands import normal_interval
 from .arguments import finite
 from .scaling import spread
 

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from ..core.bands import normal_interval
 from ..core.errors import DataError
 from ..core.estimate import Estimate
 from ..core.options import check_count, check_positive
 from ..core.types import FloatArray, IntArray, Seed
+from ..regression.bands import normal_interval
 from .arguments import check_same_order, finite, one_column
 from .scaling import spread
 

@@ -10,10 +10,10 @@ from ...core.words import counted, listed
 from ...stats.change import change_test
 from ...stats.white_noise import white_noise_test
 from ..data.table import Table
-from ..estimation.components import principal_components
-from ..estimation.forecaster import Forecaster
-from ..estimation.ridge import inverse_root
-from ..estimation.terms import TREND
+from ..estimators.components import principal_components
+from ..estimators.forecaster import Forecaster
+from ..estimators.ridge import inverse_root
+from ..estimators.terms import TREND
 from .forecasts import curve_name
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests

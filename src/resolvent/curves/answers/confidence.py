@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bands import (
+from ...core.errors import DataError
+from ...core.options import check_choice
+from ...core.progress import progress
+from ...core.types import FloatArray, Seed
+from ...regression.bands import (
     DRAWS,
     fixed_normals,
     largest_deviation,
     pointwise_multiplier,
     simultaneous_multiplier,
 )
-from ...core.errors import DataError
-from ...core.options import check_choice
-from ...core.progress import progress
-from ...core.types import FloatArray, Seed
 from ..data.table import Table
-from ..estimation.components import principal_components
-from ..estimation.forecaster import Forecaster, train
-from ..estimation.ridge import FREE, inverse_root, row_squares
-from ..estimation.tuning import sobolev_metric
+from ..estimators.components import principal_components
+from ..estimators.forecaster import Forecaster, train
+from ..estimators.ridge import FREE, inverse_root, row_squares
+from ..estimators.tuning import sobolev_metric
 from .outlook import Interval, Outlook
 
 # The band's own fit has penalties as many times smaller than the forecast's as there are curves,

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from ..estimation.components import principal_components
-from ..estimation.forecaster import LONGEST_LEAD, Forecaster
-from ..estimation.ridge import Moments, choose_penalties, leave_one_out
+from ..estimators.components import principal_components
+from ..estimators.forecaster import LONGEST_LEAD, Forecaster
+from ..estimators.ridge import Moments, choose_penalties, leave_one_out
 
 _SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
 _SPELLS, _LONGEST_SPELL = 30, 10  # the pool holds about this many spells, of at most so many steps

@@ -16,7 +16,7 @@ from ...core.words import label, number, percent
 from ...stats.arguments import numbers
 from ..data.reading import add_future, by_curve
 from ..data.table import Table
-from ..estimation.forecaster import Forecaster
+from ..estimators.forecaster import Forecaster
 from .outlook import Interval, Outlook
 
 _MOST_STEPS = 10_000
@@ -85,6 +85,15 @@ def peak_times(outlook: Outlook) -> pd.DataFrame:
     steps, points = np.indices(chances.shape).reshape(2, -1)
     labels = {"curve": table.names(rows)[steps], "point": table.grid.labels[points]}
     return pd.DataFrame(labels | {"probability": chances.ravel()})
+
+
+def steps_ahead(forecaster: Forecaster, table: Table) -> int:
+    """The curves that the data ask for: all that have covariates, or else the next whole one."""
+    if not table.covariates:
+        return 1 + bool(table.seen.size)
+    rows = np.arange(table.stop, len(table))
+    known = forecaster.design.has_covariates(table, rows)
+    return int(np.count_nonzero(known == rows[: len(known)]))
 
 
 def ignored_frame(forecaster: Forecaster, table: Table) -> pd.DataFrame:

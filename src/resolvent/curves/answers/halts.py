@@ -11,8 +11,8 @@ import numpy as np
 
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.table import Table
-from ..estimation.screening import uncoded
-from ..estimation.terms import phase
+from ..estimators.screening import uncoded
+from ..estimators.terms import phase
 
 _LASTING, _RECURRING = 4, 3  # stuck curves in a row, and at one place of the cycle
 

@@ -9,12 +9,12 @@ import pandas as pd
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.types import FloatArray
 from ..data.table import Table
-from ..estimation.components import Components, principal_components
-from ..estimation.design import PAST_KINDS
-from ..estimation.forecaster import Forecaster
-from ..estimation.terms import CYCLE, INTERCEPT, phase
-from ..estimation.tuning import sobolev_metric
-from ..far import FAR
+from ..estimators.components import Components, principal_components
+from ..estimators.design import PAST_KINDS
+from ..estimators.forecaster import Forecaster
+from ..estimators.terms import CYCLE, INTERCEPT, phase
+from ..estimators.tuning import sobolev_metric
+from ..model.far import FAR
 
 _MOST_EIGENELEMENTS = 200
 _SMOOTHNESS_STEPS = 30

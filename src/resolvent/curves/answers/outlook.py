@@ -15,9 +15,9 @@ import numpy as np
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
-from ..estimation.forecaster import Forecaster
-from ..estimation.spread import moving_mean
-from ..estimation.support import Pull
+from ..estimators.forecaster import Forecaster
+from ..estimators.spread import moving_mean
+from ..estimators.support import Pull
 from .deviations import Completion, Deviations, Shocks, propagate, replayed, resampled
 from .halts import Halts
 from .quantiles import band_multiplier, central_interval

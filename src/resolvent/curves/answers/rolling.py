@@ -11,9 +11,9 @@ from ...core.errors import DataError
 from ...core.progress import progress
 from ...core.types import FloatArray, IntArray
 from ..data.grid import hour_of
+from ..data.settings import Settings
 from ..data.table import Table
-from ..estimation.forecaster import Forecaster, checkpoints, start_at
-from ..settings import Settings
+from ..estimators.forecaster import Forecaster, checkpoints, start_at
 from .outlook import Outlook
 
 _BLOCK = 256  # origins forecast at once

@@ -14,8 +14,8 @@ from ...core.errors import DataError
 from ...core.limits import MAX_POINTS, check_limit
 from ...core.timeline import Timeline
 from ...core.types import IntArray
-from ..settings import LEAST_CURVES
 from .clock import DAY, HOUR, MONDAY, Clock, Kind, seconds
+from .settings import LEAST_CURVES
 
 Period = int | str | datetime.timedelta | None
 

@@ -12,8 +12,8 @@ from scipy.special import chdtrc, ndtr
 from ...core.fit import check_table
 from ...core.types import FloatArray
 from ...stats.change import change_test
-from ..law import Law
-from ..series import Series
+from ..model.law import Law
+from ..observation.series import Series
 from .cycle import Cycle
 from .residuals import Residuals
 

@@ -9,7 +9,7 @@ from ...core.fit import CHECK_LEVEL
 from ...core.types import FloatArray
 from ...core.words import number
 from ...stats.whitening import whitened
-from ..series import Series
+from ..observation.series import Series
 from .residuals import Residuals
 
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.types import BoolArray, FloatArray, IntArray
-from ..series import Series
+from ..observation.series import Series
 from .quantities import Answers
 from .uncertainty import DRAWS, band
 

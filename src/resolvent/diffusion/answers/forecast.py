@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.bands import band_from_draws
 from ...core.continuation import forecast_axis
 from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...core.types import FloatArray
-from ..numerics.integrals import running_integral
-from ..series import Series
+from ...regression.bands import band_from_draws
+from ..observation.series import Series
+from ..transition.integrals import running_integral
 from .quantities import Answers
 
 MAX_STEPS = 5_000

@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from ...core.bands import band_from_draws, gaussian_band
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
-from ..law import Law
-from ..numerics.axis import Axis
-from ..numerics.generator import Generator, nudges
-from ..numerics.grid import Grid
-from ..numerics.integrals import (
+from ...regression.bands import band_from_draws, gaussian_band
+from ..model.law import Law
+from ..transition.axis import Axis
+from ..transition.generator import Generator, nudges
+from ..transition.grid import Grid
+from ..transition.integrals import (
     Curve,
     gauss_points,
     log_masses,
@@ -23,7 +23,7 @@ from ..numerics.integrals import (
     log_sum,
     running_integral,
 )
-from ..numerics.refinement import refine
+from ..transition.refinement import refine
 from .uncertainty import is_gaussian
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does

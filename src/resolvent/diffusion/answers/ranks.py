@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.types import FloatArray
-from ..estimation.error_pilot import rounding
-from ..estimation.problem import filtered_likelihood
-from ..estimation.units import Units
-from ..law import Law
-from ..likelihood.forms import LinearForm, no_drift_terms, no_sigma_terms
-from ..likelihood.markov import LEAST_JUMP_SHARE
-from ..likelihood.observations import Observations
-from ..likelihood.steps import Steps
-from ..numerics.generator import Function
-from ..numerics.resolution import Plan
-from ..numerics.transition import densities
+from ..estimators.problem import filtered_likelihood
+from ..model.law import Law
+from ..observation.error_pilot import rounding
+from ..observation.forms import LinearForm, no_drift_terms, no_sigma_terms
+from ..observation.markov import LEAST_JUMP_SHARE
+from ..observation.observations import Observations
+from ..observation.units import Units
+from ..transition.generator import Function
+from ..transition.resolution import Plan
+from ..transition.steps import Steps
+from ..transition.transition import densities
 
 _MARGIN = 0.15  # of the data's range; the law further out plays no part in these forecasts
 _EDGE = 1e-12

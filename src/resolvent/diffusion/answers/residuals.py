@@ -11,10 +11,10 @@ from scipy.special import ndtri
 
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...stats.whitening import whitened
-from ..estimation.censoring import uncensored
-from ..law import Law
-from ..likelihood.steps import GOLDEN
-from ..series import Series
+from ..model.law import Law
+from ..observation.censoring import uncensored
+from ..observation.series import Series
+from ..transition.steps import GOLDEN
 from .ranks import predictive_ranks
 
 _STRETCHES, _STRETCH_ROWS = 20, 1000  # a longer series is checked on this many stretches

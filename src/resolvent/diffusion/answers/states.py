@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaincinv
 
-from ...core.bands import band_from_draws
 from ...core.types import BoolArray, FloatArray
-from ..estimation.censoring import uncensored
-from ..estimation.unseen_error import widen_log_time
-from ..numerics.integrals import log_masses, log_sum
-from ..series import Series
+from ...regression.bands import band_from_draws
+from ..estimators.unseen_error import widen_log_time
+from ..observation.censoring import uncensored
+from ..observation.series import Series
+from ..transition.integrals import log_masses, log_sum
 from .quantities import Answers
 from .stays import Stays
 from .uncertainty import band, exponential

@@ -7,8 +7,8 @@ from numpy.polynomial import chebyshev
 from scipy.linalg import eigvalsh
 
 from ...core.types import FloatArray, IntArray
-from ..law import Law
-from ..series import Series
+from ..model.law import Law
+from ..observation.series import Series
 
 _OVERSHOOT = 0.5826  # typical steps by which sampling moves a level (Broadie, Glasserman and Kou)
 _GAP = 10  # usual steps; a longer interval may hide a whole stay

@@ -11,8 +11,8 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
-from ..law import Law
-from ..series import Series
+from ..model.law import Law
+from ..observation.series import Series
 from .quantities import Answers
 
 _ENDS, _QUARTILES = (0.002, 0.998), (0.25, 0.75)  # of the data; the trends run between them

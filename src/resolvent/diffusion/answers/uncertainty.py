@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bands import band_from_draws, gaussian_band
 from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
-from ..estimation.unseen_error import widen_log_time
-from ..law import Law
-from ..numerics.integrals import LARGEST_LOG
-from ..series import Series
+from ...regression.bands import band_from_draws, gaussian_band
+from ..estimators.unseen_error import widen_log_time
+from ..model.law import Law
+from ..observation.series import Series
+from ..transition.integrals import LARGEST_LOG
 
 # From parameter vectors (count, P) to values (count, points), on a scale where errors are even.
 Quantity = Callable[[FloatArray], FloatArray]

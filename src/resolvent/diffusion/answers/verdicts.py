@@ -10,14 +10,14 @@ import pandas as pd
 
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import listed, number
-from ..estimation.censoring import uncensored
+from ..observation.censoring import uncensored
 from .cycle import Cycle
 from .equilibria import REACHED
 from .stays import counted_gap
 from .wells import LIKELY
 
 if TYPE_CHECKING:
-    from ..fit import DiffusionFit
+    from .methods import DiffusionAnswers
 
 CANNOT_TELL = "cannot tell"
 _NAMES = {1: "one state", 2: "bistable", 3: "tristable"}
@@ -49,7 +49,7 @@ class Verdict:
 
 
 def judge(
-    fit: DiffusionFit,
+    fit: DiffusionAnswers,
     centres: FloatArray,
     exits: IntArray,
     probability: float,
@@ -86,7 +86,7 @@ def judge(
 
 
 def _obstacle(
-    fit: DiffusionFit, places: str, exits: IntArray, cycle: Cycle, drifting: str | None
+    fit: DiffusionAnswers, places: str, exits: IntArray, cycle: Cycle, drifting: str | None
 ) -> str | None:
     """Why the fitted law says nothing about the number of states, or None if it does."""
     law, series = fit.law, fit.series
@@ -112,7 +112,7 @@ def _obstacle(
 
 
 def _hiding_place(
-    fit: DiffusionFit, centre: str, probability: float, cycle: Cycle, limits: BoolArray
+    fit: DiffusionAnswers, centre: str, probability: float, cycle: Cycle, limits: BoolArray
 ) -> str | None:
     """Where a second state could be that the fitted law would not show, or None."""
     series = fit.series
@@ -130,7 +130,7 @@ def _hiding_place(
     return None
 
 
-def unsettled(fit: DiffusionFit, centres: FloatArray) -> str | None:
+def unsettled(fit: DiffusionAnswers, centres: FloatArray) -> str | None:
     """Why the record does not show where the series settles, or None if it does."""
     series, walls = fit.series, fit.law.walls
     if len(centres) > 1 or all(walls) or not fit.law.resolved:
@@ -153,7 +153,7 @@ def unsettled(fit: DiffusionFit, centres: FloatArray) -> str | None:
     return None
 
 
-def located_zeros(fit: DiffusionFit, level: float) -> pd.DataFrame:
+def located_zeros(fit: DiffusionAnswers, level: float) -> pd.DataFrame:
     """The zeros of the drift, less those that are unlikely or could lie almost anywhere."""
     zeros, (lowest, highest) = fit.equilibria(level=level), fit.series.quantiles(REACHED)
     narrow = zeros["upper"] - zeros["lower"] < (highest - lowest) / 2
@@ -161,7 +161,7 @@ def located_zeros(fit: DiffusionFit, level: float) -> pd.DataFrame:
     return located
 
 
-def place(state: float, fit: DiffusionFit) -> str:
+def place(state: float, fit: DiffusionAnswers) -> str:
     """A state, with more digits if the range is narrow for its distance from zero."""
     offset = abs(state) / (fit.domain[1] - fit.domain[0])
     return number(state, 3 + int(np.log10(max(3 * offset, 1))))

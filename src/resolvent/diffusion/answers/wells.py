@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...core.types import BoolArray, FloatArray, IntArray
-from ..series import Series
+from ..observation.series import Series
 from .quantities import Answers
 from .stays import count_stays, counted_gap
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.estimate import Estimate
 from ...core.types import FloatArray, IntArray
-from .. import local
-from ..local import ComplexArray
-from ..models.linear import FEWEST_FREQUENCIES, enough_frequencies, fourier_blocks
+from ..model import local
+from ..model.linear import FEWEST_FREQUENCIES, enough_frequencies, fourier_blocks
+from ..model.local import ComplexArray
 from .laws import Law, Question, along_curve
 from .uncertainty import SignedBand, covariance_sizes
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...core.bands import largest_deviation, pointwise_multiplier
 from ...core.continuation import cadence_of, forecast_axis
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.limits import check_limit
 from ...core.types import FloatArray
-from .. import local, recursion
+from ...regression.bands import largest_deviation, pointwise_multiplier
+from ..model import local, recursion
 from .laws import Law, Question, whole_rows
 from .resampling import unit_shocks
 from .responses import SHORT_HORIZON, check_horizon

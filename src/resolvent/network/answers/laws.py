@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ...core.bands import pointwise_multiplier
 from ...core.errors import DataError
 from ...core.limits import check_limit
 from ...core.options import check_level
 from ...core.progress import progress
 from ...core.types import BoolArray, FloatArray
 from ...core.words import listed
-from .. import local
-from ..path import Local, Path
-from ..times import Times
+from ...regression.bands import pointwise_multiplier
+from ..estimators.path import Local, Path
+from ..estimators.times import Times
+from ..model import local
 from .uncertainty import Band
 
 SomeBand = TypeVar("SomeBand", bound=Band)

@@ -8,17 +8,18 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ...core.estimate import Estimate
-from ...core.threads import one_blas_thread
+from ...core.threads import methods_on_one_thread
 from ...core.types import FloatArray, IntArray, Seed
-from ..operators.covariance import pair
-from ..parameters import as_lags
-from ..path import Path
-from ..times import Times
+from ..estimators.path import Path
+from ..estimators.times import Times
+from ..model.operators.covariance import pair
+from ..model.parameters import as_lags
 from . import covariances, forecast, parameters, resampling, responses, spectral
 from .laws import Question, position
 from .responses import Connectedness
 
 
+@methods_on_one_thread
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Answers:
     """Each answer is that of the VAR frozen at the time asked about.
@@ -60,7 +61,6 @@ class Answers:
         """The covariance of ``e[t]``, as (time, p, p)."""
         return parameters.noise(self._ask(at, level, simultaneous))
 
-    @one_blas_thread()
     def autocovariance(
         self,
         at: Any = None,
@@ -72,7 +72,6 @@ class Answers:
         """``Cov(X[t+lag], X[t])``, as (time, lag, p, p)."""
         return covariances.autocovariance(self._ask(at, level, simultaneous), self._lags(lags))
 
-    @one_blas_thread()
     def inverse_autocovariance(
         self,
         at: Any = None,
@@ -89,7 +88,6 @@ class Answers:
             self._ask(at, level, simultaneous), self._lags(lags)
         )
 
-    @one_blas_thread()
     def partial_covariance(
         self,
         a: Hashable,
@@ -106,7 +104,6 @@ class Answers:
         series = pair(position(self.path, a), second, len(question.names))
         return covariances.partial_covariance(question, series, self._lags(lags))
 
-    @one_blas_thread()
     def spectrum(
         self,
         at: Any = None,
@@ -123,7 +120,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.spectrum(question, self._frequencies(frequencies))
 
-    @one_blas_thread()
     def power(
         self,
         at: Any = None,
@@ -136,7 +132,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.power(question, self._frequencies(frequencies))
 
-    @one_blas_thread()
     def coherence(
         self,
         at: Any = None,
@@ -149,7 +144,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.coherence(question, self._frequencies(frequencies))
 
-    @one_blas_thread()
     def partial_coherence(
         self,
         at: Any = None,
@@ -171,7 +165,6 @@ class Answers:
         ]
         return spectral.partial_coherence(question, self._frequencies(frequencies), kept)
 
-    @one_blas_thread()
     def partial_phase(
         self,
         at: Any = None,
@@ -188,7 +181,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.partial_phase(question, self._frequencies(frequencies))
 
-    @one_blas_thread()
     def partial_directed_coherence(
         self,
         at: Any = None,
@@ -205,7 +197,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.partial_directed_coherence(question, self._frequencies(frequencies))
 
-    @one_blas_thread()
     def impulse_response(
         self,
         horizon: int = 10,
@@ -226,7 +217,6 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return responses.impulse_response(question, horizon, shock, order)
 
-    @one_blas_thread()
     def connectedness(
         self,
         horizon: int = 10,
@@ -245,7 +235,6 @@ class Answers:
         baseline = None if since is None else self._times([since])
         return responses.connectedness(self._ask(at, level, simultaneous), horizon, baseline)
 
-    @one_blas_thread()
     def forecast(
         self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
@@ -259,7 +248,6 @@ class Answers:
         question = Question(path=self.path, times=last, level=level, simultaneous=simultaneous)
         return forecast.forecast(question, steps)
 
-    @one_blas_thread()
     def resample(self, count: int, *, rng: Seed = None) -> FloatArray:
         """New records (count, rows, p), by the local autoregressive-sieve bootstrap.
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bands import largest_deviation, pointwise_multiplier
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
+from ...regression.bands import largest_deviation, pointwise_multiplier
 from .laws import Question
 from .uncertainty import around
 

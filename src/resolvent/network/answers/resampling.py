@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import band_from_draws, covariance_factor
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.limits import MAX_RESAMPLES, MAX_VALUES, check_limit
 from ...core.options import check_count, check_level
 from ...core.progress import progress
 from ...core.types import FloatArray, IntArray, Seed
-from .. import local, recursion
-from ..path import Local, Path
+from ...regression.bands import band_from_draws, covariance_factor
+from ..estimators.path import Local, Path
+from ..model import local, recursion
 from .laws import damping, root_ceiling, standardised, whole_rows
 
 GRID = np.linspace(0, 1, 41)  # roots and the noise move smoothly, so these times are enough

@@ -11,10 +11,10 @@ from ...core.estimate import Estimate
 from ...core.options import check_choice, check_count
 from ...core.types import FloatArray
 from ...core.words import printable
-from .. import local
-from ..parameters import check_steps
-from ..path import Path
-from ..times import Times
+from ..estimators.path import Path
+from ..estimators.times import Times
+from ..model import local
+from ..model.parameters import check_steps
 from .laws import Law, Question, along_curve, damping, position, root_ceiling, standardised
 from .uncertainty import Band, ShareBand, SignedBand
 

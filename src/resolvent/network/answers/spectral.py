@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from ...core.errors import DataError
 from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
-from .. import local
-from ..parameters import as_frequencies
-from ..recursion import chunks
+from ..model import local
+from ..model.parameters import as_frequencies
+from ..model.recursion import chunks
 from .laws import Question, along_curve
 from .uncertainty import PhaseBand, ShareBand, SignedBand, covariance_sizes
 

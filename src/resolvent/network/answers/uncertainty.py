@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import largest_deviation, pointwise_multiplier
 from ...core.estimate import Estimate
 from ...core.types import BoolArray, FloatArray
-from ..local import diagonal
+from ...regression.bands import largest_deviation, pointwise_multiplier
+from ..model.local import diagonal
 
 Parts = dict[str, FloatArray]
 

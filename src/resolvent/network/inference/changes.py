@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from ..estimation.basis import make_bins
-from ..estimation.directions import level_directions
-from ..estimation.expansion import Expansion
-from ..recursion import chunks
+from ..estimators.basis import make_bins
+from ..estimators.directions import level_directions
+from ..estimators.expansion import Expansion
+from ..model.recursion import chunks
 from .scan import Scan, Sums
 from .sizing import size_up
 

@@ -11,18 +11,18 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.types import FloatArray
-from ..estimation.basis import combine, time_basis
-from ..estimation.design import as_links
-from ..estimation.directions import level_directions
-from ..estimation.expansion import Expansion
-from ..local import (
+from ..estimators.basis import combine, time_basis
+from ..estimators.design import as_links
+from ..estimators.directions import level_directions
+from ..estimators.expansion import Expansion
+from ..model.local import (
     diagonal,
     inverse_autocovariance,
     lag_polynomial,
     side_by_side,
     two_sided_fourier,
 )
-from ..recursion import chunks
+from ..model.recursion import chunks
 from .pvalues import (
     GRID,
     LEAST_SANDWICH,

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ...core.types import FloatArray, IntArray
-from ..estimation.basis import FEW_TERMS, combine, expand, rank_times, time_basis
-from ..estimation.design import as_links
-from ..estimation.directions import directions, inverse_factor, level_directions, solve_gram
-from ..estimation.expansion import Expansion
-from ..estimation.kernel import epanechnikov, window
-from ..local import companion
+from ..estimators.basis import FEW_TERMS, combine, expand, rank_times, time_basis
+from ..estimators.design import as_links
+from ..estimators.directions import directions, inverse_factor, level_directions, solve_gram
+from ..estimators.expansion import Expansion
+from ..estimators.kernel import epanechnikov, window
+from ..model.local import companion
 from .pvalues import GRID, LEAST_SANDWICH, PairTests, across_subjects, from_terms, simes, strongest
 
 _WINDOW_ROWS_A_REGRESSOR = 6

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri, stdtr
 
 from ...core.types import FloatArray
-from ..estimation.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
+from ..estimators.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
 
 # The times over which a link's size is averaged.
 GRID = (np.arange(24) + 0.5) / 24

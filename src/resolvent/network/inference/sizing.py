@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.bands import pointwise_multiplier
 from ...core.types import FloatArray, IntArray
+from ...regression.bands import pointwise_multiplier
 from .scan import Sums
 
 # Choosing a date to suit the data adds about this much to a squared score.

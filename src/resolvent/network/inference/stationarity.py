@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.types import FloatArray
-from ..estimation.basis import make_bins
-from ..estimation.expansion import Expansion
+from ..estimators.basis import make_bins
+from ..estimators.expansion import Expansion
 from .pvalues import BatchTerms, batch_terms, term_pvalues
 
 # Volatility clusters, so the batches whose spread gives the error must be few and long.

@@ -8,19 +8,18 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from ...core.bands import normal_interval
 from ...core.estimate import Estimate
 from ...core.hypothesis import HypothesisTest
 from ...core.options import check_level
-from ...core.threads import one_blas_thread
 from ...core.types import BoolArray, FloatArray
+from ...regression.bands import normal_interval
 from ...stats.multiple_testing import adjust_pvalues
-from ..estimation.curves import Curves
-from ..estimation.design import Normalised, as_links
-from ..estimation.expansion import Expansion
-from ..estimation.group import Group
-from ..estimation.methods import Options, fit_designs, method_for
-from ..path import Path
+from ..estimators.curves import Curves
+from ..estimators.design import Normalised, as_links
+from ..estimators.expansion import Expansion
+from ..estimators.group import Group
+from ..estimators.methods import Options, fit_designs, method_for
+from ..estimators.path import Path
 from .changes import Changes
 from .conditional import conditional_tests
 from .granger import (
@@ -63,7 +62,6 @@ class LinkTests:
         return self._pilots(self._path.normalised, self._path.curves)
 
     @cached_property
-    @one_blas_thread()
     def _directed(self) -> PairTests:
         """A link that was there, or stood elsewhere, for a short time shows only in the scan."""
         tests = link_tests(self._fits[0]) if len(self._fits) == 1 else group_link_tests(self._fits)
@@ -75,7 +73,6 @@ class LinkTests:
         )
 
     @cached_property
-    @one_blas_thread()
     def _conditional(self) -> PairTests:
         return conditional_tests(self._fits)
 
@@ -101,7 +98,6 @@ class LinkTests:
         """For each ordered pair, the test that the source never helps to predict the target."""
         return self._test_table(self._others, self._directed.absent)
 
-    @one_blas_thread()
     def granger_at(self, u: FloatArray, labels: Sequence[Any] | pd.Index) -> pd.DataFrame:
         """The same at each of the times u. The q-values are for one time at a time."""
         tables = [self._test_table(self._others, self._local_pvalues(time)) for time in u]
@@ -133,7 +129,6 @@ class LinkTests:
         """For each ordered pair, a series with itself included, the test that it does not vary."""
         return self._test_table(np.ones_like(self._others), self._directed.constant)
 
-    @one_blas_thread()
     def stationarity(self, noise: bool = True) -> HypothesisTest:
         """The test that no intercept or link varies, nor with `noise` the noise's covariance."""
         parts = [self._directed.constant, level_pvalues(self._fits)]
@@ -162,7 +157,6 @@ class LinkTests:
         varying = adjust_pvalues(table["kind"]) <= fdr
         return pd.DataFrame(table | {"kind": np.where(varying, "varying", "constant")})
 
-    @one_blas_thread()
     def changes(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
         """The links and same-time correlations that changed, the surest first."""
         key = check_level(fdr, "fdr"), check_level(level)

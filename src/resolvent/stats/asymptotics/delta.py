@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
-from ...core.bands import covariance_factor, pointwise_multiplier
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
+from ...regression.bands import covariance_factor, pointwise_multiplier
 from ..arguments import finite
 from ..scaling import standardised
 from .derivatives import differences

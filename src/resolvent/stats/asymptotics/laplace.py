@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import normal_interval
 from ...core.errors import ConvergenceError, DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
+from ...regression.bands import normal_interval
 from ..arguments import finite
 from .derivatives import BEND, Function, differences, natural_steps, refined_differences
 

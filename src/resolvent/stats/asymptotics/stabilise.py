@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import pointwise_multiplier
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_choice, check_positive
+from ...regression.bands import pointwise_multiplier
 from ..arguments import finite
 
 Curve = Callable[[Any], Any]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from ...core.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.hypothesis import HypothesisTest
 from ...core.options import check_level
 from ...core.record import as_record
 from ...core.types import FloatArray
+from ...regression.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
 from ..dependence import LEAST_ROWS, autocorrelations
 from ..resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
 from ..resampling.samples import Order, Samples, one_sample, separate_samples

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.bands import covariance_factor
 from ...core.types import FloatArray
+from ...regression.bands import covariance_factor
 from .evidence import Candidate
 from .products import blocks
 from .slow_noise import slow_scores

@@ -7,8 +7,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from ...core.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ...core.types import FloatArray
+from ...regression.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from ..autoregression import ROWS_A_LAG, Autoregression, match_autocorrelations
 from .features import MOST_FEATURES, Kernel, KernelFeatures, spread_centres
 from .products import Products, exact_products, quick_products

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from ...core.bands import pointwise_multiplier, simultaneous_multiplier
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_choice, check_positive
 from ...core.table import as_floats, as_frame
 from ...core.threads import one_blas_thread
 from ...core.types import FloatArray
+from ...regression.bands import pointwise_multiplier, simultaneous_multiplier
 from ..arguments import finite
 from ..regression_data import regression_data
 from ..scaling import spread

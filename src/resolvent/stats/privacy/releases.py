@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.bands import normal_interval, pointwise_multiplier
 from ...core.estimate import Estimate
 from ...core.options import check_level
+from ...regression.bands import normal_interval, pointwise_multiplier
 from ..arguments import finite, one_column, rising_pair
 from .calibration import gaussian_scale, laplace_scale
 from .noise import add_gaussian, add_laplace

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from ...core.bands import pointwise_multiplier
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.options import check_positive
 from ...core.types import BoolArray
+from ...regression.bands import pointwise_multiplier
 from ..arguments import one_column
 from .noise import flip_bits
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from ...core.bands import largest_deviation
 from ...core.types import FloatArray
+from ...regression.bands import largest_deviation
 from ..scaling import spread, standardised
 from .diagnosis import variance_shares
 from .samples import Tables

@@ -1,1 +1,0 @@
-"""The predictors of the next curve, and the choice of their settings."""

@@ -1,0 +1,1 @@
+"""A known law of curves."""

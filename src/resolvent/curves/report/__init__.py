@@ -1,0 +1,1 @@
+"""A fit and a backtest in words and pictures."""

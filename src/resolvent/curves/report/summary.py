@@ -1,0 +1,279 @@
+"""A fit and a backtest in words and in tables."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.estimate import Estimate
+from ...core.fit import format_call
+from ...core.summary import Summary
+from ...core.words import counted, interval, label, listed, number, percent, pvalue
+from ..answers.forecasts import covariate_name, curve_name, outlook_of
+from ..data.clock import DAY
+from ..data.settings import Settings, check_settings
+from ..data.table import Table
+from ..estimators.forecaster import Forecaster
+from ..estimators.screening import LEAST_STUCK
+from ..estimators.terms import CYCLE, SEASON, TREND
+from .cautions import about_coverage, about_outlook
+
+if TYPE_CHECKING:
+    from ..answers.hindsight import BacktestAnswers
+    from ..answers.methods import CurveAnswers
+
+_MOST_POINTS_SHOWN = 12
+_SHRUNK = 0.25  # a term left with less than this share of its freedom is not worth a mention
+_METHODS = {
+    "auto": "Ridge regression",
+    "tikhonov": "Tikhonov's inverse",
+    "wavelet": "Tikhonov's inverse of denoised curves",
+    "cutoff": "A spectral cut-off",
+    "kernel": "A kernel average of similar curves",
+}
+
+
+def headline_step(table: Table, steps: int) -> int:
+    """Of `steps` curves ahead, the first that is wholly to come, or else the only one."""
+    return int(bool(table.seen.size) and steps > 1)
+
+
+def summarise_fit(fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float) -> Summary:
+    """The summary of `CurveFit`."""
+    steps, tables, cautions = fit.steps, {}, []
+    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
+    if steps:
+        forecast, times = fit.forecast(steps, level=level), fit.peak_time(steps)
+        peak, total = fit.peak(steps, level=level), fit.total(steps, level=level)
+        first = headline_step(table, steps)
+        findings = [_outlook(table, peak, total, times, one) for one in (first, 1 - first)[:steps]]
+        findings.append(f"Each range holds with probability {percent(level)}.")
+        if steps > 2:
+            tables["Each curve ahead"] = pd.DataFrame(
+                {"curve": peak.axes["curve"], "peak": _ranges(peak), "total": _ranges(total)}
+            )
+        tables |= _some_points(table, forecast, first)
+        cautions = about_outlook(outlook_of(forecaster, table, steps, None, None))
+        if forecast.lower.min() < 0 <= np.fmin.reduce(table.values, axis=None):
+            notes.append("No value so far is below 0. If none can be, give 0 as the lower bound.")
+    else:
+        findings = [_what_is_lacking(forecaster, table)]
+    findings += _what_was_ignored(fit.ignored())
+    heading = f"Forecast of {_subject(table)}"
+    return Summary(heading, findings, tables, notes, checks=fit.checks(), cautions=cautions)
+
+
+def fit_overview(fit: CurveAnswers, table: Table, level: float) -> pd.DataFrame:
+    """The overview of `CurveFit`, with no figures if the covariates ahead are not known."""
+    step = headline_step(table, fit.steps)
+    row = {"curve": table.extended(table.stop + 2).names([table.stop + step])[0]}
+    for name, answer in (("peak", fit.peak), ("total", fit.total)):
+        found = answer(step + 1, level=level)[step] if fit.steps else None
+        for column, part in (
+            (name, "value"),
+            (f"{name}_lower", "lower"),
+            (f"{name}_upper", "upper"),
+        ):
+            row[column] = getattr(found, part, np.nan)
+    when = _likeliest(table, fit.peak_time(step + 1), step) if fit.steps else (None, np.nan)
+    row["peak_time"], row["its_probability"] = when
+    return pd.DataFrame([row])
+
+
+def fit_results(
+    fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float
+) -> dict[str, Any]:
+    """The results of `CurveFit`."""
+    results: dict[str, Any] = dict.fromkeys(
+        ("forecast", "whole_curve", "peak", "peak_time", "total")
+    )
+    if steps := fit.steps:
+        results = {
+            "forecast": fit.forecast(steps, level=level),
+            "whole_curve": fit.forecast(steps, level=level, simultaneous=True),
+            "peak": fit.peak(steps, level=level),
+            "peak_time": fit.peak_time(steps),
+            "total": fit.total(steps, level=level),
+        }
+    return results | {
+        "curves": int(np.count_nonzero(table.present)),
+        "points": len(table.grid),
+        "seen": len(table.seen),
+        "method": forecaster.settings.method,
+        "lags": list(fit.lags),
+        "components": fit.components,
+        "terms": _terms(forecaster, table),
+        "ignored": fit.ignored(),
+        "checks": fit.checks(),
+    }
+
+
+def fit_frame(fit: CurveAnswers, level: float) -> pd.DataFrame:
+    """The table of `CurveFit`."""
+    steps = max(fit.steps, 1)
+    whole = fit.forecast(steps, level=level, simultaneous=True).to_frame()
+    ends = {f"whole_{end}": whole[end].to_numpy() for end in ("lower", "upper")}
+    return fit.forecast(steps, level=level).to_frame().assign(**ends).reset_index()
+
+
+def summarise_backtest(test: BacktestAnswers, table: Table, level: float) -> Summary:
+    """The summary of `Backtest`."""
+    scores, baselines, noun = test.scores(level=level), test.comparison(), table.clock.noun
+    best = min(baselines.to_dict("records"), key=lambda row: row["rmse"])
+    change = test.rmse / best["rmse"] - 1 if best["rmse"] else 0.0
+    peaks = scores.iloc[-1]
+    points, whole, peak = (f"{share:.1%}" for share in scores["coverage"])
+    findings = [
+        f"The RMSE is {number(test.rmse)}: {abs(change):.0%} {'above' if change > 0 else 'below'} "
+        f"that of the best naive forecast ({best['baseline']}, {number(best['rmse'])}), "
+        f"a gap that {'is too large to' if best['pvalue'] < 0.05 else 'could'} be chance "
+        f"({pvalue(best['pvalue'])}).",
+        f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
+        f"and {peak} of the peaks.",
+        f"The peak's RMSE is {number(peaks['rmse'])}, against {number(peaks['naive_rmse'])} for "
+        "the best naive forecast.",
+        *_what_was_ignored(test.ignored()),
+    ]
+    by_point = test.by_point(level=level)
+    tables = {
+        "Scores": scores,
+        "Naive forecasts": baselines,
+        "By point": by_point[:: -(-len(by_point) // _MOST_POINTS_SHOWN)],
+    }
+    when = f"at the end of the {noun}" if test.issued is None else f"at {test.issued} of the {noun}"
+    before = {0: "itself", 1: "before"}.get(test.steps, f"{test.steps} before")
+    notes = [
+        _what_was_read(table),
+        f"Each forecast was made {when} {before}, from what was known then.",
+        *[f"It was given the recorded {listed(table.covariates)}."] * bool(table.covariates),
+    ]
+    heading = f"Backtest of {_subject(table)}: the last {counted(len(test.actual), noun)}"
+    cautions = about_coverage(scores, len(test.actual), level)
+    return Summary(heading, findings, tables, notes, cautions=cautions)
+
+
+def python_call(function: str, settings: Settings, table: Table, **given: Any) -> str:
+    """The call with the options that differ from the defaults."""
+    usual = asdict(check_settings(method=settings.method)) | {"method": "auto"}
+    options = {name: one for name, one in asdict(settings).items() if one != usual[name]}
+    if "bounds" in options:
+        options["bounds"] = tuple(end if np.isfinite(end) else None for end in settings.bounds)
+    clock, period = table.clock, None
+    if clock.cuts:
+        midnight = clock.kind == "date" and clock.days(table.ordinals[:1])[0] % 1 < clock.step / DAY
+        if clock.ends_intervals:
+            midnight, options["stamps"] = True, "end"
+        spans = {"year": "1Y", **({"day": "1D", "week": "1W"} if midnight else {})}
+        period = spans.get(clock.noun, clock.size)
+    exog = list(table.covariates) or None
+    return format_call(function, period=period, **given, exog=exog, **options)
+
+
+def _subject(table: Table) -> str:
+    return "the curves" if table.name == "value" else table.name
+
+
+def _outlook(table: Table, peak: Estimate, total: Estimate, times: pd.DataFrame, step: int) -> str:
+    name = label(peak.axes["curve"][step])
+    name = f"Curve {name}" if table.clock.kind == "row" else name
+    name += ", which has begun" * bool(table.seen.size and not step)
+    point, _ = _likeliest(table, times, step)
+    where = label(point) if table.grid.labels.dtype.kind not in "iuf" else f"point {label(point)}"
+    when = f", most likely near {where}" * (point is not None)
+    return (
+        f"{name}: the peak will be {_ranges(peak)[step]}{when}, and the total "
+        f"{_ranges(total)[step]}."
+    )
+
+
+def _likeliest(table: Table, times: pd.DataFrame, step: int) -> tuple[Any, float]:
+    """The point at which a curve most likely peaks, or None if it will be level; and its chance."""
+    chances = times["probability"].to_numpy().reshape(-1, len(table.grid))[step]
+    return table.grid.labels[chances.argmax()] if chances.any() else None, chances.max()
+
+
+def _what_is_lacking(forecaster: Forecaster, table: Table) -> str:
+    table, row = table.extended(table.stop + 1), np.array([table.stop])
+    lacking = []
+    for covariate in forecaster.design.covariates:
+        if not covariate.is_known(table, row)[0]:
+            unknown = np.isnan(covariate.trusted(table, row)[0])
+            since = "" if unknown.all() else f" from {label(table.grid.labels[unknown.argmax()])}"
+            lacking.append(covariate_name(covariate.name) + since)
+    return (
+        f"No forecast yet: {curve_name(table, table.stop)} needs the future values of "
+        f"{listed(lacking)}. Give them as exog, or as rows at the end of the data with no value."
+    )
+
+
+def _ranges(estimate: Estimate) -> list[str]:
+    return list(map(interval, estimate.value, estimate.lower, estimate.upper))
+
+
+def _some_points(table: Table, forecast: Estimate, step: int) -> dict[str, pd.DataFrame]:
+    """A dozen evenly spaced points that are still to come, the highest among them."""
+    frame = forecast[step].to_frame().drop(columns="se").reset_index()
+    frame = frame[0 if step else len(table.seen) :]
+    stride = -(-len(frame) // _MOST_POINTS_SHOWN)
+    caption = f"Forecast for {label(forecast.axes['curve'][step])}"
+    return {caption: frame[frame["value"].to_numpy().argmax() % stride :: stride]}
+
+
+def _what_was_ignored(ignored: pd.DataFrame) -> list[str]:
+    if ignored.empty:
+        return []
+    series, curve, point, value = (ignored[name].iloc[0] for name in ignored)
+    stuck = ignored.groupby(["series", "curve", "value"]).size().min() >= LEAST_STUCK
+    reason = "stuck at one number" if stuck else "too wild to be real"
+    return [
+        f"Taken as missing: {counted(len(ignored), 'value')} {reason}, "
+        f"{'such as ' * (len(ignored) > 1)}{series} {value:g} at point {label(point)} of curve "
+        f"{label(curve)}."
+    ]
+
+
+def _what_was_read(table: Table) -> str:
+    rows, noun, width = np.flatnonzero(table.present), table.clock.noun, len(table.grid)
+    text = f"Read {counted(len(rows), noun)} of {width:,} points"
+    if table.clock.kind != "row":
+        text += f", from {curve_name(table, rows[0])} to {curve_name(table, rows[-1])}"
+    missing, rebuilt = table.stop - rows[0] - len(rows), int(np.sum(width - table.counts[rows]))
+    flaws = [
+        *[f"{counted(missing, f'missing {noun}')}, which no lag crosses"] * bool(missing),
+        *[f"{counted(rebuilt, 'missing point')} rebuilt"] * bool(rebuilt),
+    ]
+    text += f", with {' and '.join(flaws)}." if flaws else "."
+    if table.clock.size > width:
+        text += f" Times at which few {noun}s have a row are left out."
+    if table.starts_late:
+        text += f" The first {noun} starts late, and is left out."
+    if table.clock.ends_intervals:
+        text += " Each time ends its interval, so midnight belongs to the day before."
+    if table.seen.size:
+        text += f" The next is unfinished, with {counted(len(table.seen), 'point')} seen."
+    return text
+
+
+def _what_was_fitted(fit: CurveAnswers, forecaster: Forecaster, table: Table) -> str:
+    terms = _terms(forecaster, table)
+    text = (
+        f"{_METHODS[forecaster.settings.method]} at {'lags' if len(fit.lags) > 1 else 'lag'} "
+        f"{listed(fit.lags)}, with {counted(fit.components, 'component')} of the latest "
+        f"{table.clock.noun}."
+    )
+    return f"{text} It also uses {listed(terms)}." if terms else text
+
+
+def _terms(forecaster: Forecaster, table: Table) -> list[str]:
+    """The calendar terms that were not shrunk away, and the covariates."""
+    tuned = forecaster.tuned
+    cycle = "weekdays" if table.clock.days_apart == 1 else f"a cycle of {tuned.design.cycle}"
+    names = {CYCLE: cycle, SEASON: "the season", TREND: "a trend"}
+    shares = np.bincount(tuned.groups, tuned.solution.freedom) / np.bincount(tuned.groups)
+    kept = [term for term, share in zip(tuned.design.terms, shares, strict=True) if share > _SHRUNK]
+    return [name for term, name in names.items() if term in kept] + [
+        covariate_name(name) for name in table.covariates
+    ]

@@ -1,0 +1,171 @@
+"""The free fit: splines for the drift and for log σ, with automatic smoothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ...core.types import FloatArray
+from ...regression.scoring import solve
+from ..observation.forms import Design, LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
+from ..observation.pilot import Pilot
+from ..transition.generator import Function
+from ..transition.splines import SplineBasis
+from .priors import Shape, Smoother, smooth_shapes
+from .problem import Problem, Solution
+
+# Each is the order of the derivative that is penalised, its taper and its log odds. The first one
+# steers the search. The odds undo part of the price that a cubic pays for its vague prior: at even
+# odds, a gently bent drift passes for a straight one, with a band too narrow to hold it.
+_DRIFT_SHAPES = ((3, 2, 0), (1, 1, 0), (2, -1, -2.5), (4, 4, 1.5))
+_SIGMA_SHAPES = ((2, 1, 0), (1, 1, 0), (3, 1, 0))
+_DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
+_DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
+_CELLS = 512  # in which both are measured
+_POWER = 0.5  # the prior spread of the power with which σ vanishes at a zero
+_LOG_SPACING = 0.4  # of knots near a zero, which then hold its logarithm to four digits
+_DRIFT_REACH, _SIGMA_REACH = 1.5, 0.5  # in one iteration: of a step's spread, and of log σ
+_TOLERANCE = 1.0  # standard errors; the last step is taken, and leaves a fraction of this
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Splines:
+    """The free form, with the priors of each block of its parameters."""
+
+    form: LinearForm
+    drift_basis: SplineBasis
+    drift_unit: float  # the drift when all its parameters are 1
+    sigma_basis: SplineBasis | None  # one that can hold any log σ of the form
+    drift_shapes: list[Shape]
+    sigma_shapes: list[Shape]
+
+    @property
+    def blocks(self) -> tuple[slice, slice]:
+        """Where the parameters of the drift, and of log σ, are."""
+        cut = self.drift_basis.size if self.drift_shapes else 0
+        return slice(0, cut), slice(cut, cut + sum(len(s.columns) for s in self.sigma_shapes[:1]))
+
+
+def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Splines:
+    """Splines for whichever of the drift and σ is not known."""
+    pilot, count = problem.pilot, problem.steps.weight.sum()
+    knots = int(np.clip(4 + 2.4 * count**0.25, 10, 40))
+    place_knots = _knot_placer(problem)
+    basis = SplineBasis(place_knots(knots))
+    sigma = problem.known_sigma or pilot.sigma
+    level = np.exp(np.average(np.log(sigma(pilot.x)), weights=pilot.count))
+    pull = np.sqrt(np.average(pilot.drift(pilot.x) ** 2, weights=pilot.count))
+    size = np.hypot(_DRIFT_SIZE * level**2, 2 * pull)
+    form = LinearForm(
+        drift_terms=no_drift_terms if known_drift else lambda x: size * basis.design(x).T,
+        sigma_terms=no_sigma_terms,
+        known_drift=known_drift or np.zeros_like,
+        known_sigma=sigma,
+    )
+    drift_shapes = [] if known_drift else smooth_shapes(basis, _DRIFT_SHAPES)
+    if problem.known_sigma:
+        return Splines(
+            form=form,
+            drift_basis=basis,
+            drift_unit=size,
+            sigma_basis=None,
+            drift_shapes=drift_shapes,
+            sigma_shapes=[],
+        )
+    sigma_basis, zeros = SplineBasis(place_knots(knots // 2)), problem.extent.zeros
+    form = replace(
+        form,
+        sigma_terms=_sigma_terms(sigma_basis, zeros, pilot),
+        known_sigma=float(level),
+        paced=not known_drift,
+    )
+    return Splines(
+        form=form,
+        drift_basis=basis,
+        drift_unit=size,
+        sigma_basis=_finer_near(zeros, sigma_basis),
+        drift_shapes=drift_shapes,
+        sigma_shapes=[
+            _about_level(shape, len(zeros)) for shape in smooth_shapes(sigma_basis, _SIGMA_SHAPES)
+        ],
+    )
+
+
+def _sigma_terms(basis: SplineBasis, zeros: tuple[float, ...], pilot: Pilot) -> Design:
+    """A constant, the other splines, and for each zero the log of the distance to it.
+
+    All but the constant are centred on the data.
+    """
+
+    def uncentred(x: FloatArray) -> FloatArray:
+        terms = basis.design_and_slope(x).swapaxes(1, 2)
+        if not zeros:
+            return terms
+        distances = x - np.array(zeros)[:, None]
+        return np.hstack([terms, _POWER * np.stack([np.log(np.abs(distances)), 1 / distances])])
+
+    means = uncentred(np.clip(pilot.x, *basis.knots[[0, -1]]))[0] @ pilot.count / pilot.count.sum()
+
+    def terms(x: FloatArray) -> FloatArray:
+        found = uncentred(x)
+        found[0] -= means[:, None]
+        found[0, 0], found[1, 0] = 1, 0
+        return found
+
+    return terms
+
+
+def _finer_near(zeros: tuple[float, ...], basis: SplineBasis) -> SplineBasis:
+    """`basis`, with knots added at ever shorter distances from each zero, to hold a logarithm."""
+    for zero in zeros:
+        knots = basis.knots[:: 1 if zero < basis.knots[0] else -1]
+        distances = np.log(np.abs(knots - zero))
+        pieces = np.cumsum(np.append(0, np.ceil(np.diff(distances) / _LOG_SPACING)))
+        spread = np.exp(np.interp(np.arange(pieces[-1] + 1), pieces, distances))
+        basis = SplineBasis(np.sort(zero + np.sign(knots[0] - zero) * spread))
+    return basis
+
+
+def _knot_placer(problem: Problem) -> Callable[[int], FloatArray]:
+    """Gives any number of knots, crowded where σ is small and where the data are many."""
+    (lower, upper), steps = problem.extent.core, problem.steps
+    x = np.linspace(lower, upper, _CELLS + 1)
+    lengths = np.cumsum(1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2))
+    cells = np.clip((steps.start - lower) / (x[1] - x[0]), 0, _CELLS - 1).astype(np.intp)
+    visits = np.cumsum(np.bincount(cells, steps.weight, _CELLS))
+    position = (1 - _DATA_SHARE) * lengths / lengths[-1] + _DATA_SHARE * visits / visits[-1]
+    return lambda count: np.interp(np.linspace(0, 1, count), np.append(0, position), x)
+
+
+def search(problem: Problem, splines: Splines) -> Solution:
+    """The penalised maximum under the first shape of each prior."""
+    error = Shape(np.diag(problem.error_precision() ** -0.5), 1)
+    smoother = Smoother([*splines.drift_shapes[:1], *splines.sigma_shapes[:1], error])
+    start = _start(problem, splines, smoother)
+    reach = np.full(len(start), _SIGMA_REACH)
+    if splines.drift_shapes:
+        sites, block = splines.drift_basis.sites(), splines.blocks[0]
+        reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / splines.drift_unit + np.abs(
+            start[block]
+        )
+    return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, reach=reach)
+
+
+def _about_level(shape: Shape, powers: int) -> Shape:
+    """A prior on a spline's coefficients, restated for `_sigma_terms` with this many logarithms."""
+    columns = shape.columns - shape.columns[0]
+    columns[:, 0] = np.eye(len(columns))[0]
+    columns[:, shape.free :] /= 3  # so that the weakest smoothing still keeps σ within reason
+    if powers:
+        columns = np.roll(block_diag(columns, np.eye(powers)), powers, axis=1)
+    return Shape(columns, shape.free + powers, shape.log_odds)
+
+
+def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:
+    """Smooth splines through the pilot's curves, which are level beyond its outer groups."""
+    pilot, basis, size = problem.pilot, splines.drift_basis, splines.blocks[1].stop
+    visits = pilot.count @ basis.design(np.clip(pilot.x, *problem.extent.core)) + 3
+    equations = fit_to_pilot(splines.form, size, pilot, basis.sites(), visits)
+    information, right = (np.pad(part, (0, int(problem.estimates_error))) for part in equations)
+    return solve(information + smoother(information, right), right)[:size]

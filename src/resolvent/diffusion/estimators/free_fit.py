@@ -1,0 +1,194 @@
+"""From the free fit's search to its law: the priors are averaged and the errors made honest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.errors import ConvergenceError
+from ...core.types import BoolArray, FloatArray
+from ...regression.scoring import Optimum, attempt, solve
+from ..model.law import Law
+from ..observation.markov import MarkovEvaluation
+from .bayes import posterior_draws
+from .dispersion import dispersion
+from .free import Splines, search, spline_form
+from .priors import Gaussian, Mixture, Shape
+from .problem import Problem, Solution
+from .tabulation import Tabulation, fine_basis
+
+_SPARE_FREEDOM = 5.0  # added for functionals, whose error is then not smoothing's bias
+_MOST_LEAN = 0.5  # in log odds for each degree of freedom; it buys two points of coverage
+_SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which the lean halves
+_BOLD_GAIN = 4.0  # in log-likelihood, over the search's end; a smaller one is taken on trust
+_UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
+_MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
+_RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
+_LONG_STEPS = (0.55, 0.75)  # a step's spread over the data's, from no confusion to the most
+_RIVAL_SLACK = 3.0  # the log-likelihood whose loss divides a rival's odds by e
+_PLAIN_SPEED = 2000  # information on the level of log σ, above which it is surely bounded
+
+Moments = tuple[FloatArray, FloatArray]  # a mean and a covariance
+
+
+def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
+    """The law with no formula: its Gaussian approximation or, with `rng`, posterior draws."""
+    splines = spline_form(problem)
+    try:
+        solution = search(problem, splines)
+    except ConvergenceError:
+        if not problem.extent.zeros:
+            raise
+        # A σ that falls over many decades makes the search too stiff; a plain spline levels off.
+        return fit_free(replace(problem, extent=replace(problem.extent, zeros=())), rng)
+    likelihood = _tempered(solution, _excess_spread(splines, solution))
+    prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision, _lean(problem))
+    mean, covariance = (likelihood + prior).moments()
+    if _overreaches(solution, mean):
+        prior = rough_prior = Gaussian(solution.optimum.precision, 0 * mean)
+        mean, covariance = (likelihood + prior).moments()
+    freedom = float(np.sum(covariance * likelihood.precision))
+
+    speed = np.arange(len(mean)) == splines.blocks[1].start
+    resolved = not splines.form.paced or _speed_is_bounded(solution, speed)
+    doubt = speed * (0.0 if resolved else _UNRESOLVED_SPREAD)
+    sigma_basis = splines.sigma_basis or fine_basis(problem)
+    table = Tabulation(problem, splines.form, splines.drift_basis, sigma_basis)
+    if rng is None:
+        if splines.sigma_shapes and resolved and (confusion := _confusion(problem)):
+            plain = _with_plain_sigma(splines, likelihood, prior, _lean(problem))
+            mean, covariance = _hedged(likelihood, (mean, covariance), plain, confusion)
+        rough_mean, rough_covariance = (likelihood + rough_prior).moments()
+        more = table.rough(rough_mean, rough_covariance + np.diag(doubt**2))
+    else:
+        draws, effective = _draws(solution, prior, covariance, rng)
+        mean, covariance = draws.mean(axis=0), np.cov(draws.T)
+        more = table.sampled(draws + rng.standard_normal((len(draws), 1)) * doubt, effective)
+    covariance = covariance + np.diag(doubt**2)
+    return table.law(solution, mean, covariance, freedom=freedom, resolved=resolved, **more)
+
+
+def _draws(
+    solution: Solution, prior: Gaussian, covariance: FloatArray, rng: np.random.Generator
+) -> tuple[FloatArray, float]:
+    """Posterior draws, spread by as much as tempering has widened `covariance`."""
+    laplace = Gaussian(solution.optimum.information, solution.optimum.right) + prior
+    draws, effective = posterior_draws(solution.likelihood, prior, laplace, rng)
+    mean, widening = draws.mean(axis=0), np.diag(covariance) / np.diag(laplace.moments()[1])
+    return mean + (draws - mean) * np.sqrt(widening), effective
+
+
+def _lean(problem: Problem) -> float:
+    """How far to favour flexible priors: a short record cannot show that its curves are plain."""
+    crossings = problem.steps.weight.sum() * problem.pilot.typical_step**2 * problem.pilot.share
+    return float(_MOST_LEAN / (1 + crossings / _SHORT_RECORD))
+
+
+def _priors(
+    splines: Splines, likelihood: Gaussian, steering: FloatArray, lean: float
+) -> tuple[Gaussian, Gaussian]:
+    """The averaged prior, and a rougher one: first for σ, then for the drift given that."""
+    prior = rough = Gaussian(steering, np.zeros(len(steering)))
+    drift, sigma = splines.blocks
+    if splines.sigma_shapes:
+        mixture = _mixture(likelihood, prior, sigma, splines.sigma_shapes, lean)
+        prior = prior.replacing(sigma, mixture.centred_prior())
+        rough = rough.replacing(sigma, mixture.rough_prior(np.inf))
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
+    return (
+        prior.replacing(drift, mixture.matching_prior()),
+        rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
+    )
+
+
+def _mixture(
+    likelihood: Gaussian, prior: Gaussian, block: slice, shapes: list[Shape], lean: float
+) -> Mixture:
+    """The average over one curve's `shapes`, with the other parameters under their `prior`."""
+    return Mixture((likelihood + prior.replacing(block, None)).marginal(block), shapes, lean)
+
+
+def _confusion(problem: Problem) -> float:
+    """From 0 to 1, as steps grow so long that a bend in the drift can pass for one in σ."""
+    reach = problem.pilot.typical_step * np.sqrt(problem.pilot.share)
+    return float(np.interp(reach, _LONG_STEPS, (0, 1)))
+
+
+def _with_plain_sigma(
+    splines: Splines, likelihood: Gaussian, prior: Gaussian, lean: float
+) -> Moments:
+    """The posterior in which log σ is straight, and the drift does all the bending."""
+    drift, sigma = splines.blocks
+    prior = prior.replacing(sigma, splines.sigma_shapes[0].rigid_prior())
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
+    return (likelihood + prior.replacing(drift, mixture.matching_prior())).moments()
+
+
+def _hedged(likelihood: Gaussian, chosen: Moments, rival: Moments, confusion: float) -> Moments:
+    """The mixture of two posteriors. The rival has up to half the weight, if it fits as well.
+
+    Marginal likelihood will not do here: it favours whichever curve has the cheaper prior.
+    """
+    fits = [
+        mean @ (likelihood.right - likelihood.precision @ mean / 2) for mean, _ in (chosen, rival)
+    ]
+    odds = confusion * np.exp(min(float(fits[1] - fits[0]), 0) / _RIVAL_SLACK)
+    share, apart = odds / (1 + odds), rival[0] - chosen[0]
+    within = (1 - share) * chosen[1] + share * rival[1]
+    return chosen[0] + share * apart, within + share * (1 - share) * np.outer(apart, apart)
+
+
+def _excess_spread(splines: Splines, solution: Solution) -> FloatArray:
+    """For each parameter, how much more than expected the score of its curve's level varies."""
+    information = solution.optimum.information
+    excess, (drift, sigma) = np.ones(len(information)), splines.blocks
+    levels = np.zeros((2, len(information)))
+    levels[0, drift], levels[1, sigma][:1] = 1, 1
+    spreads = np.sqrt(np.einsum("ki,ij,kj->k", levels, information, levels))
+    # One look at both together is enough for a series that has nothing wrong with it.
+    if dispersion(solution, (1 / np.where(spreads, spreads, 1)) @ levels, information) > 1:
+        excess[drift], excess[sigma.start :] = (
+            dispersion(solution, x, information) for x in levels
+        )
+    return np.sqrt(excess)
+
+
+def _tempered(solution: Solution, excess: FloatArray) -> Gaussian:
+    """The likelihood's quadratic, with each parameter's spread multiplied by its `excess`."""
+    optimum = solution.optimum
+    information = optimum.information / excess / excess[:, None]
+    score = _steady_score(optimum) / excess**2
+    return Gaussian(information, information @ optimum.at + score)
+
+
+def _steady_score(optimum: Optimum) -> FloatArray:
+    """The score, with that of very unlikely steps kept only where the search's prior is slack.
+
+    The rest of theirs is numerical noise, and one such step could pass for many fine ripples.
+    """
+    score = optimum.right - optimum.information @ optimum.at
+    if not isinstance(optimum.evaluation, MarkovEvaluation):
+        return np.asarray(score)
+    faint = optimum.evaluation.faint_score()
+    total = optimum.information + optimum.precision
+    return np.asarray(score - optimum.precision @ solve(total, faint))
+
+
+def _overreaches(solution: Solution, mean: FloatArray) -> bool:
+    """Whether the quadratic promises a gain at `mean` that the likelihood does not bear out.
+
+    Far more than was promised is no better a sign: the numerics have then broken down.
+    """
+    known = solution.optimum.evaluation.loglik
+    if (promised := solution.optimum.loglik(mean) - known) < _BOLD_GAIN:
+        return False
+    found = attempt(solution.likelihood, mean)
+    return found is None or not 0 <= found.loglik - known <= 2 * promised
+
+
+def _speed_is_bounded(solution: Solution, speed: BoolArray) -> bool:
+    """Whether the data rule out a much faster process. `speed` marks the level of log σ."""
+    optimum = solution.optimum
+    if optimum.information[speed, speed] > _PLAIN_SPEED:
+        return True
+    faster = solution.likelihood(optimum.at + _MUCH_FASTER * speed)
+    return not optimum.evaluation.loglik - faster.loglik < _RULED_OUT

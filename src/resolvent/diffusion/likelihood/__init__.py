@@ -1,1 +1,0 @@
-"""The likelihood of a series, exactly seen or measured with error."""

@@ -1,0 +1,1 @@
+"""A known law, an estimated one, and what the theory says of them."""

@@ -1,1 +1,0 @@
-"""The generator and the transition density as arrays, for the model and the fits alike."""

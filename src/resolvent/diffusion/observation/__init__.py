@@ -1,0 +1,1 @@
+"""How the state was recorded, and the likelihood of that record."""

@@ -1,0 +1,95 @@
+"""The likelihood of exactly observed steps, a few of which may be jumps.
+
+A step has density ``(1 - ε) p(x, y) + ε c(x, y)``: p is the diffusion's and c is a wide Cauchy law.
+The share ε is maximised out for each law. Without c, one jump would bend the whole drift.
+"""
+
+import numpy as np
+
+from ...core.types import FloatArray
+from ..transition.long_steps import LongDensity
+from ..transition.resolution import Plan
+from ..transition.short_steps import ShortSteps
+from ..transition.steps import Steps
+from ..transition.transition import split
+from .forms import Form
+
+JUMP_WIDTH = 5.0  # the Cauchy law's scale, in typical steps
+LEAST_JUMP_SHARE = 2e-5  # keeps the density above the rounding noise of the eigenbasis
+MOST_JUMP_SHARE = 0.05  # more than this are not rare, and belong in σ
+
+
+class MarkovLikelihood:
+    """The likelihood of `steps` as a function of a form's parameters.
+
+    `step_size` is each step's typical size. Without `jumps`, ε stays at its floor for long steps
+    and is 0 for short ones, which need no floor.
+    """
+
+    def __init__(
+        self, form: Form, steps: Steps, plan: Plan, step_size: FloatArray, *, jumps: bool
+    ) -> None:
+        lower, upper = plan.axis.domain
+        inside = np.flatnonzero((lower <= steps.end) & (steps.end <= upper))
+        self.parts = [
+            (inside[rows], part, form(part.x)) for rows, part in split(steps[inside], plan)
+        ]
+        self.weight, self.jumps = np.array(steps.weight), jumps
+        self.count = float(self.weight.sum())
+        width = JUMP_WIDTH * step_size
+        self.log_jump = -np.log(np.pi * width) - np.log1p(((steps.end - steps.start) / width) ** 2)
+        for rows, part, _ in self.parts:
+            if not jumps and isinstance(part, ShortSteps):
+                self.log_jump[rows] = -np.inf
+        self.share = LEAST_JUMP_SHARE  # the last law's, from which the next search starts
+
+    def __call__(self, parameters: FloatArray) -> "MarkovEvaluation":
+        return MarkovEvaluation(self, parameters)
+
+    def jump_share(self, odds: FloatArray) -> float:
+        """The likeliest ε, with half a jump added, where `odds` are each step's c / p."""
+        share, least = self.share, max(0.5, LEAST_JUMP_SHARE * self.count)
+        for _ in range(100 if self.jumps else 0):
+            expected = self.weight @ (share * odds / (1 - share + share * odds))
+            last, share = share, min((expected + least) / self.count, MOST_JUMP_SHARE)
+            if not abs(share - last) > 0.002 * share:
+                break
+        self.share = share if np.isfinite(share) else self.share
+        return self.share
+
+
+class MarkovEvaluation:
+    """That likelihood at one parameter vector."""
+
+    def __init__(self, likelihood: MarkovLikelihood, parameters: FloatArray) -> None:
+        self.parts, logs = [], np.full(len(likelihood.weight), -np.inf)
+        for rows, part, curves in likelihood.parts:
+            coefficients, directions = curves(parameters)
+            density = part.under(coefficients)
+            logs[rows] = density.logs
+            self.parts.append((rows, density, directions))
+        odds = np.exp(np.minimum(likelihood.log_jump - logs, 600))
+        share = likelihood.jump_share(odds)
+        mixed = 1 + share / (1 - share) * odds
+        self.logs = np.maximum(logs, likelihood.log_jump - 600) + np.log(mixed)
+        self.ordinary = likelihood.weight / mixed
+        self.jumps = likelihood.count - float(self.ordinary.sum())
+        self.loglik = float(likelihood.weight @ self.logs)
+        if likelihood.jumps:
+            self.loglik += likelihood.count * np.log1p(-share)
+            self.loglik += max(0.5, LEAST_JUMP_SHARE * likelihood.count) * np.log(share / 1e-4)
+
+    def score(self) -> FloatArray:
+        scores = [part.score(along, self.ordinary[rows]) for rows, part, along in self.parts]
+        return np.asarray(np.sum(scores, axis=0))
+
+    def faint_score(self) -> FloatArray:
+        """The part of `score` that comes from long steps of very low density."""
+        score = np.zeros(len(self.parts[0][2]))
+        for rows, part, along in self.parts:
+            if isinstance(part, LongDensity) and (faint := part.faint()).any():
+                score += part.score(along, self.ordinary[rows] * faint)
+        return score
+
+    def information(self) -> FloatArray:
+        return np.asarray(np.sum([part.information(along) for _, part, along in self.parts], 0))

@@ -1,0 +1,115 @@
+"""One series as a diffusion sees it: values in the order they happened, and the time between."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...core.continuation import Cadence, cadence_of
+from ...core.errors import DataError
+from ...core.flags import Flags, screened
+from ...core.options import check_positive
+from ...core.record import Record
+from ...core.types import BoolArray, FloatArray, IntArray
+
+_SAMPLED = 20_000
+_LEAST_FLOATS = 1600  # across the data, so that a few hundred nodes among them differ
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Series:
+    """The observed values, with missing ones left out and their time kept.
+
+    Attributes:
+        values: In the order in which they happened.
+        intervals: The time since the value before; infinite at the start of a run.
+        dt: The usual step.
+        unit: The unit of time, such as "day" or "step".
+        labels: The user's label of each value.
+        name: The column's name; 0 for an array.
+        backward: Whether time runs against the labels.
+        description: One line on what was read.
+        subjects: The number of each value's subject, if subjects were named.
+        flags: The codes and wild values that were left out.
+        cadence: The usual step of the labels, whatever `dt` is; None if they are not times.
+    """
+
+    values: FloatArray
+    intervals: FloatArray
+    dt: float
+    unit: str
+    labels: "pd.Index[Any]"
+    name: Hashable
+    backward: bool
+    description: str
+    subjects: IntArray | None = None
+    flags: Flags = field(default_factory=Flags)
+    cadence: Cadence | None = None
+
+    @classmethod
+    def from_record(
+        cls, record: Record, dt: float | None, *, backward: bool, by_subject: bool = False
+    ) -> Self:
+        """The record's only column. `dt` is the length of its usual step, in the user's unit."""
+        record, flags = screened(record)
+        values, time = record.single(), record.time
+        record.require_variation()
+        step = time.step if dt is None else check_positive(dt, "dt")
+        ticks, runs, labels = time.ticks, time.runs, time.labels
+        if not (seen := ~np.isnan(values)).all():
+            values, ticks, runs, labels = values[seen], ticks[seen], runs[seen], labels[seen]
+        ends = np.array([values.min(), values.max()])
+        if ends[1] < ends[0] + _LEAST_FLOATS * np.spacing(np.abs(ends).max()):
+            raise DataError(
+                "The values differ only in their last few digits, which is rounding and not "
+                "dynamics. If they have more digits at their source, subtract their level there."
+            )
+        intervals = np.full(len(values), np.inf)
+        np.subtract(ticks[1:], ticks[:-1], out=intervals[1:], where=runs[1:] == runs[:-1])
+        intervals *= step
+        return cls(
+            values=np.ascontiguousarray(values),
+            intervals=intervals,
+            dt=float(step),
+            unit=time.unit if step == time.step else "unit of time",
+            labels=labels,
+            name=record.names[0],
+            backward=bool(backward),
+            description=record.describe(),
+            flags=flags,
+            subjects=time.subjects[seen] if by_subject else None,
+            cadence=cadence_of(time),
+        )
+
+    @property
+    def units(self) -> str:
+        """The plural of `unit`."""
+        noun, of, name = self.unit.partition(" of ")
+        return f"{noun}s{of}{name}"
+
+    def quantiles(self, shares: tuple[float, ...]) -> FloatArray:
+        """Of the values; for a long series, from an even sample."""
+        return np.quantile(self.values[:: len(self.values) // _SAMPLED + 1], shares)
+
+    def rows(self, kept: BoolArray) -> Self:
+        """The values that are `kept`, each with the interval that it had."""
+        return replace(
+            self,
+            values=self.values[kept],
+            intervals=self.intervals[kept],
+            labels=self.labels[kept],
+            subjects=None if self.subjects is None else self.subjects[kept],
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """The attributes by name, in the types that an archive holds."""
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return state | {"flags": self.flags.to_state()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The series that gave `state`."""
+        cadence = state["cadence"] and Cadence(*state["cadence"])
+        return cls(**{**state, "cadence": cadence, "flags": Flags.from_state(state["flags"])})

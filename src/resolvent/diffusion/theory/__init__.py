@@ -1,1 +1,0 @@
-"""What follows from a known drift and noise: the parts of `Diffusion`."""

@@ -1,0 +1,1 @@
+"""The density of one step, for any drift and σ. Plain arrays only."""

@@ -1,1 +1,0 @@
-"""Estimators of a time-varying autoregression, on standardised series."""

@@ -1,0 +1,221 @@
+"""An estimated path: the autoregression at every rescaled time, and how uncertain it is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.flags import Flags
+from ...core.progress import progress
+from ...core.record import Record
+from ...core.types import BoolArray, FloatArray, Seed
+from .curves import Band, Curves
+from .design import Normalised
+from .expansion import Expansion
+from .kernel import LocalRegression
+from .methods import Options, restore_curves
+from .realtime import Replay
+
+__all__ = ["Band", "Local", "Path"]
+
+
+@dataclass(frozen=True, eq=False)
+class Local:
+    """Frozen autoregressions (time, ...), or deviations of them (draw, time, ...)."""
+
+    intercept: FloatArray  # (..., p)
+    coefficients: FloatArray  # (..., lag, target, source)
+    noise: FloatArray  # (..., p, p)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Path:
+    """What every method estimates, in the data's units, at times u (T,) in [0, 1].
+
+    Attributes:
+        record: The series that were fitted.
+        normalised: The same, standardised.
+        curves: The fit to all the rows.
+        method: The method that made `curves`.
+        options: What the user asked for.
+        lags: The length of the coefficients' lag axis.
+        replay: With ``realtime=True``, what refits the rows up to each time.
+        notes: Sentences on choices that were made for the user.
+        flags: The codes and wild values that were left out.
+    """
+
+    record: Record
+    normalised: Normalised
+    curves: Curves
+    method: str
+    options: Options
+    lags: int
+    replay: Replay | None = None
+    notes: tuple[str, ...] = ()
+    flags: Flags = field(default_factory=Flags)
+
+    @property
+    def realtime(self) -> bool:
+        return self.replay is not None
+
+    @property
+    def bandwidth(self) -> float | None:
+        """The kernel's half-width, as a share of the span."""
+        chosen = self.curves.bandwidth if isinstance(self.curves, LocalRegression) else None
+        return self.options.bandwidth or chosen
+
+    def episodes(self) -> tuple[FloatArray, BoolArray]:
+        """The first and last time of each, (episode, 2), and whether it lasts to the end."""
+        if not isinstance(self.curves, Expansion):
+            return np.empty((0, 2)), np.empty(0, dtype=bool)
+        design = self.curves.design
+        rows = np.searchsorted(design.places, design.episodes.edges[..., 0])
+        rows = rows[np.argsort(rows[:, 0])]
+        return design.times[rows - np.arange(2)], rows[:, 1] == len(design)
+
+    @property
+    def dof(self) -> int | None:
+        """With subjects, the degrees of freedom of Student's t for a band."""
+        return int(self.normalised.subjects[-1]) or None
+
+    @property
+    def mean(self) -> FloatArray:
+        return self.normalised.mean
+
+    @property
+    def scale(self) -> FloatArray:
+        return self.normalised.scale
+
+    @property
+    def times(self) -> FloatArray:
+        """The rescaled time of each row of the record."""
+        return self.normalised.times
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and last time that has an estimate: at which every series was seen."""
+        whole = self.times[self.normalised.history >= 0]
+        return self.replay.start if self.replay else float(whole.min()), float(whole.max())
+
+    @cached_property
+    def residuals(self) -> FloatArray:
+        """(row, p), of the fit to all the rows; NaN where a row was not fitted."""
+        return self.curves.row_residuals(len(self.times)) * self.scale
+
+    def _fits(self, u: FloatArray) -> Iterator[tuple[Normalised, Curves, FloatArray]]:
+        """Each fit that is needed, with the times to ask it about."""
+        if self.replay is None:
+            yield self.normalised, self.curves, u
+        else:
+            for time in progress(u, "Refitting"):
+                yield *self.replay.until(time), np.array([time])
+
+    def _links(self, table: FloatArray, normalised: Normalised) -> FloatArray:
+        """In the data's units. Scaling comes first, since a transposed view is slow to scale."""
+        *batch, width, p = table.shape
+        lags = (width - 1) // p
+        units = np.concatenate([normalised.scale / normalised.scale[:, None]] * lags)
+        links = (table[..., 1:, :] * units).reshape(*batch, lags, p, p).mT
+        unused = [(0, 0)] * len(batch) + [(0, self.lags - lags), (0, 0), (0, 0)]
+        return np.pad(links, unused) if self.lags > lags else links
+
+    def _local(
+        self, table: FloatArray, noise: FloatArray, normalised: Normalised, level: float
+    ) -> Local:
+        """`level` is 1 for an estimate and 0 for a deviation."""
+        offsets = np.resize(normalised.mean / normalised.scale, table.shape[-2] - 1)
+        intercept = normalised.scale * (table[..., 0, :] - offsets @ table[..., 1:, :])
+        intercept += level * normalised.mean
+        return Local(
+            intercept, self._links(table, normalised), normalised.covariance_in_units(noise)
+        )
+
+    def coefficients(self, u: FloatArray) -> Band:
+        """Each part is (time, lag, target, source)."""
+        parts = [
+            [self._links(part, normalised) for part in vars(curves.band(times)).values()]
+            for normalised, curves, times in self._fits(u)
+        ]
+        return Band(*_joined(parts))
+
+    def noise(self, u: FloatArray) -> Band:
+        """Each part is (time, p, p). The value and the centre are positive definite."""
+        parts = [
+            [normalised.covariance_in_units(part) for part in vars(curves.noise(times)).values()]
+            for normalised, curves, times in self._fits(u)
+        ]
+        return Band(*_joined(parts))
+
+    def local(self, u: FloatArray, *, centre: bool = False) -> Local:
+        """The estimates, or the centres of their bands."""
+        parts = []
+        for normalised, curves, times in self._fits(u):
+            noise = curves.noise(times)
+            table = curves.centre(times) if centre else curves.value(times)
+            local = self._local(table, noise.centre if centre else noise.value, normalised, 1)
+            parts.append(list(vars(local).values()))
+        return Local(*_joined(parts))
+
+    def sampler(self, count: int, rng: Seed) -> Callable[[FloatArray], Local]:
+        """A function from times to `count` draws of the centre's error there.
+
+        The draws at different times belong together, so they also give simultaneous bands.
+        """
+        seed, replay = np.random.default_rng(rng).integers(2**63), self.replay
+        whole = None if replay else self.curves.sampler(count, np.random.default_rng(seed))
+
+        def draw(u: FloatArray) -> Local:
+            parts = []
+            for normalised, curves, times in self._fits(u):
+                sample = whole or curves.sampler(count, np.random.default_rng(seed))
+                parts.append(list(vars(self._local(*sample(times), normalised, 0)).values()))
+            return Local(*_joined(parts, axis=1))
+
+        return draw
+
+    def state(self) -> dict[str, Any]:
+        """Plain arrays and JSON. The record is not included."""
+        return {
+            "method": self.method,
+            "asked_method": self.options.method,
+            "degree": self.options.degree,
+            "bandwidth": self.options.bandwidth,
+            "lags": self.lags,
+            "fitted_lags": self.curves.lags,
+            "realtime": self.realtime,
+            "realtime_lags": self.replay.lags if self.replay else None,
+            "squares": self.normalised.squares,
+            "notes": list(self.notes),
+            "flags": self.flags.to_state(),
+            "curves": self.curves.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
+        normalised = Normalised.of(record, squares=state["squares"])
+        options = Options(
+            method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
+        )
+        replay = None
+        if state["realtime"]:
+            replay = Replay(record, normalised, options, state["realtime_lags"])
+        return cls(
+            record=record,
+            normalised=normalised,
+            curves=restore_curves(state["curves"], normalised, state["fitted_lags"]),
+            method=state["method"],
+            options=options,
+            lags=state["lags"],
+            replay=replay,
+            notes=tuple(state["notes"]),
+            flags=Flags.from_state(state["flags"]),
+        )
+
+
+def _joined(parts: list[list[FloatArray]], axis: int = 0) -> list[FloatArray]:
+    """Each fit's arrays, end to end along time."""
+    if len(parts) == 1:
+        return parts[0]
+    return [np.concatenate(one, axis) for one in zip(*parts, strict=True)]

@@ -1,0 +1,1 @@
+"""Known laws, and what follows from a vector autoregression at one time."""

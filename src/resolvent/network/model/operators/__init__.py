@@ -1,0 +1,1 @@
+"""The covariance operator of a changing series, and its inverse."""

@@ -1,1 +1,0 @@
-"""Known laws: they simulate and compute, and hold no data."""

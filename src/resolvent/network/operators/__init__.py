@@ -1,1 +1,0 @@
-"""The covariance of a whole record as one operator."""
