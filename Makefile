@@ -4,7 +4,7 @@ BIN := .venv/bin
 # For the benchmarks: ARGS=--write replaces their tables in docs/.
 ARGS ?=
 
-.PHONY: demo test lint docs bench bench-features bench-many calibrate
+.PHONY: demo test lint docs bench bench-features bench-many calibrate calibrate-quick calibrate-cases
 
 demo: .venv/has-package
 	$(BIN)/resolvent demo
@@ -32,6 +32,12 @@ bench-many: .venv/has-test
 
 calibrate: .venv/has-test
 	$(BIN)/python -m benchmarks.calibration --jobs -1 $(ARGS)
+
+calibrate-quick: .venv/has-test
+	$(BIN)/python -m benchmarks.calibration --jobs -1 --quick $(ARGS)
+
+calibrate-cases: .venv/has-test
+	$(BIN)/python -m benchmarks.cases --jobs -1 $(ARGS)
 
 # Dependency groups need pip 25.1.
 .venv/has-pip .venv-peers/has-pip:

@@ -4,8 +4,10 @@
   on each job. Run one with `python -m benchmarks.peers NAME`.
 - `benchmarks/features/NAME.py` has `FEATURES`, a list of `Feature`.
   Run one with `python -m benchmarks.features NAME [WORD]`.
-- `benchmarks/calibration/NAME.py` has `STUDIES`, a list of `Study`.
-  Run one with `python -m benchmarks.calibration NAME [WORD]`; `--help` has its options.
+- `benchmarks/calibration/NAME.py` has `draw(rng)` and `measure(truth, rng)`, for a random family.
+  Run one with `python -m benchmarks.calibration NAME`; `--help` has its options.
+- `benchmarks/cases/NAME.py` has `STUDIES`, a list of `Study`.
+  Run one with `python -m benchmarks.cases NAME [WORD]`; `--help` has its options.
 
 WORD keeps the entries whose name holds it. The simulators are in `truths/`.
 With `--write`, a whole run replaces its tables in the manual.

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 import resolvent as rv
-from benchmarks.calibration.network import PERSON, fit_subjects, least_squares
+from benchmarks.cases.network import PERSON, fit_subjects, least_squares
 from benchmarks.harness import Study
 from truths.network.hard_cases import (
     CRISIS,
