@@ -28,3 +28,12 @@ def test_keys_and_runs_stay_apart(shell, kind, keys):
         read = shell.json(f"interval data.{kind} --{role} id --resamples 200")["input"]
         assert f"in {len(keys)} runs" in read["summary"]
     assert rv.read(f"data.{kind}", labels="id")["id"].tolist() == frame["id"].tolist()
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize(
+    "keys", [KEYS, KEYS[:2], KEYS[2:4], ["1", "2", "3", "NA"], ["01001", "20"]]
+)
+def test_a_key_that_is_not_named_stays_text_where_a_number_would_differ(shell, kind, keys):
+    frame = long_table(keys, kind)
+    assert rv.read(f"data.{kind}")["id"].tolist() == frame["id"].tolist()

@@ -33,16 +33,6 @@ def swap_marks(text):
     return text.translate(str.maketrans(",.", ".,"))
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return rv.read(path, **options)
-
-    return read
-
-
 def assert_is_truth(frame):
     assert list(frame.index) == list(TRUTH.index)
     np.testing.assert_allclose(frame.to_numpy(), TRUTH.to_numpy(), rtol=1e-14)
@@ -240,7 +230,6 @@ def test_a_workbook_is_in_doubt_only_about_numbers_stored_as_text(read):
         (lines(HEADER, *(row.replace(".", ",") for row in ROWS)), "Row 2 has more cells"),
         (CLEAN + ",1,2\n", "Row 42 has values but no time"),
         (lines(HEADER, *ROWS[:9], "soon,1,2", *ROWS[9:]), "'soon'"),
-        (lines(HEADER, "soon,1,2", *ROWS), "'soon'"),
     ],
     ids=lambda item: item if isinstance(item, str) and len(item) < 32 else "file",
 )

@@ -40,6 +40,7 @@ class Source:
     dayfirst: bool | None
     decimal: str | None
     separator: str | None
+    header: int | None
     missing: tuple[str, ...]
     sheet: str | None
 
@@ -119,10 +120,11 @@ source_options = _gathered(
     option("--day-first/--month-first", "dayfirst", help="How to read dates like 01/02/2024."),
     option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     option("--separator", metavar="CHARACTER", help="What parts the columns."),
+    option("--header", type=click.IntRange(0), metavar="ROW", help="The row of names; 0 for none."),
     click.option(
         "--missing", metavar="MARK", multiple=True, help="A mark for a missing value; repeatable."
     ),
-    option("--sheet", metavar="NAME", help="A workbook's sheet; by default its largest."),
+    option("--sheet", metavar="NAME", help="A workbook's sheet, an archive's file or a variable."),
 )
 
 output_options = _gathered(

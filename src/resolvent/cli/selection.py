@@ -13,7 +13,7 @@ from ..core.errors import DataError
 from ..core.roles import are_ages
 from ..core.words import label, listed
 from ..io.delimited import Sheet
-from ..io.names import find_values, words_of
+from ..io.names import LEVELS, find_one, find_values, words_of
 from ..io.reading import Table, interpret
 from ..io.sources import open_sheet
 from .options import Source
@@ -53,9 +53,9 @@ class Selection:
     def notes(self) -> tuple[str, ...]:
         """What the reader should know that the fit cannot tell them."""
         used = {*self.values, *self.extras, *self.labels}
-        unused = [name for name in self.table.frame if name not in used]
+        unused = [x or "the first column" for x in self.table.frame if x not in used]
         tell = unused and not self.source.columns
-        left_out = [f"Left out, as not series: {listed(unused, 12)}."] if tell else []
+        left_out = [f"Left out, as not series: {listed(unused, len(unused))}."] if tell else []
         return (*self.table.notes, *self.remarks, *left_out)
 
     def remark(self, text: str) -> Self:
@@ -64,23 +64,27 @@ class Selection:
 
 def select_from_file(source: Source) -> Selection:
     """Read the file, and give each column its part."""
-    as_text = source.decimal == "," or bool(source.by or source.runs)
-    sheet = open_sheet(source.file, sheet=source.sheet, separator=source.separator, as_text=as_text)
+    sheet = open_sheet(
+        source.file, sheet=source.sheet, separator=source.separator, header=source.header
+    )
     return _select_from_sheet(sheet, source)
 
 
 def select_from_frame(frame: pd.DataFrame, source: Source) -> Selection:
     """The same for rows that a worker has read."""
-    return _select_from_sheet(Sheet.of(frame, named=True), source)
+    return _select_from_sheet(Sheet.of(frame), source)
 
 
 def _select_from_sheet(sheet: Sheet, source: Source) -> Selection:
     if source.by == EACH_COLUMN and EACH_COLUMN not in sheet.cells.columns.str.casefold():
         return replace(_select_from_sheet(sheet, replace(source, by=None)), each_column=True)
+    labels = [*source.runs.values(), *filter(None, [source.by])]
+    for name in labels:
+        sheet = _with_joint_key(sheet, name)
     table = interpret(
         sheet,
         values=source.columns,
-        labels=[*source.runs.values(), *filter(None, [source.by])],
+        labels=labels,
         time=source.time,
         timezone=source.timezone,
         dayfirst=source.dayfirst,
@@ -88,6 +92,16 @@ def _select_from_sheet(sheet: Sheet, source: Source) -> Selection:
         missing=source.missing,
     )
     return _select(table, source)
+
+
+def _with_joint_key(sheet: Sheet, name: str) -> Sheet:
+    """`country,sex` stands for one column of labels such as `DE / F`."""
+    if "," not in name or name.casefold() in sheet.cells.columns.str.casefold():
+        return sheet
+    first, *others = parts = [find_one(sheet.cells, x.strip(), "labels") for x in name.split(",")]
+    text = sheet.cells[parts].astype(str)
+    joint = text[first].str.cat(text[others], sep=LEVELS)
+    return replace(sheet, cells=sheet.cells.drop(columns=parts).assign(**{name: joint}))
 
 
 def _select(table: Table, source: Source) -> Selection:

@@ -3,26 +3,34 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from shlex import quote
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..core.dates import MONTHS
 from ..core.errors import DataError
 from ..core.roles import are_ages
 from ..core.words import listed
-from ..io.layout import MONTH
-from ..io.names import suggests_time
+from ..io.names import suggests_code, suggests_time, words_of
+from ..io.rows import MONTH
+from ..io.time_column import is_even
 from .selection import EACH_COLUMN, Selection, repeats_times
 
-GRID_POINT = re.compile(rf"\D{{0,8}}\d[\d.:]*\D{{0,8}}|{MONTH}", re.IGNORECASE)
-FEWEST_UNNAMED_POINTS = 5  # fewer columns, with names that are no grid, are likelier to be series
+VARYING = re.compile(rf"\d+|^{MONTH}$|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*$")
+POINT = re.compile(rf"[-<]?\d[\d.:]*(\+| ?[-–] ?\d+| ?[a-z]+)?|{MONTH}", re.IGNORECASE)
+CALENDAR_WORDS = {"year", "quarter", "month", "week", "day", "doy", "hour", "minute"}
+CURVE_REMEDY = "Pick one with --column and covariates with --exog, or each point with --column"
+FEWEST_POINTS, FEWEST_UNNAMED_POINTS = 3, 5
+FEWEST_AFTER_A_DATE = 12  # in a file with no names, a year, a month and fewer columns are series
 FEWEST_COUNTS = 5
 LONG_SHARE = 0.25  # of rows that repeat a time; a clock change or a doubled row gives far fewer
 
 
 def one_series(selection: Selection) -> Selection:
     """A single column of values."""
-    selection = _single(_only_series(selection), "Pick one with --column")
+    selection = _single(_only_series(_months_in_turn(selection)), "Pick one with --column")
     _refuse_stacked(selection)
     return _told_of_ages(selection)
 
@@ -37,7 +45,7 @@ def many_series(selection: Selection) -> Selection:
             f"The times in {times.name!r} look like ages, and which series leads depends on which "
             "way they run. Give --backward if they rise into the past, or else --forward."
         )
-    selection = _told_of_ages(_only_series(selection))
+    selection = _without_unused_times(_told_of_ages(_only_series(selection)))
     if len(selection.values) == 1 and (keys := _keys(selection)):
         return _spread(selection, keys[0])
     _refuse_stacked(
@@ -48,7 +56,6 @@ def many_series(selection: Selection) -> Selection:
 
 def samples(selection: Selection, *, groups: str | None) -> Selection:
     """Columns to take a statistic of, and perhaps one that parts the rows in two."""
-    selection = _ages_negated(selection)
     if groups is not None:
         selection = _with_extras(selection, [groups], "groups")
         (name,) = selection.extras
@@ -79,22 +86,42 @@ def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Sel
     if exog:
         selection = _with_extras(selection, exog, "exog")
         selection = replace(selection, keywords={"exog": selection.extras})
+    if not (long or selection.extras) and (point := _point_column(selection)):
+        selection = _only_series(_with_extras(selection, [point], "points"))
+        return _spread(replace(_single(selection, "Pick one with --column"), extras=[]), point)
     if selection.each_column:
         return _stacked(_only_series(selection))
-    values = selection.values
-    keys = [key for key in _keys(selection) if key in values] if len(values) == 2 else []
-    if keys and not selection.extras:
-        point = min(keys, key=lambda key: selection.table.frame[key].nunique())
-        return _spread(replace(selection, values=[v for v in values if v != point]), point)
-    grid = [name for name in values if GRID_POINT.fullmatch(name)]
-    if not long and not selection.source.columns and len(grid) > max(2, len(values) / 2):
+    if not long and not selection.source.columns and (grid := _grid(selection)):
         return replace(selection, values=grid)
     selection = _only_series(selection)
-    wide = len(selection.values) >= (2 if selection.source.columns else FEWEST_UNNAMED_POINTS)
+    wide = selection.source.columns or (selection.table.named and _are_alike(selection))
     if long or _within_days(selection.table.frame.index) or not wide:
-        selection = _single(selection, "Pick one with --column and covariates with --exog")
+        selection = _single(selection, CURVE_REMEDY)
     _refuse_stacked(selection)
     return selection
+
+
+def _are_alike(selection: Selection) -> bool:
+    """Neighbouring points of a curve overlap and vary alike, as rain and temperature do not."""
+    low, high = (
+        selection.table.frame[selection.values].astype(float).quantile([0.05, 0.95]).to_numpy()
+    )
+    shared = np.minimum(high[1:], high[:-1]) - np.maximum(low[1:], low[:-1])
+    widest = np.maximum((high - low)[1:], (high - low)[:-1])
+    return len(low) >= FEWEST_UNNAMED_POINTS and bool((shared > widest / 10).all())
+
+
+def _grid(selection: Selection) -> list[str]:
+    """The columns that are a curve's points: their names differ in a number, a month or a day."""
+    table, values = selection.table, selection.values
+    if not table.named:
+        grid = [x for x in values if table.frame[x].nunique() < 2 or _is_series(x, table.frame[x])]
+        fewest = FEWEST_AFTER_A_DATE if len(table.time_columns) > 1 else FEWEST_POINTS
+        return grid if len(grid) >= fewest else []
+    forms = {name: VARYING.subn("", name.casefold()) for name in values}
+    grid = [name for name, (_, count) in forms.items() if count]
+    alike = len({re.sub(r"[\W_]", "", forms[name][0]) for name in grid}) <= max(2, len(grid) / 3)
+    return grid if alike and len(grid) >= FEWEST_POINTS and 2 * len(grid) > len(values) else []
 
 
 def _told_of_ages(selection: Selection) -> Selection:
@@ -125,42 +152,88 @@ def _with_extras(selection: Selection, names: Sequence[str], role: str) -> Selec
 
 
 def _only_series(selection: Selection) -> Selection:
-    """Without empty columns, clocks and counters, unless the user has named the columns."""
-    if selection.source.columns or len(selection.values) == 1:
+    """Without empty columns, codes, clocks and counters, unless the user has named the columns."""
+    if selection.source.columns:
         return selection
-    frame = selection.table.frame
-    series = [
-        name
-        for name in selection.values
-        if name in selection.table.faults or _is_series(name, frame[name].to_numpy(dtype=float))
-    ]
-    return replace(selection, values=series or selection.values)
+    table, values = selection.table, selection.values
+    series = [x for x in values if x in table.faults or _is_series(x, table.frame[x])]
+    if not series:
+        filled = [name for name in values if table.frame[name].nunique() > 1] or values
+        doubt = f"{listed(filled)} may be a time or a code, but the file has no other numbers."
+        return replace(selection, values=filled).remark(doubt)
+    for name in series[:1] if not table.time_columns and len(table.frame) > FEWEST_COUNTS else ():
+        if table.frame[name].is_monotonic_increasing and len(series) > 1:
+            selection = selection.remark(
+                f"{name} only rises. If it is the time, give --time {quote(name)}."
+            )
+    return replace(selection, values=series)
 
 
-def _is_series(name: str, values: "np.ndarray[tuple[int], np.dtype[np.float64]]") -> bool:
+def _is_series(name: str, column: "pd.Series[Any]") -> bool:
+    values = column.to_numpy(dtype=float, na_value=np.nan)
     values = values[np.isfinite(values)]
     steps = np.diff(values)
+    whole, words = (values == np.round(values)).all(), words_of(name)
+    if not steps.any() or (whole and (suggests_code(name) or " ".join(words) in CALENDAR_WORDS)):
+        return False
     rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
-    if rises < max(FEWEST_COUNTS, 3 * falls):
-        return len(values) > 0
-    counts = (values == np.round(values)).all() and np.median(steps[steps > 0]) == 1
-    return not (counts or suggests_time(name))
+    if max(rises, falls) < max(FEWEST_COUNTS, 3 * min(rises, falls)):
+        return True
+    counts = whole and rises > falls and np.median(steps[steps > 0]) == 1
+    ruled = min(rises, falls) == 0 and (is_even(steps) or "depth" in words)
+    return not (counts or ruled or suggests_time(name))
 
 
 def _single(selection: Selection, remedy: str) -> Selection:
-    """The one column that varies; a constant beside it is a station's number, or the like."""
-    frame = selection.table.frame
     if selection.each_column:
         return _stacked(selection)
-    if len(selection.values) == 1:
-        return selection
-    varying = [name for name in selection.values if frame[name].nunique() > 1]
-    if len(varying) > 1:
+    if len(values := selection.values) > 1:
         raise DataError(
-            f"The file has {len(varying)} series: {listed(varying, 12)}. {remedy}, or give "
+            f"The file has {len(values)} series: {listed(values, 12)}. {remedy}, or give "
             "--by column to fit each."
         )
-    return replace(selection, values=varying or selection.values[:1])
+    return selection
+
+
+def _months_in_turn(selection: Selection) -> Selection:
+    """A row for each year and a column for each month is one monthly series."""
+    table, years = selection.table, selection.table.frame.index
+    months = [name for name in selection.values if re.fullmatch(MONTH, name, re.IGNORECASE)]
+    in_order = [name[:3].lower() for name in months] == [month[:3] for month in MONTHS]
+    if (
+        not (in_order and isinstance(years, pd.PeriodIndex))
+        or selection.labels
+        or selection.each_column
+    ):
+        return selection
+    times = pd.PeriodIndex(years.asfreq("M", "S").repeat(12) + np.tile(range(12), len(years)))
+    frame = pd.DataFrame({"value": table.take(months).to_numpy().ravel()}, times)
+    notes = (*replace(selection, values=months).notes, "The months were read one after another.")
+    table = replace(table, frame=frame, rows=table.rows.repeat(12), notes=notes)
+    return replace(selection, table=table, values=["value"], remarks=())
+
+
+def _without_unused_times(selection: Selection) -> Selection:
+    """A network needs neighbours, which it lacks where every other row is blank."""
+    table = selection.table
+    kept = table.frame[selection.values].notna().any(axis=1).to_numpy()
+    if not table.time_columns or not kept.any() or (kept[1:] & kept[:-1]).any():
+        return selection
+    table = replace(table, frame=table.frame[kept], rows=table.rows[kept])
+    return replace(selection, table=table).remark("The blank rows between readings were left out.")
+
+
+def _point_column(selection: Selection) -> str | None:
+    """In a long table, the column of ages, maturities or the like that makes each time a curve."""
+    frame = selection.table.frame
+    points = [
+        key
+        for key in _keys(selection)
+        if selection.values != [key]
+        and not suggests_code(key)
+        and ("age" in words_of(key) or all(map(POINT.fullmatch, map(str, frame[key].unique()))))
+    ]
+    return min(points, key=lambda key: frame[key].nunique(), default=None)
 
 
 def _within_days(times: pd.Index) -> bool:
@@ -182,10 +255,26 @@ def _keys(selection: Selection) -> list[str]:
 
 
 def _refuse_stacked(selection: Selection, other_remedy: str = "") -> None:
-    if keys := [key for key in _keys(selection) if key not in selection.values]:
+    frame, labels = selection.table.frame, selection.labels
+    keys = [key for key in _keys(selection) if key not in selection.values]
+    if not keys and not frame.index.is_unique and repeats_times(frame, labels).mean() >= LONG_SHARE:
+        for name in frame.columns.drop([*selection.values, *labels]):  # several may do it together
+            repeats = [repeats_times(frame, [*labels, *keys, *more]).sum() for more in ([], [name])]
+            keys += [name] * bool(
+                repeats[1] < repeats[0] and 2 * frame[name].nunique() <= len(frame)
+            )
+        keys = (
+            [] if repeats_times(frame, [*labels, *keys]).mean() >= LONG_SHARE else [",".join(keys)]
+        )
+    if keys:
+        by = (
+            ",".join(filter(None, [selection.by, keys[0]]))
+            if not selection.each_column
+            else keys[0]
+        )
         raise DataError(
-            f"Each time appears once for every {keys[0]!r}. Give {other_remedy}--by {keys[0]} to "
-            f"fit each on its own, or --trials {keys[0]} to pool them."
+            f"Each time appears once for every {keys[0]!r}. Give {other_remedy}--by {quote(by)} to "
+            f"fit each on its own, or --trials {quote(keys[0])} to pool them."
         )
 
 
@@ -202,10 +291,11 @@ def _spread(selection: Selection, key: str) -> Selection:
     wide = series.unstack(key).reindex(columns=long[key].unique())
     wide = wide.rename(columns=lambda name: str(name).removesuffix(".0")).rename_axis(columns=None)
     values = list(wide.columns)
+    notes = replace(selection, values=[value, key]).notes
     frame = wide.reset_index(level=labels) if labels else wide
-    table = replace(table, frame=frame, rows=pd.RangeIndex(len(frame)), faults={})
+    table = replace(table, frame=frame, rows=pd.RangeIndex(len(frame)), faults={}, notes=notes)
     remark = f"The table is long: {value!r} was spread into a column for each {key!r}."
-    return replace(selection, table=table, values=values).remark(remark)
+    return replace(selection, table=table, values=values, remarks=()).remark(remark)
 
 
 def _stacked(selection: Selection) -> Selection:

@@ -9,6 +9,11 @@ import pandas as pd
 from .types import BoolArray, FloatArray, IntArray
 
 _HOUR, _DAY = 3600.0, 86400.0
+ROUND_STEPS = (  # in seconds: those that part a day evenly and that people choose
+    *(1, 2, 5, 10, 15, 20, 30),
+    *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
+    *(3600 * hours for hours in (1, 2, 3, 4, 6, 12, 24)),
+)
 _CLOCK_UNITS = (("day", _DAY), ("hour", _HOUR), ("minute", 60.0), ("second", 1.0))
 _MONTH_UNITS = (("year", 12), ("quarter", 3), ("month", 1))
 _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
@@ -115,7 +120,7 @@ def _undo_clock_changes(
     true = seconds.copy()
     after_hole = first[1:][np.diff(distinct) == _HOUR + step]
     for row in after_hole[_is_clock_change_night(local[after_hole] - pd.Timedelta(hours=1))]:
-        if local[row].minute * 60 < step:
+        if local[row].minute * 60 <= step:  # times may end their intervals
             true[seconds >= seconds[row]] -= _HOUR
     if len(distinct) == len(seconds):
         return true
@@ -123,12 +128,12 @@ def _undo_clock_changes(
     keys = pd.DataFrame({"group": groups, "seconds": seconds})
     again = np.flatnonzero(keys.duplicated(keep="last" if newest_first else "first"))
     again = again[_is_clock_change_night(local[again])]
-    hours = local[again].floor("h")
-    for hour in hours.unique():
-        repeated = again[hours == hour]
+    nights = (local[again] + pd.Timedelta(hours=1)).normalize()
+    for night in nights.unique():
+        repeated = again[nights == night]
         # One doubled row among many in that hour is a mistake in the file, not a clock change.
-        if 2 * len(repeated) * step > _HOUR:
-            true[local >= hour + pd.Timedelta(hours=1)] += _HOUR
+        if 2 * len(repeated) * step > _HOUR > np.ptp(seconds[repeated]):
+            true[seconds > seconds[repeated].max()] += _HOUR
             true[repeated] += _HOUR
     return true
 

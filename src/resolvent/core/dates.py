@@ -1,8 +1,7 @@
 """What text labels mean as times: dates, clock times, months, quarters and years."""
 
 import re
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,30 +31,39 @@ SPELLINGS = (
     *(Spelling(format, "Q") for format in ("%Y q %m", "q %m %Y", "%m q %Y", "q %m %y")),
     Spelling("%Y", "Y"),
 )
+# In English, German, French, Spanish and Dutch.
+MONTHS = (
+    *("jan|jän|ene", "feb|fév", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mei", "jun|juin"),
+    *("jul|juil", "aug|aoû|ago", "sep", "oct|okt", "nov", "dec|dez|déc|dic"),
+)
 SIMPLIFICATIONS = (
     (r"(?m)^\d+\.\d+$", "?"),  # a decimal number, not a year and a month
     (r"(?m)^(?!1[6-9]|2[01])\d+$", "?"),  # bare digits are a date only in the years 1600 to 2199
     (r"(?m)^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
     (r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),
-    (r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", r" \1 "),
+    *((rf"(?<![a-z])({month})[^\W\d]*", f" {month[:3]} ") for month in MONTHS),
     (r"(?m)w(\d\d)$", r"w\1 1"),  # a week stands for its Monday
     (r"(?<![a-z])([qmw])(?![a-z])", r" \1 "),
     (r"[-/.,:_ 年月日]+", " "),
 )
 # Stamps that are rewritten as a day, a space and a clock time before they are cut in two.
 REARRANGEMENTS = (
-    (r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),  # 20240131T143000
-    (r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(?=Z?$)", r"\1 \2:\3"),
-    (r"^((?:19|20)\d{6})[T _]?(\d\d)$", r"\1 \2:00"),
-    (r"^(.+:\d\d) - .+$", r"\1"),  # an interval stands for its start
-    (r"(?<=:\d\d) \(?(?!GMT)[A-Z]{2,3}T\b\)?", ""),  # CET, EDT: the local clock
-    (r"^(.+) (\d+:\d\d:\d\d) (\d{4})$", r"\1 \3 \2"),  # Wed Jan 31 14:30:00 2024
+    (r"^((?:1[89]|20)\d{6})[T _:]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),  # 20240131T143000
+    (r"^((?:1[89]|20)\d{6})[T _:]?(\d\d):?(\d\d)(Z?)$", r"\1 \2:\3\4"),
+    (r"^((?:1[89]|20)\d{6}|\d{4}-\d\d-\d\d)[T _:]?(\d\d)$", r"\1 \2:00"),
+    (r"^(.+?:\d\d(?: \(\w+\))?) ?[-–] (?:\d.*|[a-z]+)$", r"\1"),  # an interval stands for its start
+    (r"^(.+) (\d+:\d\d:\d\d)(?: [A-Z]+)? (\d{4})$", r"\1 \3 \2"),  # Wed Jan 31 14:30:00 2024
 )
-ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ T_](?P<clock>\d\d?[AB]?:\d\d.*))?$"
+ISO_STAMP = re.compile(
+    r"\d{4}([-/])\d\d\1\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?(?P<zone>Z|[-+]\d\d:\d\d)?"
+)
 CLOCK = re.compile(
-    r"(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"(?P<hour>\d+)[AB]?:(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?",
+    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?"
+    r" ?(?:\(?[a-z]{2,3}[tz]\)?|\*)?"  # CET, DST: the local clock, and the hour that it repeats
+    r"(?: ?- ?\d\d:\d\d)?",
     re.IGNORECASE,
 )
 PROBE = 15  # labels tried in every spelling; only the spellings that fit them see the rest
@@ -77,8 +85,8 @@ def parse_times(labels: pd.Index, *, dayfirst: bool | None = None) -> pd.Index |
     times = _parse_iso(labels)
     if times is None:
         probe = labels.dropna()
-        days, _ = _split_clocks([str(label).strip() for label in probe[:: len(probe) // PROBE + 1]])
-        spellings = _likely_spellings(_simplify(days), dayfirst)
+        days, _ = _split_clocks(_as_text(probe[:: len(probe) // PROBE + 1]))
+        spellings = _likely_spellings(_simplify(days.to_pylist()), dayfirst)
         if not spellings:
             return None
         times = _parse_spelled(labels, spellings)
@@ -127,26 +135,50 @@ def _marks_months(times: pd.DatetimeIndex) -> bool:
     )
 
 
+def _as_text(labels: pd.Index) -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not isinstance(labels.dtype, pd.StringDtype):
+        labels = labels.astype(object).map(str, na_action="ignore").astype(object)
+    text = pa.array(labels, pa.large_string(), from_pandas=True)
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return pc.ascii_trim_whitespace(text.fill_null(""))
+
+
 def _parse_iso(labels: pd.Index) -> pd.Index | None:
-    """The common case, at the speed of pandas' own parser: one ISO layout with no offset."""
-    if labels.empty or not ISO_STAMP.fullmatch(str(labels[0])) or labels.hasnans:
+    """The common case, at the speed of Arrow's own parser."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if labels.empty or not (stamp := ISO_STAMP.fullmatch(str(labels[0]))) or labels.hasnans:
         return None
-    text = labels.astype(str)
-    if (text.str.len() != len(text[0])).any():
-        return None
+    text = _as_text(labels)
+    text = text if stamp[1] == "-" else pc.replace_substring(text, "/", "-")
     try:
-        return pd.DatetimeIndex(pd.to_datetime(text, format="ISO8601"))
-    except ValueError:  # the general parser knows 24:00, and names a bad label's row
+        unit = "ns" if len(stamp[4] or "") > len(".123456") else "us"
+        text[:PROBE].cast(kind := pa.timestamp(unit, "UTC" if stamp["zone"] else None))
+        times = text.cast(kind).to_numpy()
+        if not stamp["zone"]:
+            return pd.DatetimeIndex(times)
+        zones = pc.utf8_slice_codeunits(text, -len(stamp["zone"])).dictionary_encode()
+    except pa.ArrowInvalid:  # the general parser knows 24:00, and names a bad label's row
         return None
+    offsets = np.array([parse_clock(f"0:00{zone}")[1] for zone in zones.dictionary.to_pylist()])
+    if np.isnan(offsets).any():
+        return None
+    offsets = offsets[zones.indices.to_numpy()]
+    return with_offsets(pd.DatetimeIndex(times + offsets.astype("timedelta64[s]")), offsets)
 
 
 def _parse_spelled(labels: pd.Index, spellings: list[Spelling]) -> pd.Index:
     """Parse each distinct day and each distinct clock time once."""
-    text = [str(label).strip() for label in labels.to_numpy(dtype=object, na_value="")]
-    day_text, clock_text = _split_clocks(text)
-    day_codes, days = pd.factorize(np.array(day_text, dtype=object))
-    clock_codes, clocks = pd.factorize(np.array(clock_text, dtype=object))
+    text = _as_text(labels)
+    parts = [part.dictionary_encode() for part in _split_clocks(text)]
+    day_codes, clock_codes = (part.indices.to_numpy() for part in parts)
+    days, clocks = (np.array(part.dictionary.to_pylist(), dtype=object) for part in parts)
     seconds, offsets = np.array([parse_clock(clock or "0:00") for clock in clocks]).T
+    seconds[seconds >= 25 * 3600] = np.nan
     since_midnight = np.round(1e6 * seconds).astype("timedelta64[us]")[clock_codes]
     simple = _simplify(list(days))
     readings = {s: _parse_days(simple, s)[day_codes] + since_midnight for s in spellings}
@@ -155,7 +187,7 @@ def _parse_spelled(labels: pd.Index, spellings: list[Spelling]) -> pd.Index:
     failures = {spelling: np.isnat(stamps) & given for spelling, stamps in readings.items()}
     _refuse_first(min(failures.values(), key=np.sum), text, "is not a time like the others")
     whole = {s: stamps for s, stamps in readings.items() if not failures[s].any()}
-    spelling = _choose(whole, day_text[int(np.argmax(given))])
+    spelling = _choose(whole, days[day_codes[np.argmax(given)]])
     local = pd.DatetimeIndex(whole[spelling])
     if spelling.period:
         return local.to_period(spelling.period)
@@ -166,25 +198,25 @@ def _parse_spelled(labels: pd.Index, spellings: list[Spelling]) -> pd.Index:
     return with_offsets(local, offsets)
 
 
-def _refuse_first(bad: NDArray[np.bool_], text: list[str], fault: str) -> None:
+def _refuse_first(bad: NDArray[np.bool_], text: Any, fault: str) -> None:
     if bad.any():
         row = int(np.argmax(bad))
         raise DataError(
-            f"The label {text[row]!r}, in row {row + 1} of the data, {fault}. "
+            f"The label {text[row].as_py()!r}, in row {row + 1} of the data, {fault}. "
             "Correct it or remove the row."
         )
 
 
-def _split_clocks(text: list[str]) -> tuple[list[str], list[str]]:
-    """Cut each label before the hour that precedes its first colon."""
+def _split_clocks(text: Any) -> tuple[Any, Any]:
+    """Cut each label of an Arrow array before its clock time."""
+    import pyarrow.compute as pc
+
+    example = next(filter(None, (label.as_py() for label in text)), "")
     for pattern, replacement in REARRANGEMENTS:
-        if re.search(pattern, next(filter(None, text), "")):
-            text = list(map(partial(re.compile(pattern).sub, replacement), text))
-    cuts = [max(label.rfind(" ", 0, colon), label.rfind("T", colon - 3, colon))
-            if (colon := label.find(":")) > 0 else -1 for label in text]  # fmt: skip
-    days = [label[:cut] if cut > 0 else label for label, cut in zip(text, cuts, strict=True)]
-    clocks = [label[cut + 1 :] if cut > 0 else "" for label, cut in zip(text, cuts, strict=True)]
-    return days, clocks
+        if re.search(pattern, example):
+            text = pc.replace_substring_regex(text, pattern, replacement)
+    parts = pc.extract_regex(text, "(?s)" + DAY_AND_CLOCK)
+    return parts.field("day"), parts.field("clock")
 
 
 def _simplify(days: list[str]) -> list[str]:

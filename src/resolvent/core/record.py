@@ -59,10 +59,14 @@ class Record:
         flaws = [
             counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n
         ]
-        text = ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
-        if time.timed and are_ages(time.labels) and not time.backward:
-            text += " The times look like ages. If they rise into the past, fit them backward."
-        return text
+        return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
+
+    def doubt_on_ages(self) -> str:
+        """For a fit that depends on the direction of time, a sentence if that may be wrong."""
+        doubtful = self.time.timed and are_ages(self.time.labels) and not self.time.backward
+        return (
+            " The times look like ages. If they rise into the past, fit them backward." * doubtful
+        )
 
 
 def as_record(

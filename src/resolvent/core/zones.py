@@ -34,9 +34,9 @@ def with_offsets(local: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> pd.Da
     instants = pd.DatetimeIndex(local - ahead).tz_localize("UTC")
     distinct, first_rows = np.unique(offsets[known], return_index=True)
     if len(distinct) == 1:
-        return instants.tz_convert(timezone(timedelta(seconds=distinct[0])))
+        return instants.tz_convert(timezone(timedelta(seconds=float(distinct[0]))))
     examples = instants[known][first_rows].to_pydatetime()
-    wanted = [timedelta(seconds=offset) for offset in distinct]
+    wanted = [timedelta(seconds=float(offset)) for offset in distinct]
     for zone in _zones():
         if [instant.astimezone(zone).utcoffset() for instant in examples] == wanted:
             zoned = instants.tz_convert(zone)

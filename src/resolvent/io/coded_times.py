@@ -24,7 +24,7 @@ def decode_times(column: "pd.Series[Any]") -> pd.Index:
     plain: pd.Index = pd.Index(column.to_numpy(dtype=np.int64) if whole else numbers)
     if not np.isfinite(numbers).all() or "age" in words:
         return plain
-    says_date = bool(words & {*DATE_WORDS, "month", "quarter", "epoch", "unix"})
+    says_date = bool(words & {*DATE_WORDS, "month", "quarter", "period", "epoch", "unix"})
     says_year = says_date or words <= {*YEAR_WORDS, "ce", "ad", "0"}  # "0" is a first column
     dates = None
     if whole and (says_year or numbers.min() > SERIAL_DAYS[1]):
@@ -38,9 +38,11 @@ def decode_times(column: "pd.Series[Any]") -> pd.Index:
 
 def _from_digits(numbers: pd.Index) -> pd.Index | None:
     try:
-        return parse_times(numbers.astype(str))
+        codes, distinct = numbers.factorize()
+        times = parse_times(pd.Index(distinct).astype(str))
     except DataError:  # a count, which only here and there looks like a date
         return None
+    return None if times is None else times[codes]
 
 
 def _from_fractions(years: FloatArray) -> pd.Index | None:

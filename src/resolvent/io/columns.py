@@ -6,92 +6,139 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from ..core.flags import is_code, missing_codes
 from ..core.words import counted, listed
-from .delimited import Sheet
-from .layout import MONTH
-from .numbers import find_decimal_mark, find_missing_codes, is_missing, is_number, parse_numbers
+from .delimited import TEXT, Sheet
+from .numbers import (
+    MISSING_AMONG_NUMBERS,
+    find_decimal_mark,
+    is_missing,
+    is_number,
+    parse_numbers,
+    plain_numbers,
+)
+from .rows import MONTH
 
 MONTHS_IN_A_YEAR = 12
 PROBE = 25  # cells, spread down a column, that tell numbers from words
+GROUP = re.compile(r"\d+ ?(\+|[-–] ?\d+)|< ?\d+")  # of ages: 90+, 1-4
 
 
 class Columns(NamedTuple):
     frame: pd.DataFrame
     faults: dict[str, str]  # a column of numbers with a cell that is none, and the message
+    notes: list[str]
 
 
 def read_columns(
     sheet: Sheet, *, decimal: str | None, missing: Collection[str], labels: Collection[str]
 ) -> Columns:
     """Turn the columns that mostly hold numbers into floats. `labels` stay as they are."""
-    cells = sheet.cells
-    text = [str(name) for name, dtype in cells.dtypes.items() if dtype.kind == "O"]
-    numeric = [
-        name for name in text if name not in labels and _mostly_numbers(cells[name], missing)
-    ]
-    decimal = decimal or find_decimal_mark((cells[name] for name in numeric), sheet.separator)
-    parsed, faults = {}, {}
-    for name in numeric:
-        values, bad = parse_numbers(cells[name], decimal, missing)
-        parsed[name] = values
+    columns: dict[str, Any] = {str(name): column for name, column in sheet.cells.items()}
+    texts = {name: as_text(column) for name, column in columns.items() if _holds_text(column)}
+    plain = {name: plain_numbers(text) for name, text in texts.items() if name not in labels}
+    numeric = {
+        name: texts[name]
+        for name, values in plain.items()
+        if (_mostly_numbers(texts[name], missing) if values is None else values.dtype == float)
+    }
+    decimal = decimal or find_decimal_mark(numeric, sheet.separator)
+    columns |= {name: values for name, values in plain.items() if values is not None}
+    faults, flagged = {}, {}
+    for name, text in numeric.items():
+        if plain[name] is not None and decimal == ".":
+            continue
+        values, bad, flags = parse_numbers(text, decimal, missing)
+        if bad.any() and _are_groups(name, sheet.cells[name][bad]):
+            continue
         if bad.any():
-            faults[name] = _not_a_number(cells[name], cells.index[bad])
-    if parsed:
-        numbers = pd.DataFrame(parsed, index=cells.index)
-        cells = pd.concat([cells.drop(columns=list(parsed)), numbers], axis=1)[cells.columns]
-    return Columns(cells, faults)
+            faults[name] = _not_a_number(sheet.cells[name][bad])
+        if flags:
+            flagged[name] = flags
+        columns[name] = values
+    for name, text in texts.items():
+        if sheet.separator is not None and isinstance(columns[name], pd.Series):
+            columns[name] = pc.utf8_trim(text, ' "').to_pandas().set_axis(sheet.cells.index)
+    marks = listed(sorted({flag for flags in flagged.values() for flag in flags}))
+    notes = [f"Values in {listed(flagged)} were read without their flags: {marks}."]
+    return Columns(pd.DataFrame(columns, sheet.cells.index), faults, notes if flagged else [])
+
+
+def as_text(column: "pd.Series[Any]") -> Any:
+    """An Arrow array of the cells' text."""
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore").astype(object)
+    return pa.array(column.array, TEXT, from_pandas=True)
 
 
 def spell_grid_plainly(names: pd.Index) -> pd.Index:
     """Names that are numbers or months are a curve's grid, which 0,25 or JAN must not change."""
-    if sum(names.str.fullmatch(MONTH, case=False)) >= MONTHS_IN_A_YEAR:
-        return names.where(~names.str.fullmatch(MONTH, case=False), names.str.title())
-    grid = pd.Series([name for name in names if re.match(r"[-+\d]", name) and is_number(name)])
-    numbers, bad = parse_numbers(grid, find_decimal_mark([grid], ","), ())
-    spelling = {name: f"{number:.15g}" for name, number in zip(grid, numbers, strict=True)}
+    months = [re.fullmatch(MONTH, name, re.IGNORECASE) for name in names]
+    if sum(map(bool, months)) >= MONTHS_IN_A_YEAR:
+        return names.where([not month for month in months], names.str.title())
+    grid = [
+        name for name in names if re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d+)?([eE].?\d+)?", name)
+    ]
+    spelling = {name: f"{float(name.replace(',', '.')):.15g}" for name in grid if is_number(name)}
     plain = pd.Index([spelling.get(name, name) for name in names], dtype=str)
-    return names if bad.any() or plain.has_duplicates else plain
+    return names if plain.has_duplicates else plain
 
 
 def blank_missing_codes(
     frame: pd.DataFrame, missing: Collection[str], labels: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Make gaps of the numbers that stand for no value, and say which they were."""
-    numbers = frame.select_dtypes("number", exclude="timedelta").drop(
-        columns=list(labels), errors="ignore"
-    )
-    given, _ = parse_numbers(pd.Series(list(missing), dtype=object), ".", ())
-    values = numbers.to_numpy(dtype=float, na_value=np.nan)
-    found = find_missing_codes(values)
-    coded = found | np.isin(values, given)
-    if not coded.any():
+    given = [
+        float(mark.replace(",", ".")) for mark in missing if re.fullmatch(r"-?\d+([.,]\d*)?", mark)
+    ]
+    names = [str(x) for x, kind in frame.dtypes.items() if kind.kind in "iuf" and x not in labels]
+    ends = np.array([frame[names].min(), frame[names].max()], dtype=float)
+    if not given:
+        names = [names[i] for i in np.flatnonzero(is_code(ends).any(axis=0))]
+    values = frame[names].to_numpy(dtype=float, na_value=np.nan)
+    coded = np.isin(values, given)
+    for column in range(len(names)):
+        coded[:, column] |= missing_codes(values[:, column])
+    if not (changed := coded.any(axis=0)).any():
         return frame, []
-    frame = frame.copy()
-    frame[numbers.columns] = np.where(coded, np.nan, values)
-    codes = listed(np.unique(values[coded]).tolist())
-    return frame, [f"{codes} was read as a missing value, in {counted(coded.sum(), 'cell')}."]
+    frame, names = frame.copy(), [names[i] for i in np.flatnonzero(changed)]
+    frame[names] = np.where(coded, np.nan, values)[:, changed]
+    codes, count = listed(np.unique(values[coded]).tolist()), counted(coded.sum(), "cell")
+    return frame, [f"{codes} was read as a missing value, in {count} of {listed(names)}."]
 
 
-def _mostly_numbers(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return False
-    given = column.dropna()
-    probe = map(str, given.iloc[:: len(given) // PROBE + 1])
-    verdicts = [is_number(cell) for cell in probe if not (is_missing(cell) or cell in missing)]
+def _holds_text(column: "pd.Series[Any]") -> bool:
+    return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+
+
+def _mostly_numbers(text: Any, missing: Collection[str]) -> bool:
+    given = text.drop_null()
+    probe = given.take(np.arange(0, len(given), len(given) // PROBE + 1))
+    cells = [cell for cell in probe.to_pylist() if not (is_missing(cell) or cell in missing)]
+    verdicts = [is_number(x) for x in cells if x.strip().lower() not in MISSING_AMONG_NUMBERS]
+    if cells and not verdicts:
+        return bool(pc.any(pc.match_substring_regex(given, r"\d")).as_py())
     return 2 * sum(verdicts) >= len(verdicts)
 
 
-def _not_a_number(column: "pd.Series[Any]", rows: pd.Index) -> str:
-    others = f" ({counted(len(rows) - 1, 'more row')} of it too)" if len(rows) > 1 else ""
-    cell = column[rows[0]]
+def _are_groups(name: str, cells: "pd.Series[str]") -> bool:
+    recur = bool(cells.duplicated(keep=False).all()) and not cells.str.startswith("<").any()
+    return ("age" in name.casefold().split() or recur) and all(map(GROUP.fullmatch, cells.unique()))
+
+
+def _not_a_number(cells: "pd.Series[Any]") -> str:
+    others = f" ({counted(len(cells) - 1, 'more row')} of it too)" if len(cells) > 1 else ""
+    cell = str(cells.iloc[0]).strip()
     remedy = (
         "It looks like a detection limit. Ask for the uncensored readings: leaving such values "
         "out biases a fit, so name it with --missing only if they are few."
-        if str(cell).lstrip().startswith(("<", ">", "≤", "≥"))
+        if cell.startswith(("<", ">", "≤", "≥"))
         else "Correct it or, if it marks a missing value, name it with --missing."
     )
     return (
-        f"Row {rows[0]} of column {column.name!r} has {cell!r}, which is not a number{others}. "
-        + remedy
+        f"Row {cells.index[0]} of column {cells.name!r} has {cell!r}, which is not a "
+        f"number{others}. {remedy}"
     )

@@ -1,221 +1,205 @@
-"""Where the data start and end among a file's rows, and which row names the columns."""
+"""Where the table stands among a file's lines: it is the longest run of rows that look alike."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate, zip_longest
-from typing import TypeVar
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 
 from ..core.errors import DataError
-from .names import LEVELS, suggests_time
-from .numbers import TRUTH_VALUES, is_missing, is_number
+from ..core.types import IntArray
+from ..core.words import listed
+from .header import COMMENT, HOLDS_A_NUMBER, find_names, is_grid
+from .names import suggests_time
+from .rows import WHITESPACE, Row, Shape, find_shape, split
 
-Row = list[str]
-Item = TypeVar("Item")
-
-TYPICAL_ROWS = 20
-COLUMNS_INSPECTED = 50  # of a wide table, enough to tell a header from a row of data
-LONGEST_DETAILS, MOST_DETAIL_ROWS = 30, 2  # above the header: rows in all, and rows of numbers
-LONGEST_FOOTER = 10
-FEWEST_GRID_POINTS = 4  # fewer numbers may rise evenly by chance
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-TIME = re.compile(
-    rf"(\w+day,? )?(\d+[-/.:年]\d|\d{{4}}[-: ]?[qmw]\d|q[1-4][-/ ]\d\d|\d+[-. ]*{MONTH}\b"
-    rf"|\d+{MONTH}\d|{MONTH}[-. ]+\d)",
-    re.IGNORECASE,
-)
-HOLDS_A_NUMBER = re.compile(r"(?<![\w^/(\[-])-?\d")
-COMMENT = re.compile(r"#(?!N/A)|@( |$|TYPE)")  # the second kind is in GROMACS files
+SAMPLE = 24  # lines that show the shape
+LONGEST_HEADING = 40  # lines above the data that are searched for names
+MOST_DETAILS = 2  # rows of numbers above a header, such as a station's place, that are no table
+BLANK = re.compile(r"[\s,;|]*|[\s|+]*([-=_]{3,}[\s,;|+]*){2,}|[-=_*]{9,}\s*")  # or a ruled line
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
+SKIPPED, TAKEN, DATA, SPOILT, OTHER = range(5)  # a spoilt row has a fault, which gets reported
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Layout:
-    names: list[str]  # one for each column; empty where the file gives none
-    named: bool
-    first_row: int
-    cut_at_decimal_commas: bool = False  # one name stands over what look like two columns
+    shape: Shape
+    names: Row | None
+    rows: IntArray  # the lines that hold data, counted from 0
+    notes: tuple[str, ...]
 
 
-def is_comment(line: str) -> bool:
-    return COMMENT.match(line) is not None
-
-
-def typical(rows: list[Item]) -> list[Item]:
-    """Rows from the later middle, clear of titles above and notes below."""
-    end = len(rows) - len(rows) // 4
-    return rows[max(len(rows) // 2, end - TYPICAL_ROWS) : end]
-
-
-def find_layout(rows: list[Row], *, separator: str) -> Layout:
-    """Tell the header and the data from titles, units and comments, by what their cells hold."""
-    filled = [i for i, row in enumerate(rows) if any(row) and not _is_remark(row, separator)]
-    if not filled:
+def find_layout(lines: Any, separator: str | None, header: int | None) -> Layout:
+    """The table in an Arrow array of lines. `header` is its row of names, or 0 if it has none."""
+    start = header or 0
+    if not 0 <= start < max(len(lines), 1):
+        raise DataError(f"The file has no data under row {header}. Give another --header.")
+    sample = _sample(lines, np.arange(start, len(lines))[: SAMPLE if header else None], header)
+    if not sample:
         raise DataError("The file is empty. Export the data again.")
-    sample = [rows[i] for i in typical(filled)]
-    width = max(map(len, sample))
-    kinds = _column_kinds(sample, min(width, COLUMNS_INSPECTED))
-    filled = _after_details(rows, filled, kinds)
-    first = next((i for i in filled if _starts_table(rows[i : i + 2], kinds)), None)
-    if first is None:
+    if (shape := find_shape(sample, separator)) is None:
         raise DataError(
-            f"The file has no rows of numbers; one of its rows is {' '.join(sample[-1])[:60]!r}. "
+            f"The file has no rows of numbers; one of its rows is {sample[-1].strip()[:60]!r}. "
             "If that is several columns, name what parts them with --separator."
         )
-    above = [i for i in filled if i < first]
-    unnamed = not any(sum(map(bool, rows[i])) >= max(width - 1, 1) for i in above)
-    if unnamed and "time" not in kinds.values() and _is_grid(rows[first : first + 2], kinds):
-        above, first = [first], first + 1
-    header = max(above, key=lambda i: (*_header_merit(rows[i], width), i), default=None)
-    if header is None or not _names_all(rows[header], width):
-        return _without_header(rows, first, width)
-    spoilt = (i for i in above if i > header and _is_spoilt_data(rows[i], kinds))
-    first = next(spoilt, first)
-    names = _told_apart(rows, header, [i for i in above if abs(i - header) == 1 and i < first])
-    return _with_header(names, sample, separator, first_row=first)
+    page = _Page(lines, shape, start)
+    if page.has_labels and len(shape.kinds) > 1:  # some only looked like numbers
+        kinds = {i: kind for i, kind in shape.kinds.items() if i != shape.anchor}
+        page = _Page(lines, shape := replace(shape, kinds=kinds, anchor=min(kinds)), start)
+    tables = page.tables()
+    first, last = tables[0] if header else max(tables, key=lambda ends: ends[1] - ends[0])
+    if 4 * (last - first) < 3 * len(lines):  # the sample held much else
+        inner = _sample(lines, np.arange(first, last + 1), None)
+        page.shape = shape = Shape.of(inner, shape.separator) or shape
+
+    if header is not None:
+        names, used = (page.cells(header - 1, names=True), [header - 1]) if header else (None, [])
+    elif is_grid(page.cells(first), page.cells(min(first + 1, last)), shape, page.heading(first)):
+        names, used, first = page.cells(first), [first], first + 1
+    else:
+        floor = max((end for at, end in tables if at + MOST_DETAILS <= end < first), default=-1)
+        names, used = find_names(page.heading(first, floor), shape)
+    if separator is None and names and len(names) == 1 and _is_one_number(shape):
+        return find_layout(lines, "\t", header)
+
+    while used and first - 1 > max(used) and page.is_spoilt_number(first - 1):
+        first -= 1
+    while last + 1 < len(lines) and page.is_spoilt_number(last + 1):
+        last += 1
+    rows = first + np.flatnonzero(np.isin(page.roles[first : last + 1], (DATA, SPOILT)))
+    page.roles[rows] = page.roles[used] = TAKEN
+    others = [at for at, end in tables if end - at >= MOST_DETAILS and not first <= end <= last]
+    return Layout(shape=shape, names=names, rows=rows, notes=page.notes(others))
 
 
-def count_data_rows(cells: pd.DataFrame) -> int:
-    """The number of rows before the totals and notes that close the table."""
-    end = len(cells)
-    for row in cells.iloc[-LONGEST_FOOTER:].to_numpy(dtype=object)[::-1]:
-        given = {i: str(cell).strip() for i, cell in enumerate(row) if not pd.isna(cell)}
-        kinds = {_kind(cell) for cell in given.values()}
-        # A word that recurs is the name of a series, even if it is "Total".
-        is_total = "time" not in kinds and any(
-            TOTAL.match(cell) and (cells[i] == row[i]).sum() == 1 for i, cell in given.items()
+class _Page:
+    """The lines, and the role that each would have in a table of this shape."""
+
+    def __init__(self, lines: Any, shape: Shape, start: int) -> None:
+        self.lines, self.shape = lines, shape
+        plain = pc.match_substring_regex(lines, shape.pattern).to_numpy(zero_copy_only=False)
+        self.roles = np.full(len(lines), DATA, dtype=np.int8)
+        rest = lines.filter(~plain).dictionary_encode()
+        roles = [self._role(line) for line in rest.dictionary.to_pylist()]
+        self.roles[~plain] = np.array(roles, dtype=np.int8)[rest.indices.to_numpy()]
+        spoilt = rest.dictionary.filter(np.array(roles) == SPOILT)[:LONGEST_HEADING].to_pylist()
+        words = Counter("".join(shape.cells(line)[shape.anchor :][:1]) for line in spoilt)
+        self.has_labels = not shape.dated and max(words.values(), default=0) > MOST_DETAILS
+        self.roles[:start] = np.where(self.roles[:start] == SKIPPED, SKIPPED, OTHER)
+
+    def text(self, line: int) -> str:
+        return str(self.lines[line].as_py()).rstrip("\n")
+
+    def cells(self, line: int, *, names: bool = False) -> Row:
+        text = self.text(line)
+        mark = COMMENT.match(text) if names else None
+        return self.shape.cells(text[mark.end() :] if mark else text)
+
+    def heading(self, first: int, floor: int = -1) -> dict[int, str]:
+        """The lines above `first`, from the nearest up. Those that only part others are empty."""
+        above = range(first - 1, max(floor, first - LONGEST_HEADING), -1)
+        return {i: "" if BLANK.fullmatch(text := self.text(i)) else text for i in above}
+
+    def tables(self) -> list[tuple[int, int]]:
+        """The first and last line of each run of data."""
+        data = np.flatnonzero(self.roles == DATA)
+        tables: list[tuple[int, int]] = []
+        for run in np.split(
+            data, np.unique(data.searchsorted(np.flatnonzero(self.roles == OTHER)))
+        ):
+            first = next((int(i) for i in run if self._opens(i)), None)
+            if first is not None:
+                last = next(int(i) for i in run[::-1] if i == first or self._closes(i, first))
+                joins = tables and self._continues(*tables[-1], first)
+                tables.append((tables.pop()[0] if joins else first, last))
+        if not tables:
+            raise DataError("The file has no rows of numbers. Check its --separator and --header.")
+        return tables
+
+    def is_spoilt_number(self, line: int) -> bool:
+        """Whether a row such as `about 5` stands where a number should."""
+        row, shape = self.cells(line), self.shape
+        whole = self.roles[line] == SPOILT and len(row) == shape.width and not shape.dated
+        return bool(whole and HOLDS_A_NUMBER.search(row[shape.anchor]))
+
+    def notes(self, other_tables: list[int]) -> tuple[str, ...]:
+        """Which lines are left, other than blank ones and comments."""
+        left = np.flatnonzero(self.roles > TAKEN)
+        if not left.size:
+            return ()
+        blocks = np.split(
+            left + 1, 1 + np.flatnonzero(np.diff(np.cumsum(self.roles == TAKEN)[left]))
         )
-        lone_column = cells.shape[1] == 2  # the last one is spare
-        is_note = kinds == {"text"} and not (lone_column and _holds_number([*given.values()]))
-        if not (is_total or is_note):
+        spans = listed(f"{b[0]}" if len(b) == 1 else f"{b[0]} to {b[-1]}" for b in blocks)
+        note = f"Left out, as no part of the table: {'rows' if len(left) > 1 else 'row'} {spans}."
+        for first in other_tables[:1]:
+            if used := find_names(self.heading(first), self.shape)[1]:
+                note += f" They hold another table, which --header {max(used) + 1} reads."
+        return (note,)
+
+    def _role(self, line: str) -> int:
+        shape = self.shape
+        if BLANK.fullmatch(line) or COMMENT.match(line):
+            return SKIPPED
+        if shape.is_data(row := shape.cells(line)):
+            return DATA
+        fits = shape.tally(row)[1]
+        if shape.width == 1:
+            return SPOILT
+        named = suggests_time("".join(row[shape.anchor : shape.anchor + 1]))
+        return SPOILT if 2 * fits >= len(shape.kinds) and not named else OTHER
+
+    def _opens(self, line: int) -> bool:
+        row = self.cells(line)
+        untimed = self.shape.dated and self.shape.tally(row)[0] == "missing"
+        return not untimed and self.shape.is_like(row)
+
+    def _closes(self, line: int, first: int) -> bool:
+        """A word that recurs is the name of a series, even if it is "Total"."""
+        row, shape = self.cells(line), self.shape
+        for word in [cell for cell in row[: shape.anchor] if TOTAL.match(cell)]:
+            if not pc.any(pc.match_substring(self.lines[first:line], word)).as_py():
+                return False
+        return shape.is_like(row)
+
+    def _continues(self, first: int, last: int, following: int) -> bool:
+        """Whether only a remark, or the same header again, stands before the `following` row."""
+        shape, row = self.shape, self.cells(following)
+        between = [i for i in range(last + 1, following) if self.roles[i] != SKIPPED]
+        least = max(sum(map(bool, row)) - 1, 1)
+        named = [i for i in between if sum(map(bool, self.cells(i)[1:])) >= least]
+        if not named:
+            return True
+        heading = {text.strip() for text in self.heading(first).values()}
+        if self.text(named[-1]).strip() in heading:
+            start, end, next_one = (self.cells(i)[shape.anchor] for i in (first, last, following))
+            goes_on = next_one != start and abs(len(next_one) - len(end)) < 2
+            return goes_on or all(self.text(i).strip() in heading for i in between)
+        names = {name for text in heading for name in split(text, shape.separator)}
+        remark = following - last == 2 and not names & {*filter(None, self.cells(named[-1]))}
+        timed = suggests_time("".join(self.cells(named[-1])[shape.anchor :][:1]))
+        under_way = np.count_nonzero(self.roles[first : last + 1] == DATA) > MOST_DETAILS
+        return bool(remark and under_way and not timed and any(heading))
+
+
+def _sample(lines: Any, among: IntArray, header: int | None) -> list[str]:
+    """Lines from all over, unless most are comments. Under a named header, up to a blank one."""
+    kept: list[str] = []
+    for count in SAMPLE, 100 * SAMPLE:
+        kept = []
+        for line in lines.take(among[:: len(among) // count + 1]).to_pylist():
+            if not (BLANK.fullmatch(line) or COMMENT.match(line)):
+                kept.append(line.rstrip("\n"))
+            elif header and len(kept) > MOST_DETAILS:
+                return kept
+        if 2 * len(kept) > SAMPLE:
             break
-        end -= 1
-    return end
+    return kept[:: len(kept) // (2 * SAMPLE) + 1]
 
 
-def _is_remark(row: Row, separator: str) -> bool:
-    """A lone # is the name that loggers give their column of row numbers."""
-    return is_comment(row[0]) and (row[0] != "#" or separator == " " or not all(row[1:2] or [""]))
-
-
-def _after_details(rows: list[Row], filled: list[int], kinds: dict[int, str]) -> list[int]:
-    """Without a small table of details that a blank row parts from the real one's header."""
-    for count, i in enumerate(filled[: min(LONGEST_DETAILS, len(filled) // 2)]):
-        names = [cell for cell in rows[i] if cell]
-        is_header = len(names) >= max(len(kinds), 2) and not _holds_number(names)
-        if count and is_header and not any(rows[i - 1]):
-            data = sum(_is_data(rows[j], kinds) for j in filled[:count])
-            return filled[count:] if data <= MOST_DETAIL_ROWS else filled
-    return filled
-
-
-def _kind(cell: str) -> str:
-    if is_missing(cell):
-        return "missing"
-    if is_number(cell) and cell.lower() not in TRUTH_VALUES:  # NO may name a column
-        return "number"
-    return "time" if TIME.match(cell) else "text"
-
-
-def _column_kinds(sample: list[Row], width: int) -> dict[int, str]:
-    """What each column of numbers or times mostly holds."""
-    kinds = {}
-    for column in range(width):
-        seen = [_kind(row[column]) for row in sample if column < len(row)]
-        commonest = max(("number", "time", "text"), key=seen.count)
-        if commonest != "text" and any(column < len(row) and row[column] for row in sample):
-            kinds[column] = commonest
-    return kinds
-
-
-def _is_data(row: Row, kinds: dict[int, str]) -> bool:
-    seen = {column: _kind(row[column]) for column in kinds if column < len(row)}
-    times = [seen.get(column) for column, kind in kinds.items() if kind == "time"]
-    if times:
-        return times[0] in ("time", "number")
-    return set(seen.values()) - {"missing"} == {"number"}
-
-
-def _starts_table(rows: list[Row], kinds: dict[int, str]) -> bool:
-    """Whether the first of two rows is data, and not a date or a number alone in a title."""
-    alone = sum(map(bool, rows[0])) < min(2, len(kinds))
-    return _is_data(rows[0], kinds) and (not alone or _is_data(rows[-1], kinds))
-
-
-def _is_grid(rows: list[Row], kinds: dict[int, str]) -> bool:
-    """Whether the first of two rows of numbers is a header: 0, 1, 2, ... or 3, 6, 12, ..."""
-    if len(rows) < 2:
-        return False
-    first, second = ([row[i] for i in kinds if i < len(row) and row[i]] for row in rows)
-    grid = pd.to_numeric(np.array(first, dtype=object), errors="coerce").astype(float)
-    if not np.isfinite(grid).all() or not ((steps := np.diff(grid)) > 0).all():
-        return False
-    whole_above_fractions = all(map(str.isdigit, first)) and not any(map(str.isdigit, second[1:]))
-    if len(grid) < FEWEST_GRID_POINTS:
-        counts = np.array_equal(grid, np.arange(len(grid)))
-        return counts and whole_above_fractions and not second[-1].isdigit()
-    return whole_above_fractions or bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
-
-
-def _names_all(row: Row, width: int) -> bool:
-    """One column may go without a name, as may those that a trailing separator makes."""
-    return sum(map(bool, row)) >= min(max(width - 1, 1), 2)
-
-
-def _header_merit(row: Row, width: int) -> tuple[bool, bool, int]:
-    """A header fills its row, names a time, and has more distinct words than a row of units."""
-    words = {cell for cell in row if cell and cell[0] not in "([-" and not _holds_number([cell])}
-    full = sum(map(bool, row)) >= width - 1
-    return full, len(row) <= width + 1 and any(map(suggests_time, row)), min(len(words), width)
-
-
-def _told_apart(rows: list[Row], header: int, neighbours: list[int]) -> Row:
-    """The header's names. Where they repeat, a row next to it may complete them."""
-    names = rows[header]
-    given = [name for name in names if name]
-    for other in neighbours if len(set(given)) < len(given) else []:
-        upper, lower = rows[min(header, other)], rows[max(header, other)]
-        spanning: Iterable[str] = accumulate(upper, lambda last, name: name or last)  # merged cells
-        pairs = zip_longest(spanning, lower, fillvalue="")
-        joined = [LEVELS.join(filter(None, pair)) for pair in pairs]
-        if len(set(joined)) == len(joined) == len(names):
-            return joined
-    return names
-
-
-def _is_spoilt_data(row: Row, kinds: dict[int, str]) -> bool:
-    """Under the header, a row with a number in it is data, to be reported; the others are units."""
-    return any(map(is_number, row)) if "time" in kinds.values() else _holds_number(row)
-
-
-def _with_header(names: Row, sample: list[Row], separator: str, *, first_row: int) -> Layout:
-    width = max(map(len, sample))
-    if separator != "," and len(names) == width - 1 and all(row[-1] for row in sample):
-        names = ["", *names]  # R leaves its row labels without a name
-    return Layout(
-        names=names + [""] * (width - len(names)),
-        named=True,
-        first_row=first_row,
-        cut_at_decimal_commas=len(names) == 1 and all(_ends_in_decimals(row) for row in sample),
-    )
-
-
-def _without_header(rows: list[Row], first: int, width: int) -> Layout:
-    """NumPy and gnuplot keep their column names in a comment just above the data."""
-    comment = rows[first - 1] if first else []
-    names = [name for cell in comment if (name := cell.lstrip("# "))]
-    named = len(names) == width and is_comment(comment[0]) and ":" not in names[0]
-    return Layout(names=names if named else [""] * width, named=named, first_row=first)
-
-
-def _holds_number(row: Row) -> bool:
-    return any(map(HOLDS_A_NUMBER.search, row))
-
-
-def _ends_in_decimals(row: Row) -> bool:
-    return len(row) == 1 or (
-        len(row) == 2 and row[1].isdigit() and is_number(row[0].split(" ")[-1])
-    )
+def _is_one_number(shape: Shape) -> bool:
+    """Whether what was cut in two is `1,5` or `1 234`."""
+    cut = shape.separator in (",", WHITESPACE) and shape.width == 2 and not shape.dated
+    return cut and all(re.fullmatch(r"\d+(,\d+)?", row[1]) for row in shape.rows)

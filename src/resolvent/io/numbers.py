@@ -1,102 +1,131 @@
-"""What the cells of a column mean as numbers: decimal marks, signs and missing values."""
+"""What the cells of a column mean as numbers: decimal marks, signs, flags and missing values."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..core.errors import DataError
+from ..core.types import BoolArray
 
-MISSING_MARKS = {
-    *("", ".", "..", "...", ":", "-", "--", "---", "–", "—", "?", "*", "***", "****"),
-    *("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "nd", "n.d."),
-    *("null", "none", "nil", "missing", "\\n"),
-}
-# Instruments and climate archives write these where they have no value.
-MISSING_CODES = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+MISSING = re.compile(
+    r"[-–—.*?:]*|#?n[/.]?[adev]\.?|<na>|-?nan|nat|null|none|nil|missing|\\n|: [a-z]+|\[[a-z]\]"
+    r"|unknown|unavailable"
+)
+MISSING_AMONG_NUMBERS = {"m", "mm", "x"}  # elsewhere they are names
 TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-ORNAMENTS = str.maketrans({"−": "-", "–": "-", "’": "'"} | dict.fromkeys("$€£¥%"))
+ORNAMENTS = str.maketrans({"−": "-", "–": "-", "’": "'"} | dict.fromkeys('$€£¥%"'))
 NUMBERS = {
     mark: re.compile(
         rf"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:(?:e[-+]?|d[-+])\d+)?|inf|infinity)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:(?:e[-+]?|d[-+])\d+)?|inf|infinity)",
+        re.ASCII,
     )
     for mark, other in (".,", ",.")
 }
-EITHER_WAY = re.compile("|".join(pattern.pattern for pattern in NUMBERS.values()))
+# Numbers that can be read only with this decimal mark.
+TELLING = {
+    mark: rf"\d[{mark}](\d\d?|\d{{4,}})([^\d.,]|$)|(^|[^\d.,])(0?|\d{{4,}})[{mark}]\d"
+    rf"|[{other}]\d{{3}}([{mark}]\d|[{other}])|[{mark}]\d+[eEdD][-+\d]"
+    for mark, other in (".,", ",.")
+}
 PLAIN = {  # Fortran's exponent is d
     ".": str.maketrans({"d": "e", **dict.fromkeys(", '")}),
     ",": str.maketrans({"d": "e", ",": ".", **dict.fromkeys(". '")}),
 }
+# What follows a number to call it provisional or the like. Never a multiple, such as 5k or 3 bn.
+FLAG = re.compile(
+    r"(?<=[\d)])(?: ?[*#†‡]+| ?[(\[][a-zA-Z]{1,3}[)\]]| ?[eprsEPR]| [ACF]| ?°[CF]"
+    r"| (?!(?:k|m|[bmt]n|mio|mrd|mln|bln)$)[a-z]{1,3}| (?i:prov|prel|est|rev)[a-z]*\.?)$"
+)
+
+
+class Numbers(NamedTuple):
+    values: NDArray[Any]  # NaN in a gap, and where a cell is bad
+    bad: BoolArray
+    flags: Collection[str] = ()
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING_MARKS
+    return MISSING.fullmatch(cell.strip().lower()) is not None
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
-    return bool(EITHER_WAY.fullmatch(cell) or EITHER_WAY.fullmatch(_tidy(cell)))
+    """Whether the cell is a number under either decimal mark, perhaps with a flag."""
+    tidy = _tidy(FLAG.sub("", cell.strip()))
+    return any(pattern.fullmatch(tidy) for pattern in NUMBERS.values())
 
 
-def find_decimal_mark(columns: Iterable["pd.Series[str]"], separator: str | None) -> str:
+def find_decimal_mark(columns: Mapping[str, Any], separator: str | None) -> str:
     """The mark shown by the first number that can be read only one way."""
     doubtful = None
-    for column in columns:
-        for row, cell in column.dropna().items():
-            tidy = _tidy(str(cell))
-            fits = [mark for mark, pattern in NUMBERS.items() if pattern.fullmatch(tidy)]
-            if len(fits) == 1:
-                return fits[0]
-            if not fits and not is_missing(tidy) and row == column.first_valid_index():
-                break  # a column of words or dates
-            if fits and doubtful is None and ("." in tidy or "," in tidy):
-                doubtful = row, cell
+    for rows in 100, None:
+        for name, column in columns.items():
+            part = column[:rows]
+            part = part.filter(pc.or_(*(pc.match_substring(part, mark) for mark in NUMBERS)))
+            for mark, pattern in TELLING.items() if len(part) else ():
+                for cell in part.filter(pc.match_substring_regex(part, pattern))[:9].to_pylist():
+                    if is_number(cell):
+                        return mark
+            numbers = (cell for cell in part[:9].to_pylist() if is_number(cell))
+            doubtful = doubtful or next(((name, cell) for cell in numbers), None)
     if doubtful is None or separator == ",":
         return "."
-    row, cell = doubtful
+    name, cell = doubtful
     usual = "," if separator == ";" else "."  # semicolons go with decimal commas
     if separator is not None and usual in cell:
         return usual
     raise DataError(
-        f"In {cell!r} (row {row}) the mark may be a decimal mark or part the thousands, and no "
-        "other number tells which. Name the decimal mark with --decimal."
+        f"In {cell!r} (column {name!r}) the mark may be a decimal mark or part the thousands, and "
+        "no other number tells which. Name the decimal mark with --decimal."
     )
 
 
-def parse_numbers(
-    column: "pd.Series[str]", decimal: str, missing: Collection[str]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The column's numbers, with NaN for each gap, and which cells are neither."""
-    codes, cells = pd.factorize(column.to_numpy(dtype=object))
-    marks = MISSING_MARKS | {mark.lower() for mark in missing}
-    pattern, plain = NUMBERS[decimal], PLAIN[decimal]
-    values = np.full(len(cells) + 1, np.nan)  # the last is for the code -1, an empty cell
-    bad = np.zeros(len(cells) + 1, dtype=bool)
-    text = pd.Index(cells, dtype=object).astype(str)
-    simple = text.str.fullmatch(f"-?[0-9]+(?:[{decimal}][0-9]+)?") & ~text.isin(marks)
-    values[:-1][simple] = text[simple].str.replace(decimal, ".").to_numpy(dtype=float)
-    for i, cell in zip(np.flatnonzero(~simple), text[~simple], strict=True):
-        if cell.strip().lower() in marks:
-            continue
-        if pattern.fullmatch(cell) or pattern.fullmatch(cell := _tidy(cell)):
-            values[i] = float(cell.translate(plain))
-        else:
-            bad[i] = True
-    return values[codes], bad[codes]
+def parse_numbers(text: Any, decimal: str, missing: Collection[str] = ()) -> Numbers:
+    """An Arrow array of text as numbers. Arrow reads plain cells, and Python each other once."""
+    text = pc.ascii_trim_whitespace(text)
+    plain = text if decimal == "." else pc.replace_substring(text, ",", ".")
+    if (decimal == "." or not pc.any(pc.match_substring(text, ".")).as_py()) and (
+        values := plain_numbers(plain)
+    ) is not None:
+        return Numbers(values, np.zeros(len(text), dtype=bool))
+    simple = pc.match_substring_regex(text, rf"^-?\d+([{decimal}]\d+)?$").fill_null(True)
+    values, bad, rest = np.zeros(len(text)), np.zeros(len(text), dtype=bool), ~np.asarray(simple)
+    values[~rest] = np.asarray(plain.filter(simple).cast(pa.float64()))
+    others = text.filter(rest)
+    distinct = others.unique()
+    marks = MISSING_AMONG_NUMBERS | {mark.lower() for mark in missing}
+    numbers, flags = np.full(len(distinct), np.nan), np.full(len(distinct), "", dtype=object)
+    unread = np.zeros(len(distinct), dtype=bool)
+    for i, cell in enumerate(map(str.strip, distinct.to_pylist())):
+        if not (is_missing(cell) or cell.lower() in marks):
+            bare = FLAG.sub("", cell)
+            flags[i], tidy = cell[len(bare) :].strip(), _tidy(bare)
+            unread[i] = not NUMBERS[decimal].fullmatch(tidy)
+            numbers[i] = np.nan if unread[i] else float(tidy.translate(PLAIN[decimal]))
+    found = set(flags[~unread & ~np.isnan(numbers)])
+    if len(found) > 1 and "" not in found and np.isnan(values[~rest]).all():
+        unread |= (flags != "") & (flags != flags[flags != ""][0])  # units that differ
+    places = np.asarray(pc.index_in(others, distinct))
+    values[rest], bad[rest] = numbers[places], unread[places]
+    return Numbers(values, bad, found - {""})
 
 
-def find_missing_codes(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Where a code such as -999 lies further below its column's values than those are spread."""
-    coded = np.isin(values, MISSING_CODES)
-    if not coded.any():
-        return coded
-    others = np.where(coded | np.isinf(values), np.nan, values)
-    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-    return np.asarray(coded & ~(values >= low - (high - low)))
+def plain_numbers(text: Any) -> NDArray[Any] | None:
+    """The numbers, if Arrow can read every cell. It is slow to fail, so it goes in stages."""
+    first = text[0].as_py() if len(text) else None
+    for kind in [pa.float64()] if first and "." in first else [pa.int64(), pa.float64()]:
+        with suppress(pa.ArrowInvalid):
+            for rows in (rows for rows in (32, 10_000) if rows < len(text)):
+                pc.cast(text[:rows], kind)
+            return np.asarray(pc.cast(text, kind))
+    return None
 
 
 def _tidy(cell: str) -> str:

@@ -1,34 +1,46 @@
 """Tables whose time runs along the header."""
 
+import re
+from dataclasses import replace
+
 import pandas as pd
 
 from ..core.dates import parse_times
 from .delimited import Sheet
+from .names import LEVELS, YEARS, suggests_time
+from .rows import kind_of
 
 FEWEST_TIMES = 8
-LATEST_YEAR = 2100  # a header of higher numbers is a grid, such as wavelengths
 
 
-def with_time_down_the_rows(sheet: Sheet, *, dayfirst: bool | None) -> Sheet:
+def with_time_down_the_rows(sheet: Sheet) -> Sheet:
     """Turn a sheet with a date over each column, and a series or a curve's point in each row."""
     cells = sheet.cells
-    names = cells.columns[cells.columns.str.contains(r"\d")]
-    if len(names) < FEWEST_TIMES or not _are_times(names, dayfirst):
+    times = {name: time for name in cells.columns if (time := _time_in(name))}
+    if len(times) < max(FEWEST_TIMES, len(cells.columns) / 2):
         return sheet
-    labels = cells.drop(columns=names)
-    if any(parse_times(pd.Index(labels[name].astype(str))) is not None for name in labels):
-        return sheet
-    distinct = [name for name in labels if labels[name].is_unique]
-    turned = cells[names].set_axis(labels[distinct[0]] if distinct else range(len(cells))).T
-    return Sheet(
-        cells=Sheet.of(turned.rename_axis(index="date", columns=None), named=True).cells,
-        named=True,
-        separator=sheet.separator,
-        notes=(*sheet.notes, "The dates run along the header, so each column was read as a row."),
+    labels = cells.drop(columns=list(times))
+    for name, column in labels.items():
+        dates = parse_times(pd.Index(column.astype(str))) if column.nunique() > 1 else None
+        if dates is not None and (
+            suggests_time(str(name)) or not isinstance(dates, pd.PeriodIndex)
+        ):
+            return sheet
+    labels = labels.fillna("").astype(str)
+    distinct = [labels[name].str.strip() for name in labels if labels[name].is_unique]
+    names = (
+        distinct[0] if distinct else labels.loc[:, labels.nunique() > 1].agg(LEVELS.join, axis=1)
     )
+    turned = cells[list(times)].set_axis(list(times.values()), axis="columns").T
+    turned.columns = pd.Index(names if len(names) and names.is_unique else range(len(cells)))
+    note = "The dates run along the header, so each column was read as a row."
+    cells = Sheet.of(turned.rename_axis(index="date", columns=None)).cells
+    return replace(sheet, cells=cells, notes=(*sheet.notes, note))
 
 
-def _are_times(names: pd.Index, dayfirst: bool | None) -> bool:
-    if names.str.isdigit().all():
-        return all(name.isascii() and 1600 <= int(name) <= LATEST_YEAR for name in names)
-    return all(names.str.contains(r"\d{4}|/")) and parse_times(names, dayfirst=dayfirst) is not None
+def _time_in(name: str) -> str | None:
+    """A header of numbers that are no years is a grid, such as wavelengths."""
+    name = re.sub(r" \[.*\]$|^[XYF](?=\d{4}$)", "", name.split(LEVELS)[-1])
+    if name.isascii() and name.isdigit():
+        return name if YEARS[0] <= int(name) <= YEARS[1] - 100 else None
+    return name if kind_of(name) == "time" and re.search(r"\d{4}|/", name) else None

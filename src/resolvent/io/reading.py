@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.dates import as_periods
 from ..core.errors import DataError
-from ..core.table import find_column
 from ..core.types import FilePath
+from ..core.words import counted
+from .calendar_parts import TimeColumn
 from .columns import blank_missing_codes, read_columns, spell_grid_plainly
 from .delimited import Sheet
-from .names import find_values
+from .names import find_one, find_values
 from .orientation import with_time_down_the_rows
 from .sources import open_sheet
-from .time_column import TimeColumn, find_time_column, is_row_counter, read_time_column
+from .stamps import tidy_stamps
+from .time_column import find_time_column, is_counter, read_time_column
 
 NO_TIME = "none"
+SHORTEST_RUN = 8
+MOST_KEYS = 20  # columns that are searched for a key
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,13 +32,14 @@ class Table:
 
     frame: pd.DataFrame  # indexed by time, if the file tells it
     rows: pd.Index  # each row's number in the file
+    named: bool  # whether the file names its columns
     time_columns: tuple[str, ...]
     faults: dict[str, str]  # by column; raised only if that column is used
     notes: tuple[str, ...]
 
     def find(self, name: str, role: str) -> str:
         """The column of that name, in any letter case."""
-        return str(find_column(self.frame, name, role))
+        return find_one(self.frame, name, role)
 
     def take(self, names: Iterable[str]) -> pd.DataFrame:
         """These columns, unless one has a cell that should be a finite number and is not."""
@@ -59,14 +65,16 @@ def read(
     dayfirst: bool | None = None,
     decimal: str | None = None,
     separator: str | None = None,
+    header: int | None = None,
     missing: str | Iterable[str] = (),
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV or other text (also gzipped), a workbook, Parquet or `.npy`; "-" is standard input.
+    """Read a table from text, a workbook, Parquet or another format; "-" is standard input.
 
     The frame is indexed by time, if the file has one, with the oldest row first. Columns of
     numbers hold NaN in their gaps; columns of words stay as they are. The options are needed only
     where a file can be read in two ways, and then the error names the one to give.
+    `frame.attrs["notes"]` says what was left out or changed, if anything was.
 
     Args:
         path: The file.
@@ -77,8 +85,9 @@ def read(
         dayfirst: Whether 01/02/2024 is in February.
         decimal: The decimal mark, "." or ",".
         separator: The character between columns; a space stands for any whitespace.
+        header: The row of the file that names the columns, counted from 1; 0 if none does.
         missing: More marks or numbers that stand for a missing value.
-        sheet: A workbook's sheet; by default its largest.
+        sheet: A workbook's sheet, by default its largest; or an archive's file, or a variable.
 
     >>> path = getfixture("tmp_path") / "rates.csv"
     >>> _ = path.write_text("Quarter;Rate\\nQ2 1953;2,15\\nQ1 1953;1,98\\n")
@@ -87,7 +96,7 @@ def read(
     """
     wanted, labels = _as_list(columns or ()), _as_list(labels)
     table = interpret(
-        open_sheet(path, sheet=sheet, separator=separator, as_text=decimal == "," or bool(labels)),
+        open_sheet(path, sheet=sheet, separator=separator, header=header),
         values=wanted,
         labels=labels,
         time=time,
@@ -96,9 +105,10 @@ def read(
         decimal=decimal,
         missing=_as_list(missing),
     )
-    return table.take(
-        find_values(table.frame, [*labels, *wanted]) if wanted else table.frame.columns
-    )
+    names = find_values(table.frame, [*labels, *wanted]) if wanted else table.frame.columns
+    frame = table.take(names)
+    frame.attrs = {"notes": list(table.notes)} if table.notes else {}
+    return frame
 
 
 def interpret(
@@ -117,36 +127,39 @@ def interpret(
         raise DataError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     if sheet.cells.empty:
         raise DataError("The file has no rows of data. Export it again.")
-    sheet = with_time_down_the_rows(sheet, dayfirst=dayfirst)
+    sheet = with_time_down_the_rows(sheet)
     values = find_values(sheet.cells, values)
-    labels = [str(find_column(sheet.cells, name, "labels")) for name in labels]
-    frame, faults = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
+    labels = [find_one(sheet.cells, name, "labels") for name in labels]
+    frame, faults, notes = read_columns(sheet, decimal=decimal, missing=missing, labels=labels)
     if time == NO_TIME:
-        time_column = None
+        found = None
     elif time is None:
         others = frame.drop(columns=[*labels, *values])
-        time_column = find_time_column(
-            others, named=sheet.named, dayfirst=dayfirst, alone=not values
-        )
+        found = find_time_column(others, named=sheet.named, dayfirst=dayfirst, alone=not values)
     else:
-        time_column = read_time_column(
-            frame, str(find_column(frame, time, "time")), dayfirst=dayfirst
-        )
+        found = read_time_column(frame, find_one(frame, time, "time"), dayfirst=dayfirst)
 
-    used = time_column.columns if time_column else ()
+    used = found.columns if found else ()
     for name in faults.keys() & set(used):
         raise DataError(faults[name])
-    spare = [name for name in frame.columns[:1] if is_row_counter(frame[name])]
-    frame, notes = blank_missing_codes(frame.drop(columns=[*used, *spare]), missing, labels)
-    if time_column:
-        frame, times = _in_time_order(frame, time_column)
-    rows, index = frame.index, times if time_column else pd.RangeIndex(len(frame))
+    spare = [x for x in frame.columns[:1] if x in ("", "Unnamed: 0") and is_counter(frame[x])]
+    frame = frame.drop(columns=[*used, *spare])
+    for name in _spoilt_keys(frame, sheet.cells, found, values):
+        frame[name] = sheet.cells[name].str.strip()
+        faults.pop(name, None)
+    frame, more = blank_missing_codes(frame, missing, labels)
+    notes += more
+    index: pd.Index = pd.RangeIndex(len(frame))
+    if found:
+        frame, index, more = _in_time_order(frame, found, labels)
+        notes += more
     if timezone is not None:
-        index = _in_zone(index, timezone, frame[labels])
+        frame, index = _in_zone(frame, index, timezone, labels)
     names = spell_grid_plainly(frame.columns)
     return Table(
         frame=frame.set_axis(index).set_axis(names, axis="columns"),
-        rows=rows,
+        rows=frame.index,
+        named=sheet.named,
         time_columns=used,
         faults={new: faults[old] for old, new in zip(frame, names, strict=True) if old in faults},
         notes=(*sheet.notes, *notes),
@@ -157,13 +170,46 @@ def _as_list(names: str | Iterable[Any]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _in_time_order(frame: pd.DataFrame, time_column: TimeColumn) -> tuple[pd.DataFrame, pd.Index]:
+def _spoilt_keys(
+    frame: pd.DataFrame, cells: pd.DataFrame, time: TimeColumn | None, values: list[str]
+) -> list[str]:
+    """Columns that tell the series of a long table apart, and that are not the same as numbers."""
+    if time is not None and time.times.is_unique:
+        return []
+    keys = []
+    for name in frame.columns[:MOST_KEYS].drop(values, errors="ignore"):
+        text, numbers = cells[name], frame[name]
+        if text.dtype == numbers.dtype or numbers.dtype.kind not in "iuf":
+            continue
+        head = text.iloc[:1000]
+        if 2 * head.nunique() > len(head) or text.hasnans:
+            continue
+        codes, distinct = text.factorize()
+        if time is None:
+            is_key = np.count_nonzero(np.diff(codes)) < len(distinct) < len(codes) / SHORTEST_RUN
+        else:
+            few = len(distinct) <= 2 * time.times.value_counts().max()
+            is_key = few and not pd.MultiIndex.from_arrays([time.times, codes]).has_duplicates
+        if is_key and (
+            numbers.nunique() < len(distinct) or pd.Index(distinct).str.match(r"0\d|\d+E\d").any()
+        ):
+            keys.append(name)
+    return keys
+
+
+def _in_time_order(
+    frame: pd.DataFrame, time_column: TimeColumn, labels: list[str]
+) -> tuple[pd.DataFrame, pd.Index, list[str]]:
     """Turn a file that runs from new to old.
 
     Sorting is left to the fits: only the file's order tells the two halves of a repeated hour, or
     one trial from the next.
     """
-    times = time_column.times
+    times, coarser, notes = time_column.times, time_column.coarser, []
+    if coarser is not None and coarser.any():
+        count, first = counted(coarser.sum(), "row"), frame.index[coarser][0]
+        notes = [f"Left out, as a longer period or no real date: {count}, from row {first} on."]
+        frame, times = frame[~coarser], as_periods(times[~coarser])
     untimed = np.asarray(times.isna())
     if untimed.any():
         orphans = untimed & frame.notna().any(axis=1).to_numpy()
@@ -174,11 +220,14 @@ def _in_time_order(frame: pd.DataFrame, time_column: TimeColumn) -> tuple[pd.Dat
             )
         frame, times = frame[~untimed], times[~untimed]
     if np.sum(times[1:] < times[:-1]) > np.sum(times[1:] > times[:-1]):
-        return frame[::-1], times[::-1]
-    return frame, times
+        frame, times = frame[::-1], times[::-1]
+    frame, times, more = tidy_stamps(frame, times, labels)
+    return frame, times, notes + more
 
 
-def _in_zone(times: pd.Index, name: str, labels: pd.DataFrame) -> pd.Index:
+def _in_zone(
+    frame: pd.DataFrame, times: pd.Index, name: str, labels: list[str]
+) -> tuple[pd.DataFrame, pd.Index]:
     try:
         zone = zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
@@ -186,12 +235,13 @@ def _in_zone(times: pd.Index, name: str, labels: pd.DataFrame) -> pd.Index:
     if not isinstance(times, pd.DatetimeIndex):
         raise DataError("A time zone needs a column of timestamps. Leave it out.")
     if times.tz is not None:
-        return times.tz_convert(zone)
-    again = pd.MultiIndex.from_arrays([times, *(labels[name] for name in labels)]).duplicated()
+        return frame, times.tz_convert(zone)
+    again = pd.MultiIndex.from_arrays([times, *(frame[x] for x in labels)]).duplicated()
     zoned = times.tz_localize(zone, ambiguous=~again, nonexistent="NaT")
-    if zoned.hasnans:
+    real = np.asarray(zoned.notna())
+    if frame[~real].drop(columns=labels).select_dtypes("number").notna().any(axis=None):
         raise DataError(
             f"Clocks in {name} skipped {times[zoned.isna()][0]}, so the file's times are not local "
             "to it. If they are in UTC, end each with Z; otherwise leave the time zone out."
         )
-    return zoned
+    return frame[real], zoned[real]

@@ -1,54 +1,82 @@
 """From a path, or standard input, to a sheet of cells. Libraries read every format."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 import sys
-import zlib
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
-import numpy as np
-import pandas as pd
 
 from ..core.errors import DataError
-from ..core.limits import MAX_ROWS, MAX_TABLE_BYTES, MAX_VALUES, check_limit
+from ..core.limits import MAX_TABLE_BYTES
 from ..core.types import FilePath
+from . import containers
 from .delimited import Sheet, read_delimited
 
-GZIP, PARQUET, NPY = b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# A table of numbers has too few letters to tell a hundred encodings apart; left free, the
-# detector reads °C as Korean.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+READERS = {
+    rb"PAR1": ("Parquet file", containers.read_parquet),
+    rb"ARROW1": ("Feather file", containers.read_feather),
+    rb"\x93NUMPY": (".npy file", containers.read_array),
+    rb"<stata_dta>|[\x6e-\x73][\1\2]\x01": ("Stata file", containers.read_stata),
+    rb"MATLAB 5": ("MATLAB file", containers.read_matlab),
+    rb"CDF[\1\2]|\x89HDF": ("NetCDF file", containers.read_netcdf),
+    rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")': ("JSON file", containers.read_json),
+}
+UNREAD = {
+    rb"%PDF": "a PDF document",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|table)": "a web page",
+    rb"(\xef\xbb\xbf)?\s*<\?xml": "XML",
+    rb"MATLAB 7": "a MATLAB 7.3 file (MATLAB's save -v7 writes one that can be read)",
+    rb"SQLite format": "an SQLite database",
+    rb"RD[XA]\d\n|X\n\0\0": "R's own format",
+    rb"\$FL[23]": "an SPSS file",
+    rb"\0{12}\xc2\xea\x81|HEADER RECORD\*": "a SAS file",
+    rb"0 {7}.{160}\d\d\.\d\d\.\d{4}\.\d\d|\xffBIOSEMI": "an EDF or BDF recording",
+    rb"GRIB...[\0-\2]": "a GRIB file",
+    rb"\x80[\2-\5]": "a Python pickle, which could run code",
+    rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar": "a 7z, RAR, zstd or tar archive",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture",
+}
+# A table of numbers has too few letters to tell a hundred encodings apart, or to pass for prose:
+# left free, the detector reads °C as Korean, or as no text at all.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+MOST_WRAPPINGS = 3
 
 
-def open_sheet(path: FilePath, *, sheet: str | None, separator: str | None, as_text: bool) -> Sheet:
+def open_sheet(
+    path: FilePath, *, sheet: str | None, separator: str | None, header: int | None
+) -> Sheet:
     """Read the file, whatever its format; its first bytes tell which, not its name."""
     content = _read_bytes(path)
-    if content.startswith(GZIP):
-        content = _decompress(content)
-    if content.startswith(PARQUET):
-        return _read_parquet(content)
-    if content.startswith(NPY):
-        return _read_array(content)
-    if content.startswith(WORKBOOKS):
-        from python_calamine import CalamineError
-
+    for _ in range(MOST_WRAPPINGS):
+        content, sheet = _unpacked(content, sheet)
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         from .workbook import workbook_as_text
 
-        try:
-            text, _ = workbook_as_text(content, sheet)
-        except CalamineError as error:
-            raise _damaged("workbook", error) from error
-        cells = read_delimited(text, separator=",", as_text=True)
-        return replace(cells, separator=None)
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise DataError(
-            "The file is not text, a workbook, Parquet or .npy. Save the table as CSV in UTF-8."
-        )
-    return read_delimited(text, separator=separator, as_text=as_text)
+        with _reading("workbook"):
+            text, notes = workbook_as_text(content, sheet)
+        cells = read_delimited(text.encode(), separator=",", header=header)
+        return replace(cells, separator=None, notes=(*notes, *cells.notes))
+    for start, (kind, reader) in READERS.items():
+        if re.match(start, content):
+            with _reading(kind):
+                return reader(content, sheet)
+    for start, kind in UNREAD.items():
+        if re.match(start, content):
+            raise DataError(f"The file is {kind}, which is not read. Save its table as CSV.")
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=99).best()
+    if decoded is None or b"\0" in (content := str(decoded).encode()):
+        raise DataError("The file is not text, nor of a known format. Save the table as CSV.")
+    return read_delimited(content, separator=separator, header=header)
 
 
 def _read_bytes(path: FilePath) -> bytes:
@@ -66,41 +94,37 @@ def _read_bytes(path: FilePath) -> bytes:
     return content
 
 
-def _decompress(content: bytes) -> bytes:
+def _unpacked(content: bytes, name: str | None) -> tuple[bytes, str | None]:
+    """What is inside, if anything, and `name` unless that has served to pick it."""
+    for start, library in COMPRESSED.items():
+        if re.match(start, content):
+            with _reading(f"{library.__name__} file"), library.open(io.BytesIO(content)) as stream:
+                _refuse_large(stream.seek(MAX_TABLE_BYTES + 1))  # counts the bytes and keeps none
+                return library.decompress(content), name
+    if not content.startswith(b"PK\3\4"):
+        return content, name
+    with _reading("workbook or zip file"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        sizes = {one.filename: one.file_size for one in archive.infolist() if not one.is_dir()}
+        if sizes.keys() & {"[Content_Types].xml", "mimetype"}:
+            _refuse_large(max(sizes.values()))
+            return content, name
+        files = [x for x in sizes if not re.search(r"(?i)(^|/)(\.|__MACOSX|readme|licen[cs]e)", x)]
+        files = files or list(sizes)
+        inner = len(files) == 1 and name not in files  # then it names a sheet of the only file
+        member = containers.pick(files, None if inner else name, "file")
+        _refuse_large(sizes[member])
+        return archive.read(member), name if inner else None
+
+
+@contextmanager
+def _reading(kind: str) -> Iterator[None]:
     try:
-        with gzip.open(io.BytesIO(content)) as stream:
-            size = stream.seek(MAX_TABLE_BYTES + 1)  # counts the bytes and keeps none
-        _refuse_large(size)
-        return gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        raise _damaged("gzip file", error) from error
-
-
-def _read_parquet(content: bytes) -> Sheet:
-    import pyarrow.parquet
-
-    try:
-        stated = pyarrow.parquet.read_metadata(io.BytesIO(content))
-        check_limit(stated.num_rows, MAX_ROWS, "rows", "Thin the series, or split the file.")
-        size = stated.num_rows * stated.num_columns
-        check_limit(size, MAX_VALUES, "values", "Use fewer rows or columns.")
-        frame = pd.read_parquet(io.BytesIO(content))
-    except (OSError, pyarrow.ArrowException) as error:
-        raise _damaged("Parquet file", error) from error
-    return Sheet.of(frame, named=True)
-
-
-def _read_array(content: bytes) -> Sheet:
-    try:
-        array = np.load(io.BytesIO(content), allow_pickle=False)
-    except ValueError as error:
-        raise _damaged(".npy file", error) from error
-    if array.ndim not in (1, 2):
-        raise DataError(
-            f"The array has shape {array.shape}. Save it with time down the rows and a series "
-            "in each column."
-        )
-    return Sheet.of(pd.DataFrame(array), named=array.dtype.names is not None)
+        yield
+    except (DataError, MemoryError, ModuleNotFoundError):
+        raise
+    except Exception as error:  # on damaged bytes, each library raises errors of many kinds
+        reason = " ".join(str(error).split())[:200]
+        raise DataError(f"This is not a whole {kind} ({reason}). Save or copy it again.") from error
 
 
 def _refuse_large(size: int) -> None:
@@ -109,7 +133,3 @@ def _refuse_large(size: int) -> None:
             f"The file holds over {MAX_TABLE_BYTES:,} bytes, which is the limit. Split it, or "
             "keep fewer columns."
         )
-
-
-def _damaged(kind: str, error: Exception) -> DataError:
-    return DataError(f"This is not a whole {kind} ({error}). Save or copy it again.")

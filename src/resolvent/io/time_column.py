@@ -1,82 +1,95 @@
-"""Which columns tell the time, and what numbers mean when they stand for dates."""
+"""Which columns tell the time."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ..core.dates import as_periods, parse_clock, parse_times
+from ..core.dates import as_periods, parse_times
 from ..core.errors import DataError
+from ..core.roles import are_ages
+from ..core.types import FloatArray
+from .calendar_parts import DAY, TimeColumn, clock_seconds, from_calendar_parts, with_clock
 from .coded_times import decode_times
-from .names import DATE_WORDS, YEAR_WORDS, suggests_time, words_of
+from .names import DATE_WORDS, YEARS, suggests_code, suggests_time, words_of
 
 MOSTLY = 0.9  # the share of steps that must agree; runs and gaps account for the rest
 FEWEST_EVEN_ROWS = 8  # a shorter column may rise evenly by chance
-CALENDAR_PARTS = {
-    "year": YEAR_WORDS,
-    "quarter": {"quarter", "qtr"},
-    "month": {"month", "mon", "mo", "monat"},
-    "day": {"day", "dy", "tag"},
-    "hour": {"hour", "hr"},
-    "minute": {"minute"},
-    "second": {"second"},
-}
-
-
-class TimeColumn(NamedTuple):
-    times: pd.Index
-    columns: tuple[str, ...]  # those that it was read from
+OF_THE_RECORD = re.compile(r"updat|publi|retriev|revis|realtime|creat|load(ed|_)|vintage", re.I)
+SUBDIVISIONS = (r"(?i)^\d{4}[-_ ]?(m?\d\d|[a-z]{3,})$", r"(?i)^\d{4}[-_ ]?q\d$", r"^\d{4}$")
 
 
 def find_time_column(
     frame: pd.DataFrame, *, named: bool, dayfirst: bool | None, alone: bool
 ) -> TimeColumn | None:
-    """The table's time: dates if it has any, else a column of numbers that counts time.
+    """The table's time: its finest dates if it has any, else a column that counts time.
 
     `alone` says that the table has no other columns, so that its only numbers must be the values.
     """
-    dtypes = frame.dtypes
-    numeric = [str(name) for name, dtype in dtypes.items() if dtype.kind in "iuf"]
-    others = [str(name) for name, dtype in dtypes.items() if dtype.kind not in "iufb"]
-    dated = {name: _as_dates(frame[name], dayfirst) for name in others}
-    found = [TimeColumn(times, (name,)) for name, times in dated.items() if times is not None]
-    if found:
-        finest = found[0] if len(found) == 1 else max(found, key=_fineness)
-        return _with_clock(finest, frame)
-    if calendar := _from_calendar_parts(frame):
-        return _with_clock(calendar, frame[others])
-    if name := next((name for name in others if _as_seconds(frame[name]) is not None), None):
-        return read_time_column(frame, name, dayfirst=dayfirst)
-    for name in others:  # to go on without it would change the step unseen
-        if {*DATE_WORDS, "time"} & set(words_of(name)) and re.search(
-            r"\d", str(frame[name].iloc[0])
-        ):
-            raise _not_times(frame[name])
-    if not numeric or (alone and len(numeric) == 1):
-        return None
-    candidates = [name for name in numeric if suggests_time(name) and _may_be_time(frame[name])]
-    if not candidates and frame.columns[0] in numeric and _counts(frame.iloc[:, 0], named=named):
-        candidates = [frame.columns[0]]
-    if not candidates:
-        return None
-    # Of a time and a count of samples, the time carries the unit.
-    merits = {name: (not _is_counter(frame[name]), frame[name].nunique()) for name in candidates}
-    name = max(merits, key=merits.__getitem__)
-    return _with_clock(read_time_column(frame, name, dayfirst=dayfirst), frame[others])
+    kinds = {str(name): dtype.kind for name, dtype in frame.dtypes.items()}
+    numeric = [name for name, kind in kinds.items() if kind in "iuf"]
+    others = [name for name, kind in kinds.items() if kind not in "iufb"]
+    if alone and len(numeric) == 1:
+        numeric = []
+    calendar = from_calendar_parts(frame, named=named) if numeric else None
+    numeric = [name for name in numeric if not calendar or name not in calendar.columns]
+    counting = [name for name in numeric if suggests_time(name) and _may_be_time(frame[name])]
+    counting += [
+        name for name in numeric[:3] if name not in counting and _spells_dates(frame[name])
+    ]
+    if not counting and frame.columns[:1].isin(numeric).any() and _counts(frame.iloc[:, 0], named):
+        counting = numeric[:1]
+    numbered = [TimeColumn(decode_times(frame[x]).rename(x or "row"), (x,)) for x in counting]
+
+    dated: list[TimeColumn] = []
+    unread = []
+    for name in others:
+        try:
+            dated += filter(None, [_as_dates(frame[name], dayfirst)])
+        except DataError as error:
+            unread.append((name, error))
+    dated += [one for one in numbered if one.times.dtype.kind == "M" or _in_months(one.times)]
+    dated = [with_clock(one, frame) for one in dated]
+    dated += filter(None, [calendar])
+    for name, fault in unread:  # a second column of dates may be faulty, if it is no finer
+        if not any(2 * one.times.nunique() > frame[name].nunique() for one in dated):
+            raise fault
+    if len(dated) > 1:
+        dated = [max(dated, key=_fineness)]
+    if dated and (dated[0].times != dated[0].times[0]).any():
+        return dated[0]
+    for name in others:
+        if clock_seconds(frame[name]) is not None:
+            return read_time_column(frame, name, dayfirst=dayfirst)
+        says_time = {*DATE_WORDS, "time"} & set(words_of(name))
+        if says_time and not dated and re.search(r"\d", str(frame[name].iloc[0])):
+            raise _not_times(frame[name])  # to go on without it would change the step unseen
+    return max(numbered, key=lambda one: _merit(one, frame), default=dated[0] if dated else None)
 
 
 def read_time_column(frame: pd.DataFrame, name: str, *, dayfirst: bool | None) -> TimeColumn:
     """The times in the column that the user, or the search above, has picked."""
     column = frame[name]
     if column.dtype.kind in "iuf":
-        return TimeColumn(decode_times(column).rename(name or "row"), (name,))
+        return with_clock(TimeColumn(decode_times(column).rename(name or "row"), (name,)), frame)
     if (dates := _as_dates(column, dayfirst)) is not None:
-        return _with_clock(TimeColumn(dates, (name,)), frame)
-    if (seconds := _as_seconds(column)) is not None:
-        return TimeColumn(pd.Index(seconds, name=f"{name} (seconds)"), (name,))
-    raise _not_times(column)
+        return with_clock(dates, frame)
+    if (seconds := clock_seconds(column)) is None:
+        raise _not_times(column)
+    if column.dtype.kind != "m" and seconds.max() <= DAY:  # a logger's clock runs on past midnight
+        seconds = np.unwrap(seconds, period=DAY)
+    return TimeColumn(pd.Index(seconds, name=f"{name} (seconds)"), (name,))
+
+
+def is_counter(column: "pd.Series[Any]") -> bool:
+    if column.dtype.kind not in "iuf":
+        return False
+    return bool(column.iloc[0] in (0, 1) and (np.diff(column.to_numpy(dtype=float)) == 1).all())
+
+
+def is_even(steps: FloatArray) -> bool:
+    return bool(np.isclose(steps, np.median(steps), rtol=0.02, atol=0).mean() >= MOSTLY)
 
 
 def _not_times(column: "pd.Series[Any]") -> DataError:
@@ -87,112 +100,71 @@ def _not_times(column: "pd.Series[Any]") -> DataError:
     )
 
 
-def is_row_counter(column: "pd.Series[Any]") -> bool:
-    """Whether this is the nameless 1, 2, 3, ... that R and pandas write before each row."""
-    return column.name in ("", "Unnamed: 0") and _is_counter(column)
-
-
-def _as_dates(column: "pd.Series[Any]", dayfirst: bool | None) -> pd.Index | None:
-    labels = pd.Index(column)
+def _as_dates(column: "pd.Series[Any]", dayfirst: bool | None) -> TimeColumn | None:
+    labels, name = pd.Index(column), str(column.name)
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
-        return as_periods(labels)
-    return parse_times(labels, dayfirst=dayfirst)
+        return TimeColumn(as_periods(labels), (name,))
+    coarser = None
+    if re.fullmatch(r"\d{4}[-\w ]{0,10}", str(labels[-1])) and "-" not in str(labels[-1])[5:]:
+        fits = [np.asarray(labels.astype(str).str.match(x), dtype=bool) for x in SUBDIVISIONS]
+        if sum(map(np.any, fits)) > 1 and np.any(fits, axis=0).all():
+            coarser = ~next(filter(np.any, fits))
+            labels = labels.where(~coarser, None)
+    times = parse_times(labels, dayfirst=dayfirst)
+    return None if times is None else TimeColumn(times, (name,), coarser)
 
 
-def _fineness(time_column: TimeColumn) -> tuple[int, bool]:
-    return time_column.times.nunique(), suggests_time(time_column.columns[0])
+def _in_months(times: pd.Index) -> bool:
+    return isinstance(times, pd.PeriodIndex) and not times.freqstr.startswith("Y")
 
 
-def _as_seconds(column: "pd.Series[Any]") -> NDArray[np.float64] | None:
-    """Durations, or a logger's clock times running on past each midnight."""
-    if column.dtype.kind == "m":
-        return np.asarray(column.dt.total_seconds())
-    seconds = _clock_seconds(column)
-    if seconds is None:
-        return None
-    day = 24 * 3600
-    return np.unwrap(seconds, period=day)
+def _fineness(time: TimeColumn) -> tuple[bool, int, bool]:
+    """When a row was published is not when it was measured."""
+    name = time.columns[0]
+    return not OF_THE_RECORD.search(name), time.times.nunique(), suggests_time(name)
 
 
-def _clock_seconds(column: "pd.Series[Any]") -> NDArray[np.float64] | None:
-    if np.isnan(parse_clock(str(column.iloc[0]))[0]):
-        return None
-    codes, clocks = pd.factorize(column.astype(str), use_na_sentinel=False)
-    seconds = np.array([parse_clock(str(clock).strip())[0] for clock in clocks])[codes]
-    if np.isnan(seconds).any():
-        row = column.index[np.isnan(seconds).argmax()]
-        raise DataError(
-            f"Row {row} of column {column.name!r} has {column[row]!r}, which is not a clock "
-            "time. Correct it or remove the row."
-        )
-    return seconds
+def _merit(time: TimeColumn, frame: pd.DataFrame) -> tuple[bool, bool, int]:
+    """Ages that recur are the points of a curve. Of a time and a count, the time has the unit."""
+    recurs = are_ages(time.times) and 2 * time.times.nunique() <= len(frame)
+    return not recurs, not is_counter(frame[time.columns[0]]), time.times.nunique()
 
 
-def _with_clock(time_column: TimeColumn, frame: pd.DataFrame) -> TimeColumn:
-    """Dates that repeat, completed by a column of clock times or of hours."""
-    days = time_column.times
-    if not (isinstance(days, pd.DatetimeIndex) and days.is_normalized and days.has_duplicates):
-        return time_column
-    for name, column in frame.items():
-        seconds = None
-        if column.dtype.kind not in "iuf":
-            seconds = _clock_seconds(column)
-        elif CALENDAR_PARTS["hour"] & set(words_of(str(name))[:1]) and column.max() <= 24:
-            seconds = 3600.0 * (column.to_numpy() - (column.min() == 1 and column.max() == 24))
-        if seconds is not None:
-            times = days + pd.to_timedelta(seconds, unit="s").round("us").as_unit("us")
-            return TimeColumn(times.rename(days.name), (*time_column.columns, str(name)))
-    return time_column
-
-
-def _from_calendar_parts(frame: pd.DataFrame) -> TimeColumn | None:
-    """A year in one column, with its quarter, or its month and so on, in others."""
-    parts = {
-        part: name
-        for name in frame.columns
-        for part, words in CALENDAR_PARTS.items()
-        if name.casefold() in words
-    }
-    if "year" not in parts or not parts.keys() & {"quarter", "month"}:
-        return None
-    if "month" in parts:
-        parts.pop("quarter", None)
-    text = {part: frame[name].astype(str).str.removesuffix(".0") for part, name in parts.items()}
-    labels = text["year"] + " " + text["month"] if "month" in text else text["year"]
-    if "quarter" in text:
-        labels += "Q" + text["quarter"].str.lstrip("Qq")
-    if "day" in text:
-        labels += " " + text["day"]
-    if "hour" in text and "day" in text:
-        labels += " " + text["hour"].str.removesuffix(":00")
-        for part in ("minute", "second"):
-            labels += ":" + text[part].str.zfill(2) if part in text else ":00"
-    times = parse_times(pd.Index(labels, name="date"))
-    return None if times is None else TimeColumn(times, tuple(parts.values()))
+def _runs_one_way(steps: FloatArray) -> bool:
+    return bool(steps.any() and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= MOSTLY)
 
 
 def _may_be_time(column: "pd.Series[Any]") -> bool:
     """A temperature called T, or a reaction time, does not run one way."""
-    steps = np.diff(column.dropna().to_numpy(dtype=float))
-    if not steps.any():
+    values = column.dropna().to_numpy(dtype=float)
+    if _runs_one_way(steps := np.diff(values)) or not steps.any():
+        return bool(steps.any())
+    distinct, words = np.unique(values), set(words_of(str(column.name)))
+    years = YEARS[0] <= distinct[0] <= distinct[-1] <= YEARS[1] and not (distinct % 1).any()
+    shuffled = (years or len(distinct) == len(column)) and is_even(np.diff(distinct))
+    return bool(shuffled or DATE_WORDS & words)
+
+
+def _spells_dates(column: "pd.Series[Any]") -> bool:
+    """Whether numbers such as 20240131 are dates, whatever their column is called."""
+    if not re.fullmatch(r"(1[6-9]|2[01])\d\d[01]\d(\d\d){0,4}", str(column.iloc[0])):
         return False
-    one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) >= MOSTLY
-    shuffled = column.is_unique and _is_even(np.diff(np.sort(column.to_numpy(dtype=float))))
-    return bool(one_way or shuffled or DATE_WORDS & set(words_of(str(column.name))))
+    steps = np.diff(column.to_numpy(dtype=float))
+    if (
+        suggests_code(str(column.name))
+        or len(column) < FEWEST_EVEN_ROWS
+        or not _runs_one_way(steps)
+    ):
+        return False
+    return decode_times(column).dtype.kind not in "iuf"
 
 
-def _counts(column: "pd.Series[Any]", *, named: bool) -> bool:
+def _counts(column: "pd.Series[Any]", named: bool) -> bool:
     """Whether a first column is time by its looks alone."""
     steps = np.diff(column.to_numpy(dtype=float))
+    nameless = not named or column.name == ""
+    years = column.dtype.kind == "i" and column.between(*YEARS).all() and len(column) > 2
+    if years and (nameless or np.isin(steps, (0, 1)).all()):
+        return _runs_one_way(steps)
     one_way = len(column) >= FEWEST_EVEN_ROWS and ((steps > 0).all() or (steps < 0).all())
-    return bool(one_way and (not named or column.name == "" or _is_even(steps)))
-
-
-def _is_even(steps: NDArray[np.float64]) -> bool:
-    return bool(np.isclose(steps, np.median(steps), rtol=0.01, atol=0).mean() >= MOSTLY)
-
-
-def _is_counter(column: "pd.Series[Any]") -> bool:
-    if column.dtype.kind not in "iuf":
-        return False
-    return bool(column.iloc[0] in (0, 1) and (np.diff(column.to_numpy(dtype=float)) == 1).all())
+    return bool(one_way and (nameless or is_even(steps)))

@@ -30,8 +30,8 @@ def workbook_as_text(content: bytes, name: str | None) -> tuple[str, list[str]]:
     _refuse_stray_cells(content, names)
     sheets = [book.get_sheet_by_name(found, load_merged_cells=False) for found in names]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in largest.to_python(False))
+    rows, text = largest.to_python(False, preserve_errors=True), io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
     others = [sheet.name for sheet in sheets if sheet is not largest and sheet.height]
     note = f"The sheet {largest.name!r} was read. --sheet picks another: {', '.join(others)}."
     return text.getvalue(), [note] if others else []
@@ -45,7 +45,9 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
-    return str(cell)
+    return (
+        "#N/A" if isinstance(cell, python_calamine.CellError) else " ".join(str(cell).split("\n"))
+    )
 
 
 def _refuse_stray_cells(content: bytes, names: list[str]) -> None:

@@ -10,14 +10,17 @@ import pandas as pd
 from ...core.continuation import in_months
 from ...core.errors import DataError
 from ...core.types import FloatArray, IntArray
-from ...core.words import label
+from ...core.words import counted, label
 
 HOUR, DAY = 3600.0, 86400.0
 YEAR_DAYS = 365.25
 MONDAY = -3 * DAY  # 29 December 1969, in seconds since 1970
+_CLOCK_ERROR = 5.0  # seconds
 _LEAP_DAY = 60  # of the year, counted from 1
+SLACK = 0.02  # of a step: a time this near to a tick was meant for it
 
 Kind = Literal["row", "number", "date", "month", "year"]
+Gathering = Literal["nearest", "mean", "held"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +36,8 @@ class Clock:
             For months the next ones follow it, to show which day of the month they keep.
         shift: The anchor's tick.
         slots: Those ticks of a curve that are its points; a trading day has none at night.
+        gathers: How rows become points. Each goes to the "nearest" tick, or a point is the "mean"
+            of the rows in its step, or the mean over time of values "held" until the next row.
     """
 
     kind: Kind
@@ -41,6 +46,7 @@ class Clock:
     step: float = 1.0
     size: int = 1
     slots: IntArray
+    gathers: Gathering = "nearest"
 
     @property
     def cuts(self) -> bool:
@@ -67,16 +73,36 @@ class Clock:
             return False
         return round(float(self.days(np.zeros(1, dtype=int))[0]) % 1 * DAY) == self.step
 
+    @property
+    def gathering(self) -> str:
+        """A sentence on how uneven rows became points."""
+        size, unit = next(
+            x for x in ((HOUR, "hour"), (60, "minute"), (1, "second")) if x[0] <= self.step
+        )
+        means = (
+            "hourly means" if self.step == HOUR else f"means over {counted(self.step / size, unit)}"
+        )
+        held = ", in which each value stands until the next" * (self.gathers == "held")
+        return f"The rows are not all one step apart, so the points are {means}{held}."
+
     def days(self, ordinals: IntArray) -> FloatArray:
         """When each curve starts, in days since Monday 29 December 1969."""
         return np.asarray(self._anchor_day + (ordinals - self.shift / self.size) * self.days_apart)
 
     def ticks(self, labels: "pd.Index[Any]") -> IntArray:
-        """The nearest tick to each label."""
+        """The tick that each label belongs to."""
         if self.kind == "year":
             return self._ticks_in_years(self._local(labels))
-        steps = (self._measure(labels) - self._origin) / self.step
-        return np.asarray(np.rint(steps).astype(int) + self.shift)
+        places = self.places(labels)
+        if self.gathers == "nearest":
+            return np.asarray(np.rint(places - self.shift).astype(int) + self.shift)
+        slack = min(SLACK, _CLOCK_ERROR / self.step)
+        whole = np.ceil(places - slack) if self.ends_intervals else np.floor(places + slack)
+        return np.asarray(whole.astype(int))
+
+    def places(self, labels: "pd.Index[Any]") -> FloatArray:
+        """Each label on the scale of ticks."""
+        return (self._measure(labels) - self._origin) / self.step + self.shift
 
     def split(self, ticks: IntArray) -> tuple[IntArray, IntArray]:
         """Each tick's curve, and its point, which is -1 for a tick that is not one."""

@@ -13,9 +13,10 @@ import pandas as pd
 from ...core.errors import DataError
 from ...core.limits import MAX_POINTS, check_limit
 from ...core.timeline import Timeline
-from ...core.types import IntArray
-from .clock import DAY, HOUR, MONDAY, Clock, Kind, seconds
+from ...core.types import FloatArray, IntArray
+from .clock import DAY, HOUR, MONDAY, SLACK, Clock, Gathering, Kind, seconds
 from .settings import LEAST_CURVES
+from .spacing import even_step
 
 Period = int | str | datetime.timedelta | None
 
@@ -34,10 +35,15 @@ def table_clock(time: Timeline) -> Clock:
     return Clock(kind=kind, anchor=_anchor(time, kind), step=step, slots=np.arange(1))
 
 
-def series_clock(time: Timeline, period: Period, stamps: str) -> tuple[Clock, IntArray]:
+def series_clock(
+    time: Timeline, values: FloatArray, period: Period, stamps: str
+) -> tuple[Clock, IntArray]:
     """The clock that cuts a long series into curves, and the tick of each row."""
     kind, step = _scale(time)
     count, span = _read_period(period)
+    gathers: Gathering = "nearest"
+    if kind == "date" and 1 <= step < DAY and not count:
+        step, gathers = even_step(step * np.diff(time.ticks)[time.within_run], step, values)
     if count and kind == "date":
         span = _span_of_count(time, count, step)
         kind = kind if span or time.unit != "business day" else "row"
@@ -49,15 +55,21 @@ def series_clock(time: Timeline, period: Period, stamps: str) -> tuple[Clock, In
     elif not count and not span:
         span = _obvious_span(time, kind, step)
     if span:
-        clock = _calendar_clock(time, kind, step, span)
+        clock = _calendar_clock(time, kind, step, span, gathers)
     else:
         clock = _clock(kind, _anchor(time, kind), step, count)
     ticks = row_ticks(time, clock.size) if kind == "row" else clock.ticks(time.labels)
     if span and clock.kind == "date" and step < DAY:
         whole_if_ending = ticks[0] % clock.size == 1 and ticks[-1] % clock.size == 0
         if stamps == "end" or (stamps == "auto" and whole_if_ending):
-            clock, ticks = replace(clock, shift=clock.shift - 1), ticks - 1
-    seen = np.bincount(ticks % clock.size, minlength=clock.size)
+            clock = replace(clock, shift=clock.shift - 1)
+            ticks = clock.ticks(time.labels)
+    if clock.gathers == "held":
+        return clock, ticks
+    valued = ticks[~np.isnan(values)]  # a provider may write a blank row for each unused time
+    seen = np.bincount(
+        (valued if gathers == "nearest" else np.unique(valued)) % clock.size, minlength=clock.size
+    )
     return replace(clock, slots=np.flatnonzero(seen >= _RARE_SLOT * seen.max())), ticks
 
 
@@ -145,7 +157,9 @@ def _span_of_count(time: Timeline, count: int, step: float) -> float:
     return 0.0
 
 
-def _calendar_clock(time: Timeline, kind: Kind, step: float, span: float) -> Clock:
+def _calendar_clock(
+    time: Timeline, kind: Kind, step: float, span: float, gathers: Gathering
+) -> Clock:
     """Curves start at midnight, on Monday, or on 1 January."""
     dates = _dates(time.labels)
     if kind == "month":
@@ -164,8 +178,15 @@ def _calendar_clock(time: Timeline, kind: Kind, step: float, span: float) -> Clo
     # Jittered times are anchored on one with the usual phase, so that none is half a step off.
     turns = np.exp(2j * np.pi * (moments - start) / step)
     row = int(np.argmax(np.round((turns * turns.sum().conj()).real / len(turns), 6)))
-    shift = int((moments[row] - start) / step + 0.25)
-    return _clock(kind, time.labels[:: len(dates) // 1000 + 1][row : row + 1], step, size, shift)
+    anchor, place = (
+        time.labels[:: len(dates) // 1000 + 1][row : row + 1],
+        (moments[row] - start) / step,
+    )
+    meant_round = 60 <= step < DAY and abs(place - round(place)) <= SLACK
+    if isinstance(anchor, pd.DatetimeIndex) and (gathers != "nearest" or meant_round):
+        wall, place = anchor.tz_localize(None), round(place)
+        anchor = anchor + (pd.Timestamp(round(1e6 * (start + place * step)), unit="us") - wall[0])
+    return replace(_clock(kind, anchor, step, size, int(place + 0.25)), gathers=gathers)
 
 
 def _clock(kind: Kind, anchor: "pd.Index[Any]", step: float, size: int, shift: int = 0) -> Clock:

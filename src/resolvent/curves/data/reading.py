@@ -15,10 +15,11 @@ from ...core.record import Record, as_record
 from ...core.table import as_floats, as_frame, find_column
 from ...core.types import FloatArray, IntArray
 from ...core.words import counted, label, listed
-from .clock import Clock
+from .clock import SLACK, Clock
 from .cutting import Period, point_names, row_ticks, series_clock, table_clock
 from .exog import Exog, read_exog
 from .grid import Grid, grid_of
+from .spacing import held_means
 from .table import Addition, Table
 
 Columns = Mapping[Hashable, FloatArray]
@@ -47,7 +48,7 @@ def read_curves(
     else:
         if len(record.names) > 1:
             raise _several_series(record)
-        clock, ticks = series_clock(record.time, period, stamps)
+        clock, ticks = series_clock(record.time, record.values[:, 0], period, stamps)
         points = grid_of(point_names(clock), np.arange(len(clock.slots)) if grid is None else grid)
         name = record.names[0]
         table = Table.empty(name if isinstance(name, str) else "value", points, clock)
@@ -70,6 +71,14 @@ def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
     record = given.record
     values = _in_column_order(record, table)
     if clock.kind != "row" and record.time.timed:
+        if (
+            clock.cuts
+            and clock.kind == "date"
+            and clock.gathers == "nearest"
+            and _finer(record, clock)
+        ):
+            clock = replace(clock, gathers="mean")
+            table = replace(table, clock=clock)
         ticks = clock.ticks(record.time.labels)
     else:
         ticks = _ticks_that_follow(table, values)
@@ -102,6 +111,13 @@ def by_curve(
     return pd.DataFrame(addition.values, addition.ordinals).reindex(table.ordinals[rows]).to_numpy()
 
 
+def _finer(record: Record, clock: Clock) -> bool:
+    """Whether new rows come two or more to a step, as when hours give way to quarters."""
+    steps = np.diff(clock.places(record.time.labels))
+    finer = (steps > 0) & (steps <= 0.5 + SLACK)
+    return bool((finer[1:] & finer[:-1]).any())
+
+
 def _take(data: Any, exog: Any, time: Mapping[str, Any]) -> _Input:
     names = [exog] if isinstance(exog, str) else exog
     if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
@@ -126,6 +142,9 @@ def _add(
     if not table.clock.cuts and (time.timed or time.labels.dtype.kind not in "iu"):
         addition = replace(addition, labels=time.labels)
     table = table.merged(addition)
+    if table.clock.gathers == "held" and time.timed and len(values) > 1:
+        ticks, means = held_means(table.clock.places(time.labels), values[:, 0], table.clock.size)
+        table = table.merged(_addition(table, ticks, means[:, None], {})) if len(ticks) else table
     if by_time and exog.times is not None:
         extra = _addition(table, table.clock.ticks(exog.times), None, exog.columns)
         table = table.merged(_from(extra, table.ordinals[0]))

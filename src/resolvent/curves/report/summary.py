@@ -250,6 +250,8 @@ def _what_was_read(table: Table) -> str:
         text += f" Times at which few {noun}s have a row are left out."
     if table.starts_late:
         text += f" The first {noun} starts late, and is left out."
+    if table.clock.gathers != "nearest":
+        text += f" {table.clock.gathering}"
     if table.clock.ends_intervals:
         text += " Each time ends its interval, so midnight belongs to the day before."
     if table.seen.size:

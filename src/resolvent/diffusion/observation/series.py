@@ -77,7 +77,7 @@ class Series:
             labels=labels,
             name=record.names[0],
             backward=bool(backward),
-            description=record.describe(),
+            description=record.describe() + record.doubt_on_ages(),
             flags=flags,
             subjects=time.subjects[seen] if by_subject else None,
             cadence=cadence_of(time),

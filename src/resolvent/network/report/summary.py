@@ -277,7 +277,8 @@ def _notes(fit: NetworkAnswers, level: float) -> list[str]:
         "For what could have been known at the time, fit with realtime=True."
     )
     return [
-        f"{path.record.describe()} Of these, {fit.rows_fitted:,} were fitted.",
+        f"{path.record.describe()} Of these, {fit.rows_fitted:,} were fitted."
+        + path.record.doubt_on_ages(),
         *_episodes(fit),
         *path.notes,
         *([f"The {path.dof + 1} subjects are the sample."] if path.dof else []),

@@ -1,0 +1,88 @@
+"""Time stamps that are not quite what was meant: a little off their grid, or shared by rows."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.clock import ROUND_STEPS, elapsed
+from ..core.types import FloatArray
+from ..core.words import counted, label
+from .names import suggests_code
+
+SLACK = 0.02  # of a step: how far a logger's clock, or a spreadsheet's rounding, is off the grid
+LONGEST_PACKET = 60  # seconds: rows that share a coarser stamp are more likely separate series
+GAP = 5  # packets: a longer wait is a gap, not a delay
+
+
+def tidy_stamps(
+    frame: pd.DataFrame, times: pd.Index, labels: list[str]
+) -> tuple[pd.DataFrame, pd.Index, list[str]]:
+    """The rows, their times, and a note of anything that was changed."""
+    notes: list[str] = []
+    if isinstance(times, pd.DatetimeIndex):
+        times, notes = _on_grid(times)
+    if isinstance(times, pd.PeriodIndex) or not (times[1:] == times[:-1]).any():
+        return frame, times, notes
+    moments = elapsed(times, np.zeros(len(times), dtype=int))
+    keys = [moments, *(pd.factorize(frame[name])[0] for name in labels)]
+    starts = np.concatenate([[True], np.any([key[1:] != key[:-1] for key in keys], axis=0)])
+    first, of_stamp = np.flatnonzero(starts), np.cumsum(starts) - 1
+    sizes, steps = np.bincount(of_stamp), np.diff(moments[first])
+    if not 2 * GAP < len(first) < len(times):
+        return frame, times, notes
+    words = [x for x in frame if frame[x].dtype.kind not in "iuf" or suggests_code(str(x))]
+    if 2 * len(first) <= len(times):
+        words += [x for x in frame if x not in words and frame[x].nunique() <= sizes.max()]
+    if any(np.diff(pd.factorize(frame[x])[0])[~starts[1:]].any() for x in words):
+        return frame, times, notes  # that column tells the rows apart
+
+    dated = isinstance(times, pd.DatetimeIndex)
+    on_a_clock = (dated or str(times.name).endswith("(seconds)")) and (steps > 0).all()
+    if on_a_clock and np.mean(sizes > 1) > 0.5 and np.median(steps) <= LONGEST_PACKET:
+        gap = steps > GAP * np.median(steps)
+        whole = ~gap & (np.arange(len(steps)) > 0)  # the record may start within a packet
+        step = steps[whole].sum() / sizes[:-1][whole].sum()
+        ticks = np.concatenate([[0], np.ones(len(times) - 1)])
+        ticks[first[1:][gap]] = np.round(steps / step - sizes[:-1] + 1)[gap].clip(1)
+        since = step * np.cumsum(ticks)
+        times = pd.Index(
+            times[0] + (pd.to_timedelta(since, "s") if dated else since), name=times.name
+        )
+        notes.append(f"Rows share their time stamps, and were spaced {step:.4g} seconds apart.")
+    elif 4 * np.sum(sizes > 1) <= len(sizes) and _is_irregular(steps):
+        numbers = [name for name in frame.columns if name not in (*words, *labels)]
+        means, frame, times = (
+            frame[numbers].groupby(of_stamp).mean(),
+            frame.iloc[first].copy(),
+            times[first],
+        )
+        frame[numbers] = means.to_numpy()
+        count, start = counted(int(np.sum(sizes > 1)), "time"), label(times[sizes > 1][0])
+        notes.append(f"Rows that share a time were averaged: {count}, from {start} on.")
+    return frame, times, notes
+
+
+def _is_irregular(steps: FloatArray) -> bool:
+    """On a grid, a repeated time is a mistake or a clock change, and not a near miss."""
+    return bool(np.mean(np.isclose(steps, np.median(steps))) < 0.5)
+
+
+def _on_grid(times: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, list[str]]:
+    """Stamps of a minute apart or more that all lie within seconds of a round grid, put on it."""
+    wall = times.tz_localize(None).to_numpy()
+    steps = np.abs(np.diff(wall[:1000])) / np.timedelta64(1, "s")
+    usual = np.median(steps[steps > 0]) if steps.any() else 0
+    step = next((one for one in ROUND_STEPS if abs(usual - one) <= 2 * SLACK * one), 0)
+    if step < 60:
+        return times, []
+    grid = pd.Timedelta(seconds=min(step, 900))  # zones differ by quarters of an hour
+    shifts = (
+        pd.DatetimeIndex(wall)
+        .round(grid if 900 % step == 0 or step > 900 else f"{step}s")
+        .to_numpy()
+        - wall
+    )
+    furthest = np.abs(shifts).max() / np.timedelta64(1, "s")
+    if not 0 < furthest <= min(max(SLACK * step, 5), 59):
+        return times, []
+    note = f"Times were rounded to their grid, by {counted(furthest, 'second')} at most."
+    return times + shifts, [note] * bool(furthest >= 1)
