@@ -11,7 +11,7 @@ import resolvent as rv
 from resolvent.core.continuation import cadence_of, forecast_axis
 from resolvent.core.plain import as_plain
 from resolvent.core.record import as_record
-from resolvent.io.migration import from_format_1
+from resolvent.io.migration import _cadence
 
 ROWS, AHEAD = 240, 30
 ALL = ROWS + AHEAD
@@ -121,6 +121,5 @@ def test_ages_fall_and_rows_with_no_times_count_steps():
 def test_a_diffusion_saved_in_format_1_has_the_same_times(kind, options):
     index = LABELS[kind][:ROWS] if kind else pd.RangeIndex(ROWS)
     series = rv.fit_diffusion(noise(index), family="ou", **options).series
-    state = {key: value for key, value in series.to_state().items() if key != "cadence"}
-    state = from_format_1("diffusion", {"series": state})["series"]
-    assert type(series).from_state(state).cadence == series.cadence
+    state = {key: value for key, value in vars(series).items() if key != "cadence"}
+    assert _cadence(state) == series.cadence

@@ -19,6 +19,7 @@ from resolvent.diffusion.answers.stays import counted_gap
 from resolvent.diffusion.model.law import Law
 from resolvent.diffusion.observation.series import Series
 from resolvent.diffusion.transition.splines import SplineBasis
+from resolvent.regression.posterior import Posterior
 
 WELL = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
 OU = rv.Diffusion(lambda x: -x, sigma=2**0.5, domain=(-8, 8))
@@ -37,8 +38,10 @@ def known_fit(model, values, dt, *, level_error=1e-6, segments=None, **law):
         law=Law(
             drift_knots=basis.knots,
             sigma_knots=basis.knots,
-            parameters=basis.interpolate(np.array(curves)).ravel(),
-            factor=np.repeat([[level_error], [0.0]], basis.size, axis=0),
+            posterior=Posterior(
+                value=basis.interpolate(np.array(curves)).ravel(),
+                factor=np.repeat([[level_error], [0.0]], basis.size, axis=0),
+            ),
             domain=model.domain,
             family="known",
             **law,
@@ -74,7 +77,7 @@ def test_errors_for_a_known_law_have_their_closed_forms():
 
 
 def test_first_order_time_scales_are_the_derivative_of_the_exact_ones(fit):
-    nearby = fit.law.parameters + np.outer([0, 1e-3], fit.law.factor.sum(axis=1))
+    nearby = fit.law.parameters + np.outer([0, 1e-3], fit.law.posterior.factor.sum(axis=1))
     exact, linear = fit._answers.log_timescales, fit._answers.linear_log_timescales
     assert_allclose(np.diff(linear(nearby, 3), axis=0), np.diff(exact(nearby, 3), axis=0), 1e-2)
 

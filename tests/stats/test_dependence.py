@@ -4,6 +4,8 @@ from scipy.signal import lfilter
 
 from resolvent import DataError, stats
 from resolvent.stats.dependence import drift_pvalue
+from truths.series.family import fractional
+from truths.series.laws import normal
 from truths.series.records import autoregression, covers
 
 
@@ -19,7 +21,28 @@ def test_a_slow_memory_under_noise_is_found():
     rng = np.random.default_rng(1)
     series = [autoregression(rng, 2000, 0.98) + rng.normal(size=2000) for _ in range(100)]
     factors = [stats.variance_inflation(x).factor for x in series]
-    assert np.median(factors) == pytest.approx((99 + 1) / 2, rel=0.4)
+    # Twenty memory times cannot rule out a longer memory, so the estimate errs upward.
+    assert 1 < np.median(factors) / ((99 + 1) / 2) < 2
+
+
+def test_long_memory_widens_the_interval_and_fails_a_check():
+    rng = np.random.default_rng(2)
+    found = [
+        stats.bootstrap(
+            fractional(rng.uniform(0.2, 0.4), normal, rng, 1500), n_resamples=499, rng=0
+        )
+        for _ in range(150)
+    ]
+    assert np.mean([covers(one, 0) for one in found]) > 0.86
+    assert (
+        np.mean([not one.checks().set_index("check").passed["short memory"] for one in found]) > 0.6
+    )
+
+
+def test_the_check_of_memory_passes_an_autoregression():
+    rng = np.random.default_rng(3)
+    series = (autoregression(rng, 500, rng.uniform(0, 0.9)) for _ in range(400))
+    assert np.mean([stats.variance_inflation(x).short_memory < 0.05 for x in series]) < 0.065
 
 
 @pytest.mark.parametrize("shocks", ["normal", "heavy"])

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .clock import elapsed, measure_steps
+from .state import stored
 from .timeline import Timeline
 from .types import BoolArray, IntArray
 
@@ -20,6 +21,7 @@ _RECENT = 1000  # labels, from which the calendar's habits are read
 Dates = NDArray[np.datetime64]
 
 
+@stored("cadence")
 class Cadence(NamedTuple):
     """The usual step from one label to the next, as a `Timeline` measures it."""
 

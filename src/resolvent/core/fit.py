@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from .output import whole_file
+from .state import from_plain, to_plain
 from .types import FilePath
 
 if TYPE_CHECKING:
@@ -86,14 +88,14 @@ class Savable(Result):
 
     kind: ClassVar[str]  # names the class in saved files
 
-    @abstractmethod
     def to_state(self) -> dict[str, Any]:
-        """All that `from_state` needs, in the types that an archive holds."""
+        """All that `from_state` needs, in the types of an archive: by default, the fields."""
+        return {one.name: to_plain(getattr(self, one.name)) for one in fields(cast(Any, self))}
 
     @classmethod
-    @abstractmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The result that gave `state`."""
+        """The result that gave `state`. Nothing is estimated."""
+        return cls(**from_plain(state))
 
     def save(self, path: FilePath) -> None:
         """Write the result to one file, which `resolvent.load` opens."""

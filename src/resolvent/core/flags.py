@@ -4,7 +4,6 @@ Being extreme is not enough, since real tails are heavy. A cell is flagged only 
 from all the others, by more than the record's own tail can explain.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .record import Record
+from .state import stored
 from .types import BoolArray, FloatArray
 from .words import counted, label, listed
 
@@ -123,6 +123,7 @@ def _sample(values: FloatArray) -> FloatArray:
     return known[:: len(known) // _SAMPLED + 1]
 
 
+@stored("flags")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Flags:
     """The flagged cells of a record, in time order: the series, the row's label and the value."""
@@ -169,17 +170,6 @@ class Flags:
         return [
             f"Taken as missing: {counted(len(self), 'value')} too wild to be real: {self.named()}."
         ]
-
-    def to_state(self) -> dict[str, Any]:
-        """Plain data for an archive."""
-        labels = pd.Index(self.labels, tupleize_cols=False)
-        return {"series": self.series, "labels": labels, "values": np.array(self.values)}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The flags that gave `state`."""
-        labels, values = tuple(state["labels"].tolist()), tuple(state["values"].tolist())
-        return cls(series=tuple(state["series"]), labels=labels, values=values)
 
 
 def screened(record: Record, *, keep_wild: bool = False) -> tuple[Record, Flags]:

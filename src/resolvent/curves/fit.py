@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..core.fit import Fit
+from ..core.state import from_plain, to_plain
 from ..core.threads import methods_on_one_thread
+from ..core.words import counted
 from .answers.methods import CurveAnswers
 from .data.reading import add_rows
-from .data.settings import Settings, check_settings
+from .data.settings import Settings
 from .data.table import Table
 from .estimators.forecaster import train
 
@@ -47,7 +49,11 @@ class CurveFit(CurveAnswers, Fit):
         self._forecaster.settings.require_within_bounds(table.values)
         forecaster = self._forecaster.updated(self._table, table)
         table = table.ignoring(forecaster.wild)
-        return type(self)(_table=table, _forecaster=forecaster, _before_update=self._table)
+        fit = type(self)(_table=table, _forecaster=forecaster, _before_update=self._table)
+        revised = len(fit.revised())
+        return replace(
+            fit, notes=(f"The update revised {counted(revised, 'value')}.",) * bool(revised)
+        )
 
     def revised(self) -> pd.DataFrame:
         """The values that the `update` which made this fit replaced by different ones.
@@ -102,13 +108,16 @@ class CurveFit(CurveAnswers, Fit):
         return python_call("fit_curves", self._forecaster.settings, self._table)
 
     def to_state(self) -> dict[str, Any]:
-        """The curves, their covariates and the options. The fit follows from these alone."""
-        return {"table": self._table.to_state(), "settings": asdict(self._forecaster.settings)}
+        """The curves with their covariates, and all that was learnt from them."""
+        learnt = to_plain(self._forecaster)
+        return {"table": self._table.to_state(), "forecaster": learnt, "notes": self.notes}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The fit that gave `state`."""
-        return cls.of(Table.from_state(state["table"]), check_settings(**state["settings"]))
+        """The fit that gave `state`. Nothing is estimated."""
+        forecaster = from_plain(state["forecaster"])
+        table = Table.from_state(state["table"]).ignoring(forecaster.wild)
+        return cls(_table=table, _forecaster=forecaster, notes=tuple(state["notes"]))
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ import pandas as pd
 from ..core.fit import Fit, format_call
 from ..core.summary import Summary
 from .answers.methods import DiffusionAnswers
-from .model.law import Law
-from .observation.series import Series
 from .report.summary import overview, summarise
 
 if TYPE_CHECKING:
@@ -107,12 +104,3 @@ class DiffusionFit(DiffusionAnswers, Fit):
             backward=series.backward or None,
             subjects=None if series.subjects is None else ...,
         )
-
-    def to_state(self) -> dict[str, Any]:
-        """The estimated law and the series."""
-        return {"law": self.law.to_state(), "series": self.series.to_state()}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The fit that gave `state`."""
-        return cls(law=Law.from_state(state["law"]), series=Series.from_state(state["series"]))

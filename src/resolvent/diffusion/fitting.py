@@ -12,6 +12,7 @@ from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
+from .estimators.allowances import with_allowances
 from .estimators.coarse import coarse_tick, spread_within_ticks, without_spreading
 from .estimators.family_fit import fit_family, read_family
 from .estimators.free_fit import fit_free
@@ -24,7 +25,6 @@ from .fit import DiffusionFit
 from .model.law import Law
 from .observation.series import Series
 
-METHODS = ("likelihood", "bayes", "spectral")
 _VAGUE_ERROR = 0.2  # a relative standard error that puts the variance within 2.5 of zero
 
 
@@ -78,21 +78,20 @@ def fit_diffusion(
     >>> round(fit.sigma(1.0).value, 1)
     0.7
     """
-    method = check_choice(method, "method", METHODS)
+    estimator = ESTIMATORS[check_choice(method, "method", ESTIMATORS)]
     family = None if family is None else read_family(family)
     options = read_options(sigma, domain, measurement_error)
     series = read_series(
         data, dt, backward, times=times, segments=segments, trials=trials, subjects=subjects
     )
     if subjects is not None:
-        if method != "likelihood":
+        if estimator is not _point_estimate:
             raise DataError(f"method={method!r} takes no subjects. Use the default method.")
         fit = partial(_likeliest, options=options, family=family, rng=None)
-        return DiffusionFit(law=fit_across_subjects(fit, series), series=series)
-    if method == "spectral":
-        return DiffusionFit(law=_spectral(series, options, family, rng), series=series)
-    random = np.random.default_rng(rng) if method == "bayes" else None
-    return DiffusionFit(law=_likeliest(series, options, family, random), series=series)
+        law = fit_across_subjects(fit, series)
+    else:
+        law = estimator(series, options, family, rng)
+    return DiffusionFit(law=with_allowances(law, series), series=series)
 
 
 def _likeliest(
@@ -116,6 +115,14 @@ def _likeliest(
     return _likeliest(series, replace(options, heeds_echo=False), family, rng)
 
 
+def _point_estimate(series: Series, options: Options, family: Any, rng: Seed) -> Law:
+    return _likeliest(series, options, family, None)
+
+
+def _posterior_draws(series: Series, options: Options, family: Any, rng: Seed) -> Law:
+    return _likeliest(series, options, family, np.random.default_rng(rng))
+
+
 def _spectral(series: Series, options: Options, family: object, rng: Seed) -> Law:
     if family is not None or options.measurement_error:
         raise DataError(
@@ -123,3 +130,6 @@ def _spectral(series: Series, options: Options, family: object, rng: Seed) -> La
             "Leave those options out, or use the default method."
         )
     return fit_spectral(series, sigma=options.sigma, domain=options.domain, rng=rng)
+
+
+ESTIMATORS = {"likelihood": _point_estimate, "bayes": _posterior_draws, "spectral": _spectral}

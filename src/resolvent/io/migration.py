@@ -1,4 +1,7 @@
-"""The state of a fit saved in format 1, as that of the present format."""
+"""The state of a fit saved in format 1, as that of the present format.
+
+All that was stored is kept. What was not is worked out again, and the fit's summary says so.
+"""
 
 from typing import Any
 
@@ -6,21 +9,37 @@ import numpy as np
 
 from ..core.continuation import Cadence, measure_cadence
 from ..core.flags import Flags
+from ..core.state import to_plain
 
 State = dict[str, Any]
 
 
 def from_format_1(kind: str, state: State) -> State:
-    """All that was stored is kept. No cell was flagged, since that format left none out."""
-    match kind:
-        case "diffusion":
-            series = state["series"]
-            series |= {"flags": Flags().to_state(), "cadence": _cadence(series)}
-        case "network":
-            state["path"] = {"squares": False, "flags": Flags().to_state()} | state["path"]
-        case "interval":
-            state["flagged"] = []
-    return state
+    """The state that a result of this `kind` now loads."""
+    return {"diffusion": _diffusion, "curves": _curves, "network": _network}.get(kind, _interval)(
+        state
+    )
+
+
+def _diffusion(state: State) -> State:
+    """The law's errors were loose fields, and its allowances were not stored."""
+    from ..diffusion.estimators.allowances import with_allowances
+    from ..diffusion.model.law import MIGRATED, Law
+    from ..diffusion.observation.series import Series
+    from ..regression.posterior import Posterior
+
+    series, law = Series(**state["series"], cadence=_cadence(state["series"])), dict(state["law"])
+    value, centre, factor = map(law.pop, ("parameters", "rough_parameters", "rough_factor"))
+    law |= {
+        "posterior": Posterior(
+            value=value, factor=law.pop("factor"), draws=law.pop("draws"), route=(MIGRATED,)
+        ),
+        "rough": None if centre is None else Posterior(value=value, centre=centre, factor=factor),
+        "domain": tuple(law["domain"]),
+        "walls": tuple(law["walls"]),
+        "estimates": {name: tuple(pair) for name, pair in law["estimates"].items()},
+    }
+    return {"law": with_allowances(Law(**law), series), "series": series}
 
 
 def _cadence(series: State) -> Cadence | None:
@@ -32,3 +51,31 @@ def _cadence(series: State) -> Cadence | None:
         return Cadence(series["dt"], series["unit"], series["backward"])
     order = slice(None, None, -1 if series["backward"] else 1)
     return measure_cadence(labels[order], within[order])._replace(backward=series["backward"])
+
+
+def _curves(state: State) -> State:
+    """Only the curves and the options were stored."""
+    from ..curves import CurveFit
+    from ..curves.data.settings import check_settings
+    from ..curves.data.table import Table
+
+    fit = CurveFit.of(Table.from_state(state["table"]), check_settings(**state["settings"]))
+    note = (
+        "It was saved in format 1, which kept only the curves and options, so it was fitted again."
+    )
+    return fit.to_state() | {"notes": [note]}
+
+
+def _network(state: State) -> State:
+    """The earliest files have no field for ARCH or for episodes."""
+    from ..network.estimators.episodes import Episodes
+
+    path = {"squares": False, "flags": to_plain(Flags()), "covariates": None} | state["path"]
+    for curves in path["curves"].get("members", [path["curves"]]):
+        curves.setdefault("episodes", Episodes().edges)
+    return state | {"path": path}
+
+
+def _interval(state: State) -> State:
+    """The memory was not tested, and the rows are not there to test it now."""
+    return state | {"flagged": [], "short_memory": 1.0}

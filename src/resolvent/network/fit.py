@@ -90,6 +90,7 @@ class NetworkFit(NetworkAnswers, Fit):
         options = self.path.options
         return format_call(
             "fit_network",
+            exog=self.path.covariates and list(self.path.covariates.names),
             lags=self.lags,
             method=None if options.method == "sieve" else options.method,
             bandwidth=options.bandwidth,

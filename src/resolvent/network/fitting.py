@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ..core.covariates import with_covariates
 from ..core.errors import DataError
 from ..core.flags import screened
 from ..core.limits import MAX_LAGS, check_limit
 from ..core.options import check_choice, check_count, check_positive
-from ..core.record import as_record
 from ..core.table import in_named_order
 from ..core.threads import one_blas_thread
 from .estimators.estimate import estimate_path
@@ -21,6 +21,7 @@ from .fit import NetworkFit
 def fit_network(
     data: Any,
     *,
+    exog: Any = None,
     lags: int | Literal["auto"] = "auto",
     bandwidth: float | None = None,
     rate: float | None = None,
@@ -41,6 +42,8 @@ def fit_network(
     Args:
         data: A table with a series in each column and time down the rows, or an array of
             (trial, channel, time). Named columns that only count rows or days are left out.
+        exog: Outside drivers, such as a stimulus or rain: names of columns, or a table with the
+            same rows or times. They act on every series, now and at the lags.
         lags: How many earlier rows each row depends on.
         bandwidth: The half-width of the kernel's window, as a share of the whole span. Giving it
             selects ``method="kernel"``; left out, the kernel's is cross-validated.
@@ -70,8 +73,14 @@ def fit_network(
     runs = {"times": times, "segments": segments, "trials": trials, "subjects": subjects}
     if getattr(data, "ndim", 2) == 3:
         data, runs = _stack_trials(data, runs)
-    record, flags = screened(as_record(data, backward=backward, **runs))
-    path = estimate_path(record, flags, order, options, realtime=bool(realtime))
+    record, covariates = with_covariates(data, exog, "exog", backward=backward, **runs)
+    record, flags = screened(record)
+    if covariates is not None:
+        covariates, more = screened(covariates)
+        flags += more
+    path = estimate_path(
+        record, flags, order, options, realtime=bool(realtime), covariates=covariates
+    )
     return NetworkFit(path=path, rate=rate)
 
 

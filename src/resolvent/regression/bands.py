@@ -1,11 +1,12 @@
-"""Pointwise intervals and simultaneous bands.
+"""From a posterior to pointwise intervals and simultaneous bands.
 
 A simultaneous band is ``value ± c·se``, where c is a quantile of the largest standardised
-deviation along the curve. Every band in the package takes its c from `largest_deviation`.
+deviation along the curve.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +14,12 @@ from numpy.typing import ArrayLike
 from ..core.estimate import Estimate
 from ..core.options import check_level
 from ..core.types import FloatArray
+from .posterior import Posterior
 
 DRAWS = 4000  # puts a simultaneous 95% band's level within 0.4 points
 _BLOCK_VALUES = 2_000_000  # the most simulated deviations held at once
+_HALF_NORMAL_MEAN = (2 / np.pi) ** 0.5
+_LARGEST_LOG = 700.0
 
 
 @lru_cache(maxsize=8)
@@ -24,16 +28,6 @@ def fixed_normals(count: int, size: int) -> FloatArray:
     normals = np.random.default_rng(0).standard_normal((size, count)).T
     normals.flags.writeable = False
     return normals
-
-
-def covariance_factor(covariance: FloatArray) -> FloatArray:
-    """F with ``F @ F.T == covariance``, for a stack of matrices that may be singular."""
-    spread = np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0))
-    unit = np.where(spread > 0, spread, 1)
-    values, vectors = np.linalg.eigh(covariance / unit[..., None] / unit[..., None, :])
-    # The symmetric root, unlike eigenvectors with their arbitrary signs, is continuous in the data.
-    root = (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ np.swapaxes(vectors, -1, -2)
-    return np.asarray(unit[..., None] * root)
 
 
 def pointwise_multiplier(level: float, dof: float | None = None) -> float:
@@ -71,52 +65,107 @@ def simultaneous_multiplier(factor: FloatArray, level: float) -> FloatArray:
     return np.maximum(multipliers.reshape(factor.shape[:-2]), pointwise_multiplier(level))
 
 
-def normal_interval(
-    value: ArrayLike, se: ArrayLike, *, level: float, dof: float | None = None, **labels: Any
-) -> Estimate:
-    """``value ± z·se``. `labels` are the estimate's `name` and `axes`."""
-    value, arm = np.asarray(value), pointwise_multiplier(level, dof) * np.asarray(se)
-    return Estimate(value=value, lower=value - arm, upper=value + arm, se=se, level=level, **labels)
+class Scale(NamedTuple):
+    """How the numbers of a posterior lead back to the answer, and the slope of that map there."""
+
+    restore: Callable[[FloatArray], FloatArray]
+    slope: Callable[[FloatArray], FloatArray]
 
 
-def gaussian_band(
-    value: FloatArray, factor: FloatArray, *, level: float, simultaneous: bool, **labels: Any
-) -> Estimate:
-    """The band of curves `value` (..., points) with errors ``factor @ z``, z standard normal."""
-    se = _row_norms(factor)
-    if not simultaneous or not np.ndim(value):
-        return normal_interval(value, se, level=level, **labels)
-    arm = simultaneous_multiplier(factor, level)[..., None] * se
-    ends: dict[str, Any] = {"lower": value - arm, "upper": value + arm}
-    return Estimate(value=value, **ends, se=se, level=level, simultaneous=True, **labels)
+def _exp(logs: FloatArray) -> FloatArray:
+    return np.asarray(np.exp(np.minimum(logs, _LARGEST_LOG)))
 
 
-def band_from_draws(
-    value: ArrayLike,
-    draws: FloatArray,
+PLAIN = Scale(lambda value: value, np.ones_like)
+LOG = Scale(_exp, lambda value: value)
+LOG_ODDS = Scale(lambda odds: 1 / (1 + _exp(-odds)), lambda share: share * (1 - share))
+
+
+def band(
+    posterior: Posterior,
     *,
     level: float,
     simultaneous: bool = False,
     axis: Any = -1,
+    scale: Scale = PLAIN,
     **labels: Any,
 ) -> Estimate:
-    """The percentile band of `draws` (count, ...), widened along `axis` of them if simultaneous.
+    """The interval of each entry or, if `simultaneous`, a band for each curve along the last axis.
 
-    Each arm is stretched in proportion to its pointwise length, so skewness is kept.
+    Each arm is ``c·se`` from the centre, or reaches a percentile of the draws. An allowance of size
+    s adds ``c·s`` in quadrature. A one-sided one adds the mean ``0.80 s`` of its half-normal law,
+    and its spread ``0.60 c·s`` in quadrature, to one arm. The band always holds the value.
+    Draws may be simultaneous along another `axis`. `labels` are the estimate's `name` and `axes`.
     """
-    tail = (1 - check_level(level)) / 2
+    value = np.asarray(posterior.value)
+    simultaneous = simultaneous and value.ndim > 0 and value.size > 0
+    if posterior.draws is None:
+        centre = value if posterior.centre is None else posterior.centre
+        se, multiplier = _gaussian_arms(posterior, level, simultaneous)
+        arms = [multiplier * se] * 2
+    else:
+        centre, arms, stretch = _percentile_arms(posterior.draws, level, simultaneous, axis)
+        se = _row_norms(np.moveaxis(posterior.draws - posterior.draws.mean(axis=0), 0, -1))
+        se, multiplier = (
+            se / np.sqrt(len(posterior.draws) - 1),
+            stretch * pointwise_multiplier(level),
+        )
+    shifts: list[Any] = [0, 0]
+    for allowance in posterior.allowances:
+        for side, sign in enumerate((-1, 1)):
+            size, mean = np.abs(allowance.direction), _HALF_NORMAL_MEAN * allowance.one_sided
+            if allowance.one_sided:
+                size = np.maximum(sign * allowance.direction, 0)
+            arms[side] = np.hypot(arms[side], multiplier * np.sqrt(1 - mean**2) * size)
+            shifts[side] = shifts[side] + mean * size
+    lower, upper = centre - shifts[0] - arms[0], centre + shifts[1] + arms[1]
+    value, lower, upper = map(scale.restore, (value, *holding(value, lower, upper)))
+    slope = scale.slope(value)
+    se = slope * np.minimum(se, np.finfo(float).max / 2 / np.maximum(slope, 1))
+    ends: dict[str, Any] = {"lower": lower, "upper": upper, "simultaneous": simultaneous}
+    return Estimate(value=value, **ends, se=se, level=level, **labels)
+
+
+def holding(value: Any, lower: Any, upper: Any) -> tuple[FloatArray, FloatArray]:
+    """The ends, moved where needed so that a shrunk value lies within them."""
+    return np.minimum(lower, value), np.maximum(upper, value)
+
+
+def normal_interval(
+    value: ArrayLike, se: ArrayLike, *, level: float, dof: float | None = None, **labels: Any
+) -> Estimate:
+    """The `band` of estimates with known standard errors."""
+    posterior = Posterior(value=np.asarray(value), factor=np.asarray(se)[..., None], dof=dof)
+    return band(posterior, level=level, **labels)
+
+
+def _gaussian_arms(
+    posterior: Posterior, level: float, simultaneous: bool
+) -> tuple[FloatArray, Any]:
+    """The standard errors and their multiplier, which is Student's at the normal one's tail."""
+    factor = np.asarray(posterior.factor)
+    se = np.abs(factor[..., 0]) if factor.shape[-1] == 1 else _row_norms(factor)
+    if not simultaneous:
+        return se, pointwise_multiplier(level, posterior.dof)
+    multiplier = simultaneous_multiplier(factor, level)[..., None]
+    if posterior.dof is None:
+        return se, multiplier
+    from scipy.special import ndtr, stdtrit
+
+    return se, -stdtrit(posterior.dof, ndtr(-multiplier))
+
+
+def _percentile_arms(
+    draws: FloatArray, level: float, simultaneous: bool, axis: Any
+) -> tuple[FloatArray, list[FloatArray], Any]:
+    """The median, the arms from it, and the factor that stretched both, keeping their skew."""
+    tail, stretch = (1 - check_level(level)) / 2, np.ones(())
     lower, median, upper = np.quantile(draws, [tail, 0.5, 1 - tail], axis=0)
-    deviations = draws - median
-    simultaneous = simultaneous and draws.ndim > 1
     if simultaneous:
-        arms = np.where(deviations > 0, _nonzero(upper - median), _nonzero(median - lower))
-        stretch = np.maximum(largest_deviation(deviations / arms, level, axis=axis), 1)
+        arms = np.where(draws > median, _nonzero(upper - median), _nonzero(median - lower))
+        stretch = np.maximum(largest_deviation((draws - median) / arms, level, axis=axis), 1)
         stretch = np.expand_dims(stretch[None], axis)[0]
-        lower, upper = median - stretch * (median - lower), median + stretch * (upper - median)
-    unit = _nonzero(np.abs(deviations).max(axis=0))
-    se = (deviations / unit).std(axis=0, ddof=1) * unit
-    ends = {"lower": np.minimum(lower, value), "upper": np.maximum(upper, value)}
-    return Estimate(value=value, **ends, se=se, level=level, simultaneous=simultaneous, **labels)
+    return median, [stretch * (median - lower), stretch * (upper - median)], stretch
 
 
 def _nonzero(scale: FloatArray) -> FloatArray:

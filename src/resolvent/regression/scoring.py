@@ -9,6 +9,7 @@ import numpy as np
 from ..core.errors import ConvergenceError
 from ..core.trial import trial_values
 from ..core.types import FloatArray
+from .quadratic import Quadratic, solve
 
 _MOST_ITERATIONS = 60
 _MOST_HALVINGS = 8
@@ -25,7 +26,7 @@ class Evaluation(Protocol):
 
     loglik: float
     logs: FloatArray  # each step's term, without its weight
-    jumps: float  # the expected number of jumps
+    jumps: float  # the expected number of terms that an outlier's law explains
 
     def score(self) -> FloatArray: ...
 
@@ -33,16 +34,16 @@ class Evaluation(Protocol):
 
 
 Likelihood = Callable[[FloatArray], Evaluation]
-Precision = Callable[[FloatArray, FloatArray], FloatArray]
+Precision = Callable[[Quadratic], FloatArray]
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
-    """Where scoring ended. Nearby the log-likelihood is ``right·θ - θ·information θ/2 + const``."""
+    """Where scoring ended. Nearby the log-likelihood is quadratic in `information` and `linear`."""
 
     parameters: FloatArray
     information: FloatArray
-    right: FloatArray
+    linear: FloatArray
     precision: FloatArray  # of the prior, whose mean is zero
     at: FloatArray  # the last point evaluated, within a fraction of a standard error
     evaluation: Evaluation
@@ -51,7 +52,7 @@ class Optimum:
     def loglik(self, parameters: FloatArray) -> FloatArray:
         """The log-likelihood's quadratic approximation at `parameters` (..., P)."""
         change = (parameters - self.at) * (
-            self.right - (parameters + self.at) @ self.information / 2
+            self.linear - (parameters + self.at) @ self.information / 2
         )
         return np.asarray(self.evaluation.loglik + change.sum(axis=-1))
 
@@ -63,12 +64,12 @@ def maximise(
     choose: Precision,
     *,
     tolerance: float,
-    reach: FloatArray | float = np.inf,
+    trust_radius: FloatArray | float = np.inf,
 ) -> Optimum:
-    """The mode under the prior precision that ``choose(information, right)`` gives.
+    """The mode under the prior precision that ``choose(quadratic)`` gives.
 
     It stops once the next step is under `tolerance` standard errors, and takes that step.
-    No step changes a parameter by more than its `reach`.
+    No step changes a parameter by more than its `trust_radius`.
     """
     theta, current = start, attempt(likelihood, start)
     if current is None:
@@ -78,16 +79,16 @@ def maximise(
     for iteration in range(_MOST_ITERATIONS):
         if distance > _STALE or iteration % 4 == 3:
             information = current.information()
-        right = information @ theta + score
-        if not np.isfinite(right).all():
+        linear = information @ theta + score
+        if not np.isfinite(linear).all():
             raise stalled()
         if iteration < _ADAPTING and not homing:
-            precision = choose(information, right)
+            precision = choose(Quadratic(information, linear))
         slope = score - precision @ theta
-        step = _damped(_corrected(information + precision, precision, secants), slope, reach)
+        step = _damped(_corrected(information + precision, precision, secants), slope, trust_radius)
         distance, earlier = float(step @ slope), distance
         homing = iteration > 0 and distance < min(_HOMING, earlier / _BRISK)
-        state = Optimum(theta, information, right, precision, theta, current, distance < _NOISE)
+        state = Optimum(theta, information, linear, precision, theta, current, distance < _NOISE)
         if distance <= tolerance**2:
             return replace(state, parameters=theta + step, converged=True)
         if found := _search(likelihood, theta, step, current.loglik, precision, distance):
@@ -106,16 +107,9 @@ def stalled() -> ConvergenceError:
     """The error to raise when the search has not converged."""
     return ConvergenceError(
         "The fit did not converge: the search for the likelihood's maximum stalled. The series "
-        "may be far from a diffusion; look for a cycle or outliers, or fit it on a scale where its "
+        "may be far from the model; look for a cycle or outliers, or fit it on a scale where its "
         "noise is even, such as log(x), or log(x + 1) for counts."
     )
-
-
-def solve(matrix: FloatArray, right: FloatArray) -> FloatArray:
-    """Solve a positive semidefinite system whose rows differ widely in scale."""
-    scale = np.sqrt(np.maximum(np.diag(matrix), 1e-300))
-    balanced = matrix / scale / scale[:, None] + 1e-12 * np.eye(len(scale))
-    return np.asarray((np.linalg.solve(balanced, (right.T / scale).T).T / scale).T)
 
 
 @trial_values()
@@ -145,11 +139,13 @@ def _search(
     return None
 
 
-def _damped(curvature: FloatArray, slope: FloatArray, reach: FloatArray | float) -> FloatArray:
-    """Newton's step, with as much of Levenberg's damping as keeps it within reach."""
+def _damped(
+    curvature: FloatArray, slope: FloatArray, trust_radius: FloatArray | float
+) -> FloatArray:
+    """Newton's step, with as much of Levenberg's damping as keeps it within the trust radius."""
     step, damping = solve(curvature, slope), 1.0
-    while np.any(np.abs(step) > reach):
-        step = solve(curvature + damping * np.eye(len(slope)) / reach**2, slope)
+    while np.any(np.abs(step) > trust_radius):
+        step = solve(curvature + damping * np.eye(len(slope)) / trust_radius**2, slope)
         damping *= 3
     return step
 

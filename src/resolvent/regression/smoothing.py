@@ -1,24 +1,26 @@
 """Smoothing parameters by marginal likelihood, for every penalised fit.
 
-A fit hands over the quadratic form of its log-likelihood, ``r·θ − θ·Hθ/2``: for least squares
-``H = X'X/σ²`` and ``r = X'y/σ²``; in Fisher scoring H is the information and ``r = Hθ + score``.
 Penalties are diagonal, so that the prior precision of θ is ``smoothing @ penalties``. A difference
 penalty is diagonal in the basis of `difference_basis`, and penalties may overlap.
 
 The updates are those of Wood and Fasiolo (2017), Biometrics 73, 1071-1081.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from ..core.types import FloatArray
+from .quadratic import Quadratic
 
 # A term penalised this many times more, or less, than the data weigh it has reached its limit.
-_REACH = 1e8
-_MOST_ITERATIONS = 200
+_RANGE = 1e8
 _LONGEST_LOG_STEP = 3.0
-_GREATEST_HASTE = 8.0
+_LARGEST_STEP_MULTIPLIER = 8.0
+
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,7 +28,7 @@ class PenalisedFit:
     """The Gaussian posterior of the coefficients. Leading axes are separate problems."""
 
     coefficients: FloatArray  # (..., k)
-    covariance: FloatArray  # (..., k, k): the inverse of H plus the prior precision
+    covariance: FloatArray  # (..., k, k): the inverse of the information plus the prior precision
     smoothing: FloatArray  # (..., m)
     precision: FloatArray  # (..., k): of the prior; 0 where a coefficient is unpenalised
 
@@ -35,14 +37,14 @@ class PenalisedFit:
         """Each coefficient's effective degrees of freedom, from 0 (shrunk away) to 1 (free)."""
         return np.asarray(1 - self.precision * np.linalg.diagonal(self.covariance))
 
-    def log_evidence(self, right: FloatArray) -> FloatArray:
+    def log_evidence(self, linear: FloatArray) -> FloatArray:
         """The log marginal likelihood, less the log-likelihood at θ = 0.
 
         It compares fits that have the same unpenalised coefficients.
         """
         prior = np.log(np.where(self.precision > 0, self.precision, 1)).sum(axis=-1)
         posterior = np.linalg.slogdet(self.covariance)[1]
-        return np.asarray(((right * self.coefficients).sum(axis=-1) + prior + posterior) / 2)
+        return np.asarray(((linear * self.coefficients).sum(axis=-1) + prior + posterior) / 2)
 
 
 def difference_basis(size: int, order: int) -> FloatArray:
@@ -58,21 +60,20 @@ def difference_basis(size: int, order: int) -> FloatArray:
 
 
 def solve_penalised(
-    information: FloatArray, right: FloatArray, penalties: FloatArray, smoothing: FloatArray
+    likelihood: Quadratic, penalties: FloatArray, smoothing: FloatArray
 ) -> PenalisedFit:
     """The fit at given smoothing parameters. Shapes are as in `choose_smoothing`."""
     precision = smoothing @ penalties
-    system = information + precision[..., None] * np.eye(penalties.shape[-1])
+    system = likelihood.information + precision[..., None] * np.eye(penalties.shape[-1])
     covariance = np.linalg.inv(system)
-    coefficients = (covariance @ right[..., None])[..., 0]
+    coefficients = (covariance @ likelihood.linear[..., None])[..., 0]
     return PenalisedFit(
         coefficients=coefficients, covariance=covariance, smoothing=smoothing, precision=precision
     )
 
 
 def choose_smoothing(
-    information: FloatArray,
-    right: FloatArray,
+    likelihood: Quadratic,
     penalties: FloatArray,
     *,
     start: FloatArray | None = None,
@@ -81,40 +82,58 @@ def choose_smoothing(
     """The fit whose smoothing parameters maximise the marginal likelihood.
 
     Args:
-        information: H, (..., k, k).
-        right: r, (..., k).
         penalties: (m, k), not negative: row j is the diagonal of the j-th penalty.
         start: Smoothing parameters (..., m) to begin from, such as an earlier call's.
-        tolerance: Stop once no smoothing parameter could change the log marginal likelihood by
-            more than this when multiplied by e.
+        tolerance: As in `tune`.
     """
-    data_weight = np.linalg.diagonal(information) @ (penalties > 0).T
+    data_weight = np.linalg.diagonal(likelihood.information) @ (penalties > 0).T
     neutral = np.maximum(data_weight, np.finfo(float).eps) / penalties.sum(axis=1)
-    neutral = np.broadcast_to(neutral, (*right.shape[:-1], len(penalties)))
-    smoothing = neutral / 100 if start is None else start
-    haste, previous = np.ones(neutral.shape), np.zeros(neutral.shape)
-    for _ in range(_MOST_ITERATIONS):
-        smoothing = np.clip(smoothing, neutral / _REACH, neutral * _REACH)
-        fit = solve_penalised(information, right, penalties, smoothing)
-        freedom, roughness = _freedom_and_roughness(fit, penalties)
+    neutral = np.broadcast_to(neutral, (*likelihood.linear.shape[:-1], len(penalties)))
+
+    def evaluate(smoothing: FloatArray) -> tuple[PenalisedFit, FloatArray, FloatArray]:
+        fit = solve_penalised(likelihood, penalties, smoothing)
+        share = fit.freedom / np.where(fit.precision > 0, fit.precision, np.inf)
+        return (
+            fit,
+            smoothing * (share @ penalties.T),
+            smoothing * (fit.coefficients**2 @ penalties.T),
+        )
+
+    bounds = neutral / _RANGE, neutral * _RANGE
+    return tune(evaluate, neutral / 100 if start is None else start, bounds, tolerance=tolerance)
+
+
+def tune(
+    evaluate: Callable[[FloatArray], tuple[Fitted, FloatArray, FloatArray]],
+    start: FloatArray,
+    bounds: tuple[FloatArray, FloatArray],
+    *,
+    tolerance: float = 0.0,
+    most_updates: int = 200,
+    accelerated: bool = True,
+) -> Fitted:
+    """Climb the marginal likelihood by the updates ``λ ← λ · freedom / roughness``.
+
+    `evaluate(λ)` gives the fit and, for each penalty, its effective degrees of freedom and its
+    roughness ``λ θ'Sθ``. Half their difference is the log marginal likelihood's slope in log λ, and
+    the climb stops once no slope exceeds `tolerance`.
+    """
+    smoothing, multiplier, previous = start, np.ones(start.shape), np.zeros(start.shape)
+    for _ in range(most_updates + 1):
+        smoothing = np.clip(smoothing, *bounds)
+        fit, *sums = evaluate(smoothing)
+        freedom, roughness = np.maximum(sums, 1e-12)
         step = np.log(freedom / roughness)
-        blocked = (smoothing <= neutral / _REACH) & (step < 0)
+        blocked = (smoothing <= bounds[0]) & (step < 0)
         # A term that is nearly shrunk away has a flat slope even while it should grow back.
         moving = (np.abs(freedom - roughness) > 2 * tolerance) | (step < -0.5) & (freedom > 1e-6)
         unsettled = (moving & ~blocked).any(axis=-1, keepdims=True)
         if not unsettled.any():
             break
         # The plain update creeps toward an infinite penalty: lengthen steps that keep their sign.
-        haste = np.where(step * previous > 0, np.minimum(1.5 * haste, _GREATEST_HASTE), 1)
-        previous = step
-        step = np.clip(haste * step, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
+        longer = np.minimum(1.5 * multiplier, _LARGEST_STEP_MULTIPLIER)
+        multiplier, previous = np.where(step * previous > 0, longer, 1), step
+        if accelerated:
+            step = np.clip(multiplier * step, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
         smoothing = smoothing * np.exp(step * unsettled)
     return fit
-
-
-def _freedom_and_roughness(fit: PenalisedFit, penalties: FloatArray) -> tuple[FloatArray, ...]:
-    """Half their difference is the log marginal likelihood's slope in each log smoothing."""
-    share = fit.freedom / np.where(fit.precision > 0, fit.precision, np.inf)
-    freedom = fit.smoothing * (share @ penalties.T)
-    roughness = fit.smoothing * (fit.coefficients**2 @ penalties.T)
-    return np.maximum(freedom, 1e-12), np.maximum(roughness, 1e-12)

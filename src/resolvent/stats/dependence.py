@@ -9,6 +9,7 @@ from scipy.special import chdtr, ndtr, stdtr
 
 from ..core.errors import DataError
 from ..core.types import FloatArray, IntArray
+from ..regression.memory import long_memory_pvalue
 from .arguments import finite
 from .scaling import spread, standardised
 from .spectrum import cosine_count, flatten, slow_band
@@ -19,6 +20,7 @@ LEAST_ROWS = 16  # with fewer, dependence can be neither seen nor measured
 # gets most of it.
 _LAG_ONE, _MANY_LAGS, _SLOW, _NEGATIVE_LAG_ONE, _NEGATIVE_SLOW = 0.45, 0.35, 0.1, 0.08, 0.02
 _LAG_WEIGHTS = 0.85 ** np.arange(20)  # the slow, faint decay that clustered volatility leaves
+_WHITTLE_BAND = 6  # times the cosines that are kept; more would reach what the filter distorts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,7 @@ class Inflation:
         dof: The degrees of freedom of Student's t to use with it.
         lag_one: The correlation of each row with the next.
         pvalue: Of the hypothesis that the rows are uncorrelated.
+        short_memory: The p-value of the hypothesis that a few lags hold all their memory.
         span: The rows over which the series' slowest part stays alike; at least `factor`.
     """
 
@@ -37,6 +40,7 @@ class Inflation:
     dof: float = np.inf
     lag_one: float = 0.0
     pvalue: float = 1.0
+    short_memory: float = 1.0
     span: float = 1.0
 
     @property
@@ -50,10 +54,11 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
 
     The series is filtered by an autoregression of one or two lags. The factor is the mean square
     of the first ``max(8, 0.15 n**(2/3))`` coefficients of its cosine transform, with the filter
-    undone, over the variance. It is raised where they show a slow memory under noise.
-    No lag spans a change in `runs`, a number for each row.
+    undone, over the variance. It is raised where they show a slow part under noise, or long
+    memory. No lag spans a change in `runs`, a number for each row.
 
-    >>> rows = np.repeat(np.random.default_rng(0).normal(size=20_000), 4)
+    >>> from scipy.signal import lfilter
+    >>> rows = lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=20_000))
     >>> 3 < variance_inflation(rows).factor < 5
     True
     """
@@ -63,15 +68,23 @@ def variance_inflation(series: ArrayLike, runs: IntArray | None = None) -> Infla
         return Inflation()
     correlations = autocorrelations(values, _lag_count(count), runs)
     band = slow_band(values, correlations)
-    flat = flatten(band, count)
+    flat, kept = flatten(band, count), cosine_count(count)
     factor = min(max(float(np.mean(flat.cosines**2)), 1 / count), count)
     return Inflation(
         factor=factor,
         dof=flat.dof,
         lag_one=float(correlations[0]),
-        pvalue=min(_memory_pvalue(correlations, count), _slow_pvalue(band[: cosine_count(count)])),
+        pvalue=min(_memory_pvalue(correlations, count), _slow_pvalue(band.cosines[:kept])),
+        short_memory=long_memory_pvalue(band.cosines[: _WHITTLE_BAND * kept] ** 2),
         span=max(flat.span, factor),
     )
+
+
+def short_memory_factor(values: FloatArray) -> float:
+    """`Inflation.factor` for a series that is known to have no slow part and no long memory."""
+    values = standardised(values)
+    band = slow_band(values, autocorrelations(values, 2))
+    return float(np.mean(band.cosines[: cosine_count(len(values))] ** 2))
 
 
 def long_run_variance(series: ArrayLike, runs: IntArray | None = None) -> float:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from ..core.types import FloatArray
+from ..regression.memory import slow_rises
 from .autoregression import EXACT_FIT, Autoregression
 
 _LEAST_ROWS = 80
 _SKIPPED = 4  # the slowest cosines, in which a change of the mean would pass for memory
 _LOWEST_BEND = 8  # the cosine at which the slow part has fallen by half; any lower is a change
 _BENDS = 7
-_HEIGHTS = np.geomspace(1, 200, 12)  # of the slow part, over the noise
+_HEIGHTS = np.geomspace(1, 200, 12)  # the highest leave no noise: a plain autoregression
 _POOLS = 48  # of neighbouring cosines: this many even ones, cut again at as many geometric ones
 
 
@@ -45,7 +46,4 @@ def slow_innovations(series: FloatArray, noise: FloatArray, rival: Autoregressio
 
 def _log_gains(cosines: FloatArray, n: int) -> FloatArray:
     """(shapes, cosines): minus the log spectrum, for every height at every bend."""
-    angle = np.pi / (2 * n)
-    bends = np.geomspace(_LOWEST_BEND, n / 8, _BENDS)[:, None, None]
-    rises = _HEIGHTS[:, None] / (1 + (np.sin(angle * cosines) / np.sin(angle * bends)) ** 2)
-    return np.asarray(-np.log1p(rises).reshape(-1, len(cosines)))
+    return -np.log1p(slow_rises(cosines, n, np.geomspace(_LOWEST_BEND, n / 8, _BENDS), _HEIGHTS))

@@ -1,25 +1,20 @@
 """The slow end of a series' spectrum, whose height at zero is the long-run variance."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct, next_fast_len
 
-from ..core.types import FloatArray, IntArray
+from ..core.types import FloatArray
+from ..regression.memory import shapes_of
 
 LEAST_DOF = 5  # Student's t is then 31% wider than the normal; fewer cost too much
 
 _LEAST_COSINES = 8
 _MOST_COSINES = 1000  # the estimate is then within 5%
 _BAND = 16  # times the cosines kept: enough to show the floor from which a slow part rises
-_POOLS = 32  # of neighbouring cosines, even in their logarithm, on which shapes are compared
 _CLEAR = 2.0  # standard errors, by which the second partial autocorrelation is drawn to zero
-_FLAT = 0.8  # the prior probability that the short filter has left no slow part
-_HEIGHTS = np.geomspace(3, 500, 10)  # of a slow part, over the floor
-_HEIGHT_WEIGHTS = _HEIGHTS**-0.2
-_BENDS = 8  # cosines at which a slow part may have fallen by half
-_LOWEST_BEND = 0.5  # the series then spans one and a half of its memory times
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,12 +32,26 @@ class Flattened:
     span: float
 
 
+class SlowBand(NamedTuple):
+    """The slow cosines of a series, after a filter of two lags that keeps the height at zero."""
+
+    cosines: FloatArray
+    first: float
+    second: float
+
+    def response(self, frequencies: FloatArray) -> FloatArray:
+        """The filter's squared gain at these shares of the highest frequency."""
+        wave = np.exp(1j * np.pi * frequencies)
+        gain = (1 - self.first * wave - self.second * wave**2) / (1 - self.first - self.second)
+        return np.asarray(np.abs(gain) ** 2)
+
+
 def cosine_count(rows: int) -> int:
     """How many cosines estimate the long-run variance."""
     return min(max(int(0.15 * rows ** (2 / 3)), _LEAST_COSINES), _MOST_COSINES)
 
 
-def slow_band(values: FloatArray, correlations: FloatArray) -> FloatArray:
+def slow_band(values: FloatArray, correlations: FloatArray) -> SlowBand:
     """The slow band of standardised values' cosine transform, with two lags filtered out."""
     rows, (first, second) = len(values), short_filter(values, correlations)
     filtered = values[1:] - first * values[:-1]
@@ -52,9 +61,8 @@ def slow_band(values: FloatArray, correlations: FloatArray) -> FloatArray:
     if rows > 2 * (bins := next_fast_len(2 * width, real=True)):
         # Summing in bins leaves slow cosines as they are.
         filtered = np.add.reduceat(filtered, np.arange(bins) * (rows - 1) // bins)
-    return np.asarray(
-        dct(filtered)[1 : width + 1] / ((2 * (rows - 1)) ** 0.5 * (1 - first - second))
-    )
+    cosines = dct(filtered)[1 : width + 1] / ((2 * (rows - 1)) ** 0.5 * (1 - first - second))
+    return SlowBand(cosines, first, second)
 
 
 def short_filter(values: FloatArray, correlations: FloatArray) -> tuple[float, float]:
@@ -72,68 +80,24 @@ def short_filter(values: FloatArray, correlations: FloatArray) -> tuple[float, f
     return min(lag_one + gain * (1 + 3 * lag_one) / rows, 1 - gain / rows) * (1 - second), second
 
 
-def flatten(band: FloatArray, rows: int) -> Flattened:
-    """Allow for a slow memory under noise, as in squared returns, which short lags do not show.
+def flatten(band: SlowBand, rows: int) -> Flattened:
+    """Allow for a slow part under noise, or for long memory, which short lags do not show.
 
-    The j-th cosine's variance is taken as flat, or as ``1 + (height - 1) / (1 + (j / bend)**2)``
-    times a floor. These shapes are averaged by their posterior probability. Stacked bands share
-    one shape.
+    The shapes of `regression.memory` are averaged by their posterior probability. Stacked bands
+    share one shape.
     """
-    width, kept = band.shape[-1], cosine_count(rows)
-    power = np.square(band).reshape(-1, width).sum(axis=0)
+    width, kept = band.cosines.shape[-1], cosine_count(rows)
+    power = np.square(band.cosines).reshape(-1, width).sum(axis=0)
     if not power[:kept].any():
-        return Flattened(cosines=band[..., :kept], dof=kept, span=0.0)
-    shapes = _shapes(kept, width)
-    floors = np.einsum("sp,p->s", shapes.pooled_gains, np.add.reduceat(power, shapes.pools))
-    log_weights = shapes.log_prior - width / 2 * np.log(floors)
-    weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.sum()
-    levels = np.log(np.einsum("sj,j->s", shapes.gains, power[:kept]))
+        return Flattened(cosines=band.cosines[..., :kept], dof=kept, span=0.0)
+    shapes = shapes_of(rows, width, kept)
+    weights, gains = shapes.weigh(power, band.response(shapes.middles / rows)), shapes.gains.copy()
+    gains[:-1] /= band.response(np.arange(1, kept + 1) / rows)
+    levels = np.log(np.einsum("sj,j->s", gains, power[:kept]))
     level = weights @ levels
-    gains = np.einsum("s,sj->j", weights * np.exp(level - levels), shapes.gains)
+    gain = np.einsum("s,sj->j", weights * np.exp(level - levels), gains)
     return Flattened(
-        cosines=band[..., :kept] * np.sqrt(gains),
+        cosines=band.cosines[..., :kept] * np.sqrt(gain),
         dof=max(float(1 / (1 / kept + weights @ (levels - level) ** 2 / 2)), LEAST_DOF),
         span=float(rows * weights @ shapes.spans),
-    )
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Shapes:
-    """Each shape of the spectrum, on the first axis. A gain is the mean's variance over a cosine's.
-
-    Attributes:
-        pools: The first cosine of each pool.
-        log_prior: With the part of the log likelihood that does not depend on the data.
-        spans: As a share of the rows.
-    """
-
-    gains: FloatArray
-    pools: IntArray
-    pooled_gains: FloatArray
-    log_prior: FloatArray
-    spans: FloatArray
-
-
-@lru_cache(maxsize=16)
-def _shapes(kept: int, width: int) -> _Shapes:
-    """Every height at every bend, and then the flat shape."""
-    bends = np.geomspace(_LOWEST_BEND, kept, _BENDS).repeat(len(_HEIGHTS))
-    bends, rises = np.append(bends, np.inf)[:, None], np.append(np.tile(_HEIGHTS - 1, _BENDS), 0)
-    prior = np.tile(_HEIGHT_WEIGHTS, _BENDS)
-    # A finite series' mean varies less than the height at zero says.
-    at_zero = 1 + rises[:, None] * (1 + np.expm1(-np.pi * bends) / (np.pi * bends))
-
-    def gains(cosines: FloatArray) -> FloatArray:
-        return np.asarray(at_zero / (1 + rises[:, None] / (1 + (cosines / bends) ** 2)))
-
-    edges = np.unique(np.geomspace(1, width + 1, _POOLS).round().astype(np.intp))
-    pooled = gains(np.sqrt(edges[:-1] * (edges[1:] - 1.0)))
-    log_prior = np.log(np.append((1 - _FLAT) * prior / prior.sum(), _FLAT))
-    return _Shapes(
-        gains=gains(np.arange(1.0, kept + 1)),
-        pools=edges[:-1] - 1,
-        pooled_gains=pooled,
-        log_prior=log_prior + np.log(pooled) @ np.diff(edges) / 2,
-        spans=2 / (np.pi * bends[:, 0]),
     )

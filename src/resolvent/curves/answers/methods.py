@@ -43,6 +43,7 @@ class CurveAnswers:
     _table: Table
     _forecaster: Forecaster
     _steps: int | None = None
+    notes: tuple[str, ...] = ()  # on how the fit came to be, for its summary
 
     def forecast(
         self,

@@ -10,6 +10,7 @@ from ...core.errors import DataError
 from ...core.flags import missing_codes
 from ...core.limits import MAX_LAGS, check_limit
 from ...core.options import check_choice, check_count
+from ...core.state import stored
 from ...core.types import FloatArray
 
 METHODS = ("auto", "cutoff", "tikhonov", "wavelet", "kernel")
@@ -18,6 +19,7 @@ LEAST_PAIRS = 10  # curves that come straight after those that predict them
 _HIGHEST_SOBOLEV = 3  # higher divided differences are all rounding error
 
 
+@stored("settings of curves")
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """What the user chose. None means that the data decide."""

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh, lapack
 
+from ...core.state import stored
 from ...core.types import FloatArray
 
 _ROUNDING = 1e-12  # an eigenvalue below this share of the largest is not there
 _PARTIAL = 4  # finding only the leading eigenvectors pays if they are under one in this many
 
 
+@stored("components")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Components:
     """Scores are ``curves @ loadings``, and ``scores @ functions.T`` projects the curves."""

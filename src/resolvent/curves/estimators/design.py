@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.table import Table, as_slice
 from .components import Components
@@ -58,6 +59,7 @@ class Inputs:
 Block = tuple[FloatArray, Inputs]  # some curves, and what predicts them
 
 
+@stored("design of curves")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Design:
     """The terms of a fit. Curves are in standard units.

@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import counted
 from ...regression.bands import fixed_normals
@@ -33,6 +34,7 @@ _GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fift
 _CHECKPOINTS = np.array([math.ceil(LEAST_CURVES * _GROWTH**k) for k in range(80)])
 
 
+@stored("forecaster")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Forecaster:
     """What has been learnt from a table's first `len(curves)` rows, in standard units.

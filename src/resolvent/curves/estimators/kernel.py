@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from .ridge import row_squares
 
@@ -18,6 +19,7 @@ _BLOCK, _SMALL_BLOCK = 256, 96  # rows at once; the second stays in the processo
 _NEGLIGIBLE = -40  # the log of a weight that is lost in rounding; smaller ones are slow
 
 
+@stored("analogues")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Analogues:
     """Past inputs with what followed them, less the calendar's and covariates' effects.

@@ -10,6 +10,7 @@ from ...core.errors import DataError
 from ...core.limits import MAX_POINTS, MAX_VALUES, check_limit
 from ...core.options import check_choice
 from ...core.types import FloatArray
+from ...regression.quadratic import Quadratic
 from ...regression.smoothing import PenalisedFit, choose_smoothing, difference_basis
 from ...stats.arguments import finite, numbers
 from ...stats.thresholding import wavelet_shrink
@@ -143,4 +144,6 @@ def _smooth(
 ) -> PenalisedFit:
     """Second differences are penalised, and so straight lines are not."""
     penalties = (np.arange(rights.shape[1]) >= 2)[None].astype(float)
-    return choose_smoothing(grams / noise, rights / noise, penalties, start=start, tolerance=0.1)
+    return choose_smoothing(
+        Quadratic(grams / noise, rights / noise), penalties, start=start, tolerance=0.1
+    )

@@ -2,9 +2,6 @@
 
 The model is ``Y - sum_j a_j L_j = X B + E``. Each L_j is as large as Y and acts point by point
 with one coefficient. X's columns come in groups, each with a penalty that all points share.
-
-`core.smoothing` climbs by the same updates, but for one response whose noise is known. Here many
-responses share an unknown noise, and each step also solves for the a_j.
 """
 
 from collections.abc import Iterable
@@ -16,10 +13,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from ...core.errors import DataError
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
+from ...regression.smoothing import tune
 
 FREE = 1e-12  # the penalty of an unpenalised group, beside its sum of squares
-_REACH = 1e7  # a group penalised this many times more than neutral is shrunk away
+_SHRUNK_AWAY = 1e7  # times the neutral penalty
 _ONE = np.ones(1)
 _BLOCK = 48  # rows absorbed by one factorisation
 
@@ -61,6 +60,7 @@ class Moments:
         )
 
 
+@stored("ridge solution")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Solution:
     """The fit at given penalties."""
@@ -139,23 +139,21 @@ def neutral_penalty(moments: Moments, groups: IntArray) -> FloatArray:
 def choose_penalties(
     moments: Moments, groups: IntArray, free: BoolArray, rounds: int, start: FloatArray | None
 ) -> Solution:
-    """Climb the marginal likelihood by the updates of Wood and Fasiolo (2017), for `rounds`.
+    """The fit after `rounds` updates of the penalties; the groups that are `free` have none.
 
-    Each group's penalty becomes ``noise * freedom / |B|**2``; those that are `free` have none.
     They begin at `start`, which is given for each column, or else at neutral.
     """
     neutral = neutral_penalty(moments, groups)
     least = FREE * moments.count * neutral
-    most = np.where(free, least, _REACH * neutral)
-    faint = FREE / neutral
-    solution = solve(moments, np.minimum(neutral, most)[groups] if start is None else start)
-    for _ in range(rounds):
-        # A group that the data have not yet met has neither freedom nor size, and stays neutral.
-        freedom = np.bincount(groups, solution.freedom) + FREE
+
+    def evaluate(penalty: FloatArray) -> tuple[Solution, FloatArray, FloatArray]:
+        solution = solve(moments, penalty[groups])
         size = np.bincount(groups, row_squares(solution.coefficients)) / solution.noise
-        wanted = freedom / (size + faint)
-        solution = solve(moments, np.minimum(np.maximum(wanted, least), most)[groups])
-    return solution
+        return solution, np.bincount(groups, solution.freedom) * 1.0, penalty * size
+
+    first = neutral if start is None else np.bincount(groups, start) / np.bincount(groups)
+    bounds = least, np.where(free, least, _SHRUNK_AWAY * neutral)
+    return tune(evaluate, first, bounds, most_updates=rounds, accelerated=False)
 
 
 @cache
@@ -180,23 +178,25 @@ def leave_one_out(
     return errors, own / (1 - own)
 
 
+@stored("ridge updates")
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Lessons:
-    """What each of the rows last absorbed changed, so that any state in between can be had."""
+class Updates:
+    """The gain and innovation of each row last absorbed, which give any state in between."""
 
     before: "Ridge"
     rows: IntArray
     gains: FloatArray  # (rows, d)
-    surprises: FloatArray  # (rows, points)
+    innovations: FloatArray  # (rows, points)
 
 
+@stored("ridge")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ridge:
     """A ridge fit with fixed penalties, which absorbs new rows exactly."""
 
     root: FloatArray
     coefficients: FloatArray
-    lessons: Lessons | None = None
+    updates: Updates | None = None
 
     def absorb(
         self, inputs: FloatArray, targets: FloatArray, rows: IntArray
@@ -207,7 +207,7 @@ class Ridge:
         ``[[I, 0], [F'X', F']]`` holds the root of ``I + X F F' X'``, the gains, and the new F.
         """
         root, coefficients = self.root, self.coefficients
-        gains, surprises = np.empty(inputs.shape), np.empty(targets.shape)
+        gains, innovations = np.empty(inputs.shape), np.empty(targets.shape)
         scales = np.empty(len(inputs))
         for start in range(0, len(inputs), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -216,22 +216,22 @@ class Ridge:
             array[size:, :size], array[size:, size:] = (inputs[block] @ root).T, root.T
             upper = lapack.dgeqrf(array, lwork=32 * len(array), overwrite_a=True)[0]
             residuals = targets[block] - inputs[block] @ coefficients
-            surprises[block] = lapack.dtrtrs(upper[:size, :size], residuals, trans=1)[0]
+            innovations[block] = lapack.dtrtrs(upper[:size, :size], residuals, trans=1)[0]
             gains[block], scales[block] = upper[:size, size:], upper.diagonal()[:size]
             root = (upper[size:, size:] * _upper_triangle(len(root))).T
-            coefficients = coefficients + gains[block].T @ surprises[block]
+            coefficients = coefficients + gains[block].T @ innovations[block]
         before = Ridge(root=self.root, coefficients=self.coefficients)
-        lessons = Lessons(before=before, rows=rows, gains=gains, surprises=surprises)
-        ridge = Ridge(root=root, coefficients=coefficients, lessons=lessons)
-        return ridge, scales[:, None] * surprises, scales**2 - 1
+        updates = Updates(before=before, rows=rows, gains=gains, innovations=innovations)
+        ridge = Ridge(root=root, coefficients=coefficients, updates=updates)
+        return ridge, scales[:, None] * innovations, scales**2 - 1
 
     def predict(
         self, inputs: FloatArray, known: IntArray | None = None
     ) -> tuple[FloatArray, FloatArray]:
-        """Predictions and leverages; each uses only the lessons of rows before its `known`."""
-        if known is None or self.lessons is None:
+        """Predictions and leverages; each uses only the updates of rows before its `known`."""
+        if known is None or self.updates is None:
             return inputs @ self.coefficients, row_squares(inputs @ self.root)
-        means, leverages = self.lessons.before.predict(inputs)
-        weights = np.where(self.lessons.rows < known[:, None], inputs @ self.lessons.gains.T, 0)
+        means, leverages = self.updates.before.predict(inputs)
+        weights = np.where(self.updates.rows < known[:, None], inputs @ self.updates.gains.T, 0)
         leverages = np.maximum(leverages - row_squares(weights), 0)
-        return means + weights @ self.lessons.surprises, leverages
+        return means + weights @ self.updates.innovations, leverages

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import Grid, interpolate
 from .components import principal_components
@@ -19,6 +20,7 @@ _LEAST_NOISE = 1e-8  # as a share of the largest factor's variance; it keeps the
 _BLOCK = 256  # curves rebuilt at once
 
 
+@stored("scaling")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scaling:
     """``z = (x - centre) / unit``, where the unit makes a plain mean square of z an integral."""
@@ -66,6 +68,7 @@ class Scaling:
         return Factors.of(self.standardise(self.sample))
 
 
+@stored("factors")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Factors:
     """``x = loadings @ f + noise``, with f standard normal (Tipping and Bishop, 1999)."""

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ...core.flags import is_code, tail_limit, wild_distance
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
@@ -29,6 +30,7 @@ _GAP_LEVEL = 0.002  # for each of the far value, the cliff and the last leap: un
 _BLOCK_VALUES = 400_000
 
 
+@stored("screen")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Screen:
     """The limits of what is possible. Curves are in the user's units.

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import FloatArray, IntArray
 from .ridge import inverse_root
 
@@ -45,6 +46,7 @@ class Recent:
     by_point: FloatArray  # (origins, points), over `level`
 
 
+@stored("spread")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Spread:
     """The law of the errors.

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...regression.bands import fixed_normals
 from .screening import rare_count
@@ -22,6 +23,7 @@ _ROUNDING = 1e-6  # of a step
 _SAMPLE = 20_000  # values
 
 
+@stored("atom")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Atom:
     """A value at which the curves pile up, and beyond which they hardly go.
@@ -76,6 +78,7 @@ class Atom:
         return np.asarray(np.where(now, now, past[latest[origins - 1]]) >= 0)
 
 
+@stored("point mass")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pull:
     """Which paths fall on an atom.
@@ -114,6 +117,7 @@ class Pull:
         return np.asarray(np.interp(means, self.heights, self.chances))
 
 
+@stored("support")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Support:
     """What `curves`, which are in the user's units and may have NaN, say of later values."""

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.clock import YEAR_DAYS
 from ..data.grid import interpolate
@@ -24,6 +25,7 @@ _BLOCKS_NOW, _BLOCKS_BEFORE = 8, 4  # stretches of a curve over which a covariat
 _LONGEST_HOLE = 1 / 6  # of a curve: a covariate is interpolated this far from a known value
 
 
+@stored("term of curves")
 class Term(NamedTuple):
     """A group of predictors that share a penalty."""
 
@@ -92,6 +94,7 @@ def phase(table: Table, rows: IntArray, cycle: int) -> IntArray:
     )
 
 
+@stored("covariate")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Covariate:
     """A covariate as a broken line: itself, and a hinge that opens outward at each knot."""

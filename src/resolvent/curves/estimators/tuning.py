@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import DataError
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import counted, listed
 from ..data.grid import Grid
@@ -31,6 +32,7 @@ _SAMPLE = 128  # residual curves from which the number of independent points is 
 Regression = tuple[FloatArray, FloatArray]  # the design matrix, and the curves that it predicts
 
 
+@stored("tuned ridge")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuned:
     """A design with its solution on `rows`."""

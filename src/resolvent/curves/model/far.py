@@ -13,7 +13,7 @@ from ...core.limits import MAX_VALUES, check_limit
 from ...core.options import check_count
 from ...core.types import FloatArray, Seed
 from ...core.words import counted, printable
-from ...regression.bands import covariance_factor
+from ...regression.posterior import covariance_factor
 from ...stats.arguments import finite
 
 _FORGOTTEN = 1e-6  # what is left of its start when a simulation begins to be kept

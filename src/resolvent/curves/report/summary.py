@@ -44,7 +44,7 @@ def headline_step(table: Table, steps: int) -> int:
 def summarise_fit(fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float) -> Summary:
     """The summary of `CurveFit`."""
     steps, tables, cautions = fit.steps, {}, []
-    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table)]
+    notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table), *fit.notes]
     if steps:
         forecast, times = fit.forecast(steps, level=level), fit.peak_time(steps)
         peak, total = fit.peak(steps, level=level), fit.total(steps, level=level)

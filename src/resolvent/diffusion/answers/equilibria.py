@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.types import BoolArray, FloatArray, IntArray
+from ...regression.bands import band
 from ..observation.series import Series
 from .quantities import Answers
-from .uncertainty import DRAWS, band
+from .uncertainty import DRAWS, posterior_of
 
 REACHED = (0.01, 0.99)  # a state outside these quantiles is one that the record has not reached
 _POSSIBLE = 0.1  # the probability from which a pair that the estimate lacks is listed
@@ -25,7 +26,7 @@ def find_equilibria(answers: Answers, series: Series, level: float) -> pd.DataFr
     The interval is the stretch around the zero on which the drift's band holds 0 (Fieller's).
     """
     law, x = answers.law, answers.x
-    drift = band(law, partial(law.drift, x), level=level)
+    drift = band(posterior_of(law, partial(law.drift, x)), level=level)
     positions, falls = _crossings(x, drift.value)
     band_ends = np.sort(
         np.concatenate([x[[0, -1]], _crossings(x, drift.lower)[0], _crossings(x, drift.upper)[0]])

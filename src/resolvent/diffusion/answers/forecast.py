@@ -1,14 +1,13 @@
 """Where the next values will fall, from paths that each follow one plausible law."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...core.continuation import forecast_axis
 from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...core.types import FloatArray
-from ...regression.bands import band_from_draws
+from ...regression.bands import band
+from ...regression.posterior import Posterior
 from ..observation.series import Series
 from ..transition.integrals import running_integral
 from .quantities import Answers
@@ -33,9 +32,14 @@ def forecast_band(
         low, high = np.quantile(draws, [0.01, 0.99], axis=0)
         held = np.clip(draws, 2 * low - high, 2 * high - low)
     mean = held.mean(axis=0)
-    band = band_from_draws(mean, draws, level=level, simultaneous=simultaneous)
     axes = forecast_axis(series.labels, series.cadence, steps)
-    return replace(band, name="forecast", axes=axes)
+    return band(
+        Posterior(value=mean, draws=draws),
+        level=level,
+        simultaneous=simultaneous,
+        name="forecast",
+        axes=axes,
+    )
 
 
 def _settled(answers: Answers, steps: int) -> FloatArray:

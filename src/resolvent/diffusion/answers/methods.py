@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,7 @@ from ...core.limits import check_limit
 from ...core.options import check_count
 from ...core.threads import methods_on_one_thread
 from ...core.types import BoolArray, FloatArray
-from ...regression.bands import normal_interval
-from ..estimators.unseen_error import widen_drift, widen_log_sigma
+from ...regression.bands import LOG, PLAIN, Scale, normal_interval
 from ..model.arguments import mode_count, one_state, states_within, user_curves
 from ..model.diffusion import Diffusion
 from ..model.law import Law
@@ -32,27 +30,21 @@ from .quantities import Answers
 from .residuals import Residuals
 from .states import describe_states
 from .stays import Stays, count_stays
-from .tails import widen_timescales
+from .tails import unvisited_states
 from .uncertainty import (
     MOST_POINTS,
     CurveOf,
     curve_band,
-    exponential,
     is_gaussian,
     like_a_count,
-    log_time_band,
     shaped,
+    time_band,
 )
 from .verdicts import Verdict, judge
 from .wells import Wells, find_wells
 
-if TYPE_CHECKING:
-    pass
-
 _SHOWN_POINTS = 101
 _SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
-# Heavy tails pass for jumps, and so are missing from σ. Such a step's square is about this, in σ².
-_TAIL_SQUARE = 12.0
 _TIMESCALE_DRAWS = 200  # each costs an eigendecomposition
 
 
@@ -114,17 +106,13 @@ class DiffusionAnswers:
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        found = self._curve("drift", self.law.drift, x, level, simultaneous)
-        return widen_drift(found, self.law, self.series, self._points(x))
+        return self._curve("drift", self.law.drift, x, level, simultaneous)
 
     def sigma(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """σ at x: the noise's standard deviation, per square root of the unit of time."""
-        logs = self._curve("sigma", self.law.log_sigma, x, level, simultaneous)
-        if self.law.family is None and not self.law.sigma_known:
-            logs = replace(logs, upper=logs.upper + _TAIL_SQUARE / 2 * self.law.jump_share)
-        return exponential(widen_log_sigma(logs, self.law, self.series, self._points(x)))
+        return self._curve("sigma", self.law.log_sigma, x, level, simultaneous, scale=LOG)
 
     def potential(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
@@ -136,10 +124,10 @@ class DiffusionAnswers:
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
-        logs = self._curve(
-            "stationary density", self._answers.log_density, x, level, simultaneous, rough=True
-        )
-        return like_a_count(logs) if is_gaussian(self.law) else exponential(logs)
+        logs = partial(self._curve, "stationary density", self._answers.log_density, rough=True)
+        if is_gaussian(self.law):
+            return like_a_count(logs(x, level, simultaneous))
+        return logs(x, level, simultaneous, scale=LOG)
 
     def passage_time(
         self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
@@ -149,8 +137,8 @@ class DiffusionAnswers:
         end = one_state(target, self.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
         times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        logs = log_time_band(self.law, self.series, times, level=level, simultaneous=simultaneous)
-        found = shaped(exponential(logs), "passage time", start=starts)
+        found = time_band(self.law, times, level=level, simultaneous=simultaneous)
+        found = shaped(found, "passage time", start=starts)
         return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
     def timescales(
@@ -160,15 +148,10 @@ class DiffusionAnswers:
         count, answers = mode_count(k), self._answers
         scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
         times = partial(scales, count=count)
-        logs = log_time_band(
-            self.law,
-            self.series,
-            times,
-            level=level,
-            simultaneous=simultaneous,
-            draws=_TIMESCALE_DRAWS,
+        beyond = unvisited_states(answers, self.series, count)
+        found = time_band(
+            self.law, times, _TIMESCALE_DRAWS, beyond, level=level, simultaneous=simultaneous
         )
-        found = exponential(widen_timescales(logs, answers, self.series))
         return shaped(found, "time scale", mode=np.arange(1, count + 1))
 
     def functional(
@@ -222,6 +205,11 @@ class DiffusionAnswers:
             self._answers, self._wells, self.series, self._stays, self._limits, level
         )
 
+    def allowances(self) -> pd.DataFrame:
+        """What widens the bands beyond the likelihood's own error: each `name` and `reason`."""
+        rows = [(one.name, one.reason) for one in self.law.posterior.allowances]
+        return pd.DataFrame(rows, columns=["name", "reason"])
+
     def ignored(self) -> pd.DataFrame:
         """The codes and wild values that were taken as missing: `series`, `time` and `value`."""
         return self.series.flags.to_frame()
@@ -238,10 +226,17 @@ class DiffusionAnswers:
         level: float,
         simultaneous: bool,
         rough: bool = False,
+        scale: Scale = PLAIN,
     ) -> Estimate:
         x = self._points(x)
         found = curve_band(
-            self.law, curve, x.ravel(), level=level, simultaneous=simultaneous, rough=rough
+            self.law,
+            curve,
+            x.ravel(),
+            level=level,
+            simultaneous=simultaneous,
+            rough=rough,
+            scale=scale,
         )
         return shaped(found, name, x=x)
 

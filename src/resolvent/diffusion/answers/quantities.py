@@ -1,7 +1,7 @@
 """The quantities that users ask of an estimated law, each for a stack of parameter vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
-from ...regression.bands import band_from_draws, gaussian_band
+from ...regression.bands import band
 from ..model.law import Law
 from ..transition.axis import Axis
 from ..transition.generator import Generator, nudges
@@ -24,7 +24,7 @@ from ..transition.integrals import (
     running_integral,
 )
 from ..transition.refinement import refine
-from .uncertainty import is_gaussian
+from .uncertainty import posterior_of
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
@@ -128,16 +128,10 @@ class Answers:
         x, weights = (part.ravel() for part in gauss_points(edges[:-1], edges[1:]))
         weighted = np.stack([one(x) * weights for one in psi], axis=1)
         loads = law.drift(x, np.eye(len(law.parameters))) @ weighted
-        if not is_gaussian(law):
-            draws = law.sample(4000) @ loads
-            return band_from_draws(
-                law.parameters @ loads, draws, level=level, simultaneous=simultaneous
-            )
-        parameters = law.parameters if law.rough_parameters is None else law.rough_parameters
-        factor = law.factor if law.rough_factor is None else law.rough_factor
-        return gaussian_band(
-            parameters @ loads, loads.T @ factor, level=level, simultaneous=simultaneous
-        )
+        found = posterior_of(law, lambda rows: rows @ loads, rough=True, draws=4000)
+        if found.centre is not None:
+            found = replace(found, value=found.centre)
+        return band(found, level=level, simultaneous=simultaneous)
 
     def _generator(self, count: int) -> Generator:
         """The estimate's eigenbasis, on as many polynomials as `count` modes need."""

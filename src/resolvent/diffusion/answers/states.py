@@ -5,17 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, gammaincinv
+from scipy.special import gammaincinv
 
 from ...core.types import BoolArray, FloatArray
-from ...regression.bands import band_from_draws
-from ..estimators.unseen_error import widen_log_time
+from ...regression.bands import LOG, LOG_ODDS, band
+from ...regression.posterior import Posterior
 from ..observation.censoring import uncensored
 from ..observation.series import Series
 from ..transition.integrals import log_masses, log_sum
 from .quantities import Answers
 from .stays import Stays
-from .uncertainty import band, exponential
+from .uncertainty import posterior_of
 from .wells import Wells
 
 
@@ -29,15 +29,15 @@ def describe_states(
 ) -> pd.DataFrame:
     """A row for each state, with its modelled share and stay beside those counted in the series."""
     law, centres, borders = answers.law, answers.x[wells.centres], answers.x[wells.borders]
-    places = band_from_draws(centres, wells.plausible_centres(borders), level=level)
+    places = band(Posterior(value=centres, draws=wells.plausible_centres(borders)), level=level)
     shares, (stays, counted) = np.ones((3, 1)), np.full((2, 3, 1), np.inf)
     times, exits = stays_seen
     if (count := len(centres)) > 1:
         logs = partial(_odds_and_stays, answers, wells, _stretches(series, borders, limits))
-        both = band(law, logs, level=level, rough=True)
-        odds, stay = both[:count], exponential(widen_log_time(both[count:], law, series))
-        shares = expit([odds.value, odds.lower, odds.upper])
-        stays = np.array([stay.value, stay.lower, stay.upper])
+        both = posterior_of(law, logs, rough=True)
+        share, stay = (band(both, level=level, scale=scale) for scale in (LOG_ODDS, LOG))
+        shares = np.array([share.value, share.lower, share.upper])[:, :count]
+        stays = np.array([stay.value, stay.lower, stay.upper])[:, count:]
         # Jeffreys' interval for a Poisson rate.
         bounds = gammaincinv(exits + 0.5, np.array([[1 + level], [1 - level]]) / 2)
         rates = np.vstack([exits, bounds[0], bounds[1] * (exits > 0)])

@@ -1,16 +1,15 @@
-"""Room in the bands of time scales for the states beyond the data.
+"""An allowance in the bands of time scales for the states beyond the data.
 
 A fit reflects just outside the range that the series has visited. Under heavy tails the slow modes
 reach further out, and cutting them off makes them too fast.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from ...core.estimate import Estimate
 from ...core.types import FloatArray
+from ...regression.bands import pointwise_multiplier
+from ...regression.posterior import Allowance
 from ..model.law import Law
 from ..observation.series import Series
 from .quantities import Answers
@@ -23,17 +22,19 @@ _STEEPEST = 30.0  # change of the log density from node to node; a steeper one i
 _LEAST_RATE = 1e-12  # of the fastest: rounding error
 
 
-def widen_timescales(logs: Estimate, answers: Answers, series: Series) -> Estimate:
-    """The band of log time scales, raised by what continuing the law beyond the data would add."""
-    law, count = answers.law, len(logs.value)
+def unvisited_states(answers: Answers, series: Series, count: int) -> tuple[Allowance, ...]:
+    """For `count` log time scales: what continuing the law beyond the data would add to each."""
+    law = answers.law
     ends, quartiles = (np.clip(series.quantiles(one), *law.domain) for one in (_ENDS, _QUARTILES))
     if all(law.walls) or np.any(ends == quartiles):
-        return logs
+        return ()
     fitted = np.linspace(answers.inner[0], answers.inner[-1], _INNER_NODES)
     modes = min(count, _SLOW_MODES)
     cut_off = _log_rates(fitted, law.drift(fitted), law.sigma(fitted), modes)
     added = np.maximum(cut_off - _log_rates(*_continued(law, ends, quartiles), modes), 0)
-    return replace(logs, upper=logs.upper + np.pad(added, (0, count - modes), "edge"))
+    reason = "The slow modes may reach beyond the states that the record has visited."
+    direction = np.pad(added, (0, count - modes), "edge") / pointwise_multiplier(0.95)
+    return (Allowance(name="unvisited states", direction=direction, one_sided=True, reason=reason),)
 
 
 def _continued(

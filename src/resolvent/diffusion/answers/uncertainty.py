@@ -9,115 +9,76 @@ import numpy as np
 
 from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
-from ...regression.bands import band_from_draws, gaussian_band
-from ..estimators.unseen_error import widen_log_time
+from ...regression.bands import LOG, band
+from ...regression.posterior import Allowance, Posterior, Quantity
 from ..model.law import Law
-from ..observation.series import Series
-from ..transition.integrals import LARGEST_LOG
 
-# From parameter vectors (count, P) to values (count, points), on a scale where errors are even.
-Quantity = Callable[[FloatArray], FloatArray]
-# The same for a curve, from states (points,) and parameter vectors.
+# From states (points,) and parameter vectors (count, P) to a curve (count, points).
 CurveOf = Callable[[FloatArray, FloatArray], FloatArray]
 
 DRAWS = 1000
 MOST_POINTS = 4000  # at which a band is computed: memory grows as points times draws
-_NUDGE = 1e-3  # of a standard error, for derivatives
 
 
 def is_gaussian(law: Law) -> bool:
-    """Whether the law's `factor` describes its error; if not, its `sample` does."""
-    return law.draws is None and law.resolved
+    """Whether the posterior's factor describes the law's error; if not, its `sample` does."""
+    return law.posterior.draws is None and law.resolved
 
 
-def _linearise(law: Law, moves: FloatArray, quantity: Quantity) -> tuple[FloatArray, FloatArray]:
-    """The quantity's value (points,), and what each column of `moves` adds, to first order."""
-    values = quantity(np.vstack([law.parameters, law.parameters + _NUDGE * moves.T]))
-    return values[0], (values[1:] - values[0]).T / _NUDGE
-
-
-def band(
-    law: Law,
-    quantity: Quantity,
-    *,
-    level: float,
-    simultaneous: bool = False,
-    draws: int = DRAWS,
-    rough: bool = False,
-) -> Estimate:
-    """The quantity's band: by the delta method if the law's error is Gaussian, else from draws.
+def posterior_of(
+    law: Law, quantity: Quantity, *, rough: bool = False, draws: int = DRAWS
+) -> Posterior:
+    """The quantity's posterior: by the delta method if the law's error is Gaussian, else by draws.
 
     Smoothing flattens barriers, which biases a quantity that depends on the whole law, such as a
-    time, by up to its own standard error. With `rough`, the band is that of the fit with
-    little smoothing, to first order.
+    time, by up to its own standard error. With `rough`, the error is that of the fit with little
+    smoothing, about that fit.
     """
     if not is_gaussian(law):
-        values = quantity(np.vstack([law.parameters, law.sample(draws)]))
-        return band_from_draws(values[0], values[1:], level=level, simultaneous=simultaneous)
-    gaussian = partial(gaussian_band, level=level, simultaneous=simultaneous)
-    if not rough or law.rough_parameters is None or law.rough_factor is None:
-        return gaussian(*_linearise(law, law.factor, quantity))
-    moves = np.column_stack([law.rough_parameters - law.parameters, law.rough_factor])
-    value, changes = _linearise(law, moves, quantity)
-    found = gaussian(value + changes[:, 0], changes[:, 1:])
-    lower, upper = np.minimum(found.lower, value), np.maximum(found.upper, value)
-    return replace(found, value=value, lower=lower, upper=upper)
+        return replace(law.posterior, draws=law.sample(draws)).map(quantity)
+    return ((rough and law.rough) or law.posterior).map(quantity)
 
 
-def log_time_band(
-    law: Law,
-    series: Series,
-    logs: Quantity,
-    *,
-    level: float,
-    simultaneous: bool,
-    draws: int = DRAWS,
+def time_band(
+    law: Law, logs: Quantity, draws: int = DRAWS, more: tuple[Allowance, ...] = (), **options: Any
 ) -> Estimate:
-    """The band of the logarithms of times.
+    """The band of times, from their logarithms and any `more` allowances for those.
 
     A series always came back from its most extreme values, so a rough fit pulls too hard there and
     shortens times. The band therefore reaches up as far as the smooth fit's does.
     """
-    band_of = partial(band, law, logs, level=level, simultaneous=simultaneous, draws=draws)
+
+    def band_of(*, rough: bool) -> Estimate:
+        found = posterior_of(law, logs, rough=rough, draws=draws)
+        return band(replace(found, allowances=found.allowances + more), scale=LOG, **options)
+
     found = band_of(rough=True)
-    if is_gaussian(law):
-        found = replace(found, upper=np.maximum(found.upper, band_of().upper))
-    return widen_log_time(found, law, series)
+    if law.rough is None or not is_gaussian(law):
+        return found
+    return replace(found, upper=np.maximum(found.upper, band_of(rough=False).upper))
 
 
-def curve_band(
-    law: Law, curve: CurveOf, x: FloatArray, *, level: float, simultaneous: bool, rough: bool
-) -> Estimate:
+def curve_band(law: Law, curve: CurveOf, x: FloatArray, *, rough: bool, **options: Any) -> Estimate:
     """The band of a smooth curve at x; for very many points, interpolated between some of them."""
-    band_of = partial(band, law, level=level, simultaneous=simultaneous and len(x) > 0, rough=rough)
     if len(x) <= MOST_POINTS:
-        return band_of(partial(curve, x))
+        return band(posterior_of(law, partial(curve, x), rough=rough), **options)
     shares = np.linspace(0, 1, MOST_POINTS // 2)
     nodes = np.union1d(np.quantile(x, shares), x.min() + shares * np.ptp(x))
-    found = band_of(partial(curve, nodes))
+    found = band(posterior_of(law, partial(curve, nodes), rough=rough), **options)
     parts: dict[str, Any] = {part: np.interp(x, nodes, getattr(found, part)) for part in PARTS}
     return replace(found, **parts)
 
 
-def exponential(logs: Estimate) -> Estimate:
-    """The estimate of a positive quantity, from that of its logarithm."""
-    value, lower, upper = (
-        np.exp(np.minimum(part, LARGEST_LOG)) for part in (logs.value, logs.lower, logs.upper)
-    )
-    se = value * np.minimum(logs.se, np.exp(LARGEST_LOG) / np.maximum(value, 1))
-    return replace(logs, value=value, lower=lower, upper=upper, se=se)
-
-
 def like_a_count(logs: Estimate) -> Estimate:
-    """`exponential`, with arms that are even in the cube root, as those of a Poisson mean are.
+    """A density from the band of its logarithm, with arms that are even in the cube root.
 
-    Where a density is barely known, a band that is even in its logarithm rises without limit. Up to
-    a factor of e that band is kept: the weight of a state that is seldom reached is no count.
+    Those of a Poisson mean are so. Where a density is barely known, a band that is even in its
+    logarithm rises without limit, so that band is kept only up to a factor of e.
     """
-    plain, rise = exponential(logs), logs.upper - logs.value
-    lower = plain.value * np.maximum(1 + (logs.lower - logs.value) / 3, 0) ** 3
-    upper = plain.value * np.exp(np.minimum(rise, 1)) * (1 + np.maximum(rise - 1, 0) / 3) ** 3
-    return replace(plain, lower=lower, upper=upper)
+    value, rise = LOG.restore(logs.value), logs.upper - logs.value
+    lower = value * np.maximum(1 + (logs.lower - logs.value) / 3, 0) ** 3
+    upper = value * np.exp(np.minimum(rise, 1)) * (1 + np.maximum(rise - 1, 0) / 3) ** 3
+    return replace(logs, value=value, lower=lower, upper=upper, se=value * logs.se)
 
 
 def shaped(flat: Estimate, name: str, **axis: Any) -> Estimate:

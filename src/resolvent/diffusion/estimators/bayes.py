@@ -13,9 +13,9 @@ from ...core.errors import ConvergenceError
 from ...core.progress import progress
 from ...core.trial import trial_values
 from ...core.types import FloatArray
-from ...regression.bands import covariance_factor
+from ...regression.posterior import covariance_factor
+from ...regression.quadratic import Quadratic
 from ...regression.scoring import Likelihood, attempt
-from .priors import Gaussian
 
 _WARM_UP, _DRAWS, _BATCHES = 80, 800, 20
 _TOO_FEW = 40  # effective draws, below which an interval's ends are off by a fifth of its arm
@@ -33,7 +33,7 @@ class _State:
 
 
 class _Sampler:
-    def __init__(self, likelihood: Likelihood, prior: Gaussian, laplace: Gaussian) -> None:
+    def __init__(self, likelihood: Likelihood, prior: Quadratic, laplace: Quadratic) -> None:
         self.likelihood, self.prior = likelihood, prior
         self.mean, covariance = laplace.moments()
         self.factor = covariance_factor(covariance)
@@ -42,8 +42,8 @@ class _Sampler:
         theta = self.mean + self.factor @ z
         if (evaluation := attempt(self.likelihood, theta)) is None:
             return _State(z, -np.inf, 0 * z)
-        pull = self.prior.right - self.prior.precision @ theta
-        excess = evaluation.loglik + theta @ (self.prior.right + pull) / 2 + z @ z / 2
+        pull = self.prior.linear - self.prior.information @ theta
+        excess = evaluation.loglik + theta @ (self.prior.linear + pull) / 2 + z @ z / 2
         return _State(z, float(excess), (evaluation.score() + pull) @ self.factor + z)
 
     @trial_values()
@@ -63,7 +63,7 @@ class _Sampler:
 
 
 def posterior_draws(
-    likelihood: Likelihood, prior: Gaussian, laplace: Gaussian, rng: np.random.Generator
+    likelihood: Likelihood, prior: Quadratic, laplace: Quadratic, rng: np.random.Generator
 ) -> tuple[FloatArray, float]:
     """Equally weighted draws (count, P), and how many independent ones they are worth."""
     sampler = _Sampler(likelihood, prior, laplace)

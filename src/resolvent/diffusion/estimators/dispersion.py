@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.types import FloatArray
-from ...stats.dependence import variance_inflation
+from ...stats.dependence import short_memory_factor, variance_inflation
 from .problem import Solution
 
 _NUDGE = 0.01  # standard errors
@@ -27,5 +27,5 @@ def dispersion(solution: Solution, direction: FloatArray, information: FloatArra
     ratio = 1 + excess * (excess > max(_CHANCE / np.sqrt(weights.sum()), _LEAST_EXCESS))
     if weights.max() > 1:  # counted steps have lost their order
         return float(ratio)
-    inflation = variance_inflation(scores)
-    return float(ratio * (max(inflation.factor, 1) if inflation.pvalue < _CLEAR_PVALUE else 1))
+    dependent = variance_inflation(scores).pvalue < _CLEAR_PVALUE
+    return float(ratio * (max(short_memory_factor(scores), 1) if dependent else 1))

@@ -8,7 +8,7 @@ from numpy.polynomial import Polynomial
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
-from ...regression.scoring import solve
+from ...regression.quadratic import solve
 from ..observation import closed_forms
 from ..observation.closed_forms import ClosedLikelihood
 from ..observation.forms import Form, LinearForm, fit_to_pilot, no_sigma_terms

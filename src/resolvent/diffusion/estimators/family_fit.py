@@ -9,13 +9,13 @@ import numpy as np
 from ...core.errors import ConvergenceError, DataError
 from ...core.options import check_choice
 from ...core.types import FloatArray
+from ...regression.quadratic import Quadratic
 from ...regression.scoring import attempt, maximise, stalled
 from ..model.law import Law
 from .bayes import posterior_draws
 from .dispersion import dispersion
 from .families import FAMILIES, Parametric, named_family
 from .own_family import Family, own_family
-from .priors import Gaussian
 from .problem import Problem, Solution
 from .tabulation import Tabulation, fine_basis
 
@@ -60,16 +60,19 @@ def fit_family(family: str | Family, problem: Problem, rng: np.random.Generator 
     covariance = _inverse(information)
     excess = np.sqrt([dispersion(solution, row, information) for row in covariance])
     basis = fine_basis(problem)
-    table, more = Tabulation(problem, parametric.form, basis, basis), {}
+    table, more = Tabulation(problem, parametric.form, basis, basis), dict[str, Any]()
     if rng is None:
         covariance = covariance * excess * excess[:, None]
     else:
-        laplace = Gaussian(information, information @ mean)
-        prior = Gaussian(optimum.precision, 0 * mean)
+        laplace = Quadratic(information, information @ mean)
+        prior = Quadratic(optimum.precision, 0 * mean)
         draws, effective = posterior_draws(solution.likelihood, prior, laplace, rng)
         mean = draws.mean(axis=0)
         draws = mean + (draws - mean) * excess
-        covariance, more = np.atleast_2d(np.cov(draws.T)), table.sampled(draws, effective)
+        covariance, more = (
+            np.atleast_2d(np.cov(draws.T)),
+            {"draws": draws, "effective_draws": effective},
+        )
     law = table.law(solution, mean, covariance, family=parametric.name, freedom=len(mean), **more)
     return replace(law, estimates=_estimates(parametric, mean[:size], covariance[:size, :size]))
 

@@ -7,19 +7,19 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ...core.types import FloatArray
-from ...regression.scoring import solve
-from ..observation.forms import Design, LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
+from ...regression.averaging import Shape
+from ...regression.quadratic import Quadratic, solve
+from ...regression.terms import Design, Term
+from ..observation.forms import Basis, LinearForm, fit_to_pilot, no_drift_terms, no_sigma_terms
 from ..observation.pilot import Pilot
 from ..transition.generator import Function
 from ..transition.splines import SplineBasis
-from .priors import Shape, Smoother, smooth_shapes
+from .priors import Smoother, smooth_shapes
 from .problem import Problem, Solution
 
-# Each is the order of the derivative that is penalised, its taper and its log odds. The first one
-# steers the search. The odds undo part of the price that a cubic pays for its vague prior: at even
-# odds, a gently bent drift passes for a straight one, with a band too narrow to hold it.
-_DRIFT_SHAPES = ((3, 2, 0), (1, 1, 0), (2, -1, -2.5), (4, 4, 1.5))
-_SIGMA_SHAPES = ((2, 1, 0), (1, 1, 0), (3, 1, 0))
+# Each is the order of the derivative that is penalised, and its taper. The first steers the search.
+_DRIFT_SHAPES = ((3, 2), (1, 1), (2, -1), (4, 4))
+_SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
 _CELLS = 512  # in which both are measured
@@ -43,8 +43,11 @@ class Splines:
     @property
     def blocks(self) -> tuple[slice, slice]:
         """Where the parameters of the drift, and of log σ, are."""
-        cut = self.drift_basis.size if self.drift_shapes else 0
-        return slice(0, cut), slice(cut, cut + sum(len(s.columns) for s in self.sigma_shapes[:1]))
+        curves = {"drift": self.drift_shapes, "sigma": self.sigma_shapes}
+        design = Design(
+            Term(name, len(own[0].columns) if own else 0) for name, own in curves.items()
+        )
+        return design["drift"], design["sigma"]
 
 
 def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Splines:
@@ -92,7 +95,7 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
     )
 
 
-def _sigma_terms(basis: SplineBasis, zeros: tuple[float, ...], pilot: Pilot) -> Design:
+def _sigma_terms(basis: SplineBasis, zeros: tuple[float, ...], pilot: Pilot) -> Basis:
     """A constant, the other splines, and for each zero the log of the distance to it.
 
     All but the constant are centred on the data.
@@ -149,7 +152,7 @@ def search(problem: Problem, splines: Splines) -> Solution:
         reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / splines.drift_unit + np.abs(
             start[block]
         )
-    return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, reach=reach)
+    return problem.solve(splines.form, start, smoother, tolerance=_TOLERANCE, trust_radius=reach)
 
 
 def _about_level(shape: Shape, powers: int) -> Shape:
@@ -159,7 +162,7 @@ def _about_level(shape: Shape, powers: int) -> Shape:
     columns[:, shape.free :] /= 3  # so that the weakest smoothing still keeps σ within reason
     if powers:
         columns = np.roll(block_diag(columns, np.eye(powers)), powers, axis=1)
-    return Shape(columns, shape.free + powers, shape.log_odds)
+    return Shape(columns, shape.free + powers)
 
 
 def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:
@@ -167,5 +170,5 @@ def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray
     pilot, basis, size = problem.pilot, splines.drift_basis, splines.blocks[1].stop
     visits = pilot.count @ basis.design(np.clip(pilot.x, *problem.extent.core)) + 3
     equations = fit_to_pilot(splines.form, size, pilot, basis.sites(), visits)
-    information, right = (np.pad(part, (0, int(problem.estimates_error))) for part in equations)
-    return solve(information + smoother(information, right), right)[:size]
+    padded = Quadratic(*(np.pad(part, (0, int(problem.estimates_error))) for part in equations))
+    return solve(padded.information + smoother(padded), padded.linear)[:size]

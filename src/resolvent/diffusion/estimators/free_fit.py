@@ -1,29 +1,31 @@
 """From the free fit's search to its law: the priors are averaged and the errors made honest."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...core.errors import ConvergenceError
 from ...core.types import BoolArray, FloatArray
-from ...regression.scoring import Optimum, attempt, solve
+from ...regression.averaging import Mixture, Shape
+from ...regression.quadratic import Quadratic, solve
+from ...regression.scoring import Optimum, attempt
 from ..model.law import Law
 from ..observation.markov import MarkovEvaluation
 from .bayes import posterior_draws
 from .dispersion import dispersion
 from .free import Splines, search, spline_form
-from .priors import Gaussian, Mixture, Shape
 from .problem import Problem, Solution
 from .tabulation import Tabulation, fine_basis
 
 _SPARE_FREEDOM = 5.0  # added for functionals, whose error is then not smoothing's bias
-_MOST_LEAN = 0.5  # in log odds for each degree of freedom; it buys two points of coverage
-_SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which the lean halves
+_MOST_LOG_ODDS = 0.5  # that the prior gives each further degree of freedom, in a very short record
+_SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which they halve
 _BOLD_GAIN = 4.0  # in log-likelihood, over the search's end; a smaller one is taken on trust
 _UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
 _MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
 _RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
-_LONG_STEPS = (0.55, 0.75)  # a step's spread over the data's, from no confusion to the most
+_LONG_STEPS = (0.55, 0.75)  # a step's spread over the data's, as the rival's odds go from 0 to 1
 _RIVAL_SLACK = 3.0  # the log-likelihood whose loss divides a rival's odds by e
 _PLAIN_SPEED = 2000  # information on the level of log σ, above which it is surely bounded
 
@@ -41,59 +43,67 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
         # A σ that falls over many decades makes the search too stiff; a plain spline levels off.
         return fit_free(replace(problem, extent=replace(problem.extent, zeros=())), rng)
     likelihood = _tempered(solution, _excess_spread(splines, solution))
-    prior, rough_prior = _priors(splines, likelihood, solution.optimum.precision, _lean(problem))
+    prior, rough_prior = _priors(
+        splines, likelihood, solution.optimum.precision, _flexibility_odds(problem)
+    )
     mean, covariance = (likelihood + prior).moments()
-    if _overreaches(solution, mean):
-        prior = rough_prior = Gaussian(solution.optimum.precision, 0 * mean)
+    averaged = not _overreaches(solution, mean)
+    if not averaged:
+        prior = rough_prior = Quadratic(solution.optimum.precision, 0 * mean)
         mean, covariance = (likelihood + prior).moments()
-    freedom = float(np.sum(covariance * likelihood.precision))
+    freedom = float(np.sum(covariance * likelihood.information))
 
     speed = np.arange(len(mean)) == splines.blocks[1].start
     resolved = not splines.form.paced or _speed_is_bounded(solution, speed)
     doubt = speed * (0.0 if resolved else _UNRESOLVED_SPREAD)
     sigma_basis = splines.sigma_basis or fine_basis(problem)
     table = Tabulation(problem, splines.form, splines.drift_basis, sigma_basis)
+    more: dict[str, Any]
     if rng is None:
-        if splines.sigma_shapes and resolved and (confusion := _confusion(problem)):
-            plain = _with_plain_sigma(splines, likelihood, prior, _lean(problem))
-            mean, covariance = _hedged(likelihood, (mean, covariance), plain, confusion)
+        if splines.sigma_shapes and resolved and (odds := _rival_odds(problem)):
+            plain = _with_plain_sigma(splines, likelihood, prior, _flexibility_odds(problem))
+            mean, covariance = _mixed(likelihood, (mean, covariance), plain, odds)
         rough_mean, rough_covariance = (likelihood + rough_prior).moments()
-        more = table.rough(rough_mean, rough_covariance + np.diag(doubt**2))
+        more = {"rough": (rough_mean, rough_covariance + np.diag(doubt**2))}
     else:
         draws, effective = _draws(solution, prior, covariance, rng)
         mean, covariance = draws.mean(axis=0), np.cov(draws.T)
-        more = table.sampled(draws + rng.standard_normal((len(draws), 1)) * doubt, effective)
+        more = {
+            "draws": draws + rng.standard_normal((len(draws), 1)) * doubt,
+            "effective_draws": effective,
+        }
     covariance = covariance + np.diag(doubt**2)
+    more["route"] = ("priors averaged" if averaged else "the search's prior",)
     return table.law(solution, mean, covariance, freedom=freedom, resolved=resolved, **more)
 
 
 def _draws(
-    solution: Solution, prior: Gaussian, covariance: FloatArray, rng: np.random.Generator
+    solution: Solution, prior: Quadratic, covariance: FloatArray, rng: np.random.Generator
 ) -> tuple[FloatArray, float]:
     """Posterior draws, spread by as much as tempering has widened `covariance`."""
-    laplace = Gaussian(solution.optimum.information, solution.optimum.right) + prior
+    laplace = Quadratic(solution.optimum.information, solution.optimum.linear) + prior
     draws, effective = posterior_draws(solution.likelihood, prior, laplace, rng)
     mean, widening = draws.mean(axis=0), np.diag(covariance) / np.diag(laplace.moments()[1])
     return mean + (draws - mean) * np.sqrt(widening), effective
 
 
-def _lean(problem: Problem) -> float:
-    """How far to favour flexible priors: a short record cannot show that its curves are plain."""
+def _flexibility_odds(problem: Problem) -> float:
+    """Log odds for each degree of freedom: a short record cannot show a curve to be plain."""
     crossings = problem.steps.weight.sum() * problem.pilot.typical_step**2 * problem.pilot.share
-    return float(_MOST_LEAN / (1 + crossings / _SHORT_RECORD))
+    return float(_MOST_LOG_ODDS / (1 + crossings / _SHORT_RECORD))
 
 
 def _priors(
-    splines: Splines, likelihood: Gaussian, steering: FloatArray, lean: float
-) -> tuple[Gaussian, Gaussian]:
+    splines: Splines, likelihood: Quadratic, steering: FloatArray, log_odds: float
+) -> tuple[Quadratic, Quadratic]:
     """The averaged prior, and a rougher one: first for σ, then for the drift given that."""
-    prior = rough = Gaussian(steering, np.zeros(len(steering)))
+    prior = rough = Quadratic(steering, np.zeros(len(steering)))
     drift, sigma = splines.blocks
     if splines.sigma_shapes:
-        mixture = _mixture(likelihood, prior, sigma, splines.sigma_shapes, lean)
+        mixture = _mixture(likelihood, prior, sigma, splines.sigma_shapes, log_odds)
         prior = prior.replacing(sigma, mixture.centred_prior())
         rough = rough.replacing(sigma, mixture.rough_prior(np.inf))
-    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, log_odds)
     return (
         prior.replacing(drift, mixture.matching_prior()),
         rough.replacing(drift, mixture.rough_prior(_SPARE_FREEDOM)),
@@ -101,37 +111,34 @@ def _priors(
 
 
 def _mixture(
-    likelihood: Gaussian, prior: Gaussian, block: slice, shapes: list[Shape], lean: float
+    likelihood: Quadratic, prior: Quadratic, block: slice, shapes: list[Shape], log_odds: float
 ) -> Mixture:
     """The average over one curve's `shapes`, with the other parameters under their `prior`."""
-    return Mixture((likelihood + prior.replacing(block, None)).marginal(block), shapes, lean)
+    return Mixture((likelihood + prior.replacing(block, None)).marginal(block), shapes, log_odds)
 
 
-def _confusion(problem: Problem) -> float:
+def _rival_odds(problem: Problem) -> float:
     """From 0 to 1, as steps grow so long that a bend in the drift can pass for one in σ."""
-    reach = problem.pilot.typical_step * np.sqrt(problem.pilot.share)
-    return float(np.interp(reach, _LONG_STEPS, (0, 1)))
+    step = problem.pilot.typical_step * np.sqrt(problem.pilot.share)
+    return float(np.interp(step, _LONG_STEPS, (0, 1)))
 
 
 def _with_plain_sigma(
-    splines: Splines, likelihood: Gaussian, prior: Gaussian, lean: float
+    splines: Splines, likelihood: Quadratic, prior: Quadratic, log_odds: float
 ) -> Moments:
     """The posterior in which log σ is straight, and the drift does all the bending."""
     drift, sigma = splines.blocks
     prior = prior.replacing(sigma, splines.sigma_shapes[0].rigid_prior())
-    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, lean)
+    mixture = _mixture(likelihood, prior, drift, splines.drift_shapes, log_odds)
     return (likelihood + prior.replacing(drift, mixture.matching_prior())).moments()
 
 
-def _hedged(likelihood: Gaussian, chosen: Moments, rival: Moments, confusion: float) -> Moments:
-    """The mixture of two posteriors. The rival has up to half the weight, if it fits as well.
+def _mixed(likelihood: Quadratic, chosen: Moments, rival: Moments, odds: float) -> Moments:
+    """The mixture of two posteriors. The rival keeps its `odds` if it fits as well.
 
     Marginal likelihood will not do here: it favours whichever curve has the cheaper prior.
     """
-    fits = [
-        mean @ (likelihood.right - likelihood.precision @ mean / 2) for mean, _ in (chosen, rival)
-    ]
-    odds = confusion * np.exp(min(float(fits[1] - fits[0]), 0) / _RIVAL_SLACK)
+    odds *= np.exp(min(likelihood(rival[0]) - likelihood(chosen[0]), 0) / _RIVAL_SLACK)
     share, apart = odds / (1 + odds), rival[0] - chosen[0]
     within = (1 - share) * chosen[1] + share * rival[1]
     return chosen[0] + share * apart, within + share * (1 - share) * np.outer(apart, apart)
@@ -152,12 +159,12 @@ def _excess_spread(splines: Splines, solution: Solution) -> FloatArray:
     return np.sqrt(excess)
 
 
-def _tempered(solution: Solution, excess: FloatArray) -> Gaussian:
+def _tempered(solution: Solution, excess: FloatArray) -> Quadratic:
     """The likelihood's quadratic, with each parameter's spread multiplied by its `excess`."""
     optimum = solution.optimum
     information = optimum.information / excess / excess[:, None]
     score = _steady_score(optimum) / excess**2
-    return Gaussian(information, information @ optimum.at + score)
+    return Quadratic(information, information @ optimum.at + score)
 
 
 def _steady_score(optimum: Optimum) -> FloatArray:
@@ -165,7 +172,7 @@ def _steady_score(optimum: Optimum) -> FloatArray:
 
     The rest of theirs is numerical noise, and one such step could pass for many fine ripples.
     """
-    score = optimum.right - optimum.information @ optimum.at
+    score = optimum.linear - optimum.information @ optimum.at
     if not isinstance(optimum.evaluation, MarkovEvaluation):
         return np.asarray(score)
     faint = optimum.evaluation.faint_score()

@@ -130,12 +130,12 @@ class Problem:
         choose: Precision,
         *,
         tolerance: float,
-        reach: FloatArray | float = np.inf,
+        trust_radius: FloatArray | float = np.inf,
     ) -> Solution:
         """The maximum. If the grid fails a hidden state, a Kalman filter takes over."""
         theta = np.append(start, np.zeros(int(self.estimates_error)))
-        reach = np.append(reach + 0 * start, _ERROR_REACH)[: len(theta)]
-        climb = partial(maximise, choose=choose, tolerance=tolerance, reach=reach)
+        radius = np.append(trust_radius + 0 * start, _ERROR_REACH)[: len(theta)]
+        climb = partial(maximise, choose=choose, tolerance=tolerance, trust_radius=radius)
         solution = self._refine(form, theta, climb)
         if solution is None and self.error:
             solution = replace(self, gridded=False)._refine(form, theta, climb)

@@ -10,7 +10,8 @@ from ...core.hypothesis import HypothesisTest
 from ...core.threads import one_blas_thread
 from ...core.types import FloatArray
 from ...regression.bands import DRAWS, fixed_normals
-from ...regression.scoring import maximise, solve
+from ...regression.quadratic import solve
+from ...regression.scoring import maximise
 from ..model.arguments import UserCurve
 from ..observation.forms import Curves, Form
 from .dispersion import dispersion
@@ -95,7 +96,7 @@ def _test(
         parts = [part_of(problem, problem.series.rows(g)) for g in subject_groups(problem.series)]
         scores = np.array([p.likelihood(*setting)[0](theta).score() for p in parts if len(p.steps)])
         return _flip_signs((scores - precision @ theta / len(scores)) @ directions.T)
-    score, solution, statistic = at.right - total @ theta, Solution(at, likelihood, weights), 0.0
+    score, solution, statistic = at.linear - total @ theta, Solution(at, likelihood, weights), 0.0
     for block in blocks:  # what inflates one wave's variance inflates the others', seen or not
         excess = max((dispersion(solution, row, total) for row in block), default=1.0)
         statistic += float(np.sum((block @ score) ** 2) / excess)

@@ -17,6 +17,7 @@ from scipy.linalg import qr
 
 from ...core.errors import DataError
 from ...core.types import FloatArray, IntArray, Seed
+from ...regression.posterior import Posterior
 from ..model.arguments import UserCurve
 from ..model.law import Law
 from ..observation.series import Series
@@ -78,14 +79,13 @@ def fit_spectral(
     draws = parameters[0] + widening * (parameters[1:] - parameters[0])
     knots = lower + width * shown.knots
     (triangle,) = qr(draws - draws.mean(axis=0), mode="r")
+    factor = triangle[: draws.shape[1]].T / np.sqrt(len(draws) - 1)
     return Law(
         drift_knots=knots,
         sigma_knots=knots,
-        parameters=parameters[0],
-        factor=triangle[: draws.shape[1]].T / np.sqrt(len(draws) - 1),
+        posterior=Posterior(value=parameters[0], factor=factor, draws=draws),
         domain=problem.domain,
         walls=problem.reported_walls,
-        draws=draws,
         method="spectral",
         sigma_known=sigma is not None,
         steps=len(ends),

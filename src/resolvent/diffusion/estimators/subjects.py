@@ -9,9 +9,9 @@ from ...core.errors import DataError
 from ...core.progress import progress
 from ...core.types import BoolArray, FloatArray
 from ...regression.bands import pointwise_multiplier
+from ...regression.posterior import Posterior
 from ..model.law import Law
 from ..observation.series import Series
-from ..transition.splines import SplineBasis
 
 _LEAST_SUBJECTS = 3
 _MOST_GROUPS = 20  # each costs a fit; more subjects are left out several at a time
@@ -42,17 +42,14 @@ def fit_across_subjects(fit: Callable[[Series], Law], series: Series) -> Law:
     def deviations(values: FloatArray) -> FloatArray:
         return np.asarray((values - values.mean(axis=0)).T * stretch * np.sqrt(1 - 1 / count))
 
-    between = deviations(np.array([_in_basis_of(law, refit) for refit in refits]))
+    between = deviations(np.array([law.parameters_of(one.drift, one.log_sigma) for one in refits]))
     estimates = {}
     for name, (value, _) in law.estimates.items():
         spread = deviations(np.array([refit.estimates[name][0] for refit in refits]))
         estimates[name] = value, float(np.hypot.reduce(spread))
-    rough = None if law.rough_factor is None else np.hstack([between, law.rough_factor])
-    factor = np.hstack([between, _OWN_SHARE * law.factor])
-    return replace(law, factor=factor, rough_factor=rough, estimates=estimates)
 
+    def widened(own: Posterior, share: float) -> Posterior:
+        return replace(own, factor=np.hstack([between, share * np.asarray(own.factor)]))
 
-def _in_basis_of(law: Law, other: Law) -> FloatArray:
-    drift, sigma = SplineBasis(law.drift_knots), SplineBasis(law.sigma_knots)
-    curves = other.drift(drift.sites()), other.log_sigma(sigma.sites())
-    return np.concatenate([drift.interpolate(curves[0]), sigma.interpolate(curves[1])])
+    posterior, rough = widened(law.posterior, _OWN_SHARE), law.rough and widened(law.rough, 1)
+    return replace(law, posterior=posterior, rough=rough, estimates=estimates)

@@ -1,13 +1,13 @@
 """From a form's parameters, in standard units, to a `Law` in the user's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.types import FloatArray
-from ...regression.bands import covariance_factor
+from ...regression.posterior import Posterior, covariance_factor
 from ..model.law import Law
 from ..observation.forms import Curves, Form
 from ..observation.markov import JUMP_WIDTH
@@ -51,36 +51,46 @@ class Tabulation:
             slopes.append(values[len(rows) :])
         return np.hstack(parts), np.hstack(slopes).T
 
-    def moments(self, mean: FloatArray, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """`Law.parameters` and `Law.factor`, by the delta method."""
+    def posterior(
+        self, mean: FloatArray, covariance: FloatArray, draws: FloatArray | None = None
+    ) -> Posterior:
+        """Of `Law.parameters`, by the delta method, from that of the form's parameters."""
         parameters, jacobian = self.coefficients(mean[None])
         own = slice(jacobian.shape[1])
-        return parameters[0], jacobian @ covariance_factor(covariance[own, own])
+        return Posterior(
+            value=parameters[0],
+            factor=jacobian @ covariance_factor(covariance[own, own]),
+            draws=None if draws is None else self.coefficients(draws)[0],
+        )
 
-    def rough(self, mean: FloatArray, covariance: FloatArray) -> dict[str, Any]:
-        """The attributes of a `Law` that hold the fit with little smoothing."""
-        parameters, factor = self.moments(mean, covariance)
-        return {"rough_parameters": parameters, "rough_factor": factor}
+    def law(
+        self,
+        solution: Solution,
+        mean: FloatArray,
+        covariance: FloatArray,
+        *,
+        draws: FloatArray | None = None,
+        rough: tuple[FloatArray, FloatArray] | None = None,
+        route: tuple[str, ...] = (),
+        **more: Any,
+    ) -> Law:
+        """The law whose form's parameters have this mean and covariance, and perhaps `draws`.
 
-    def sampled(self, draws: FloatArray, effective: float) -> dict[str, Any]:
-        """The attributes of a `Law` that hold posterior draws of the form's parameters."""
-        return {
-            "method": "bayes",
-            "draws": self.coefficients(draws)[0],
-            "effective_draws": effective,
-        }
-
-    def law(self, solution: Solution, mean: FloatArray, covariance: FloatArray, **more: Any) -> Law:
-        """The law whose form's parameters have this mean and covariance."""
+        `rough` is the mean and covariance of a fit with little smoothing.
+        """
         problem, units = self.problem, self.problem.units
-        parameters, factor = self.moments(mean, covariance)
+        route = (type(solution.likelihood).__name__, *route)
+        posterior = replace(self.posterior(mean, covariance, draws), route=route)
+        if rough is not None:
+            rougher = self.posterior(*rough)
+            more["rough"] = replace(rougher, value=posterior.value, centre=rougher.value)
         error, count = problem.fitted_error(mean) * units.scale, problem.steps.weight.sum()
         jumps = solution.optimum.evaluation.jumps * problem.jumps
         return Law(
             drift_knots=units.outward(self.drift_basis.knots),
             sigma_knots=units.outward(self.sigma_basis.knots),
-            parameters=parameters,
-            factor=factor,
+            posterior=posterior,
+            method="likelihood" if draws is None else "bayes",
             domain=problem.domain,
             walls=problem.reported_walls,
             sigma_known=problem.known_sigma is not None,

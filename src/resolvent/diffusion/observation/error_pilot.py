@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...core.types import FloatArray
-from ...regression.scoring import solve
+from ...regression.quadratic import solve
 from ..transition.short_steps import TablePlaces
 from ..transition.steps import Steps
 from .pilot import JUMP, Pilot

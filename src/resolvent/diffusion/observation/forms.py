@@ -16,7 +16,7 @@ from .pilot import Pilot
 
 Curves = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
 Form = Callable[[FloatArray], Curves]
-Design = Callable[[FloatArray], FloatArray]
+Basis = Callable[[FloatArray], FloatArray]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,8 +32,8 @@ class LinearForm:
             then the process's speed, the one thing that very long steps leave unknown.
     """
 
-    drift_terms: Design
-    sigma_terms: Design
+    drift_terms: Basis
+    sigma_terms: Basis
     known_drift: Function = np.zeros_like
     known_sigma: Function | float = 1.0
     paced: bool = False

@@ -1,7 +1,7 @@
 """One series as a diffusion sees it: values in the order they happened, and the time between."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +12,14 @@ from ...core.errors import DataError
 from ...core.flags import Flags, screened
 from ...core.options import check_positive
 from ...core.record import Record
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 
 _SAMPLED = 20_000
 _LEAST_FLOATS = 1600  # across the data, so that a few hundred nodes among them differ
 
 
+@stored("series")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Series:
     """The observed values, with missing ones left out and their time kept.
@@ -102,14 +104,3 @@ class Series:
             labels=self.labels[kept],
             subjects=None if self.subjects is None else self.subjects[kept],
         )
-
-    def to_state(self) -> dict[str, Any]:
-        """The attributes by name, in the types that an archive holds."""
-        state = {item.name: getattr(self, item.name) for item in fields(self)}
-        return state | {"flags": self.flags.to_state()}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The series that gave `state`."""
-        cadence = state["cadence"] and Cadence(*state["cadence"])
-        return cls(**{**state, "cadence": cadence, "flags": Flags.from_state(state["flags"])})

@@ -13,6 +13,7 @@ from ...core.summary import Summary
 from ...core.types import BoolArray, FloatArray
 from ...core.words import counted, interval, label, number, percent
 from ..answers.verdicts import CANNOT_TELL, located_zeros, place, unsettled
+from ..model.law import MIGRATED
 from ..observation.series import Series
 
 if TYPE_CHECKING:
@@ -219,6 +220,8 @@ def _notes(fit: DiffusionAnswers, level: float) -> list[str]:
     ]
     if law.family and fit.aic is not None:
         notes.append(f"Log-likelihood {fit.loglik:,.1f}, AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}.")
+    if MIGRATED in law.posterior.route:
+        notes.append("It was saved in format 1, so its bands' allowances were worked out again.")
     if law.effective_draws is not None:
         notes.append(f"The draws are worth {law.effective_draws:,.0f} independent ones.")
     return notes

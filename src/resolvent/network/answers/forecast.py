@@ -20,6 +20,8 @@ MOST_JOINT_VALUES = 10_000  # steps times series; each is held for every path
 def forecast(question: Question, steps: int) -> Estimate:
     """The conditional mean, with a band for future noise and for the error in the parameters."""
     steps, path = check_horizon(question, steps, "steps", least=1), question.path
+    if path.covariates:
+        raise DataError("A forecast needs the drivers' future values. Fit without exog= for one.")
     past, missing = _last_rows(question)
     horizon = missing + steps
     (law,) = question.laws()

@@ -57,6 +57,15 @@ class Answers:
         """``Phi_j``, as (time, lag, target, source). A value shrunk to zero keeps its band."""
         return parameters.coefficients(self._ask(at, level, simultaneous))
 
+    def effects(
+        self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """What a unit of a covariate adds to a series, as (time, lag from 0, target, covariate).
+
+        A lag that follows from the earlier ones, as a trend's or a wave's does, has an effect of 0.
+        """
+        return parameters.effects(self._ask(at, level, simultaneous))
+
     def noise(self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
         """The covariance of ``e[t]``, as (time, p, p)."""
         return parameters.noise(self._ask(at, level, simultaneous))

@@ -12,7 +12,8 @@ from ...core.limits import MAX_RESAMPLES, MAX_VALUES, check_limit
 from ...core.options import check_count, check_level
 from ...core.progress import progress
 from ...core.types import FloatArray, IntArray, Seed
-from ...regression.bands import band_from_draws, covariance_factor
+from ...regression.bands import band
+from ...regression.posterior import Posterior, covariance_factor
 from ..estimators.path import Local, Path
 from ..model import local, recursion
 from .laws import damping, root_ceiling, standardised, whole_rows
@@ -64,8 +65,10 @@ def bootstrap(
     if not np.isfinite(draws).all():
         raise DataError("The statistic is not always finite. Missing values reach it as NaN.")
     every_axis = tuple(range(1, draws.ndim))
-    band = band_from_draws(value, draws, level=level, simultaneous=simultaneous, axis=every_axis)
-    return replace(band, name=getattr(statistic, "__name__", "statistic"))
+    estimate = band(
+        Posterior(value=value, draws=draws), level=level, simultaneous=simultaneous, axis=every_axis
+    )
+    return replace(estimate, name=getattr(statistic, "__name__", "statistic"))
 
 
 def unit_shocks(path: Path) -> FloatArray:
@@ -88,6 +91,8 @@ class _Records:
     def __init__(self, path: Path) -> None:
         if path.dof is not None:
             raise DataError("With subjects, they are the sample: resample subjects, not rows.")
+        if path.covariates:
+            raise DataError("Resampling does not take outside drivers. Fit without exog= for it.")
         self.path = replace(path, replay=None)
         self.shocks = unit_shocks(path)
         self.fitted = whole_rows(path.residuals)

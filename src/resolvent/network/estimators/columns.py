@@ -106,7 +106,7 @@ def _lagged_relation(design: Design) -> list[int]:
     """The series in an exact linear relation among a row and its lags, if there is one."""
     if len(design) < 1.2 * (design.width + design.series):
         return []
-    stacked = np.hstack([design.targets, design.regressors[:, 1:]])
+    stacked = np.hstack([design.targets, design.past])
     weights = _null_combination(stacked, _LAGGED_TOLERANCE)
     return [] if weights is None else _large(np.abs(weights).reshape(-1, design.series).max(axis=0))
 

@@ -11,8 +11,11 @@ from scipy.linalg.lapack import dtbtrs
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
+from ...regression import terms
 from .basis import Bins, cut_bins, make_bins, time_basis, usual_terms
+from .drivers import Drivers
 from .episodes import Episodes
+from .scales import standardise
 from .smoother import Smoother
 
 # Time is held fixed within a bin. With this many bins to a basis term, that blurs nothing.
@@ -20,18 +23,20 @@ _BINS_A_TERM = 2.5
 _LEAST_ROWS_A_BIN = 4
 # In the lagged rows. A fit and its bands hold about eight times as many values.
 MOST_ENTRIES = MAX_VALUES // 8
+INTERCEPT, LAGS, DRIVERS = "intercept", "lags", "drivers"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Design:
     """The rows that have all their lags, in time order, with trials interleaved.
 
-    Regressor 0 is the constant, and regressor ``1 + (lag - 1) * p + source`` a lagged series.
+    `layout` says where each term's regressors are. The lagged series stand lag by lag.
     """
 
     rows: IntArray  # (n,) positions in the record
     times: FloatArray  # (n,) the record's rescaled time
-    regressors: FloatArray  # (n, 1 + lags * p)
+    layout: terms.Design
+    regressors: FloatArray  # (n, width)
     targets: FloatArray  # (n, p)
     episodes: Episodes = field(default_factory=Episodes)
     emphasis: FloatArray | None = None  # (n, 1): what evens out the noise, where the past sets it
@@ -49,7 +54,12 @@ class Design:
 
     @property
     def lags(self) -> int:
-        return (self.width - 1) // self.series
+        return len(self.layout.positions(LAGS)) // self.series
+
+    @property
+    def past(self) -> FloatArray:
+        """(n, lags * p): the lagged series."""
+        return self.regressors[:, self.layout[LAGS]]
 
     def place(self, u: FloatArray) -> FloatArray:
         """The record's times on the scale where these rows span [0, 1]; beyond them, the ends."""
@@ -96,20 +106,20 @@ class Design:
     def running_means(self, memory: float) -> FloatArray:
         """(n, p): exponential means of the rows before the last lag, over about `memory` rows."""
         order = np.argsort(self.rows)
-        earlier = self.regressors[np.append(order[0], order[:-1]), -self.series :]
+        earlier = self.past[np.append(order[0], order[:-1]), -self.series :]
         earlier[1:] /= memory
         band = np.array([np.ones(len(self)), np.full(len(self), 1 / memory - 1)])
         return np.asarray(dtbtrs(band, earlier, uplo="L")[0][np.argsort(order)])
 
     def lags_of(self, source: int) -> IntArray:
         """The regressors that are lags of one series."""
-        return np.arange(1 + source, self.width, self.series)
+        return self.layout.positions(LAGS)[source :: self.series]
 
-    def own_lags(self) -> BoolArray:
-        """(regressor, target): whether the regressor is the constant or the target's own past."""
-        own = np.arange(-1, self.width - 1)[:, None] % self.series == np.arange(self.series)
-        own[0] = True
-        return np.asarray(own)
+    def unlinked(self) -> BoolArray:
+        """(regressor, target): whether the regressor is anything but another series' past."""
+        own = np.ones((self.width, self.series), dtype=bool)
+        own[self.layout[LAGS]] = np.tile(np.eye(self.series, dtype=bool), (self.lags, 1))
+        return own
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -122,12 +132,16 @@ class Normalised:
     times: FloatArray  # (rows,) in [0, 1]
     history: IntArray  # (rows,) complete rows directly before it; -1 if it is not complete itself
     subjects: IntArray
+    drivers: Drivers
     squares: bool = False  # whether the values are those of an ARCH series, squared
 
     @classmethod
-    def of(cls, record: Record, *, squares: bool = False) -> "Normalised":
+    def of(
+        cls, record: Record, covariates: Record | None = None, *, squares: bool = False
+    ) -> "Normalised":
         values, mean, scale = standardise(record.values)
-        complete = ~np.isnan(values.sum(axis=1))
+        drivers = Drivers.of(covariates, len(values))
+        complete = ~np.isnan(values.sum(axis=1) + drivers.values.sum(axis=1))
         follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
         position = np.arange(len(values))
         history = position - np.maximum.accumulate(np.where(follows, 0, position))
@@ -139,6 +153,7 @@ class Normalised:
             times=ticks / (ticks.max() or 1),
             history=np.where(complete, history, -1),
             subjects=record.time.subjects,
+            drivers=drivers,
             squares=squares,
         )
 
@@ -162,6 +177,7 @@ class Normalised:
                 times=self.times[rows],
                 history=self.history[rows],
                 subjects=np.zeros_like(self.subjects[rows]),
+                drivers=self.drivers[rows],
             )
             for rows in map(slice, ends[:-1], ends[1:])
         ]
@@ -170,19 +186,22 @@ class Normalised:
         """How many rows have that many lags."""
         return int(np.count_nonzero(self.history >= lags))
 
+    def layout(self, lags: int) -> terms.Design:
+        return regressors_of(lags, self.series, int(self.drivers.used(lags).sum()))
+
     def design(self, lags: int) -> Design:
-        rows, p = np.flatnonzero(self.history >= lags), self.series
+        rows, layout = np.flatnonzero(self.history >= lags), self.layout(lags)
         remedy = "Use fewer lags, series or rows."
-        check_limit(len(rows) * (1 + lags * p), MOST_ENTRIES, "lagged values", remedy)
+        check_limit(len(rows) * layout.width, MOST_ENTRIES, "lagged values", remedy)
         rows = rows[np.argsort(self.times[rows], kind="stable")]
         # Columns are contiguous: nearly all later work is down them.
-        series, columns = self.values.T, np.empty((1 + (lags + 1) * p, len(rows)))
-        columns[p] = 1
-        series.take(rows, axis=1, out=columns[:p], mode="clip")
-        for lag in range(1, lags + 1):
-            series.take(rows - lag, axis=1, out=columns[1 + lag * p :][:p], mode="clip")
+        series, columns = self.values.T, np.empty((layout.width, len(rows)))
+        columns[layout[INTERCEPT]], columns[layout[DRIVERS]] = 1, self.drivers.columns(rows, lags).T
+        for lag, block in enumerate(np.split(columns[layout[LAGS]], lags), 1):
+            series.take(rows - lag, axis=1, out=block, mode="clip")
+        targets = series.take(rows, axis=1).T
         design = Design(
-            rows=rows, times=self.times[rows], regressors=columns[p:].T, targets=columns[:p].T
+            rows=rows, times=self.times[rows], layout=layout, regressors=columns.T, targets=targets
         )
         return replace(design, emphasis=self._emphasis(design)) if self.squares else design
 
@@ -191,25 +210,18 @@ class Normalised:
 
         Unweighted, the fit would be ruled by its few largest rows, and need an eighth moment.
         """
-        past = np.maximum(design.regressors[:, 1:] + self.mean / self.scale, 0)
+        past = np.maximum(design.past + self.mean / self.scale, 0)
         level = design.smoother.variances(past[:, :1] ** 0.25) ** 2
         return np.asarray(1 / (design.bins.spread(level) + past.mean(axis=1, keepdims=True) / 3))
 
 
-def standardise(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The columns at mean 0 and variance 1, with their means and standard deviations."""
-    columns = values.T.copy()
-    # Dividing by the largest size first keeps the squares finite in any units.
-    size = np.fmax.reduce(np.abs(columns), axis=1, keepdims=True)
-    columns /= size
-    average = np.nanmean if np.isnan(columns).any() else np.mean
-    mean = average(columns, axis=1, keepdims=True)
-    columns -= mean
-    spread = np.sqrt(average(columns**2, axis=1, keepdims=True))
-    return (columns / spread).T, (mean * size)[:, 0], (spread * size)[:, 0]
+def regressors_of(lags: int, series: int, drivers: int = 0) -> terms.Design:
+    """The terms of every equation. `drivers` counts their columns, at all their lags."""
+    widths = {INTERCEPT: 1, LAGS: lags * series, DRIVERS: drivers}
+    return terms.Design(terms.Term(*pair) for pair in widths.items())
 
 
-def as_links(table: NDArray[Any]) -> NDArray[Any]:
-    """(..., regressor, target) as (..., lag, target, source), without the constant."""
+def as_links(table: NDArray[Any], layout: terms.Design) -> NDArray[Any]:
+    """The lags' part of (..., regressor, target), as (..., lag, target, source)."""
     *batch, _, p = table.shape
-    return table[..., 1:, :].reshape(*batch, -1, p, p).mT
+    return table[..., layout[LAGS], :].reshape(*batch, -1, p, p).mT

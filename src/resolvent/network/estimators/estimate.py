@@ -20,12 +20,13 @@ def estimate_path(
     *,
     realtime: bool = False,
     squares: bool = False,
+    covariates: Record | None = None,
 ) -> Path:
     """Check the series, choose the lags if they are not given, and fit."""
     check_limit(len(record.names), MAX_SERIES, "series", "Fit a subset, or averages of groups.")
     record.require_variation()
     record, counters = without_counters(record)
-    normalised = Normalised.of(record, squares=squares)
+    normalised = Normalised.of(record, covariates, squares=squares)
     designs = make_designs(normalised, lags or 1, options)
     refuse_dependent(designs, record.names)
     order = lags or choose_lags(normalised, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)
@@ -47,6 +48,7 @@ def estimate_path(
         notes.append(f"Each time chooses its own lags, up to {MOST_AUTOMATIC_LAGS}.")
     return Path(
         record=record,
+        covariates=covariates,
         normalised=normalised,
         curves=fit_designs(normalised, designs, options),
         method=method,

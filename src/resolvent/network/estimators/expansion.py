@@ -16,7 +16,7 @@ from ...core.types import FloatArray, IntArray
 from .basis import FEW_TERMS, combine, expand
 from .bias import score_bias
 from .curves import Band, Sampler, smooth_normals
-from .design import Design, as_links
+from .design import LAGS, Design, as_links
 from .directions import directions, fits_jointly, level_covariance, separate_directions, solve_gram
 from .episodes import Episodes
 from .noise import ConstantNoise, SmoothNoise
@@ -148,10 +148,12 @@ class Expansion:
         rows, root = len(self.design), np.sqrt(self.weights)[:, None]
         noise = self.shocks * root
         inverse = level_covariance(self.design.regressors, self.weights)
-        pull = score_bias(as_links(self.terms[0]), noise.T @ noise / rows, rows / terms)
+        pull = score_bias(
+            as_links(self.terms[0], self.design.layout), noise.T @ noise / rows, rows / terms
+        )
         # A sample's inverse Gram matrix overstates the population's by about this factor.
         spare = max(1 - self.design.width / rows, 1 / 3)
-        return np.asarray(-terms * spare * inverse[:, 1:] @ pull)
+        return np.asarray(-terms * spare * inverse[:, self.design.layout[LAGS]] @ pull)
 
     @cached_property
     def centre_terms(self) -> FloatArray:
@@ -265,7 +267,7 @@ class Expansion:
     @classmethod
     def from_state(cls, state: dict[str, Any], design: Design) -> "Expansion":
         return cls(
-            design=replace(design, episodes=Episodes(state.get("episodes", Episodes().edges))),
+            design=replace(design, episodes=Episodes(state["episodes"])),
             terms=state["terms"],
             freedom=state["freedom"],
             averaged=state["averaged"],

@@ -8,9 +8,10 @@ from scipy.special import chdtrc
 from ...core.types import FloatArray
 from ..model.local import diagonal
 from .basis import FEW_TERMS, make_bins, time_basis, usual_terms
-from .design import MOST_ENTRIES, Design, Normalised, standardise
+from .design import DRIVERS, LAGS, MOST_ENTRIES, Design, Normalised
 from .directions import inverse_factor, solve_gram
 from .methods import Options, shortfall
+from .scales import standardise
 from .smoother import common_weights, floored
 
 _MOST_LAGS = 12
@@ -50,8 +51,9 @@ def _choose(normalised: Normalised, most: int, budget: int = _USUAL_COLUMNS) -> 
     if reach == 1:
         return 1
     design = normalised.design(reach)
-    root, past = np.sqrt(_weights(design))[:, None], design.regressors[:, 1:]
+    root, past = np.sqrt(_weights(design))[:, None], design.past
     drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
+    drift = np.hstack([drift, design.regressors[:, design.layout[DRIVERS]] * root])
     targets = design.targets * root
     lags = _last_needed(drift, past, targets, 1)
     if lags == reach < _affordable(normalised, 1, most, _MOST_COLUMNS):
@@ -65,7 +67,7 @@ def _choose(normalised: Normalised, most: int, budget: int = _USUAL_COLUMNS) -> 
 def _weights(design: Design) -> FloatArray:
     """The first lag's residuals, in a few long bins, are enough to show how the noise changes."""
     bins = make_bins(design.places, min(len(design) // 30, 12) or 1)
-    first = design.regressors[:, : 1 + design.series]
+    first = np.delete(design.regressors, design.layout.positions(LAGS)[design.series :], axis=1)
     rough = design.targets - (solve_gram(first.T @ first, first.T @ design.targets).T @ first.T).T
     return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
 
@@ -74,7 +76,7 @@ def _affordable(normalised: Normalised, terms: int, most: int, budget: int) -> i
     """The most lags that leave rows enough for each regressor, and lose few of them to gaps."""
     least = normalised.usable(1) / 2
     for lags in range(most, 1, -1):
-        rows, columns = normalised.usable(lags), terms * (1 + lags * normalised.series)
+        rows, columns = normalised.usable(lags), terms * normalised.layout(lags).width
         cheap = columns <= budget or terms * lags == 2
         if cheap and max(_ROWS_A_REGRESSOR * columns, least) <= rows <= MOST_ENTRIES / columns:
             return lags
@@ -82,7 +84,7 @@ def _affordable(normalised: Normalised, terms: int, most: int, budget: int) -> i
 
 
 def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms: int) -> int:
-    """`drift` holds the weighted terms of time, and the first `terms` of them multiply `past`.
+    """`drift` holds the weighted terms of time and any drivers. Its first `terms` multiply `past`.
 
     One Cholesky factor of their Gram matrix gives the fit of every order.
     """

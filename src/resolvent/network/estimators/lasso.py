@@ -31,7 +31,7 @@ def fit_lasso(design: Design) -> Expansion:
     columns /= sizes
     gram, right = columns.T @ columns / len(design), columns.T @ targets / len(design)
 
-    chosen = _select(columns, targets, gram, right, design.own_lags())
+    chosen = _select(columns, targets, gram, right, design.unlinked())
     terms = np.zeros_like(right)
     for target, mask in enumerate(chosen.T):
         terms[mask, target] = solve_gram(gram[np.ix_(mask, mask)], right[mask, target])
@@ -43,8 +43,8 @@ def fit_lasso(design: Design) -> Expansion:
 
 
 def _own_residuals(design: Design) -> FloatArray:
-    """The residuals of each series on its own past."""
-    own = design.regressors.T[np.nonzero(design.own_lags().T)[1]]
+    """The residuals of each series on its own past and any drivers."""
+    own = design.regressors.T[np.nonzero(design.unlinked().T)[1]]
     own = own.reshape(design.series, -1, len(design))
     fitted = np.linalg.pinv(own @ own.mT, hermitian=True) @ (own @ design.targets.T[..., None])
     return np.asarray(design.targets - (fitted.mT @ own)[:, 0].T)

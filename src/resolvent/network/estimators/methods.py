@@ -33,9 +33,9 @@ class Options:
     degree: int = 1
     bandwidth: float | None = None
 
-    def least_rows(self, series: int, lags: int) -> int:
+    def least_rows(self, normalised: Normalised, lags: int) -> int:
         """The fewest usable rows for which this method's bands mean anything."""
-        width = 1 + lags * series
+        width, series = normalised.layout(lags).width, normalised.series
         needed = {
             "constant": width + series + 10,
             "kernel": 2 * ROWS_A_PARAMETER * (1 + self.degree) * width,
@@ -52,7 +52,7 @@ def method_for(designs: Sequence[Design], method: str) -> str:
 
 def shortfall(normalised: Normalised, lags: int, options: Options) -> str | None:
     """Why the record is too short for that many lags, if it is."""
-    subjects, least = normalised.by_subject(), options.least_rows(normalised.series, lags)
+    subjects, least = normalised.by_subject(), options.least_rows(normalised, lags)
     whose = "The shortest subject has" if len(subjects) > 1 else "The data have"
     times = [one.times[one.history >= lags] for one in subjects]
     if (rows := min(map(len, times))) < least:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
+from ...regression.quadratic import Quadratic
 from .basis import combine, expand, usual_terms
 from .design import Design
 
@@ -20,10 +21,12 @@ class Blocks:
     coupling: FloatArray  # with the equation's constants
     right: FloatArray
 
-    def given(self, information: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def given(self, information: FloatArray, right: FloatArray) -> Quadratic:
         """With the constants, which have these normal equations, integrated out."""
         absorbed = np.linalg.solve(information, self.coupling.T).T
-        return self.information - absorbed @ self.coupling.T, self.right - absorbed @ right
+        return Quadratic(
+            self.information - absorbed @ self.coupling.T, self.right - absorbed @ right
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

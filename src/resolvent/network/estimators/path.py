@@ -1,7 +1,7 @@
 """An estimated path: the autoregression at every rescaled time, and how uncertain it is."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from ...core.flags import Flags
 from ...core.progress import progress
 from ...core.record import Record
+from ...core.state import from_plain, to_plain
 from ...core.types import BoolArray, FloatArray, Seed
 from .curves import Band, Curves
-from .design import Normalised
+from .design import DRIVERS, INTERCEPT, LAGS, Normalised
 from .expansion import Expansion
 from .kernel import LocalRegression
 from .methods import Options, restore_curves
@@ -36,6 +37,7 @@ class Path:
 
     Attributes:
         record: The series that were fitted.
+        covariates: The outside drivers on the same rows, or None.
         normalised: The same, standardised.
         curves: The fit to all the rows.
         method: The method that made `curves`.
@@ -47,6 +49,7 @@ class Path:
     """
 
     record: Record
+    covariates: Record | None = None
     normalised: Normalised
     curves: Curves
     method: str
@@ -112,33 +115,58 @@ class Path:
             for time in progress(u, "Refitting"):
                 yield *self.replay.until(time), np.array([time])
 
-    def _links(self, table: FloatArray, normalised: Normalised) -> FloatArray:
+    def _links(self, table: FloatArray, normalised: Normalised, lags: int) -> FloatArray:
         """In the data's units. Scaling comes first, since a transposed view is slow to scale."""
-        *batch, width, p = table.shape
-        lags = (width - 1) // p
+        *batch, _, p = table.shape
         units = np.concatenate([normalised.scale / normalised.scale[:, None]] * lags)
-        links = (table[..., 1:, :] * units).reshape(*batch, lags, p, p).mT
+        links = (
+            (table[..., normalised.layout(lags)[LAGS], :] * units).reshape(*batch, lags, p, p).mT
+        )
         unused = [(0, 0)] * len(batch) + [(0, self.lags - lags), (0, 0), (0, 0)]
         return np.pad(links, unused) if self.lags > lags else links
 
     def _local(
-        self, table: FloatArray, noise: FloatArray, normalised: Normalised, level: float
+        self, table: FloatArray, noise: FloatArray, normalised: Normalised, lags: int, level: float
     ) -> Local:
-        """`level` is 1 for an estimate and 0 for a deviation."""
-        offsets = np.resize(normalised.mean / normalised.scale, table.shape[-2] - 1)
-        intercept = normalised.scale * (table[..., 0, :] - offsets @ table[..., 1:, :])
+        """`level` is 1 for an estimate and 0 for a deviation. Drivers stand at their means."""
+        layout, offsets = normalised.layout(lags), np.tile(normalised.mean / normalised.scale, lags)
+        constant = table[..., layout[INTERCEPT], :][..., 0, :]
+        intercept = normalised.scale * (constant - offsets @ table[..., layout[LAGS], :])
         intercept += level * normalised.mean
         return Local(
-            intercept, self._links(table, normalised), normalised.covariance_in_units(noise)
+            intercept, self._links(table, normalised, lags), normalised.covariance_in_units(noise)
         )
 
     def coefficients(self, u: FloatArray) -> Band:
         """Each part is (time, lag, target, source)."""
         parts = [
-            [self._links(part, normalised) for part in vars(curves.band(times)).values()]
+            [
+                self._links(part, normalised, curves.lags)
+                for part in vars(curves.band(times)).values()
+            ]
             for normalised, curves, times in self._fits(u)
         ]
         return Band(*_joined(parts))
+
+    def effects(self, u: FloatArray) -> Band:
+        """Each part is (time, lag from 0, target, covariate); 0 at a lag that adds nothing."""
+        parts = [
+            [
+                self._effects(part, normalised, curves.lags)
+                for part in vars(curves.band(times)).values()
+            ]
+            for normalised, curves, times in self._fits(u)
+        ]
+        return Band(*_joined(parts))
+
+    def _effects(self, table: FloatArray, normalised: Normalised, lags: int) -> FloatArray:
+        drivers = normalised.drivers
+        effects = np.zeros(
+            (*table.shape[:-2], self.lags + 1, len(drivers.names), normalised.series)
+        )
+        lag, covariate = np.nonzero(drivers.used(lags))
+        effects[..., lag, covariate, :] = table[..., normalised.layout(lags)[DRIVERS], :]
+        return np.asarray(effects.mT * normalised.scale[:, None] / drivers.scale)
 
     def noise(self, u: FloatArray) -> Band:
         """Each part is (time, p, p). The value and the centre are positive definite."""
@@ -154,9 +182,27 @@ class Path:
         for normalised, curves, times in self._fits(u):
             noise = curves.noise(times)
             table = curves.centre(times) if centre else curves.value(times)
-            local = self._local(table, noise.centre if centre else noise.value, normalised, 1)
+            local = self._local(
+                table, noise.centre if centre else noise.value, normalised, curves.lags, 1
+            )
             parts.append(list(vars(local).values()))
         return Local(*_joined(parts))
+
+    def effect_sampler(self, count: int) -> Callable[[FloatArray], FloatArray]:
+        """As `sampler`, for the `effects`."""
+
+        def draw(u: FloatArray) -> FloatArray:
+            parts = [
+                self._effects(
+                    curves.sampler(count, np.random.default_rng(0))(times)[0],
+                    normalised,
+                    curves.lags,
+                )
+                for normalised, curves, times in self._fits(u)
+            ]
+            return np.concatenate(parts, axis=1)
+
+        return draw
 
     def sampler(self, count: int, rng: Seed) -> Callable[[FloatArray], Local]:
         """A function from times to `count` draws of the centre's error there.
@@ -170,7 +216,9 @@ class Path:
             parts = []
             for normalised, curves, times in self._fits(u):
                 sample = whole or curves.sampler(count, np.random.default_rng(seed))
-                parts.append(list(vars(self._local(*sample(times), normalised, 0)).values()))
+                parts.append(
+                    list(vars(self._local(*sample(times), normalised, curves.lags, 0)).values())
+                )
             return Local(*_joined(parts, axis=1))
 
         return draw
@@ -188,13 +236,16 @@ class Path:
             "realtime_lags": self.replay.lags if self.replay else None,
             "squares": self.normalised.squares,
             "notes": list(self.notes),
-            "flags": self.flags.to_state(),
+            "covariates": self.covariates
+            and to_plain({"names": self.covariates.names, "values": self.covariates.values}),
+            "flags": to_plain(self.flags),
             "curves": self.curves.state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
-        normalised = Normalised.of(record, squares=state["squares"])
+        covariates = state["covariates"] and replace(record, **from_plain(state["covariates"]))
+        normalised = Normalised.of(record, covariates, squares=state["squares"])
         options = Options(
             method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
         )
@@ -203,6 +254,7 @@ class Path:
             replay = Replay(record, normalised, options, state["realtime_lags"])
         return cls(
             record=record,
+            covariates=covariates,
             normalised=normalised,
             curves=restore_curves(state["curves"], normalised, state["fitted_lags"]),
             method=state["method"],
@@ -210,7 +262,7 @@ class Path:
             lags=state["lags"],
             replay=replay,
             notes=tuple(state["notes"]),
-            flags=Flags.from_state(state["flags"]),
+            flags=from_plain(state["flags"]),
         )
 
 

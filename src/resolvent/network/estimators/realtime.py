@@ -12,9 +12,10 @@ from ...core.record import Record
 from ...core.words import label
 from .columns import refuse_dependent
 from .curves import Curves
-from .design import Normalised, standardise
+from .design import Normalised
 from .lags import choose_lags
 from .methods import LEAST_TIMES, Options, fit_designs, make_designs
+from .scales import standardise
 
 # The lag axis cannot depend on later rows, so with automatic lags it has this fixed length.
 MOST_AUTOMATIC_LAGS = 4
@@ -40,7 +41,7 @@ class Replay:
     def _first_time(self, normalised: Normalised) -> float:
         design = normalised.design(self.lags or 1)
         changes = np.cumsum(np.diff(design.targets, axis=0) != 0, axis=0).min(axis=1)
-        least = self._options.least_rows(design.series, design.lags)
+        least = self._options.least_rows(normalised, design.lags)
         row = max(least, int(np.searchsorted(changes, _LEAST_CHANGES)) + 1)
         # Trials reach that many rows at once, but a curve needs several times too.
         times = np.unique(design.times)
@@ -72,6 +73,7 @@ class Replay:
             times=whole.times[rows],
             history=whole.history[rows],
             subjects=whole.subjects[rows],
+            drivers=whole.drivers[rows],
         )
         if options.bandwidth:
             options = replace(options, bandwidth=options.bandwidth / u)

@@ -89,7 +89,7 @@ def _drift_evidence(
     own = np.append(0, design.lags_of(target))
     alone = moments.only(own)
     constants = combine(weights[None], alone.squares)[0], weights @ alone.products[..., target]
-    information, right = alone.blocks(weights, own[:1], target).given(*constants)
-    precision = constants[0][0, 0] / priors(len(right) + 1)
-    fits = solve_penalised(information, right, np.eye(len(right)), precision)
-    return fits.log_evidence(right) - _DRIFT_TOLL
+    likelihood = alone.blocks(weights, own[:1], target).given(*constants)
+    terms = len(likelihood.linear)
+    fits = solve_penalised(likelihood, np.eye(terms), constants[0][0, 0] / priors(terms + 1))
+    return fits.log_evidence(likelihood.linear) - _DRIFT_TOLL

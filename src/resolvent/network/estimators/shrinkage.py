@@ -112,7 +112,11 @@ def _slab_chances(odds: FloatArray, dense: float = 1) -> FloatArray:
 
 
 def shrink_constants(
-    information: FloatArray, right: FloatArray, spared: BoolArray, excess: FloatArray
+    information: FloatArray,
+    right: FloatArray,
+    spared: BoolArray,
+    excess: FloatArray,
+    lagged: IntArray,
 ) -> tuple[FloatArray, FloatArray]:
     """Shrunk constants (target, regressor), and each target's effective number of them.
 
@@ -125,10 +129,11 @@ def shrink_constants(
         right: (target, regressor), so that ``information^-1 right`` is the unshrunk estimate.
         spared: Coefficients that are left alone.
         excess: The sandwich variance of each coefficient over the one `information` gives.
+        lagged: The regressors that are lagged series.
     """
     p, width = right.shape
     targets, sources = np.nonzero(~np.eye(p, dtype=bool))
-    links = (targets, 1 + sources + p * np.arange((width - 1) // p)[:, None])  # (lag, pair)
+    links = (targets, lagged.reshape(-1, p)[:, sources])  # (lag, pair)
     precision, identity = np.zeros((p, width)), np.eye(width)
 
     def solve() -> tuple[FloatArray, FloatArray]:

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
-from ...regression.bands import covariance_factor
+from ...regression.posterior import covariance_factor
 from ...regression.smoothing import PenalisedFit, choose_smoothing
 from .basis import combine, quarter_turn
 from .dating import find_episodes
-from .design import Design
+from .design import LAGS, Design
 from .expansion import Expansion, Movement
 from .moments import Moments
 from .screening import Candidates, screen
@@ -81,8 +81,10 @@ def fit_sieve(design: Design, *, averaged: bool = False) -> Expansion:
             break
         moved = candidates.moving
 
-    spared = design.own_lags() | candidates.moving | averaged
-    constants, freedom = shrink_constants(information, right, spared.T, candidates.excess.T)
+    spared = design.unlinked() | candidates.moving | averaged
+    constants, freedom = shrink_constants(
+        information, right, spared.T, candidates.excess.T, design.layout.positions(LAGS)
+    )
     return Expansion(
         design=design if given.emphasis is None else replace(given, episodes=design.episodes),
         terms=_assemble(constants, varying, count),
@@ -132,7 +134,7 @@ def _smooth(
     penalties = (
         np.arange(len(start))[:, None] == (owners + np.arange(len(moving))).ravel()
     ) * sizes
-    fit = choose_smoothing(*blocks.given(*constants), penalties, start=start, tolerance=0.2)
+    fit = choose_smoothing(blocks.given(*constants), penalties, start=start, tolerance=0.2)
     solved = np.linalg.solve(
         blocks.information + np.diag(fit.precision),
         np.column_stack([blocks.right, blocks.coupling]),

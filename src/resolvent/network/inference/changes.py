@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.types import FloatArray, IntArray
 from ..estimators.basis import make_bins
+from ..estimators.design import LAGS
 from ..estimators.directions import level_directions
 from ..estimators.expansion import Expansion
 from ..model.recursion import chunks
@@ -46,7 +47,9 @@ class _Member:
         Its own series' other lags are left in: in a persistent series they hold most of it.
         """
         fit, p = self.fit, self.fit.design.series
-        found = level_directions(fit.design.regressors, fit.weights, fit.drift(1))[:, 1:]
+        found = level_directions(fit.design.regressors, fit.weights, fit.drift(1))[
+            :, fit.design.layout[LAGS]
+        ]
         by_source = found.T.reshape(-1, p, len(found)).swapaxes(0, 1) / fit.weights
         gram = (by_source * fit.weights) @ by_source.mT
         free = np.linalg.pinv(gram, hermitian=True) @ by_source
@@ -74,13 +77,12 @@ class _Member:
                 [one[:, which] @ two for one, two in zip(powers, partners, strict=True)]
             )
 
-        found, level = sums(slice(None), self._residuals), fit.terms[0, 1:][some]
+        lagged = design.layout.positions(LAGS)[some]
+        found, level = sums(slice(None), self._residuals), fit.terms[0, lagged]
         # A coefficient's own fitted change goes back into the residuals.
-        change = fit.bin_values[:, 1:][:, some] - level
-        for one in np.flatnonzero(fit.terms[1:, 1:][:, some].any(axis=(0, 2))):
-            effect = design.regressors[:, [1 + some.start + one]] * design.bins.spread(
-                change[:, one]
-            )
+        change = fit.bin_values[:, lagged] - level
+        for one in np.flatnonzero(fit.terms[1:, lagged].any(axis=(0, 2))):
+            effect = design.regressors[:, lagged[[one]]] * design.bins.spread(change[:, one])
             which = slice(one, one + 1)
             found[:, :, which] = sums(which, self._residuals + self._stacked(effect))
         return Sums.of(

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.types import FloatArray
 from ..estimators.basis import combine, time_basis
-from ..estimators.design import as_links
+from ..estimators.design import LAGS, as_links
 from ..estimators.directions import level_directions
 from ..estimators.expansion import Expansion
 from ..model.local import (
@@ -44,10 +44,12 @@ def pseudo_values(fit: Expansion) -> FloatArray:
     """(bin, lag 0..L, p, p): the blocks ``-D_r[a, b] / sqrt(D_0[a, a] D_0[b, b])``."""
     design, bins = fit.design, fit.design.bins
     p, lags, noise = design.series, design.lags, fit.shocks
-    polynomials = lag_polynomial(as_links(fit.bin_values))
+    polynomials = lag_polynomial(as_links(fit.bin_values, design.layout))
     covariances = fit.noise_path.value(bins.times)
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
-    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[:, 1:]
+    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[
+        :, design.layout[LAGS]
+    ]
     reach = reach * (len(design) / fit.inflation.mean())
     values = np.empty((len(bins), lags + 1, p, p))
     for some in chunks(len(bins), _COPIES * ((lags + 1) * p) ** 2):
@@ -85,7 +87,7 @@ def _components(fit: Expansion) -> FloatArray:
     values, lags = pseudo_values(fit), fit.lags
     frequencies = (np.arange(lags) + 0.5) / (2 * lags)
     noise = fit.noise_path.value(GRID).mean(axis=0)
-    blocks = inverse_autocovariance(as_links(fit.terms[0]), noise)
+    blocks = inverse_autocovariance(as_links(fit.terms[0], fit.design.layout), noise)
     sizes = np.sqrt(diagonal(two_sided_fourier(blocks, frequencies)) / diagonal(blocks[0]))
     coherency = two_sided_fourier(values, frequencies) / (sizes[:, :, None] * sizes[:, None, :])
     return np.concatenate([values[:, :0:-1].mT, values, coherency.real, coherency.imag], axis=1)

@@ -72,7 +72,9 @@ def _controls(fit: Expansion, rows_a_term: float, memory: float = 1) -> FloatArr
     one row is the extra lag of Toda and Yamamoto (1995), which loses far more power.
     """
     design = fit.design
-    decay = np.minimum(np.abs(np.linalg.eigvals(companion(as_links(fit.terms[0])))) ** 2, 1 - 1e-9)
+    decay = np.minimum(
+        np.abs(np.linalg.eigvals(companion(as_links(fit.terms[0], design.layout)))) ** 2, 1 - 1e-9
+    )
     persistent = np.sum(decay**2 / (1 - decay)) > _MOST_MEMORY * rows_a_term
     if persistent and len(design) >= 4 * (design.width + design.series):
         return np.hstack([design.regressors, design.running_means(memory)])
@@ -110,20 +112,24 @@ def link_tests(fit: Expansion) -> PairTests:
         constant[:, source] = test(varying[:, 1:, lags], change, moving)
     # A link's size is not shrunk: its mean is that of least squares.
     values = combine(design.basis(GRID, len(fit.terms)), fit.terms)
-    return _with_sizes(absent, constant, values + means[:, : design.width].T @ residuals)
+    return _with_sizes(
+        absent, constant, as_links(values + means[:, : design.width].T @ residuals, design.layout)
+    )
 
 
-def _with_sizes(absent: FloatArray, constant: FloatArray, values: FloatArray) -> PairTests:
-    weight, lag = strongest(as_links(values))
+def _with_sizes(absent: FloatArray, constant: FloatArray, links: FloatArray) -> PairTests:
+    weight, lag = strongest(links)
     return PairTests(absent=absent, constant=constant, weight=weight, lag=lag + 1)
 
 
 def group_link_tests(members: list[Expansion]) -> PairTests:
     """Student's t across subjects on each of the first few terms, joined by Simes' rule."""
     curves = np.array([member.centre(GRID) for member in members])
-    projection = np.linalg.pinv(time_basis(GRID, FEW_TERMS))
-    estimates = np.array([as_links(combine(projection, curve)) for curve in curves])
-    return _with_sizes(*from_terms(across_subjects(estimates)), curves.mean(axis=0))
+    projection, layout = np.linalg.pinv(time_basis(GRID, FEW_TERMS)), members[0].design.layout
+    estimates = np.array([as_links(combine(projection, curve), layout) for curve in curves])
+    return _with_sizes(
+        *from_terms(across_subjects(estimates)), as_links(curves.mean(axis=0), layout)
+    )
 
 
 def local_bandwidth(rows: int) -> float:
@@ -151,5 +157,7 @@ def local_pvalues(fit: Expansion, u: float, bandwidth: float) -> FloatArray:
 
 
 def group_local_pvalues(members: list[Expansion], u: float) -> FloatArray:
-    estimates = np.array([as_links(member.centre(np.array([u]))[0]) for member in members])
+    estimates = np.array(
+        [as_links(one.centre(np.array([u]))[0], one.design.layout) for one in members]
+    )
     return simes(across_subjects(estimates))

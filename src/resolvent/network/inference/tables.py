@@ -119,7 +119,11 @@ class LinkTests:
         fits, path = self._fits, self._path
         means = np.array([fit.centre_terms[0] for fit in fits])
         se = means.std(axis=0, ddof=1) / np.sqrt(len(fits)) if path.dof else fits[0].mean_errors
-        value, se = as_links(np.array([means.mean(axis=0), se])) * path.scale[:, None] / path.scale
+        value, se = (
+            as_links(np.array([means.mean(axis=0), se]), fits[0].design.layout)
+            * path.scale[:, None]
+            / path.scale
+        )
         axes = {"lag": np.arange(1, len(se) + 1), "target": self._names, "source": self._names}
         return normal_interval(
             value, se, level=level, dof=path.dof, name="mean coefficient", axes=axes

@@ -281,6 +281,7 @@ def _notes(fit: NetworkAnswers, level: float) -> list[str]:
         + path.record.doubt_on_ages(),
         *_episodes(fit),
         *path.notes,
+        *([f"The outside drivers are {listed(path.covariates.names)}."] if path.covariates else []),
         *([f"The {path.dof + 1} subjects are the sample."] if path.dof else []),
         f"Coefficients are {method}. Intervals are at {percent(level)}; links and "
         "changes are listed at a false discovery rate of 5%.",

@@ -10,7 +10,8 @@ from scipy.special import chdtri
 from ...core.errors import DataError
 from ...core.estimate import Estimate
 from ...core.types import FloatArray
-from ...regression.bands import covariance_factor, pointwise_multiplier
+from ...regression.bands import pointwise_multiplier
+from ...regression.posterior import covariance_factor
 from ..arguments import finite
 from ..scaling import standardised
 from .derivatives import differences

@@ -12,12 +12,13 @@ from ...core.hypothesis import HypothesisTest
 from ...core.options import check_level
 from ...core.record import as_record
 from ...core.types import FloatArray
-from ...regression.bands import DRAWS, covariance_factor, fixed_normals, largest_deviation
+from ...regression.bands import DRAWS, fixed_normals, largest_deviation
+from ...regression.posterior import covariance_factor
 from ..dependence import LEAST_ROWS, autocorrelations
 from ..resampling.diagnosis import STRICT, diagnose, false_alarm_rate, subject_totals
 from ..resampling.samples import Order, Samples, one_sample, separate_samples
 from ..scaling import spread, standardised
-from ..spectrum import flatten, slow_band
+from ..spectrum import SlowBand, flatten, slow_band
 from .ranks import share_below
 
 _MOST_BINS = 2000  # of consecutive rows, whose totals have the rows' long-run covariance
@@ -160,5 +161,6 @@ def _error_sample(values: FloatArray, order: Order, grid: FloatArray) -> FloatAr
     totals = np.array([np.add.reduceat(one, starts) for one in indicators])
     runs = None if order.runs is None else order.runs[starts]
     bands = [slow_band(one, autocorrelations(one, 2, runs)) for one in standardised(totals)]
-    scaled = np.array(bands) * spread(totals)[:, None] * bins**0.5 / rows
-    return flatten(scaled, bins).cosines.T
+    cosines, first, second = map(np.array, zip(*bands, strict=True))
+    scaled = cosines * spread(totals)[:, None] * bins**0.5 / rows
+    return flatten(SlowBand(scaled, first.mean(), second.mean()), bins).cosines.T

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.types import FloatArray
-from ...regression.bands import covariance_factor
+from ...regression.posterior import covariance_factor
 from .evidence import Candidate
 from .products import blocks
 from .slow_noise import slow_scores
@@ -61,7 +61,7 @@ def _dof(fit: Candidate, n: int, rough_freedom: float) -> float:
 def _score_covariance(fit: Candidate, table: FloatArray) -> FloatArray:
     """From leave-one-out residuals, drawn to the overall variance where few rows are near."""
     pooled = POOLED_ROWS * max((_kurtosis(fit, table) - 1) / 2, 1) ** TAIL_POWER
-    total = fit.information.copy()
+    total = fit.likelihood.information.copy()
     for design, leverage, squares in _left_out(fit, table):
         total += (design.T * ((squares - 1) / (1 + pooled * leverage))) @ design
     return total
@@ -69,7 +69,7 @@ def _score_covariance(fit: Candidate, table: FloatArray) -> FloatArray:
 
 def _kurtosis(fit: Candidate, table: FloatArray) -> float:
     """Of the noise at one place: each square times itself, over each times its neighbours'."""
-    fourth, own, sums = 0.0, 0.0, np.zeros(len(fit.right))
+    fourth, own, sums = 0.0, 0.0, np.zeros(len(fit.likelihood.linear))
     for design, leverage, squares in _left_out(fit, table):
         fourth += float(squares @ squares)
         own += float((leverage * squares) @ squares)

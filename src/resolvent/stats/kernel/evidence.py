@@ -8,7 +8,9 @@ from operator import attrgetter
 import numpy as np
 
 from ...core.types import FloatArray
+from ...regression.quadratic import Quadratic
 from ...regression.smoothing import PenalisedFit, choose_smoothing, solve_penalised
+from ...regression.terms import Design, Term
 from ..autoregression import ROWS_A_LAG, Autoregression, match_autocorrelations
 from .features import MOST_FEATURES, Kernel, KernelFeatures, spread_centres
 from .products import Products, exact_products, quick_products
@@ -33,8 +35,7 @@ class Candidate:
     """A fit to standardised data at one length scale. Its first coefficient is the intercept."""
 
     features: KernelFeatures
-    information: FloatArray
-    right: FloatArray
+    likelihood: Quadratic
     posterior: PenalisedFit
     variance: float  # of the noise's innovations
     noise: Autoregression
@@ -42,7 +43,7 @@ class Candidate:
 
     def with_smoothing(self, smoothing: FloatArray) -> PenalisedFit:
         """The posterior under another penalty."""
-        return solve_penalised(self.information, self.right, _penalties(self.features), smoothing)
+        return solve_penalised(self.likelihood, _penalties(self.features), smoothing)
 
 
 def best_candidate(
@@ -80,7 +81,7 @@ def best_candidate(
     if ridge is not None:
         return fit
     start = fit.posterior.smoothing
-    chosen = choose_smoothing(fit.information, fit.right, _penalties(features), start=start)
+    chosen = choose_smoothing(fit.likelihood, _penalties(features), start=start)
     return replace(fit, posterior=chosen)
 
 
@@ -123,16 +124,15 @@ def _fit(
 ) -> Candidate:
     n, sums = products.rows, products.filtered(noise.polynomial)
     ridge, variance, log_evidence = likeliest_ridge(sums, n, ridges)
-    information, right = sums[:-1, :-1] / variance, sums[:-1, -1] / variance
+    likelihood = Quadratic(sums[:-1, :-1] / variance, sums[:-1, -1] / variance)
     smoothing = np.array([ridge / variance])
     log_determinant = -np.arange(1, noise.order + 1) @ np.log1p(-(noise.reflections**2))
     # Schwarz's price for dependence at all, then Akaike's for each further lag.
     price = math.log(n) / 2 + noise.order - 1 if noise.order else 0
     return Candidate(
         features=features,
-        information=information,
-        right=right,
-        posterior=solve_penalised(information, right, _penalties(features), smoothing),
+        likelihood=likelihood,
+        posterior=solve_penalised(likelihood, _penalties(features), smoothing),
         variance=variance,
         noise=noise,
         log_evidence=float(log_evidence - log_determinant / 2 - price),
@@ -165,4 +165,5 @@ def _noise(products: Products, posterior: PenalisedFit) -> Autoregression:
 
 
 def _penalties(features: KernelFeatures) -> FloatArray:
-    return np.append(0.0, np.ones(len(features.centres)))[None]
+    count = len(features.centres)
+    return Design([Term("intercept", 1), Term("curve", count, penalty=np.ones(count))]).penalties

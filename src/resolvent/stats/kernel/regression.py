@@ -1,12 +1,11 @@
 """Kernel ridge regression, with its penalty and bands from the marginal likelihood."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
 from ...core.errors import DataError
 from ...core.estimate import Estimate
@@ -14,7 +13,8 @@ from ...core.options import check_choice, check_positive
 from ...core.table import as_floats, as_frame
 from ...core.threads import one_blas_thread
 from ...core.types import FloatArray
-from ...regression.bands import pointwise_multiplier, simultaneous_multiplier
+from ...regression.bands import band
+from ...regression.posterior import Allowance, Posterior
 from ..arguments import finite
 from ..regression_data import regression_data
 from ..scaling import spread
@@ -53,30 +53,29 @@ class KernelRidgeFit:
         """The function at the rows of `x`, with a band for the function, not for new values.
 
         A pointwise band holds on average along the curve. Where a rougher fit with little bias
-        differs by over a standard error, as at a kink or a jump, one arm grows by the excess.
+        differs by over a standard error, as at a kink or a jump, one arm allows for the excess.
         A simultaneous band must hold at those places too, so it is centred on that fit.
         """
         points, errors = self._points(x), self._errors
         design = self._best.features((points - self._centres[:-1]) / self._units[:-1])
         value = design @ self._best.posterior.coefficients
-        factor = self._factor(design, errors.factor)
-        se = np.linalg.norm(factor, axis=1)
         gap = design @ errors.rough_coefficients - value
-        if simultaneous:
-            factor = self._factor(design, errors.rough_factor)
-            tail = ndtr(-simultaneous_multiplier(factor, level))
-            arm = -stdtrit(errors.dof, tail) * np.linalg.norm(factor, axis=1)
-            below, above = gap - arm, gap + arm
-        else:
-            arm = pointwise_multiplier(level, errors.dof) * se
-            bias = soft_threshold(gap, np.linalg.norm(design @ errors.gap_factor, axis=1))
-            below, above = np.minimum(bias, 0) - arm, np.maximum(bias, 0) + arm
         origin, unit = self._centres[-1], self._units[-1]
-        return Estimate(
-            value=origin + unit * value,
-            lower=origin + unit * (value + np.minimum(below, 0)),
-            upper=origin + unit * (value + np.maximum(above, 0)),
-            se=unit * se,
+        factor = self._factor(design, errors.rough_factor if simultaneous else errors.factor)
+        posterior = Posterior(value=origin + unit * value, factor=unit * factor, dof=errors.dof)
+        if simultaneous:
+            posterior = replace(posterior, centre=posterior.value + unit * gap)
+        else:
+            bias = Allowance(
+                name="smoothing bias",
+                direction=unit
+                * soft_threshold(gap, np.linalg.norm(design @ errors.gap_factor, axis=1)),
+                one_sided=True,
+                reason="A rougher fit differs by over a standard error, as at a kink or a jump.",
+            )
+            posterior = replace(posterior, allowances=(bias,))
+        return band(
+            posterior,
             level=level,
             simultaneous=simultaneous,
             name="fitted function",
@@ -101,6 +100,7 @@ class KernelRidgeFit:
         return np.column_stack([design @ root, np.sqrt(missed / self._best.posterior.smoothing)])
 
 
+@one_blas_thread()
 def kernel_ridge(
     x: Any,
     y: Any,
@@ -135,9 +135,8 @@ def kernel_ridge(
     table = (table - centres) / units
     ridge = None if penalty is None else len(table) * check_positive(penalty, "penalty")
     scale = None if length_scale is None else check_positive(length_scale, "length_scale")
-    with one_blas_thread():
-        best = best_candidate(table, profile, scale, ridge)
-        errors = fit_errors(best, table)
+    best = best_candidate(table, profile, scale, ridge)
+    errors = fit_errors(best, table)
     return KernelRidgeFit(
         length_scale=best.features.length_scale,
         penalty=float(best.posterior.smoothing[0] * best.variance / len(table)),

@@ -4,19 +4,18 @@ A short autoregression misses a faint, slow part of the noise, and the fit then 
 smoother curves with such noise are weighed against the fit, on the cosine transform of the rows.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy.fft import dct
 
 from ...core.types import FloatArray
+from ...regression.memory import slow_rises
 from .evidence import RIDGES, Candidate, likeliest_ridge
 from .features import KernelFeatures
 
 MOST_BINS = 256  # of consecutive rows
 LONGER_SCALES = (2.5, 6)  # times the fit's
-BENDS = (3, 8, 20)  # cosines at which the slow part has fallen by half
-HEIGHTS = (3, 10, 30)  # of the slow part, over the rest of the noise
+BENDS = np.array([3.0, 8, 20])  # cosines at which the slow part has fallen by half
+HEIGHTS = np.array([3.0, 10, 30])  # a lower one changes no band, and a higher passes for the curve
 LEAST_BAYES_FACTOR = 2 / 3  # for such a part; under 1, because missing one costs far more
 
 
@@ -27,7 +26,7 @@ def slow_scores(fit: Candidate, table: FloatArray) -> FloatArray:
     """
     steps = np.diff(table[:, 0])
     if table.shape[1] > 2 or not ((steps >= 0).all() or (steps <= 0).all()):
-        return np.zeros((len(fit.right), 0))
+        return np.zeros((len(fit.likelihood.linear), 0))
     bins = min(len(table), MOST_BINS)
     starts = np.arange(bins) * len(table) // bins
     means = np.add.reduceat(table, starts) / np.diff(starts, append=len(table))[:, None]
@@ -48,8 +47,7 @@ def slow_scores(fit: Candidate, table: FloatArray) -> FloatArray:
 def _rise(transforms: list[FloatArray], ridges: FloatArray) -> FloatArray:
     """The slow part's variance at each cosine, over the known noise's, unless it is unlikely."""
     bins = len(transforms[0])
-    slowness = [1 / (1 + (np.arange(bins) / bend) ** 2) for bend in BENDS]
-    shapes = np.array([np.zeros(bins), *(h * one for h, one in product(HEIGHTS, slowness))])
+    shapes = np.vstack([np.zeros(bins), slow_rises(np.arange(bins) * 1.0, bins, BENDS, HEIGHTS)])
     fits = [
         [likeliest_ridge((cosines.T / (1 + shape)) @ cosines, bins, ridges) for shape in shapes]
         for cosines in transforms

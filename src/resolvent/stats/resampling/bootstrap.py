@@ -121,6 +121,7 @@ def _resample(
         undefined=count - replicates.shape[1],
         is_sorted=plan.diagnosis.is_sorted,
         independence=min(float(plan.diagnosis.pvalue.min()) * len(problem.value), 1.0),
+        short_memory=min(float(plan.diagnosis.short_memory.min()) * len(problem.value), 1.0),
         drift=plan.drift,
     )
     return build_estimate(

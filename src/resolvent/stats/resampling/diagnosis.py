@@ -18,7 +18,7 @@ from .samples import Order, Samples, Tables
 # How often independent rows may be taken for dependent. A false alarm costs a little width and a
 # miss costs coverage, so intervals are wary; a method that is exact for independent rows gives
 # that up only on strong evidence.
-WARY, STRICT, ALWAYS, NEVER = 0.05, 0.02, np.inf, 0.0
+WARY, STRICT, ALWAYS, NEVER = 0.1, 0.02, np.inf, 0.0
 
 _LEAST_SWITCHES = 8  # groups that take turns less often than this are two separate series
 _SORTED_DEGREE = 3
@@ -33,6 +33,7 @@ class Diagnosis:
         factor: Its variance over that for independent rows; 1 if no dependence was found.
         dof: The degrees of freedom with which that factor is known.
         pvalue: Of the hypothesis that the rows are independent.
+        short_memory: That of the hypothesis that their memory is short.
         span: The rows over which its influences' slowest part stays alike.
         is_sorted: Whether rows with no times were in sorted order, and so not taken for a series.
     """
@@ -40,6 +41,7 @@ class Diagnosis:
     factor: FloatArray
     dof: FloatArray
     pvalue: FloatArray
+    short_memory: FloatArray
     span: FloatArray
     is_sorted: bool
 
@@ -53,9 +55,9 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
     """Combine the samples' inflations as Welch does, each weighted by its share of the variance."""
     series = list(in_time_order(samples, influences))
     found = [[_inflation(entry, order, keys) for entry in values] for values, order, keys in series]
-    factors, dofs, pvalues, spans = (
+    factors, dofs, pvalues, short, spans = (
         np.array([[getattr(one, part) for one in entries] for entries in found])
-        for part in ("factor", "dof", "pvalue", "span")
+        for part in ("factor", "dof", "pvalue", "short_memory", "span")
     )
     shares = variance_shares([values for values, _, _ in series])
     pvalues = np.minimum(pvalues * np.maximum(np.count_nonzero(shares, axis=0), 1), 1)
@@ -69,6 +71,7 @@ def diagnose(samples: Samples, influences: Tables, false_alarm: float) -> Diagno
         factor=factor,
         dof=degrees_of_freedom(np.where(applies, noise, 0)),
         pvalue=pvalues.min(axis=0),
+        short_memory=np.minimum(short.min(axis=0) * len(short), 1),
         span=np.where(applies, np.sum(shares * spans, axis=0), 1),
         is_sorted=all(keys is not None and len(keys) == 0 for _, _, keys in series),
     )

@@ -30,7 +30,7 @@ _SAVED_DISTRIBUTION = (
 )
 _SAVED_ACCOUNT = (
     *("data", "subject", "rows", "resampled"),
-    *("undefined", "is_sorted", "independence", "drift", "flagged"),
+    *("undefined", "is_sorted", "independence", "short_memory", "drift", "flagged"),
 )
 
 
@@ -43,7 +43,7 @@ class Account:
         subject: The column's name, if the statistic is of one column that has a name.
         resampled: Such as "blocks of 12 rows".
         undefined: The number of resamples left out because the statistic had no value on them.
-        independence, drift: The p-values of the two checks.
+        independence, short_memory, drift: The p-values of the checks.
         flagged: Sentences on the codes that were left out and the wild values that were kept.
     """
 
@@ -54,6 +54,7 @@ class Account:
     undefined: int
     is_sorted: bool
     independence: float
+    short_memory: float
     drift: float
     flagged: Sequence[str] = ()
 
@@ -124,8 +125,15 @@ class BootstrapEstimate(Savable, Estimate):
             "The statistic drifts along the series, so it may have no long-run value. Take "
             'differences, or use dependence="local" for its average over this span.',
         )
+        memory = (
+            "short memory",
+            self.account.short_memory,
+            "The rows show no sign of long memory.",
+            "The rows have a long or very slow memory. The default interval allows for it, but a "
+            "record shows only part of such a memory, so the interval may still be too narrow.",
+        )
         assumed = {"none": [independence], "local": []}
-        return check_table(assumed.get(self.scheme, [drift]))
+        return check_table(assumed.get(self.scheme, [drift, memory]))
 
     def panels(self, *, level: float | None = None) -> list[Panel]:
         """The replicates with the interval; for a vector statistic, each entry's interval."""

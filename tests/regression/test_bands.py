@@ -4,13 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from resolvent import DataError
-from resolvent.regression.bands import (
-    band_from_draws,
-    covariance_factor,
-    gaussian_band,
-    normal_interval,
-    simultaneous_multiplier,
-)
+from resolvent.regression.bands import band, normal_interval, simultaneous_multiplier
+from resolvent.regression.posterior import Posterior, covariance_factor
 
 
 def test_independent_points_give_sidaks_multiplier():
@@ -21,15 +16,17 @@ def test_independent_points_give_sidaks_multiplier():
 @pytest.mark.parametrize("unit", [1e-170, 1, 1e170])
 def test_a_band_holds_a_whole_random_walk(unit):
     factor = np.tril(np.ones((40, 40))) * unit
-    band = gaussian_band(np.zeros(40), factor, level=0.95, simultaneous=True)
+    found = band(Posterior(value=np.zeros(40), factor=factor), level=0.95, simultaneous=True)
     paths = np.random.default_rng(1).normal(size=(20000, 40)) @ factor.T
-    assert np.all(np.abs(paths) <= band.upper, axis=1).mean() == pytest.approx(0.95, abs=0.01)
+    assert np.all(np.abs(paths) <= found.upper, axis=1).mean() == pytest.approx(0.95, abs=0.01)
 
 
 def test_a_band_from_skew_draws_holds_fresh_ones():
     draws = np.random.default_rng(2).exponential(size=(2, 4000, 3, 10)).cumsum(axis=-1)
-    band = band_from_draws(np.median(draws[0], axis=0), draws[0], level=0.9, simultaneous=True)
-    inside = (band.lower <= draws[1]) & (draws[1] <= band.upper)
+    found = band(
+        Posterior(value=np.median(draws[0], axis=0), draws=draws[0]), level=0.9, simultaneous=True
+    )
+    inside = (found.lower <= draws[1]) & (draws[1] <= found.upper)
     assert_allclose(inside.all(axis=-1).mean(axis=0), 0.9, atol=0.02)
 
 

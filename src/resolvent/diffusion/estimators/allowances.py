@@ -1,0 +1,66 @@
+"""The errors of a free fit that its likelihood cannot see. Every answer's band inherits them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.types import FloatArray
+from ...regression.bands import pointwise_multiplier
+from ...regression.posterior import Allowance
+from ..model.law import Law
+from ..observation.series import Series
+
+_FAINT = 0.3  # of the values' spread: few steps, or long ones, rule out no error at all
+_MEDIAN_SQUARE = 0.455  # of a standard normal; the rate is 2 E[b²/σ²], here taken robustly
+_TAIL_SQUARE = 12.0  # in σ²: the square of a step that heavy tails make pass for a jump
+_SAMPLED = 500
+
+
+def with_allowances(law: Law, series: Series) -> Law:
+    """The law with those that apply. A formula, or a known σ, is taken at the user's word."""
+    if law.family is not None or law.sigma_known:
+        return law
+    found: tuple[Allowance, ...] = ()
+    if law.measurement_error_se > 0 and not law.measurement_error:
+        found += (_unseen_error(law, series),)
+    if law.jump_share:
+        found += (_heavy_tails(law),)
+    rough = law.rough and replace(law.rough, allowances=found)
+    return replace(law, posterior=replace(law.posterior, allowances=found), rough=rough)
+
+
+def _unseen_error(law: Law, series: Series) -> Allowance:
+    """To first order, an ignored error τ multiplies the drift by ``1 + e``, where
+    ``e = 2τ²/(σ² dt)``, and σ² by ``1 + e (1 + rate·dt)``. τ is the largest not ruled out.
+    """
+    z = pointwise_multiplier(0.95)
+    states = np.clip(series.values[:: len(series.values) // _SAMPLED + 1], *law.domain)
+    lower, upper = np.quantile(states, [0.16, 0.84])
+    error = min(z * law.measurement_error_se, _FAINT * (upper / 2 - lower / 2))
+    rate = 2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / _MEDIAN_SQUARE
+
+    def excess(x: FloatArray) -> FloatArray:
+        return np.asarray(2 * (error / law.sigma(x) / np.sqrt(series.dt)) ** 2)
+
+    change = law.parameters_of(
+        lambda x: law.drift(x) * (1 / (1 + excess(x)) - 1),
+        lambda x: -np.log1p(excess(x) * (1 + rate * series.dt)) / 2,
+    )
+    return Allowance(
+        name="unseen measurement error",
+        direction=change / z,
+        one_sided=True,
+        reason="An error too faint to find would make the drift and sigma look larger.",
+    )
+
+
+def _heavy_tails(law: Law) -> Allowance:
+    """If the jumps are the noise's own tails, σ² lacks their share of the squares."""
+    most = np.log1p(_TAIL_SQUARE * law.jump_share) / 2
+    change = law.parameters_of(np.zeros_like, lambda x: np.full_like(x, most))
+    return Allowance(
+        name="heavy tails",
+        direction=change,
+        one_sided=True,
+        reason="Steps that were taken for jumps may be part of the noise, and so of sigma.",
+    )
