@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import resolvent as rv
+from tests.robustness import format_2
 from tests.robustness.jobs import JOBS
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -22,3 +23,16 @@ def test_an_earlier_file_opens_whole(kind):
     assert fit.summary().findings
     assert fit.results()
     assert len(fit.to_frame())
+
+
+@pytest.mark.parametrize("kind", ["diffusion", "curves"])
+def test_the_summary_says_what_was_worked_out_again(kind):
+    assert "format 1" in " ".join(rv.load(FOLDER / f"{kind}.npz").summary().notes)
+
+
+@pytest.mark.parametrize("kind", JOBS)
+def test_format_2_gives_the_same_values_and_ends(kind):
+    fit = rv.load(format_2.FOLDER / f"{kind}.npz")
+    pinned = json.loads((format_2.FOLDER / f"{kind}.json").read_text())
+    np.testing.assert_allclose(format_2.answers(kind, fit), pinned, rtol=1e-5, atol=1e-7)
+    assert fit.summary().findings
