@@ -339,6 +339,30 @@ EXPORTS = {
         "Extent",
     ),
     "an age within a name": export("gas_ageBP\tCO2\n", "{t}\t{x}", AGES, "CO2"),
+    "seasons": (
+        "SEAS YR ANOM\n"
+        + "".join(
+            f"{'DJFMAMJJASONDJ'[i % 12 :][:3]} {1990 + i // 12} {x}\n" for i, x in enumerate(X)
+        ),
+        MONTHS,
+        "ANOM",
+    ),
+    "codes that fill their columns": export(
+        "YEAR   A   B   C\n", "%Y{x:6.1f}-999.9-999.9", YEARS, "A"
+    ),
+    "financial years": (
+        "Financial year,Sum\n"
+        + "".join(f"{1950 + i}-{(51 + i) % 100:02},{x}\n" for i, x in enumerate(X)),
+        YEARS,
+        "Sum",
+    ),
+    "hours from and to": export(";Hours;SYS\n", "%d-%m-%Y;%H - 24;{c}", HOURS, "SYS"),
+    "hours with no minutes": export("When,Demand\n", "%m/%d/%Y %I %p EDT,{x}", HOURS, "Demand"),
+    "points in the clock": export("Data;T\n", "%d/%m/%Y %H.%M;{c}", QUARTER_HOURS, "T"),
+    "dates under a foreign name": export(
+        "NUM;LAT;LON;AAAAMMJJ;RR\n", "751;48.8;2.3;%Y%m%d;{x}", DAYS, "RR"
+    ),
+    "short years": export("YY MM DD hh WSPD\n", "%y %m %d %H {x}", HOURS, "WSPD"),
     "weeks": (
         "YEAR,WEEK,ILI\n"
         + rows("%G,%V,{x}", weeks := pd.date_range("2020-06-01", periods=N, freq="7D")),
@@ -389,6 +413,27 @@ def test_remarks_after_the_last_column(read):
 def test_a_multiple_is_no_flag(read, cell):
     with pytest.raises(rv.DataError, match=f"Row 74 .*{cell}"):
         read("Year,x\n" + rows("%Y,{x}", YEARS) + f"2022,{cell}\n")
+
+
+def test_a_footnote_on_the_last_month(read):
+    text = (
+        rows("%b %Y,{x}", MONTHS)
+        .replace("Nov 1995", "Nov 1995 (r)")
+        .replace("c 1995", "c 1995 [p]")
+    )
+    assert list(read(text).index) == list(MONTHS)
+
+
+def test_hours_of_sunshine_are_not_the_time_of_day(read):
+    text = "date,site,hours,x\n" + "".join(
+        rows(f"%F,{site},{{x:.0f}},{{y}}", DAYS) for site in "ab"
+    )
+    assert list(read(text).index) == [*DAYS, *DAYS]
+
+
+def test_a_change_of_step_is_noted(read):
+    text = rows("%F %R,{x}", HOURS) + rows("%F %R,{x}", QUARTER_HOURS + pd.Timedelta(days=3))
+    assert "60 minutes apart, and the last 15" in read(text).attrs["notes"][0]
 
 
 def test_a_code_among_small_values(read):

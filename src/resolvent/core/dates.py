@@ -37,6 +37,7 @@ MONTHS = (
     *("jul|juil", "aug|aoû|ago", "sep", "oct|okt", "nov", "dec|dez|déc|dic"),
 )
 SIMPLIFICATIONS = (
+    (r"(?m) ?(\[[^]\n]*\]|\([^)\n]*\)|\*)$", ""),  # a footnote's mark
     (r"(?m)^\d+\.\d+$", "?"),  # a decimal number, not a year and a month
     (r"(?m)^(?!1[6-9]|2[01])\d+$", "?"),  # bare digits are a date only in the years 1600 to 2199
     (r"(?m)^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
@@ -52,6 +53,9 @@ REARRANGEMENTS = (
     (r"^((?:1[89]|20)\d{6})[T _:]?(\d\d):?(\d\d)(Z?)$", r"\1 \2:\3\4"),
     (r"^((?:1[89]|20)\d{6}|\d{4}-\d\d-\d\d)[T _:]?(\d\d)$", r"\1 \2:00"),
     (r"^(.+?:\d\d(?: \(\w+\))?) ?[-–] (?:\d.*|[a-z]+)$", r"\1"),  # an interval stands for its start
+    (r"^(\S+ \d\d?)[.h](\d\d)$", r"\1:\2"),
+    (r"^(\S+ \d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
+    (r"^(.+ \d\d?) ?([apAP]\.?[mM].*)$", r"\1:00 \2"),
     (r"^(.+) (\d+:\d\d:\d\d)(?: [A-Z]+)? (\d{4})$", r"\1 \3 \2"),  # Wed Jan 31 14:30:00 2024
 )
 DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ T_](?P<clock>\d\d?[AB]?:\d\d.*))?$"
@@ -246,7 +250,7 @@ def _parse_days(days: list[str], spelling: Spelling) -> Stamps:
     shift = np.zeros(len(stamps), dtype=int)
     if "%y" in spelling.format and valid.any():
         years = parsed.year.to_numpy()[valid].astype(int)
-        shift[valid] = 12 * (_place_in_centuries(years % 100) - years)
+        shift[valid] = 12 * (place_in_centuries(years % 100) - years)
     if spelling.period == "Q":  # the quarter's number was read as a month
         quarter = months.astype(int) % 12
         shift += 2 * quarter
@@ -255,7 +259,7 @@ def _parse_days(days: list[str], spelling: Spelling) -> Stamps:
     return np.asarray(moved + (stamps - months), dtype="datetime64[us]")
 
 
-def _place_in_centuries(short: NDArray[np.int64]) -> NDArray[np.int64]:
+def place_in_centuries(short: NDArray[np.int64]) -> NDArray[np.int64]:
     """Full years that keep the record in one piece: 62 to 21 is 1962 to 2021."""
     seen = np.unique(short)
     last = seen[np.argmax(np.diff(seen, append=seen[0] + 100))]

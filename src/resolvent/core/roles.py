@@ -15,7 +15,7 @@ from .table import columns_that_are_not, find_column
 
 _TIME_NAMES = frozenset({"t", "time", "times", "year", "years"})
 _MOSTLY = 0.9  # of steps; time that starts again in each trial accounts for the rest
-_AGE = re.compile(r"(?<![a-z])(ages?|(?:k?yrs?|ka|cal)?bp|b2k|kyr|myr|mya)(?![a-z])")
+_AGE = re.compile(r"(?<![a-z])(ages?|(?:k?yrs?|ka|cal)?bp|b2k|[km]yr|mya|[km]a)(?![a-z])")
 _TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.dates import MONTHS, as_periods, parse_clock
+from ..core.dates import MONTHS, as_periods, parse_clock, place_in_centuries
 from ..core.errors import DataError
 from ..core.types import FloatArray
 from .names import YEAR_WORDS, YEARS, words_of
@@ -14,15 +14,30 @@ from .names import YEAR_WORDS, YEARS, words_of
 HOUR, DAY = 3600, 86400
 PARTS = {
     "quarter": {"quarter", "qtr", "quartal"},
-    "month": {"month", "mon", "mo", "mm", "mn", "mth", "monat", "mois", "mes", "maand"},
+    "month": {"month", "mon", "mo", "mm", "mn", "mth", "monat", "mois", "mes", "maand", "seas"},
     "day": {"day", "dy", "dd", "da", "tag", "jour", "dia", "día", "dag"},
     "day of year": {"doy", "yday", "jday", "julian", "dayofyear", "day"},
     "week": {"week", "wk"},
-    "hour": {"hour", "hr", "hh", "he", "hrmn", "hhmm", "time", "stunde", "heure", "hora", "uur"},
+    "hour": {
+        "hour",
+        "hours",
+        "hr",
+        "hh",
+        "he",
+        "hrmn",
+        "hhmm",
+        "time",
+        "stunde",
+        "heure",
+        "hora",
+        "uur",
+    },
     "minute": {"minute", "min", "mn", "mm", "mi"},
     "second": {"second", "sec", "ss"},
     "period": {"period", "interval"},
 }
+ALSO_MEASURED = {"hours", "time", "period", "interval"}  # these must also step as a clock does
+SEASONS = "djfmamjjasondj"  # each run of three stands for its middle month
 FILLERS = {"of", "number", "no", "ending", "beginning", "end", "delivery", "settlement", "trading"}
 
 
@@ -36,13 +51,15 @@ def from_calendar_parts(frame: pd.DataFrame, *, named: bool) -> TimeColumn | Non
     """A year in one column, with its quarter, or its month and so on, in others."""
     years = [name for name in frame.columns if not name or _is_called(name, YEAR_WORDS)]
     for name in years if named else frame.columns[:2]:
-        if frame[name].dtype.kind in "iuf" and frame[name].ffill().between(*YEARS).all():
-            break
+        if frame[name].dtype.kind in "iuf":
+            year = frame[name].ffill().to_numpy(dtype=float, na_value=np.nan)
+            if words_of(name) == ("yy",) and 0 <= year.min() <= year.max() < 100:
+                year = place_in_centuries(year.astype(int)).astype(float)
+            if YEARS[0] <= year.min() <= year.max() <= YEARS[1] and (year == year.round()).all():
+                break
     else:
         return None
-    year, parts = frame[name].ffill().to_numpy(dtype=float), _Parts(frame, [name], named)
-    if (year != year.round()).any():
-        return None
+    parts = _Parts(frame, [name], named)
     months, coarser = 12 * (year - 1970), None
     if (month := parts.take("month", 1, 13, also="period")) is not None:
         months, coarser = months + month - 1, month == 13  # the year's own figure
@@ -70,7 +87,9 @@ def from_calendar_parts(frame: pd.DataFrame, *, named: bool) -> TimeColumn | Non
 def with_clock(time: TimeColumn, frame: pd.DataFrame, *, named: bool = True) -> TimeColumn:
     """Dates that repeat, completed by clock times, or by the hour or period of the day."""
     days, parts = time.times, _Parts(frame, list(time.columns), named)
-    if not (isinstance(days, pd.DatetimeIndex) and days.is_normalized and days.has_duplicates):
+    if not isinstance(days, pd.DatetimeIndex) or not days.is_normalized:
+        return time
+    if len(days) > 1 and days.is_unique:
         return time
     for name in frame.columns.drop(parts.used, errors="ignore"):
         if (seconds := clock_seconds(frame[name])) is not None:
@@ -147,6 +166,9 @@ class _Parts:
         for name in names:
             values = self._numbers(self.frame[name], part, own=_is_called(name, PARTS[part]))
             fits = low <= values.min() <= values.max() <= high and (values == values.round()).all()
+            if fits and _is_called(name, ALSO_MEASURED):
+                steps = pd.Series(np.diff(values)).loc[lambda steps: steps != 0]
+                fits = 2 * steps.isin(steps.mode()[:1]).sum() >= len(steps)
             if fits and (self.named or self._cycles(values)):
                 self.used.append(name)
                 return values
@@ -160,8 +182,11 @@ class _Parts:
         codes, cells = pd.factorize(column.astype(str).str.lower(), use_na_sentinel=False)
         numbers = np.full(len(cells), np.nan)
         for i, cell in enumerate(map(str, cells[:99])):
-            if found := re.fullmatch(rf"{part[0]}(\d\d?)", cell):
+            hour = re.fullmatch(r"(\d+) ?(- ?\d+|utc|h)", cell) if part == "hour" else None
+            if found := hour or re.fullmatch(rf"{part[0]}(\d\d?)", cell):
                 numbers[i] = int(found[1])
+            elif part == "month" and len(cell) == 3 and cell in SEASONS:
+                numbers[i] = SEASONS.index(cell) + 1
             elif part == "month":
                 numbers[i] = next((n for n, x in enumerate(MONTHS, 1) if re.match(x, cell)), np.nan)
         return numbers[codes]

@@ -100,8 +100,9 @@ def blank_missing_codes(
         names = [names[i] for i in np.flatnonzero(is_code(ends).any(axis=0))]
     values = frame[names].to_numpy(dtype=float, na_value=np.nan)
     coded = np.isin(values, given)
-    for column in range(len(names)):
-        coded[:, column] |= missing_codes(values[:, column])
+    for column, series in enumerate(values.T):
+        unread = np.ptp(series) == 0 and series[0] < 0 and is_code(series[:1])[0]
+        coded[:, column] |= unread or missing_codes(series)
     if not (changed := coded.any(axis=0)).any():
         return frame, []
     frame, names = frame.copy(), [names[i] for i in np.flatnonzero(changed)]

@@ -1,6 +1,7 @@
 """From delimited text to named columns of text, each row under its number in the file."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -115,6 +116,7 @@ def _parse(lines: Any, layout: Layout) -> Any:
 def _name_columns(table: Any, given: Row | None, rows: IntArray) -> tuple[Any, list[str]]:
     """Drop the empty columns that have no name, and tell repeated names apart."""
     columns: dict[str, Any] = {}
+    counts: Counter[str] = Counter()
     remarks = np.zeros(len(rows), dtype=bool)
     for i, column in enumerate(table.columns):
         name = given[i] if given and i < len(given) else ""
@@ -130,11 +132,11 @@ def _name_columns(table: Any, given: Row | None, rows: IntArray) -> tuple[Any, l
                     )
             remarks |= filled
             continue
-        name = base = name or (str(len(columns)) if columns or not given else "")
-        for repeat in range(2, len(columns) + 2):
-            if name not in columns:
-                break
-            name = f"{base} ({repeat})"
+        name = name or (str(len(columns)) if columns or not given else "")
+        counts[name] += 1
+        name += f" ({counts[name]})" * (counts[name] > 1)
+        while name in columns:
+            name += "'"
         columns[name] = column
     note = f"Remarks at the end of {counted(remarks.sum(), 'row')} were left out"
     return pa.table(columns), [

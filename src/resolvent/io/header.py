@@ -26,10 +26,11 @@ def find_names(heading: dict[int, str], shape: Shape) -> tuple[Row | None, list[
     rows: dict[int, Row] = {}
     candidates: list[int] = []
     for count, (i, text) in enumerate(heading.items()):
-        if not text and candidates:
+        if not text and any(_merit(rows[i], shape)[1] for i in candidates):
             break
         comment = COMMENT.match(text)
         row = split(text[comment.end() :], shape.separator) if comment else shape.cells(text)
+        row = [cell.rstrip(",") for cell in row] if comment else row
         legend = " = " in text or "".join(row[:1]).endswith(":")
         if legend or (comment and (count >= NEAREST_COMMENTS or text[0] == "@")):
             continue
@@ -105,7 +106,8 @@ def _covers(row: Row, shape: Shape, *, exactly: bool) -> bool:
             return False
         row = [""] * (spare == -1 and not unnamed_end) + row
     numbers = sum(kind_of(cell) == "number" for cell in row)
-    return _named_share(row, shape) >= 0.5 and numbers < len(row) and not shape.is_data(row)
+    details = numbers == len(row) or (numbers and len(row) < shape.width - 1)
+    return _named_share(row, shape) >= 0.5 and not details and not shape.is_data(row)
 
 
 def _merit(row: Row, shape: Shape) -> tuple[bool, bool, int]:

@@ -122,7 +122,9 @@ class _Page:
         """Whether a row such as `about 5` stands where a number should."""
         row, shape = self.cells(line), self.shape
         whole = self.roles[line] == SPOILT and len(row) == shape.width and not shape.dated
-        return bool(whole and HOLDS_A_NUMBER.search(row[shape.anchor]))
+        return bool(
+            whole and (HOLDS_A_NUMBER.search(row[shape.anchor]) or row[shape.anchor][:1] == "#")
+        )
 
     def notes(self, other_tables: list[int]) -> tuple[str, ...]:
         """Which lines are left, other than blank ones and comments."""

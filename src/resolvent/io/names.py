@@ -54,6 +54,9 @@ def find_values(frame: pd.DataFrame, names: Iterable[str], role: str = "values")
     """The columns of those names. `Close` also stands for `Close / AAPL` and `Close / MSFT`."""
     found = []
     for name in names:
+        if name in frame.columns:
+            found.append(name)
+            continue
         wanted = name.casefold().split(LEVELS)
         levels = {str(one): str(one).casefold().split(LEVELS) for one in frame.columns}
         whole = [one for one, parts in levels.items() if " ".join(parts) == " ".join(wanted)]

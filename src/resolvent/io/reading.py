@@ -1,8 +1,10 @@
 """A file, read as a time series."""
 
+import re
 import zoneinfo
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from shlex import quote
 from typing import Any
 
 import numpy as np
@@ -19,11 +21,10 @@ from .names import find_one, find_values
 from .orientation import with_time_down_the_rows
 from .sources import open_sheet
 from .stamps import tidy_stamps
-from .time_column import find_time_column, is_counter, read_time_column
+from .time_column import MOST_LABELS, find_time_column, is_counter, read_time_column
 
 NO_TIME = "none"
 SHORTEST_RUN = 8
-MOST_KEYS = 20  # columns that are searched for a key
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,6 +143,7 @@ def interpret(
     used = found.columns if found else ()
     for name in faults.keys() & set(used):
         raise DataError(faults[name])
+    faults |= _beside_other_times(sheet.cells, used)
     spare = [x for x in frame.columns[:1] if x in ("", "Unnamed: 0") and is_counter(frame[x])]
     frame = frame.drop(columns=[*used, *spare])
     for name in _spoilt_keys(frame, sheet.cells, found, values):
@@ -151,7 +153,7 @@ def interpret(
     notes += more
     index: pd.Index = pd.RangeIndex(len(frame))
     if found:
-        frame, index, more = _in_time_order(frame, found, labels)
+        frame, index, more = _in_time_order(frame, found, values, labels)
         notes += more
     if timezone is not None:
         frame, index = _in_zone(frame, index, timezone, labels)
@@ -170,6 +172,23 @@ def _as_list(names: str | Iterable[Any]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
+def _beside_other_times(cells: pd.DataFrame, used: tuple[str, ...]) -> dict[str, str]:
+    """Where tables stand side by side, each with its own dates, a fault for the others' columns."""
+    faults, own = {}, ""
+    names = [re.sub(r" \(\d+\)$", "", name) for name in cells.columns]
+    for time in used[:1]:
+        starts = [i for i, name in enumerate(names) if name == names[list(cells).index(time)]]
+        for i, name in enumerate(cells.columns if 1 not in np.diff(starts) else ()):
+            if i in starts:
+                own = "" if cells[name].equals(cells[time]) else name
+            elif own:
+                faults[name] = (
+                    f"Column {name!r} goes with the times in {own!r}, which differ from those in "
+                    f"{time!r}. Give --time {quote(own)} --column {quote(name)} to read it."
+                )
+    return faults
+
+
 def _spoilt_keys(
     frame: pd.DataFrame, cells: pd.DataFrame, time: TimeColumn | None, values: list[str]
 ) -> list[str]:
@@ -177,7 +196,7 @@ def _spoilt_keys(
     if time is not None and time.times.is_unique:
         return []
     keys = []
-    for name in frame.columns[:MOST_KEYS].drop(values, errors="ignore"):
+    for name in frame.columns[:MOST_LABELS].drop(values, errors="ignore"):
         text, numbers = cells[name], frame[name]
         if text.dtype == numbers.dtype or numbers.dtype.kind not in "iuf":
             continue
@@ -198,7 +217,7 @@ def _spoilt_keys(
 
 
 def _in_time_order(
-    frame: pd.DataFrame, time_column: TimeColumn, labels: list[str]
+    frame: pd.DataFrame, time_column: TimeColumn, values: list[str], labels: list[str]
 ) -> tuple[pd.DataFrame, pd.Index, list[str]]:
     """Turn a file that runs from new to old.
 
@@ -212,7 +231,7 @@ def _in_time_order(
         frame, times = frame[~coarser], as_periods(times[~coarser])
     untimed = np.asarray(times.isna())
     if untimed.any():
-        orphans = untimed & frame.notna().any(axis=1).to_numpy()
+        orphans = untimed & frame[values or frame.columns].notna().any(axis=1).to_numpy()
         if orphans.any():
             raise DataError(
                 f"Row {frame.index[orphans][0]} has values but no time in column "

@@ -22,10 +22,10 @@ _ZEROED = str.maketrans("123456789", "0" * 9)
 _TIME = re.compile(
     rf"({_WEEKDAY})?(0+[-/.]0+[-/.]0|0000[-/]00?\b|00?/0000|0+[:年]0|0{{8}}[t_ ]0|0000[-:_ ]?[qmw]0"
     rf"|q0[-/ ]?00|0q00|0+(st|nd|rd|th)?[-/. ]*{MONTH}(\b|0)|{MONTH}[-/. ]+0+(,? 00)?|0000 \[yr)"
-    r"([-0-9a-z:./+ ()\]*月日]|(?<=:00),0)*",
+    r"([-0-9a-z:./+ ()\[\]*月日]|(?<=:00),0)*",
     re.IGNORECASE,
 )
-_TOKEN = re.compile(r'"[^"]*"|\S+')
+_TOKEN = re.compile(r'"[^"]*"|-?\d+(?:\.\d+)?(?=-\d+\.\d)|\S+')  # -999.9 may fill its column
 _PHRASE = re.compile(r'"[^"]*"|\S+(?: \S+)*')
 _NAME = re.compile(r"\S+(?: [(\[].*?[)\]])?")
 

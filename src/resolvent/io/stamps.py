@@ -10,6 +10,7 @@ from .names import suggests_code
 
 SLACK = 0.02  # of a step: how far a logger's clock, or a spreadsheet's rounding, is off the grid
 LONGEST_PACKET = 60  # seconds: rows that share a coarser stamp are more likely separate series
+STEADY = 6  # rows
 GAP = 5  # packets: a longer wait is a gap, not a delay
 
 
@@ -20,6 +21,7 @@ def tidy_stamps(
     notes: list[str] = []
     if isinstance(times, pd.DatetimeIndex):
         times, notes = _on_grid(times)
+        notes += _change_of_step(times)
     if isinstance(times, pd.PeriodIndex) or not (times[1:] == times[:-1]).any():
         return frame, times, notes
     moments = elapsed(times, np.zeros(len(times), dtype=int))
@@ -30,8 +32,9 @@ def tidy_stamps(
     if not 2 * GAP < len(first) < len(times):
         return frame, times, notes
     words = [x for x in frame if frame[x].dtype.kind not in "iuf" or suggests_code(str(x))]
-    if 2 * len(first) <= len(times):
-        words += [x for x in frame if x not in words and frame[x].nunique() <= sizes.max()]
+    series = max(sizes.max(), 1 + min(np.sum(steps < 0), np.sum(steps > 0)))
+    if 2 * len(first) <= len(times) or not times.is_monotonic_increasing:
+        words += [x for x in frame if x not in words and frame[x].nunique() <= series]
     if any(np.diff(pd.factorize(frame[x])[0])[~starts[1:]].any() for x in words):
         return frame, times, notes  # that column tells the rows apart
 
@@ -59,6 +62,17 @@ def tidy_stamps(
         count, start = counted(int(np.sum(sizes > 1)), "time"), label(times[sizes > 1][0])
         notes.append(f"Rows that share a time were averaged: {count}, from {start} on.")
     return frame, times, notes
+
+
+def _change_of_step(times: pd.DatetimeIndex) -> list[str]:
+    """A note if the record starts with one even step and ends with another."""
+    if len(times) < 2 * STEADY:
+        return []
+    ends = [(part[1:] - part[:-1]).unique() for part in (times[:STEADY], times[-STEADY:])]
+    if len(ends[0]) > 1 or len(ends[1]) > 1 or ends[0][0] == ends[1][0]:
+        return []
+    first, last = (f"{end[0].total_seconds() / 60:g}" for end in ends)
+    return [f"The step changes: the first rows are {first} minutes apart, and the last {last}."]
 
 
 def _is_irregular(steps: FloatArray) -> bool:

@@ -13,10 +13,13 @@ from ..core.types import FloatArray
 from .calendar_parts import DAY, TimeColumn, clock_seconds, from_calendar_parts, with_clock
 from .coded_times import decode_times
 from .names import DATE_WORDS, YEARS, suggests_code, suggests_time, words_of
+from .rows import kind_of
 
 MOSTLY = 0.9  # the share of steps that must agree; runs and gaps account for the rest
+MOST_LABELS = 20  # columns, from the left, that may hold a key or an unnamed date
 FEWEST_EVEN_ROWS = 8  # a shorter column may rise evenly by chance
 OF_THE_RECORD = re.compile(r"updat|publi|retriev|revis|realtime|creat|load(ed|_)|vintage", re.I)
+TWO_YEARS = r"(\d{4})[-/–](\d\d|\d{4})"
 SUBDIVISIONS = (r"(?i)^\d{4}[-_ ]?(m?\d\d|[a-z]{3,})$", r"(?i)^\d{4}[-_ ]?q\d$", r"^\d{4}$")
 
 
@@ -36,7 +39,9 @@ def find_time_column(
     numeric = [name for name in numeric if not calendar or name not in calendar.columns]
     counting = [name for name in numeric if suggests_time(name) and _may_be_time(frame[name])]
     counting += [
-        name for name in numeric[:3] if name not in counting and _spells_dates(frame[name])
+        name
+        for name in numeric[:MOST_LABELS]
+        if name not in counting and _spells_dates(frame[name])
     ]
     if not counting and frame.columns[:1].isin(numeric).any() and _counts(frame.iloc[:, 0], named):
         counting = numeric[:1]
@@ -62,8 +67,9 @@ def find_time_column(
     for name in others:
         if clock_seconds(frame[name]) is not None:
             return read_time_column(frame, name, dayfirst=dayfirst)
-        says_time = {*DATE_WORDS, "time"} & set(words_of(name))
-        if says_time and not dated and re.search(r"\d", str(frame[name].iloc[0])):
+        first, says_time = str(frame[name].iloc[0]), {*DATE_WORDS, "time"} & set(words_of(name))
+        looks_it = not numbered and kind_of(first) == "time" and frame[name].is_unique
+        if not dated and (looks_it or (says_time and re.search(r"\d", first))):
             raise _not_times(frame[name])  # to go on without it would change the step unseen
     return max(numbered, key=lambda one: _merit(one, frame), default=dated[0] if dated else None)
 
@@ -105,6 +111,10 @@ def _as_dates(column: "pd.Series[Any]", dayfirst: bool | None) -> TimeColumn | N
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return TimeColumn(as_periods(labels), (name,))
     coarser = None
+    if re.fullmatch(TWO_YEARS, str(labels[0])):  # a season or a financial year, such as 2001-02
+        years = labels.astype(str).str.extract(f"^{TWO_YEARS}$").astype(float).to_numpy()
+        if len(set(years[:, 0])) > 2 and ((years[:, 1] - years[:, 0]) % 100 == 1).all():
+            labels = pd.Index(labels.astype(str).str[:4])
     if re.fullmatch(r"\d{4}[-\w ]{0,10}", str(labels[-1])) and "-" not in str(labels[-1])[5:]:
         fits = [np.asarray(labels.astype(str).str.match(x), dtype=bool) for x in SUBDIVISIONS]
         if sum(map(np.any, fits)) > 1 and np.any(fits, axis=0).all():
