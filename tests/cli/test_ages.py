@@ -38,3 +38,10 @@ def test_the_next_curve_is_the_younger(shell):
     shell.text("curves data.csv --out back.csv", aged(curves, "age_BP"))
     shell.text("curves data.csv --out on.csv", curves.rename_axis("t"))
     np.testing.assert_allclose(pd.read_csv("back.csv")["value"], pd.read_csv("on.csv")["value"])
+
+
+def test_an_update_keeps_the_direction_and_the_points(shell):
+    values = np.random.default_rng(0).normal(size=(60, 5))
+    curves = aged(pd.DataFrame(values, columns=["oak", "elm", "ash", "yew", "fir"]), "age", 1)
+    shell.text("curves data.csv --backward --save fit", curves[1:])
+    assert "Read 60 curves" in shell.text("curves data.csv --update fit", curves[:1])

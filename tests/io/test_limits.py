@@ -1,5 +1,8 @@
 """What is too large is refused from what the file says of itself, before it is read."""
 
+import io
+import zipfile
+
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +19,19 @@ def test_a_small_parquet_file_of_too_many_rows(tmp_path, monkeypatch):
     monkeypatch.delattr("pandas.read_parquet")
     with pytest.raises(rv.DataError, match="150,000,000 rows"):
         rv.read(tmp_path / "t")
+
+
+def test_a_stray_cell_in_an_open_document(read):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr(
+            "content.xml",
+            '<table:table name="S"><table:table-row table:number-rows-repeated="1000000"/>'
+            '<table:table-row><table:table-cell table:number-columns-repeated="25"/>'
+            '<table:table-cell office:value-type="float"/>',
+        )
+    with pytest.raises(rv.DataError, match="26,000,000 empty cells"):
+        read(stream.getvalue())
 
 
 def test_a_stray_cell_is_named_but_a_stray_format_is_harmless(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ def origin_of(read: Selection, shaped: Selection) -> dict[str, Any]:
     """The columns' parts, and the options that gave them their values."""
     source = shaped.source
     reading = {name: getattr(source, name) for name in _READING} | shaped.runs
+    reading |= {"backward": True} if read.backward else {}
     return {
         "columns": shaped.values,
         "exog": shaped.extras,

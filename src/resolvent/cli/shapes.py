@@ -73,6 +73,9 @@ def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[
     selection = _with_extras(_ages_negated(selection), exog, "exog")
     if len(columns) == 1 and len(selection.values) > 1:
         return replace(selection, values=[selection.table.find(columns[0], "values")])
+    if len(columns) > 1 and set(columns) <= set(selection.values):
+        more = _grid(selection)  # a new point must be refused, not passed over
+        return replace(selection, values=[x for x in selection.values if x in columns or x in more])
     if len(columns) > 1:
         return curve_table(selection, exog=(), long=False)
     return selection
@@ -174,7 +177,13 @@ def _is_series(name: str, column: "pd.Series[Any]") -> bool:
     values = values[np.isfinite(values)]
     steps = np.diff(values)
     whole, words = (values == np.round(values)).all(), words_of(name)
-    if not steps.any() or (whole and (suggests_code(name) or " ".join(words) in CALENDAR_WORDS)):
+    if not steps.any() or (whole and " ".join(words) in CALENDAR_WORDS):
+        return False
+    # Unlike a meter's readings, its number recurs or says what it is.
+    recurs = suggests_code(name) and (
+        len(np.unique(values)) ** 2 <= 4 * len(values) or not column.index.is_unique
+    )
+    if whole and (recurs or words[-1:] in (("id",), ("code",))):
         return False
     rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))
     if max(rises, falls) < max(FEWEST_COUNTS, 3 * min(rises, falls)):

@@ -64,7 +64,11 @@ def read_columns(
             columns[name] = pc.utf8_trim(text, ' "').to_pandas().set_axis(sheet.cells.index)
     marks = listed(sorted({flag for flags in flagged.values() for flag in flags}))
     notes = [f"Values in {listed(flagged)} were read without their flags: {marks}."]
-    return Columns(pd.DataFrame(columns, sheet.cells.index), faults, notes if flagged else [])
+    return Columns(
+        pd.DataFrame(columns, sheet.cells.index, copy=len(columns) > len(sheet.cells)),
+        faults,
+        notes if flagged else [],
+    )
 
 
 def as_text(column: "pd.Series[Any]") -> Any:

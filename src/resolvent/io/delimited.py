@@ -17,6 +17,7 @@ from ..core.words import counted
 from .layout import Layout, find_layout
 from .rows import WHITESPACE, Row, kind_of
 
+LONGEST_ROW = 2**24  # bytes
 TEXT = pa.large_string()
 QUOTED_CELL = re.compile(rb'(?<![^,;|\t\n])"(?:[^"]|"")*"(?![^,;|\t\n])')
 OPEN_QUOTE = r'^[^"]*("[^"]*"[^"]*)*[,;|\t]"[^"]*$|^"[^"]*$'
@@ -54,7 +55,10 @@ def read_delimited(text: bytes, *, separator: str | None, header: int | None) ->
         raise DataError(f"A quotation mark in row {row + 1} is never closed. Remove it.")
     if not len(layout.rows):
         raise DataError("The file has no rows of data. Export it again.")
-    table, rows = _parse(lines, layout), layout.rows + 1
+    try:
+        table, rows = _parse(lines, layout), layout.rows + 1
+    except pa.ArrowInvalid as error:
+        raise DataError(f"The rows cannot be parted ({error}). Check the --separator.") from error
     table, notes = _name_columns(table, layout.names, rows)
     return Sheet(
         cells=table.to_pandas().set_axis(rows),
@@ -79,12 +83,14 @@ def _unclosed(lines: Any) -> IntArray:
 def _parse(lines: Any, layout: Layout) -> Any:
     """Arrow parts the rows of the usual width, and the shape parts the others."""
     shape, odd = layout.shape, []
-    body = lines.take(layout.rows)
+    first, count = layout.rows[0], len(layout.rows)
+    unbroken = layout.rows[-1] - first < count
+    body = lines[first : first + count] if unbroken else lines.take(layout.rows)
     if shape.separator == WHITESPACE:  # one space between cells, and none around them
         body = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(body))
         space, nothing, end = (pa.scalar(text, TEXT) for text in (" ", "", "\n"))
         body = pc.binary_join_element_wise(pc.binary_join(body, space), end, nothing)
-    text = body.buffers()[2][: np.frombuffer(body.buffers()[1], np.int64)[len(body)]]
+    start, stop = np.frombuffer(body.buffers()[1], np.int64)[[body.offset, body.offset + count]]
 
     def set_aside(row: Any) -> str:
         odd.append(row.number - 1)
@@ -92,11 +98,14 @@ def _parse(lines: Any, layout: Layout) -> Any:
 
     names = [str(i) for i in range(shape.width)]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(text),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        pa.BufferReader(body.buffers()[2][start:stop]),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=LONGEST_ROW),
         pyarrow.csv.ParseOptions(delimiter=shape.separator, invalid_row_handler=set_aside),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
+            column_types=dict.fromkeys(names, TEXT),
+            check_utf8=False,
+            null_values=[""],
+            strings_can_be_null=True,
         ),
     )
     if len(table) + len(odd) != len(body):

@@ -122,7 +122,7 @@ def plain_numbers(text: Any) -> NDArray[Any] | None:
     first = text[0].as_py() if len(text) else None
     for kind in [pa.float64()] if first and "." in first else [pa.int64(), pa.float64()]:
         with suppress(pa.ArrowInvalid):
-            for rows in (rows for rows in (32, 10_000) if rows < len(text)):
+            for rows in (rows for rows in (32, 10_000) if 10 * rows < len(text)):
                 pc.cast(text[:rows], kind)
             return np.asarray(pc.cast(text, kind))
     return None

@@ -11,14 +11,16 @@ from xml.etree import ElementTree
 import python_calamine
 
 from ..core.errors import DataError
-from ..core.limits import MAX_EMPTY_CELLS
+from ..core.limits import MAX_EMPTY_CELLS, check_limit
 
+REMEDY = "Delete any stray cell far from the table."
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 def workbook_as_text(content: bytes, name: str | None) -> tuple[str, list[str]]:
     """The named sheet, or the largest that is visible, and a note if there was a choice."""
+    _refuse_stray_rows(content)
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     if name is None:
         visible = python_calamine.SheetVisibleEnum.Visible
@@ -70,8 +72,20 @@ def _refuse_stray_cells(content: bytes, names: list[str]) -> None:
             corners = {f"{bottom[1].decode()}{bottom[0]}", f"{right[1].decode()}{right[2]}"}
             raise DataError(
                 f"The sheet {name!r} reaches to {' and '.join(sorted(corners))}, across more than "
-                f"{MAX_EMPTY_CELLS:,} empty cells. Delete any stray cell far from the table."
+                f"{MAX_EMPTY_CELLS:,} empty cells. {REMEDY}"
             )
+
+
+def _refuse_stray_rows(content: bytes) -> None:
+    """An .ods is loaded whole on opening. It writes a stretch of empty rows or cells as a count."""
+    if b"opendocument" not in content[:200]:
+        return
+    for sheet in zipfile.ZipFile(io.BytesIO(content)).read("content.xml").split(b"<table:table "):
+        filled = sheet[: max(sheet.rfind(b"office:value-type"), 0)]
+        rows = sum(map(int, re.findall(rb'rows-repeated="(\d+)', filled)))
+        last_row = filled.rpartition(b"<table:table-row")[2]
+        columns = 1 + sum(map(int, re.findall(rb'columns-repeated="(\d+)', last_row)))
+        check_limit(rows * columns, MAX_EMPTY_CELLS, "empty cells", REMEDY)
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
