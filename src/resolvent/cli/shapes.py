@@ -19,7 +19,7 @@ from ..io.time_column import is_even
 from .selection import EACH_COLUMN, Selection, repeats_times
 
 VARYING = re.compile(rf"\d+|^{MONTH}$|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*$")
-POINT = re.compile(rf"[-<]?\d[\d.:]*(\+| ?[-–] ?\d+| ?[a-z]+)?|{MONTH}", re.IGNORECASE)
+POINT = re.compile(rf"[-<]?\d[\d.:]*(\+| ?[-\u2013] ?\d+| ?[a-z]+)?|{MONTH}", re.IGNORECASE)
 CALENDAR_WORDS = {"year", "quarter", "month", "week", "day", "doy", "hour", "minute"}
 CURVE_REMEDY = "Pick one with --column and covariates with --exog, or each point with --column"
 FEWEST_POINTS, FEWEST_UNNAMED_POINTS = 3, 5

@@ -16,7 +16,7 @@ from ...stats.arguments import finite
 
 _CLOCK = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?")
 _MATURITY = re.compile(r"(\d+(?:\.\d+)?) ?([dwmy])[a-z]*", re.IGNORECASE)
-_GROUP = re.compile(r"(\d+) ?(?:\+|[-–] ?\d+)|< ?\d+")  # of ages, placed at the youngest
+_GROUP = re.compile(r"(\d+) ?(?:\+|[-\u2013] ?\d+)|< ?\d+")  # of ages, placed at the youngest
 _MONTHS_IN = {"d": 12 / 365.25, "w": 84 / 365.25, "m": 1.0, "y": 12.0}
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
