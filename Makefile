@@ -1,7 +1,7 @@
 # Each target sets up what it needs. Only Python 3.11 or newer is assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-# For the benchmarks: ARGS=--write replaces their tables in docs/.
+# For the benchmarks: ARGS=--write replaces their tables in benchmarks/results/.
 ARGS ?=
 
 .PHONY: demo test lint docs bench bench-features bench-many calibrate calibrate-quick calibrate-cases

@@ -10,7 +10,7 @@
   Run one with `python -m benchmarks.cases NAME [WORD]`; `--help` has its options.
 
 WORD keeps the entries whose name holds it. The simulators are in `truths/`.
-With `--write`, a whole run replaces its tables in the manual.
+With `--write`, a run replaces its tables in `benchmarks/results/`.
 """
 
 import argparse
@@ -134,16 +134,15 @@ def titled(name, lines):
     yield ""
 
 
-def publish(lines, page, mark, *, write):
-    """Print `lines` and, with `write`, put them between the two `mark` comments of a docs page."""
+def publish(lines, name, *, write):
+    """Print `lines` and, with `write`, make them the file of that `name` in `results/`."""
     shown = []
     for line in lines:
         print(line, flush=True)
         shown.append(line)
     if write:
-        path, comment = ROOT / "docs" / page, f"<!-- {mark} -->"
-        before, _, after = path.read_text(encoding="utf-8").split(comment)
-        path.write_text("\n".join([before + comment, "", *shown, comment + after]), "utf-8")
+        text = "\n".join(shown).strip() + "\n"
+        (ROOT / "benchmarks" / "results" / f"{name}.md").write_text(text, "utf-8")
 
 
 def command_line(description):
@@ -151,14 +150,14 @@ def command_line(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("only", nargs="?", help="one benchmark file")
     parser.add_argument("word", nargs="?", default="", help="the entries whose name holds this")
-    parser.add_argument("--write", action="store_true", help="replace the tables in docs/")
+    parser.add_argument("--write", action="store_true", help="replace the tables in results/")
     return parser
 
 
 def parsed(parser):
     options = parser.parse_args()
-    if options.write and options.only:
-        parser.error("--write replaces every table, so it needs a whole run.")
+    if options.write and options.word:
+        parser.error("--write replaces a file's whole table, so it takes no WORD.")
     return options
 
 

@@ -98,6 +98,6 @@ def lines(series):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=2000)
-    parser.add_argument("--write", action="store_true", help="replace the tables in docs/")
+    parser.add_argument("--write", action="store_true", help="replace the tables in results/")
     options = parser.parse_args()
-    publish(lines(options.series), "speed.md", "many", write=options.write)
+    publish(lines(options.series), "many", write=options.write)

@@ -44,17 +44,14 @@ def outcomes(file, study, options):
     return pd.read_csv(path)
 
 
-def lines(options):
-    verdicts = Counter()
-    for file, module in modules("benchmarks.cases", options.only).items():
-        found = {
-            study.name: rates(study, outcomes(file, study, options))
-            for study in module.STUDIES
-            if options.word in study.name
-        }
-        verdicts.update(rate.verdict for study in found.values() for rate in study.values())
-        yield from titled(file, tables(found))
-    yield from (tally(verdicts), "")
+def lines(file, module, options):
+    found = {
+        study.name: rates(study, outcomes(file, study, options))
+        for study in module.STUDIES
+        if options.word in study.name
+    }
+    yield from titled(file, tables(found))
+    yield tally(Counter(rate.verdict for study in found.values() for rate in study.values()))
 
 
 if __name__ == "__main__":
@@ -65,4 +62,5 @@ if __name__ == "__main__":
     parser.add_argument("--keep", type=Path, help="a folder that keeps finished studies, to resume")
     options = parsed(parser)
     with threadpool_limits(1):
-        publish(lines(options), "calibration.md", "calibration", write=options.write)
+        for file, module in modules("benchmarks.cases", options.only).items():
+            publish(lines(file, module, options), f"cases-{file}", write=options.write)

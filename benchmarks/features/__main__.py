@@ -56,13 +56,13 @@ def cells(feature):
     )
 
 
-def lines(options):
-    yield from (hardware(), "")
-    for name, module in modules("benchmarks.features", options.only).items():
-        rows = (cells(feature) for feature in module.FEATURES if options.word in feature.name)
-        yield from titled(name, table(HEADER, rows))
+def lines(name, module, word):
+    rows = (cells(feature) for feature in module.FEATURES if word in feature.name)
+    yield from titled(name, table(HEADER, rows))
+    yield hardware()
 
 
 if __name__ == "__main__":
     options = parsed(command_line(__doc__))
-    publish(lines(options), "speed.md", "features", write=options.write)
+    for name, module in modules("benchmarks.features", options.only).items():
+        publish(lines(name, module, options.word), f"features-{name}", write=options.write)

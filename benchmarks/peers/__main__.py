@@ -30,12 +30,12 @@ def cells(rows):
             yield "", row.method, duration(row.seconds), slower, error, worse, row.note
 
 
-def lines(options):
-    yield from (hardware(), "")
-    for name, module in modules("benchmarks.peers", options.only).items():
-        yield from titled(name, table(HEADER, cells(module.compare())))
+def lines(name, module):
+    yield from titled(name, table(HEADER, cells(module.compare())))
+    yield hardware()
 
 
 if __name__ == "__main__":
     options = parsed(command_line(__doc__))
-    publish(lines(options), "speed.md", "peers", write=options.write)
+    for name, module in modules("benchmarks.peers", options.only).items():
+        publish(lines(name, module), f"peers-{name}", write=options.write)
