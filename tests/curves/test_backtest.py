@@ -129,7 +129,7 @@ def test_scores_are_what_they_say():
     assert test.scores()["interval_score"][0] == pytest.approx(score)
     np.testing.assert_array_equal(test.to_frame()["actual"], actual.ravel())
     (overview,) = test.overview().itertuples()
-    assert overview.mae == pytest.approx(np.mean(np.abs(band.value - actual)))
+    assert overview.mae == pytest.approx(np.mean(np.abs(test.quantiles([0.5])[0] - actual)))
     assert overview.bias == pytest.approx(np.mean(band.value - actual))
     assert overview.naive_rmse == min(test.baselines.values())
     mine = test.comparison({"dated": frame["demand"].shift(48), "plain": curves[-32:-2]})

@@ -145,10 +145,10 @@ def test_scenarios_agree_with_the_bands():
     np.testing.assert_array_equal(fit.scenarios(5, rng=1), fit.scenarios(5, rng=1))
 
 
-def test_everything_stays_within_bounds():
+@pytest.mark.parametrize("bounds", [None, (0, 1)])
+def test_everything_stays_within_bounds(bounds):
     curves = 1 / (1 + np.exp(-4 * truth().simulate(200, 0)[0]))
-    fit = rv.fit_curves(curves, bounds=(0, 1))
-    assert rv.fit_curves(curves).forecast().lower.min() < 0
+    fit = rv.fit_curves(curves, bounds=bounds)
     for band in (fit.forecast(3, simultaneous=True), fit.expected(), fit.peak(2)):
         assert 0 <= band.lower.min() <= band.upper.max() <= 1
     assert fit.total().lower >= 0

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.state import to_plain
 from .options import Source
 from .selection import Selection
 
@@ -22,6 +23,7 @@ def origin_of(read: Selection, shaped: Selection) -> dict[str, Any]:
     return {
         "columns": shaped.values,
         "exog": shaped.extras,
+        "past_exog": shaped.keywords.get("past_exog", []),
         "transform": source.transform,
         "spread": spread_columns(read, shaped),
         "reading": reading,
@@ -33,7 +35,7 @@ def with_rows(
     origin: Mapping[str, Any], rows: pd.DataFrame, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """With the rows before any transform, and the fit's options: enough to fit them again."""
-    return {**origin, "rows": rows, "options": options}
+    return {**origin, "rows": rows, "options": to_plain(options)}
 
 
 def spread_columns(read: Selection, shaped: Selection) -> list[str]:

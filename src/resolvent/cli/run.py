@@ -170,7 +170,9 @@ def account_of(selection: Selection, *, fragment: bool = False) -> dict[str, Any
     """How the file was read, down to the step that the fit saw. A `fragment` may have none."""
     frame = selection.frame[[*selection.values, *selection.runs.values()]]
     try:
-        record = as_record(frame, backward=bool(selection.backward), **selection.runs)
+        record = as_record(
+            frame, backward=bool(selection.backward), fragment=fragment, **selection.runs
+        )
     except DataError:
         if not fragment:
             raise

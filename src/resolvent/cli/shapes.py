@@ -81,14 +81,17 @@ def like_before(selection: Selection, *, columns: Sequence[str], exog: Sequence[
     return selection
 
 
-def curve_table(selection: Selection, *, exog: Sequence[str], long: bool) -> Selection:
+def curve_table(
+    selection: Selection, *, exog: Sequence[str], long: bool, past: Sequence[str] = ()
+) -> Selection:
     """A curve in each row, or one series to cut into curves; either way with its covariates."""
     if "deseason" in (selection.source.transform or ""):
         raise DataError("Curves fit their own seasons. Leave out --transform deseason.")
     selection = _ages_negated(selection)
-    if exog:
-        selection = _with_extras(selection, exog, "exog")
-        selection = replace(selection, keywords={"exog": selection.extras})
+    if exog or past:
+        selection = _with_extras(selection, [*exog, *past], "exog")
+        parts = {"exog": selection.extras[: len(exog)], "past_exog": selection.extras[len(exog) :]}
+        selection = replace(selection, keywords={role: one for role, one in parts.items() if one})
     if not (long or selection.extras) and (point := _point_column(selection)):
         selection = _only_series(_with_extras(selection, [point], "points"))
         return _spread(replace(_single(selection, "Pick one with --column"), extras=[]), point)

@@ -47,7 +47,9 @@ def transformed(
         for step in steps:
             values = _elementwise(step, values, frame.index, columns)
     else:
-        record = as_record(frame[[*columns, *runs.values()]], backward=backward, **runs)
+        record = as_record(
+            frame[[*columns, *runs.values()]], backward=backward, fragment=False, **runs
+        )
         values = record.values
         for step in steps:
             values = _apply(step, values, record)

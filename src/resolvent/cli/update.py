@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import DataError
+from ..core.state import from_plain
 from ..core.types import IntArray
 from ..core.words import counted, label, listed
 from ..curves import CurveFit, fit_curves
@@ -36,9 +37,7 @@ class _Updated(NamedTuple):
     revised: pd.DataFrame  # for each value: its `series`, its `time`, and what tells rows apart
 
 
-def update(
-    path: str, source: Source, output: Output, exog: Sequence[str], steps: int | None
-) -> int:
+def update(path: str, source: Source, output: Output, exog: Sequence[str], **ahead: Any) -> int:
     """Add the rows of `source` to the fit in `path`, and give the exit status."""
     # Saving over the fit that is being updated is the daily routine; nothing else may replace it.
     refuse_to_replace(path, output.out, output.overview, output.report)
@@ -49,7 +48,7 @@ def update(
     if earlier is not None and not isinstance(earlier, CurveFit):
         raise DataError(f"{path} holds a {earlier.kind} fit. Give one saved by resolvent curves.")
     read = select_from_file(read_as_before(source, saved, path))
-    exog = exog or saved.get("exog", ())
+    exog = exog or saved.get("exog") or _columns_for_covariates(read, earlier)
     selection = like_before(read, columns=saved.get("columns", ()), exog=exog)
     _refuse_other_series(read, selection, saved, earlier)
 
@@ -66,13 +65,19 @@ def update(
         notes += screen(rows.iloc[:, : len(selection.values)])[1].sentences()
     count = len(revised.drop(columns="series").drop_duplicates())
     deliver(
-        fit if steps is None else fit.ahead(steps),
+        fit.ahead(**ahead),
         output,
         account=lambda: account_of(selection, fragment=True) | {"notes": notes, "revised": count},
         origin=origin,
         notes=[*notes, _what_was_revised(revised, count)],
     )
     return 0
+
+
+def _columns_for_covariates(read: Selection, earlier: CurveFit | None) -> list[str]:
+    """Of a fit that Python saved, those that the file has."""
+    names = [] if earlier is None else earlier._table.covariates
+    return [name for name in names if isinstance(name, str) and name in read.table.frame]
 
 
 def _refuse_other_series(
@@ -104,7 +109,12 @@ def _is_position(name: str) -> bool:
 
 def _fit_again(selection: Selection, origin: Mapping[str, Any]) -> _Updated:
     rows, _, revised = _merged(selection, origin)
-    options = {**origin["options"], **_runs(selection, origin), "exog": origin["exog"] or None}
+    past = origin["past_exog"]
+    options = from_plain(origin["options"]) | _runs(selection, origin)
+    options |= {
+        "exog": [x for x in origin["exog"] if x not in past] or None,
+        "past_exog": past or None,
+    }
     return _Updated(fit_curves(_on_scale(rows, selection, origin), **options), rows, revised)
 
 
@@ -153,9 +163,15 @@ def _merged(
     places = same.ngroup().to_numpy()
     rows = both[~pd.Index(places).duplicated()].copy()
     numbers = [*origin["columns"], *origin["exog"]]
-    rows[numbers] = same[numbers].last().to_numpy(dtype=float, na_value=np.nan)
-    before = old[numbers].to_numpy(dtype=float, na_value=np.nan)
-    row, column = ((before != rows[numbers].to_numpy()[: len(old)]) & ~np.isnan(before)).nonzero()
+    latest = same[numbers].last()
+    for name in numbers:
+        rows[name] = (
+            latest[name].to_numpy()
+            if latest[name].dtype.kind == "O"
+            else latest[name].to_numpy(dtype=float, na_value=np.nan)
+        )
+    before, after = (one[numbers].to_numpy(na_value=np.nan)[: len(old)] for one in (old, rows))
+    row, column = ((before != after) & pd.notna(before)).nonzero()
     names = (
         numbers
         if len(origin["columns"]) == 1

@@ -77,13 +77,15 @@ def as_record(
     trials: Any = None,
     subjects: Any = None,
     backward: bool = False,
+    fragment: bool = False,
 ) -> Record:
     """Take in an array, a list, or a pandas, Polars or other table, without changing it.
 
     Time comes from `times`, the index, or the only column of dates; an unnamed integer index is not
     time. `times`, `segments`, `trials` and `subjects` are each a label for every row, or the name
     of a column, which is then not a series. With `backward`, the times are ages: the row with the
-    highest, or else the last row, happened first.
+    highest, or else the last row, happened first. A `fragment` joins other rows, so one of its own
+    may lie far from the rest.
 
     >>> as_record([4.0, 5.0, 7.0, 6.0], times=[0, 2, 4, 10]).time.ticks
     array([0., 1., 2., 5.])
@@ -96,7 +98,7 @@ def as_record(
     frame = as_frame(data)
     roles = assign_roles(frame, times, segments=segments, trials=trials, subjects=subjects)
     values = as_floats(roles.values)
-    time = build_timeline(roles, backward=bool(backward))
+    time = build_timeline(roles, backward=bool(backward), fragment=fragment)
     if not isinstance(time.order, pd.RangeIndex):
         values = values[time.order]
         values.flags.writeable = False

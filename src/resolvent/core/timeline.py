@@ -60,7 +60,7 @@ class Timeline:
         return np.asarray(self.within_run & (np.abs(np.diff(self.ticks) - 1) < 0.5))
 
 
-def build_timeline(roles: Roles, *, backward: bool = False) -> Timeline:
+def build_timeline(roles: Roles, *, backward: bool = False, fragment: bool = False) -> Timeline:
     """Sort the rows and measure their steps. If `backward`, each trial is then turned round."""
     count = len(roles.values)
     subjects = _codes(roles.runs.get("subjects"), count)
@@ -86,7 +86,7 @@ def build_timeline(roles: Roles, *, backward: bool = False) -> Timeline:
         ticks += np.concatenate([[0], np.cumsum(restarts)]) * (np.ptp(ticks) + 1)
         dates = as_dates(segments)
         labels = pd.Index(order) if dates is None else dates[order]
-    if segments is None:
+    if segments is None and not fragment:
         _refuse_stray(labels, np.where(within, steps.lengths, 0))
     _refuse_placeholders(labels)
     if backward:

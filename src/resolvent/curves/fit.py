@@ -37,15 +37,18 @@ class CurveFit(CurveAnswers, Fit):
     kind: ClassVar[str] = "curves"
     _before_update: Table | None = None
 
-    def update(self, data: Any, *, exog: Any = None, times: Any = None) -> Self:
+    def update(
+        self, data: Any, *, exog: Any = None, past_exog: Any = None, times: Any = None
+    ) -> Self:
         """The fit that `fit_curves` would give with these rows too; this one stays as it is.
 
         Rows with times may overlap or revise the old ones. Rows with none follow the last.
-        Covariates are in `exog`, or are columns of `data` under their old names. A series with
+        Covariates are in `exog` and `past_exog`, or are columns of `data` under their old names.
+        A series with
         another name than the fit's is refused, and `revised` lists the values that were replaced.
         """
         self._table.refuse_other_series(data, exog=exog, times=times)
-        table = add_rows(self._table, data, exog=exog, times=times)
+        table = add_rows(self._table, data, exog=exog, past_exog=past_exog, times=times)
         self._forecaster.settings.require_within_bounds(table.values)
         forecaster = self._forecaster.updated(self._table, table)
         table = table.ignoring(forecaster.wild)
@@ -109,7 +112,7 @@ class CurveFit(CurveAnswers, Fit):
 
     def to_state(self) -> dict[str, Any]:
         """The curves with their covariates, and all that was learnt from them."""
-        learnt = to_plain(self._forecaster)
+        learnt = to_plain(self._forecaster.latest())
         return {"table": self._table.to_state(), "forecaster": learnt, "notes": self.notes}
 
     @classmethod

@@ -1,5 +1,8 @@
 """Fit a series of curves."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,13 +12,17 @@ from ..core.errors import DataError
 from ..core.limits import check_limit
 from ..core.options import check_choice
 from ..core.threads import one_blas_thread
+from .data.calendar import check_holidays
 from .data.cutting import Period
+from .data.prior import Prior, require_same_grid
 from .data.reading import read_curves
 from .data.settings import Settings, check_settings
 from .data.table import Table
+from .estimators.borrowing import learn_prior
 from .fit import CurveFit
 
 MOST_COVARIATES = 30
+_MOST_LENDERS = 20  # fits, evenly spaced among those given; more would hardly change the prior
 
 
 @one_blas_thread()
@@ -24,6 +31,10 @@ def fit_curves(
     period: Period = None,
     *,
     exog: Any = None,
+    past_exog: Any = None,
+    holidays: Any = None,
+    scale: str = "auto",
+    like: Any = None,
     lags: Any = "auto",
     components: int | str = "auto",
     sobolev: int = 0,
@@ -39,9 +50,10 @@ def fit_curves(
 ) -> CurveFit:
     """Learn how each curve follows from those before it: ``X[n+1] - m = ρ(X[n] - m) + ε``.
 
-    By default this is a ridge regression whose penalties, lags, weekday effects, yearly season
-    and trend are chosen by marginal likelihood. It needs 15 curves, and assumes that the way in
-    which one curve leads to the next stays the same; the size of the errors may change.
+    By default a ridge regression of the whole curve, a robust regression of each point and a random
+    walk with drift are weighed by their recent errors, on a scale that the data choose. It needs 15
+    curves, or one with `like`. With `method`, `lags`, `components` or `sobolev`, that one model is
+    fitted alone.
 
     Args:
         data: A table with a curve in each row, or one long series. Missing points are rebuilt.
@@ -50,7 +62,11 @@ def fit_curves(
             like on the local clock. With timestamps it may be left out.
         exog: Covariates: a frame with the same rows as `data`, or names of its columns. Beside a
             table, a dict may also hold (rows, points) arrays. Rows at the end that have covariates
-            and no value are the ones to forecast.
+            and no value are the ones to forecast. A column of words is a category.
+        past_exog: Likewise, covariates that are known only up to now, such as a neighbour's load.
+        holidays: A country or region, as "DE" or "AU-SA", or a list of dates.
+        scale: "linear", "sqrt", "log" or "asinh". Answers are always in the data's own units.
+        like: A fit, or a list or batch of fits, of similar series on the same grid, to borrow from.
         lags: The order, or a list such as ``[1, 7]``.
         components: How many principal components of a past curve may enter.
         sobolev: Measure curves by their first this many derivatives too.
@@ -74,6 +90,10 @@ def fit_curves(
         data,
         period,
         exog=exog,
+        past_exog=past_exog,
+        holidays=holidays,
+        scale=scale,
+        like=like,
         lags=lags,
         components=components,
         sobolev=sobolev,
@@ -90,20 +110,60 @@ def fit_curves(
     return CurveFit.of(table, settings)
 
 
+@one_blas_thread()
+def prior_of(like: Any) -> Prior:
+    """What a fit, or a list or batch of fits, says of a similar series.
+
+    `like=` takes this too, so that many new series need learn it only once.
+    """
+    if isinstance(like, Prior):
+        return like
+    fits = (
+        like
+        if isinstance(like, Mapping)
+        else dict(enumerate(like if isinstance(like, list | tuple) else [like]))
+    )
+    given = [fits[key] for key in islice(fits, 0, None, len(fits) // _MOST_LENDERS + 1)]
+    if not given or not all(isinstance(fit, CurveFit) for fit in given):
+        raise DataError(
+            "like must be a fit of curves, or a list or batch of them. Open a saved one with "
+            "rv.load."
+        )
+    grown = [fit._forecaster for fit in given if not fit._forecaster.is_young]
+    if not grown:
+        return prior_of(given[0]._forecaster.settings.like)
+    tables = [fit._table for fit in given if not fit._forecaster.is_young]
+    for table in tables[1:]:
+        require_same_grid(tuple(map(str, tables[0].grid.labels)), tables[0].clock.days_apart, table)
+    series = [(t, one.scaling.restore(one.curves)) for t, one in zip(tables, grown, strict=True)]
+    # With no dates, nothing says where in its cycle a new series starts.
+    return learn_prior(
+        series, max(one.design.cycle for one in grown) * (tables[0].clock.days_apart == 1)
+    )
+
+
 def prepare(
     data: Any,
     period: Period,
     *,
     exog: Any,
+    past_exog: Any = None,
+    holidays: Any = None,
+    like: Any = None,
     grid: ArrayLike | None = None,
     stamps: str = "auto",
     **options: Any,
 ) -> tuple[Table, Settings]:
     """The table and the settings of a fit, with all that can be refused before fitting refused."""
     time = {name: options.pop(name, None) for name in ("times", "segments", "trials", "subjects")}
-    settings = check_settings(**options)
+    settings = check_settings(**options, like=None if like is None else prior_of(like))
     stamps = check_choice(stamps, "stamps", ("auto", "start", "end"))
-    table = read_curves(data, period, exog=exog, grid=grid, stamps=stamps, **time)
+    table = read_curves(
+        data, period, exog=exog, past_exog=past_exog, grid=grid, stamps=stamps, **time
+    )
+    table = replace(table, holidays=check_holidays(holidays))
+    if settings.like is not None:
+        require_same_grid(settings.like.points, settings.like.days_apart, table)
     check_limit(len(table.covariates), MOST_COVARIATES, "covariates", "Keep the main ones.")
     low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
     if np.isnan(low).all():

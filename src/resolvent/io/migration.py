@@ -59,7 +59,8 @@ def _curves(state: State) -> State:
     from ..curves.data.settings import check_settings
     from ..curves.data.table import Table
 
-    fit = CurveFit.of(Table.from_state(state["table"]), check_settings(**state["settings"]))
+    table = state["table"] | {"past": (), "categories": {}, "holidays": None, "twins": None}
+    fit = CurveFit.of(Table.from_state(table), check_settings(**state["settings"]))
     note = (
         "It was saved in format 1, which kept only the curves and options, so it was fitted again."
     )

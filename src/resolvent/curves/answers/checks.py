@@ -13,7 +13,7 @@ from ..data.table import Table
 from ..estimators.components import principal_components
 from ..estimators.forecaster import Forecaster
 from ..estimators.ridge import inverse_root
-from ..estimators.terms import TREND
+from ..estimators.terms import TREND, harmonics, has_seasons
 from .forecasts import curve_name
 
 _COMPONENTS = 3  # of the errors; more would dilute the tests
@@ -25,6 +25,8 @@ _SAMPLE = 400  # curves from which the law of an error's length is taken
 
 def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     """The frame of `CurveFit.checks`."""
+    if forecaster.is_young:
+        return check_table([]).astype({"pvalue": float, "passed": bool})
     rows, lags = forecaster.rows, forecaster.design.lags
     rank = int(np.clip(len(rows) // _CURVES_PER_COMPONENT, 1, _COMPONENTS))
     errors = _scores(forecaster.errors, rank)
@@ -34,33 +36,39 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
     in_time[rows - rows[0]] = errors
     runs = table.runs[rows[0] : rows[-1] + 1]
     # Most faults show in the first component, and the others would dilute them.
-    white = [white_noise_test(in_time[:, :k], segments=runs, fitted=k).pvalue for k in {1, rank}]
+    white = [
+        white_noise_test(
+            in_time[:, :k], segments=runs, fitted=k * (forecaster.committee is None)
+        ).pvalue
+        for k in {1, rank}
+    ]
     deviations = _deviations(forecaster, table, rank)
     mean = change_test(deviations, trend=TREND in forecaster.design.terms)
     operator = change_test((errors[:, :2, None] * past[:, None]).reshape(len(rows), -1))
     pvalues = _outlier_pvalues(forecaster.errors)
     order = np.argsort(pvalues, kind="stable")
     wild = rows[order[pvalues[order] < CHECK_LEVEL]]
+    adapts = " The forecast follows such changes, with a lag." * (forecaster.committee is not None)
     return check_table(
         [
             (
                 "white noise",
                 min(len(white) * min(white), 1),
                 "Past errors say nothing about the next one.",
-                "Errors are correlated from curve to curve. Try more lags, or a covariate.",
+                "Errors are correlated from curve to curve, as when a covariate is missing.",
             ),
             (
                 "constant mean",
                 mean.pvalue,
                 "The mean curve has not shifted, beyond the terms in the fit.",
-                f"The mean shifts near {curve_name(table, rows[mean.row])}. Fit from there on.",
+                f"The mean shifts near {curve_name(table, rows[mean.row])}.{adapts}",
             ),
             (
                 "constant operator",
                 operator.pvalue,
                 "Each curve has led to the next in the same way throughout.",
                 f"The way one curve leads to the next changes near "
-                f"{curve_name(table, rows[operator.row])}. Fit from there on.",
+                f"{curve_name(table, rows[operator.row])}.{adapts}",
             ),
             (
                 "no outliers",
@@ -82,6 +90,7 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
 
 def outliers(forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame:
     """The frame of `CurveFit.outliers`; `size` is the error's length over the median length."""
+    forecaster.require_own_fit("A list of outliers")
     pvalues, lengths = (
         _outlier_pvalues(forecaster.errors),
         np.linalg.norm(forecaster.errors, axis=1),
@@ -96,12 +105,20 @@ def outliers(forecaster: Forecaster, table: Table, level: float) -> pd.DataFrame
 def _deviations(forecaster: Forecaster, table: Table, rank: int) -> FloatArray:
     """The curves' scores, less what the calendar and the covariates explain.
 
-    The errors would not do: the operator passes a shift off as persistence.
+    The errors would not do: the operator passes a shift off as persistence. The season is taken
+    out even if the record is too short to forecast it, or summer would pass for a shift.
     """
     tuned, rows = forecaster.tuned, forecaster.rows
     known = ~tuned.columns_at(*tuned.design.lags)
     inputs = tuned.regression(table, forecaster.curves, rows)[0][:, known]
-    whitened = inputs @ inverse_root(inputs.T @ inputs, tuned.solution.penalty[known])
+    penalty = tuned.solution.penalty[known]
+    if forecaster.settings.calendar and has_seasons(table):
+        waves = harmonics(table, rows, 2)  # more would follow any shift
+        inputs, penalty = (
+            np.hstack([inputs, waves]),
+            np.append(penalty, np.full(waves.shape[1], 1e-2)),
+        )
+    whitened = inputs @ inverse_root(inputs.T @ inputs, penalty)
     scores = _scores(forecaster.curves[rows], rank)
     return np.asarray(scores - whitened @ (whitened.T @ scores))
 

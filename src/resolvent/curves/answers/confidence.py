@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from ..data.table import Table
 from ..estimators.components import principal_components
 from ..estimators.forecaster import Forecaster, train
 from ..estimators.ridge import FREE, inverse_root, row_squares
+from ..estimators.scaling import Scaling
 from ..estimators.tuning import sobolev_metric
 from .outlook import Interval, Outlook
 
@@ -28,6 +29,7 @@ from .outlook import Interval, Outlook
 # within these limits, and counts none as over `_HEAVIEST` times that at which signal equals noise.
 _LIGHTER, _HEAVIEST = (20, 200), 2.0
 _NOISE_COMPONENTS = 128
+_CHORD = 0.3  # standard units: about the size of the error in a mean
 _RESAMPLES = 499
 _SPARE_COMPONENTS = 6  # after the fit's own: only these may mix with them in a resample
 _BLOCK_VALUES = 4_000_000  # of resampled curves, held at once
@@ -37,7 +39,7 @@ _BLOCK_VALUES = 4_000_000  # of resampled curves, held at once
 class MeanError:
     """The conditional mean, less `centre`, is like `draws` or like ``factor @ normals``.
 
-    All is in standard units. `dof` is that of the noise's variance.
+    `dof` is that of the noise's variance.
     """
 
     value: FloatArray
@@ -60,27 +62,48 @@ class MeanError:
             np.minimum(self.centre - arms, self.value),
             np.maximum(self.centre + arms, self.value),
         )
-        scaling = outlook.forecaster.scaling
-        parts = outlook.bounded(scaling.restore(np.array([self.value, *ends])))
-        band = Interval(*np.vstack([parts, se * scaling.unit])[:, None, None])
+        parts = outlook.bounded(np.array([self.value, *ends]))
+        band = Interval(*np.vstack([parts, se])[:, None, None])
         return Interval(*(part[0, 0] for part in outlook.unless_halted(band, level)))
 
+    def restored(self, scaling: Scaling, mean: FloatArray) -> Self:
+        """From standard units to the user's, along the scale's tangent where `value` is `mean`."""
+        slope = scaling.unit
+        if not scaling.scale.is_linear:
+            slope = (
+                scaling.restore(self.value + _CHORD) - scaling.restore(self.value - _CHORD)
+            ) / (2 * _CHORD)
+        return replace(
+            self,
+            value=mean,
+            centre=mean + slope * (self.centre - self.value),
+            factor=slope[:, None] * self.factor,
+            draws=None if self.draws is None else slope * self.draws,
+        )
+
     def radius(self, level: float, metric: Any) -> float:
-        """Of the ball around `centre`, in the norm that `metric` gives standard curves."""
+        """Of the ball around `centre`, in the norm ``|metric @ curve|``."""
         draws = self.draws
         if draws is None:
             draws = fixed_normals(DRAWS, self.factor.shape[1]) @ self.factor.T
         student = pointwise_multiplier(level, self.dof) / pointwise_multiplier(level)
         offsets = student * draws.T
-        lengths = np.linalg.norm(offsets if metric is None else metric @ offsets, axis=0)
+        lengths = np.linalg.norm(metric @ offsets, axis=0)
         return float(largest_deviation(lengths[:, None], level))
 
 
 def mean_error(outlook: Outlook, method: str, rng: Seed) -> MeanError:
     """The law of the error in the mean of the first curve of the `outlook`."""
     method = check_choice(method, "method", ("auto", "limit", "bootstrap"))
-    forecaster, table, origin = outlook.forecaster, outlook.table, outlook.origins
-    (value,), (leverage,) = forecaster.predict(table, origin, _window(forecaster, table), None)
+    finished = replace(outlook, seen=outlook.seen[:, :0])
+    error = _standard_error(outlook.forecaster, outlook.table, finished.paths[0][0, 0], method, rng)
+    return error.restored(outlook.forecaster.scaling, finished.means()[0, 0])
+
+
+def _standard_error(
+    forecaster: Forecaster, table: Table, value: FloatArray, method: str, rng: Seed
+) -> MeanError:
+    forecaster.require_own_fit("A band for the mean")
     if method == "auto":
         return _lightly_regularised(forecaster, table, value)
     design = forecaster.design
@@ -90,6 +113,9 @@ def mean_error(outlook: Outlook, method: str, rng: Seed) -> MeanError:
             "with method='cutoff', or leave method out here."
         )
     if method == "limit":
+        (leverage,) = forecaster.predict(
+            table, np.array([table.stop]), _window(forecaster, table), None
+        )[1]
         return MeanError(value=value, centre=value, factor=np.sqrt(leverage) * _noise(forecaster))
     metric = sobolev_metric(table.grid, forecaster.settings.sobolev)
     draws = _bootstrap(forecaster, metric, np.random.default_rng(0 if rng is None else rng))
@@ -116,7 +142,9 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
     """A fit with little bias, and the variance ``leverage * noise`` of its prediction."""
     settings, own_scaling = forecaster.settings, forecaster.scaling
     if settings.method != "auto" or settings.components or settings.sobolev:
-        settings = replace(settings, method="auto", components=None, sobolev=0)
+        settings = replace(
+            settings, method="auto", components=None, sobolev=0, scale=own_scaling.scale.name
+        )
         forecaster = train(table, settings, table.stop)
     tuned = forecaster.tuned
     inputs, targets = tuned.regression(table, forecaster.curves, forecaster.rows)
@@ -131,7 +159,7 @@ def _lightly_regularised(forecaster: Forecaster, table: Table, value: FloatArray
     variance = (weights @ weights + np.vdot(direction, direction)) / 2
     variance *= _excess(weights, forecaster.errors)
     change_of_unit = forecaster.scaling.unit / own_scaling.unit
-    origin = own_scaling.standardise(forecaster.scaling.centre)
+    origin = (forecaster.scaling.centre - own_scaling.centre) / own_scaling.unit
     return MeanError(
         value=value,
         centre=origin + change_of_unit * np.ravel(centre),

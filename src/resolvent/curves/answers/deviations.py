@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.types import FloatArray, IntArray
+from ..data.settings import LEAST_PAIRS
+from ..data.table import Table
 from ..estimators.components import principal_components
 from ..estimators.forecaster import LONGEST_LEAD, Forecaster
 from ..estimators.ridge import Moments, choose_penalties, leave_one_out
@@ -19,7 +21,6 @@ _BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no t
 # Both are over the number of curves. The first is the variance, beside the noise's, of the error in
 # the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
 _DRIFT, _BIAS = 3.0, 10.0
-_FEW_CURVES = 25  # with about this many, an operator shrunk too far doubles that variance
 
 Shocks = Iterator[tuple[IntArray, FloatArray]]  # at each step: which of the pool, and the shocks
 
@@ -92,24 +93,62 @@ def _in_spells(size: int, starts: IntArray, restart: Callable[[], IntArray]) -> 
         starts = restart()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Propagation:
+    """What the operator alone would leave out of the errors some steps ahead.
+
+    Attributes:
+        intercept: The variance of the error in the intercept and trend, over the noise's. It
+            returns at every step, and so adds up.
+        persistence: The factor by which a fitted operator forgets too fast, at most.
+        unit_root: The share of paths that follow a random walk instead, with an uncertain drift.
+        drift: The variance of that drift, over the noise's.
+    """
+
+    intercept: float
+    persistence: float
+    unit_root: float
+    drift: float
+
+    @classmethod
+    def of(cls, forecaster: Forecaster) -> Self:
+        """For the fit at its checkpoint."""
+        pairs, share = max(len(forecaster.tuned.rows), LEAST_PAIRS), forecaster.walk_share
+        return cls(
+            intercept=_DRIFT / pairs,
+            persistence=1 + _BIAS / pairs,
+            unit_root=share**2 / (share**2 + (1 - share) ** 2),
+            drift=1 / pairs,
+        )
+
+
 def propagate(
-    forecaster: Forecaster, shocks: Shocks, lead: int, completion: Completion | None
+    forecaster: Forecaster, table: Table, shocks: Shocks, lead: int, completion: Completion | None
 ) -> Iterator[Deviations]:
     """The deviations at an origin that follows `lead` missing curves, and at each step after it."""
-    lags, pairs, lead = forecaster.design.lags, len(forecaster.tuned.rows), min(lead, LONGEST_LEAD)
+    lags, lead = forecaster.design.lags, min(lead, LONGEST_LEAD)
     window: deque[FloatArray] = deque(maxlen=lags[-1])
     inherited: FloatArray | float = 0.0
     for step, (members, total) in enumerate(shocks):
         if step == 1:
-            # The intercept's error returns at every step, and so adds up.
-            others = np.random.default_rng(0).permutation(total)
-            drift = others * np.sqrt(_DRIFT / pairs * (1 + _FEW_CURVES / pairs))
+            allowed, rng = Propagation.of(forecaster), np.random.default_rng(0)
+            others = rng.permutation(total)
+            walks = (rng.permutation(len(total))[:, None] + 0.5) / len(total) < allowed.unit_root
         if step:
             carried = np.sum(
                 [forecaster.respond(j, window[-j], initially=True) for j in lags if j <= step],
                 axis=0,
             )
-            inherited = drift + _unbiased(carried, window[-1], pairs)
+            if size := np.linalg.norm(carried):  # but no more than a unit root would carry
+                carried *= np.clip(np.linalg.norm(window[-1]) / size, 1, allowed.persistence)
+            inherited = np.where(
+                walks,
+                window[-1] + others * np.sqrt(allowed.drift),
+                carried + others * np.sqrt(allowed.intercept),
+            )
+            if table.past and step > lead:
+                unforeseen = _unforeseen(forecaster, table, step - lead)
+                inherited = inherited + unforeseen[members % len(unforeseen)]
             total = total + inherited
         if step == lead and completion is not None:
             total, inherited = completion.residuals(total), 0.0
@@ -118,11 +157,15 @@ def propagate(
             yield Deviations(total, inherited, members)
 
 
-def _unbiased(carried: FloatArray, previous: FloatArray, pairs: int) -> FloatArray:
-    """A fitted operator forgets too fast. Make up for it, but by no more than a unit root would."""
-    size = np.linalg.norm(carried)
-    return (
-        carried * np.clip(np.linalg.norm(previous) / size, 1, 1 + _BIAS / pairs)
-        if size
-        else carried
+def _unforeseen(forecaster: Forecaster, table: Table, step: int) -> FloatArray:
+    """What past forecasts would have missed, had the past covariates been `step` curves older."""
+    design, rows = forecaster.design, forecaster.tuned.rows[-len(forecaster.spread.pool) :]
+    if not rows.size:
+        return np.zeros((1, len(table.grid)))
+    blank = [np.zeros((len(rows), len(table.grid)))] * len(design.lags)
+    known, guessed = (
+        inputs.columns @ forecaster.initial.coefficients
+        + inputs.offset(forecaster.tuned.solution.shared)
+        for inputs in (design.inputs(table, rows, blank, age) for age in (0, step))
     )
+    return np.asarray(known - guessed)

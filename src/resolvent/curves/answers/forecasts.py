@@ -14,9 +14,11 @@ from ...core.options import check_count
 from ...core.types import FloatArray, IntArray
 from ...core.words import label, number, percent
 from ...stats.arguments import numbers
+from ..data.calendar import DayKind
 from ..data.reading import add_future, by_curve
 from ..data.table import Table
 from ..estimators.forecaster import Forecaster
+from ..estimators.screening import trusted_covariate
 from .outlook import Interval, Outlook
 
 _MOST_STEPS = 10_000
@@ -89,7 +91,7 @@ def peak_times(outlook: Outlook) -> pd.DataFrame:
 
 def steps_ahead(forecaster: Forecaster, table: Table) -> int:
     """The curves that the data ask for: all that have covariates, or else the next whole one."""
-    if not table.covariates:
+    if not table.future_covariates or forecaster.is_young:
         return 1 + bool(table.seen.size)
     rows = np.arange(table.stop, len(table))
     known = forecaster.design.has_covariates(table, rows)
@@ -103,8 +105,10 @@ def ignored_frame(forecaster: Forecaster, table: Table) -> pd.DataFrame:
         (table.name, table.values, forecaster.wild_until(table, stop))
     ]
     for covariate in forecaster.design.covariates:
-        given = table.covariates[covariate.name][:stop]
-        wild = np.isnan(covariate.trusted(table, np.arange(stop))) & ~np.isnan(given)
+        given = table.covariates.get(covariate.name, table.predictors[covariate.name])[:stop]
+        wild = np.isnan(trusted_covariate(given, np.arange(stop), covariate.limits)) > np.isnan(
+            given
+        )
         found.append((covariate_name(covariate.name), given, np.argwhere(wild)))
     rows, points = np.concatenate([cells for *_, cells in found]).T
     return pd.DataFrame(
@@ -119,7 +123,7 @@ def ignored_frame(forecaster: Forecaster, table: Table) -> pd.DataFrame:
 
 def covariate_name(name: Hashable) -> str:
     """Such as `temperature`, or `covariate 0`."""
-    return name if isinstance(name, str) else f"covariate {name}"
+    return str(name) if isinstance(name, str | DayKind) else f"covariate {name}"
 
 
 def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen: Any) -> Outlook:
@@ -145,7 +149,7 @@ def outlook_of(forecaster: Forecaster, table: Table, steps: int, exog: Any, seen
 def _require_covariates(forecaster: Forecaster, table: Table, rows: IntArray) -> None:
     for covariate in forecaster.design.covariates:
         unknown = rows[~covariate.is_known(table, rows)]
-        given = table.covariates[covariate.name][unknown]
+        given = table.predictors[covariate.name][unknown]
         wild = given[np.isnan(covariate.trusted(table, unknown)) & ~np.isnan(given)]
         if wild.size:
             raise DataError(
@@ -163,7 +167,7 @@ def _require_covariates(forecaster: Forecaster, table: Table, rows: IntArray) ->
 def curve_name(table: Table, row: int) -> str:
     """Such as `2015-01-01`, or `curve 300`."""
     name = label(table.names([row])[0])
-    return f"curve {name}" if table.clock.kind == "row" else name
+    return f"curve {name}" if table.is_numbered else name
 
 
 def _read_seen(table: Table, seen: Any) -> FloatArray:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...core.errors import DataError
 from ...core.estimate import Estimate
+from ...core.limits import MAX_VALUES, check_limit
 from ...core.options import check_level
 from ...core.threads import methods_on_one_thread
 from ...core.types import FloatArray, IntArray
@@ -22,10 +24,12 @@ from ..data.table import Table
 from . import scores
 from .forecasts import CurveEstimate, curve_estimate, ignored_frame
 from .outlook import Interval, Outlook
+from .quantiles import check_probabilities
 from .rolling import points_before
 
-if TYPE_CHECKING:
-    pass
+_PERCENTILES = (np.arange(50) + 0.5) / 50  # over which the CRPS is integrated
+_CALIBRATED = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
+_BLOCK_VALUES = 5_000_000
 
 
 @methods_on_one_thread
@@ -39,6 +43,7 @@ class BacktestAnswers:
     _table: Table
     _settings: Settings
     _outlooks: tuple[Outlook, ...]
+    _shown: tuple[float, ...] = ()  # the probabilities of the quantiles in the tables
 
     @cached_property
     def actual(self) -> FloatArray:
@@ -74,6 +79,38 @@ class BacktestAnswers:
             parts, self._table, self._targets, level=level, simultaneous=simultaneous
         )
 
+    def quantiles(self, probabilities: ArrayLike) -> FloatArray:
+        """Those that were forecast, as (probability, curve, point)."""
+        wanted = check_probabilities(probabilities)
+        check_limit(len(wanted) * self.actual.size, MAX_VALUES, "values", "Ask for fewer.")
+        found, first = np.empty((len(wanted), *self.actual.shape)), self._targets[0]
+        for one in self._outlooks:
+            found[:, one.origins + one.steps - 1 - first] = one.quantiles(wanted, one.steps - 1)[
+                :, 0
+            ]
+        return found
+
+    def calibration(self, probabilities: ArrayLike | None = None) -> pd.DataFrame:
+        """By `probability`: the share of values `below` its quantile, and the `pinball` loss."""
+        given = (self._shown or _CALIBRATED) if probabilities is None else probabilities
+        wanted = check_probabilities(given)
+        blocks = -(-len(wanted) * self.actual.size // _BLOCK_VALUES)
+        parts = []
+        for some in np.array_split(wanted, min(blocks, len(wanted))):
+            scored = self.actual, self.quantiles(some), some
+            parts.append([some, scores.share_below(*scored), scores.pinball(*scored)])
+        return pd.DataFrame(np.hstack(parts).T, columns=["probability", "below", "pinball"])
+
+    @cached_property
+    def crps(self) -> float:
+        """The continuous ranked probability score: twice the mean pinball loss."""
+        return 2 * float(self.calibration(_PERCENTILES)["pinball"].mean())
+
+    @cached_property
+    def mae(self) -> float:
+        """The mean absolute error of the median."""
+        return 2 * float(self.calibration([0.5])["pinball"].iloc[0])
+
     def peaks(self, *, level: float = 0.95) -> Estimate:
         """The forecast of each curve's highest value, with its range."""
         parts = np.empty((4, len(self._targets)))
@@ -88,15 +125,21 @@ class BacktestAnswers:
     def scores(self, *, level: float = 0.95) -> pd.DataFrame:
         """A row for each point, the whole curve and the peak.
 
-        The columns are `rmse`, `coverage`, `interval_score`, `mae`, `bias` (the forecast less what
-        happened) and `naive_rmse`, that of the best naive forecast.
+        The columns are `rmse`, `coverage`, `interval_score`, `mae` (at each point, the median's),
+        `bias` (the forecast less what happened), `naive_rmse`, that of the best naive forecast, and
+        `crps`.
         """
         whole = self._table.trusted(0, self._table.stop)[self._targets]
         peaks = np.where(self._table.present[self._targets], np.fmax.reduce(whole, axis=1), np.nan)
         bands = self.band(level=level), self.band(level=level, simultaneous=True)
         naive = [one.max(axis=1) for one in self._naive.values()]
         of_peaks = scores.row("peak", peaks, self.peaks(level=level), naive)
-        return pd.DataFrame([*scores.overall(self.actual, *bands, self._naive), of_peaks])
+        return pd.DataFrame(
+            [
+                *scores.overall(self.actual, *bands, self._naive, mae=self.mae, crps=self.crps),
+                of_peaks,
+            ]
+        )
 
     def by_point(self, *, level: float = 0.95) -> pd.DataFrame:
         """The same scores by time of day, with each baseline's RMSE."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.estimate import Estimate
 from ...core.limits import MAX_VALUES, check_limit
@@ -14,8 +15,8 @@ from ...core.options import check_count, check_level
 from ...core.threads import methods_on_one_thread
 from ...core.types import FloatArray, Seed
 from ..data.table import Table
-from ..estimators.forecaster import Forecaster
-from ..estimators.tuning import sobolev_metric
+from ..estimators.committee import MEMBERS
+from ..estimators.forecaster import Forecaster, train
 from .confidence import mean_error
 from .forecasts import (
     Ball,
@@ -28,6 +29,7 @@ from .forecasts import (
 )
 from .operators import Operators
 from .outlook import Interval, Outlook, Statistic
+from .quantiles import check_probabilities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +45,7 @@ class CurveAnswers:
     _table: Table
     _forecaster: Forecaster
     _steps: int | None = None
+    _shown: tuple[float, ...] = ()  # the probabilities of the quantiles in the tables
     notes: tuple[str, ...] = ()  # on how the fit came to be, for its summary
 
     def forecast(
@@ -68,6 +71,22 @@ class CurveAnswers:
         rows = outlook.origins[0] + np.arange(steps)
         band = Interval(*(part[:, 0] for part in parts))
         return curve_estimate(band, outlook.table, rows, level=level, simultaneous=simultaneous)
+
+    def quantiles(
+        self, probabilities: ArrayLike, steps: int = 1, *, exog: Any = None, seen: Any = None
+    ) -> FloatArray:
+        """What each point stays below with these probabilities, as (probability, step, point).
+
+        >>> import resolvent as rv
+        >>> rv.fit_curves(rv.datasets.sea_temperatures()).quantiles([0.1, 0.5, 0.9], 2).shape
+        (3, 2, 12)
+        """
+        wanted = check_probabilities(probabilities)
+        outlook = self._outlook(steps, exog, seen)
+        check_limit(
+            len(wanted) * steps * len(self._table.grid), MAX_VALUES, "values", "Ask for fewer."
+        )
+        return outlook.quantiles(wanted)[:, :, 0]
 
     def peak(
         self, steps: int = 1, *, exog: Any = None, seen: Any = None, level: float = 0.95
@@ -133,21 +152,39 @@ class CurveAnswers:
     ) -> Ball:
         """A confidence ball for the same mean as `expected`, in the fit's L² or Sobolev norm."""
         error, grid = mean_error(self._outlook(1, exog, None), method, rng), self._table.grid
-        scaling, order = self._forecaster.scaling, self._forecaster.settings.sobolev
-        radius = self._operators.norm_unit * error.radius(
-            check_level(level), sobolev_metric(grid, order)
+        radius = error.radius(
+            check_level(level), grid.derivatives(self._forecaster.settings.sobolev)
         )
-        return Ball(centre=scaling.restore(error.centre), radius=radius, level=level)
+        return Ball(centre=error.centre, radius=radius, level=level)
 
     @property
     def name(self) -> str:
         """What the curves measure: the series' name, or "value" if it had none."""
         return self._table.name
 
-    def ahead(self, steps: int) -> Self:
-        """The same fit, with `steps` curves in its summary, table and pictures. It is not saved."""
-        self._outlook(steps, None, None)
-        return replace(self, _steps=steps)
+    def ahead(self, steps: int | None = None, *, quantiles: ArrayLike | None = None) -> Self:
+        """The same fit, with `steps` curves and these `quantiles` in what it shows.
+
+        Neither is saved.
+        """
+        if steps is not None:
+            self._outlook(steps, None, None)
+        shown = () if quantiles is None else tuple(check_probabilities(quantiles).tolist())
+        return replace(self, _steps=steps or self._steps, _shown=shown or self._shown)
+
+    @property
+    def scale(self) -> str:
+        """The scale on which the curves were fitted: "linear", "sqrt", "log" or "asinh"."""
+        return self._forecaster.scaling.scale.name
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The share of each model in the next forecast."""
+        committee = self._forecaster.committee
+        if committee is None:
+            return {self._forecaster.settings.method.replace("auto", MEMBERS[0]): 1.0}
+        weights = committee.weights(np.array([len(committee.losses)]))[0].tolist()
+        return {name: weight for name, weight in zip(MEMBERS, weights, strict=True) if weight}
 
     @property
     def steps(self) -> int:
@@ -246,7 +283,11 @@ class CurveAnswers:
 
     @cached_property
     def _operators(self) -> Operators:
-        return Operators(forecaster=self._forecaster, table=self._table)
+        forecaster, table = self._forecaster, self._table
+        forecaster.require_own_fit("The operator")
+        if not forecaster.scaling.scale.is_linear:  # ρ acts on curves in the data's own units
+            forecaster = train(table, replace(forecaster.settings, scale="linear"), table.stop)
+        return Operators(forecaster=forecaster, table=table)
 
     def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook:
         return outlook_of(self._forecaster, self._table, steps, exog, seen)

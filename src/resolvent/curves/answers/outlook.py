@@ -15,17 +15,18 @@ import numpy as np
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import interpolate
 from ..data.table import Table
-from ..estimators.forecaster import Forecaster
-from ..estimators.spread import moving_mean
-from ..estimators.support import Pull
+from ..estimators.committee import WALK
+from ..estimators.forecaster import LONGEST_LEAD, Forecaster
+from ..estimators.support import Atom, Pull
 from .deviations import Completion, Deviations, Shocks, propagate, replayed, resampled
 from .halts import Halts
-from .quantiles import band_multiplier, central_interval
+from .quantiles import Pivot, central_interval
 
 # The standard error of what a covariate adds beyond its past range, as a share of that addition.
 # A 95% band then spans all from an effect that levels off to one that is twice as steep.
 _EXTRAPOLATION = 0.5
 _LARGE = 1e300  # stands for a missing bound, so that it can be summed with weights of zero
+_NODES = (np.arange(40) + 0.5) / 40  # probabilities, whose quantiles average to a mean
 
 Statistic = Callable[[FloatArray, int], FloatArray]  # of each of some curves, at a step
 
@@ -59,35 +60,92 @@ class Outlook:
 
     def bands(self, level: float, *, simultaneous: bool, first: int = 0) -> Interval:
         """Each step's band from the `first` on, as (steps, origins, points)."""
-        (means, scales), spread = self.paths, self.forecaster.spread
-
-        def measure(errors: FloatArray) -> tuple[FloatArray, float]:
-            squares = np.square(errors)
-            pooled = moving_mean(squares, spread.reach)
-            multiplier = band_multiplier(squares, pooled, level, simultaneous=simultaneous)
-            return np.sqrt(pooled.sum(axis=0) / len(pooled)), multiplier
-
         # Sums of shocks look smoother and more Gaussian than real errors some steps ahead are.
-        least = measure(spread.pool)[1] if simultaneous and self.steps > 1 else 0
-        se, arms = np.empty((2, *means[first:].shape))
+        spread, parts = self.forecaster.spread, []
+        least = Pivot.of(spread.pool, spread.reach).widest(level) if simultaneous else None
+        for step, pivot in self._pivots(first):
+            multipliers = pivot.multipliers(level, least and least * bool(step))
+            lower, upper = self._values_at(
+                step, pivot, multipliers, np.array([1 - level, 1 + level]) / 2
+            )
+            mean, se = self._moments(step, pivot)
+            parts.append([mean, np.minimum(lower, mean), np.maximum(upper, mean), se])
+        return self.unless_halted(Interval(*np.swapaxes(parts, 0, 1)), level, first)
+
+    def means(self) -> FloatArray:
+        """As (steps, origins, points), whether or not the series has stopped."""
+        return np.array([self._moments(step, pivot)[0] for step, pivot in self._pivots(0)])
+
+    def quantiles(self, probabilities: FloatArray, first: int = 0) -> FloatArray:
+        """As (probabilities, steps from the `first` on, origins, points)."""
+        steps = [
+            self._values_at(step, pivot, pivot.quantiles(probabilities), probabilities)
+            for step, pivot in self._pivots(first)
+        ]
+        usual = np.stack(steps, axis=1)
+        if self.halts is None:
+            return usual
+        # A series that has stopped has that much of its probability at one value.
+        ending, still = (
+            one[first:, :, None] for one in (self.halts.chance_of_ending, self.halts.values)
+        )
+        tails = np.where(
+            usual > still,
+            1 - probabilities[:, None, None, None],
+            probabilities[:, None, None, None],
+        )
+        return np.where(self.halts.lasting[first:, :, None] & (tails >= ending), still, usual)
+
+    def _pivots(self, first: int) -> Iterator[tuple[int, Pivot]]:
+        spread = self.forecaster.spread
         for step, deviations in self._deviations(replayed(spread.pool), first):
-            size, multiplier = measure(deviations.total)
-            se[step - first] = scales[step] * size
-            arms[step - first] = max(multiplier, least * bool(step)) * se[step - first]
-        centre = means[first:]
-        lower, upper = centre - arms, centre + arms
-        for pull, holds in self._pulls:
-            likely = (pull.chance(centre) > (1 - level) / 2) & (se > 0) & holds[:, None]
-            np.minimum(lower, pull.value, out=lower, where=likely)
-            np.maximum(upper, pull.value, out=upper, where=likely)
-        band = Interval(self.bounded(centre), self.bounded(lower), self.bounded(upper), se)
-        return self.unless_halted(band, level, first)
+            yield step, Pivot.of(deviations.total, spread.reach)
+
+    def _values_at(
+        self, step: int, pivot: Pivot, multipliers: FloatArray, probabilities: FloatArray
+    ) -> FloatArray:
+        """The values that many standard errors out: the quantiles of these `probabilities`."""
+        centre, scale = (one[step] for one in self.paths)
+        restore, se = self.forecaster.scaling.restore, scale * pivot.size
+        values = restore(centre + multipliers[:, None, None] * se)
+        for atom, pull, holds in self._pulls:
+            tails = (probabilities if atom.side < 0 else 1 - probabilities)[:, None, None]
+            likely = (pull.chance(restore(centre)) > tails) & (se > 0) & holds[:, None]
+            (np.minimum if atom.side < 0 else np.maximum)(
+                values, atom.value, out=values, where=likely
+            )
+        return self._as_seen(self.bounded(values), step)
+
+    def _moments(self, step: int, pivot: Pivot) -> tuple[FloatArray, FloatArray]:
+        """The mean and the standard deviation, in the user's units."""
+        (centre, scale), scaling = (one[step] for one in self.paths), self.forecaster.scaling
+        middle, se = self.bounded(scaling.restore(centre)), scale * pivot.size
+        if scaling.scale.is_linear:
+            return self._as_seen(middle, step), se * scaling.unit
+        nodes, sums = pivot.quantiles(_NODES), np.zeros((2, *centre.shape))
+        unit = np.abs(middle).max() or 1.0
+        for node in (nodes - nodes.mean()) / nodes.std():
+            offsets = (self.bounded(scaling.restore(centre + node * se)) - middle) / unit
+            sums += offsets, offsets**2
+        shift, square = sums / len(nodes)
+        return self._as_seen(middle + unit * shift, step), unit * np.sqrt(
+            (square - shift**2).clip(0)
+        )
+
+    def _as_seen(
+        self, values: FloatArray, step: int, origin: int | slice = slice(None)
+    ) -> FloatArray:
+        """`values`, with those that have been seen exactly as they were given."""
+        if not step:
+            seen = self.seen[origin]
+            np.copyto(values[..., : seen.shape[-1]], seen, where=~np.isnan(seen))
+        return values
 
     def statistic(self, of: Statistic, level: float, first: int = 0) -> Interval:
         """The mean and range of ``of(curves, step)``, such as the peak, as (steps, origins)."""
         count, points = self.paths[0].shape[1:]
         parts, slack = np.empty((4, self.steps - first, count)), self.forecaster.support.slack
-        bounds = np.broadcast_to(self._bounds.clip(-_LARGE, _LARGE), (2, count, points))
+        bounds = np.broadcast_to(self.bounds.clip(-_LARGE, _LARGE), (2, count, points))
         for step, deviations in self._deviations(replayed(self.forecaster.spread.pool), first):
             # By columns, so that a scale and a mean each apply to one long run of values.
             deviations = deviations._replace(total=np.asfortranarray(deviations.total))
@@ -120,6 +178,11 @@ class Outlook:
         each = self._deviations(replayed(self.forecaster.spread.pool), 0)
         return (self._curves(step, 0, deviations) for step, deviations in each)
 
+    def replay(self, shocks: FloatArray) -> Iterator[tuple[IntArray, FloatArray]]:
+        """At each step from the first origin: each path's newest of `shocks`, and the paths."""
+        for step, deviations in self._deviations(replayed(shocks), 0):
+            yield deviations.members, self._curves(step, 0, deviations, pulled=False)
+
     def unless_halted(
         self, usual: Interval, level: float, first: int = 0, of: Statistic | None = None
     ) -> Interval:
@@ -151,110 +214,131 @@ class Outlook:
 
     def bounded(self, values: FloatArray, origin: int | slice = slice(None)) -> FloatArray:
         """`values`, (..., origins, points), within the user's bounds and the data's own."""
-        return values.clip(*self._bounds[:, origin]) if self._has_bounds else values
+        return np.asarray(values.clip(*self.bounds[:, origin]))
 
     @cached_property
     def paths(self) -> tuple[FloatArray, FloatArray]:
-        """The means, and the factors on the deviations: (steps, origins, points), user's units."""
-        forecaster, origins, table = self.forecaster, self.origins, self.table
-        spread, scaling = forecaster.spread, forecaster.scaling
-        recent = spread.recent(forecaster.errors, np.searchsorted(forecaster.rows, origins))
-        means: FloatArray = np.empty((self.steps, len(origins), len(table.grid)))
-        scales = np.empty(means.shape)
-        for step in range(self.steps):
+        """Centres, and factors on the deviations, in standard units: (steps, origins, points).
+
+        The random walk and the other members each go on from their own forecasts, from the last
+        curve that is there. How far they then disagree adds to the scale.
+        """
+        forecaster, table, lead = (
+            self.forecaster,
+            self.table,
+            self.lead * (self.lead < LONGEST_LEAD),
+        )
+        spread, committee, curves = forecaster.spread, forecaster.committee, forecaster.curves
+        starts, learnt = self.origins - lead, np.searchsorted(forecaster.rows, self.origins)
+        recent = spread.recent(forecaster.errors, learnt)
+        known = None if self.current else self.origins
+        centres, scales = np.empty((2, lead + self.steps, len(starts), len(table.grid)))
+        ahead: list[FloatArray] = []
+        if committee is not None:
+            weights, walk = committee.weights(learnt), committee.walk
+            share = weights[:, WALK, None] * committee.varied
+            walked, drift = walk.predict(table, curves, starts), walk.drift(table, curves, starts)
+        for step in range(lead + self.steps):
+            rows = starts + step
             lagged = [
-                means[step - lag] if lag <= step else forecaster.past(table, origins, lag - step)
+                ahead[-lag] if lag <= step else forecaster.past(table, starts, lag - step)
                 for lag in forecaster.design.lags
             ]
-            known = None if self.current else origins
-            means[step], leverages = forecaster.predict(table, origins + step, lagged, known)
-            guess = self._extrapolated(step, lagged, means[step])
-            if step == 0 and self._completion is not None:
-                seen = self.seen.shape[1]
-                errors = interpolate(scaling.standardise(self.seen) - means[0, :, :seen])[0]
-                means[0] += np.hstack([errors, errors @ self._completion.matrix])
-            scales[step] = spread.scale(recent, means[step], leverages)
-            if guess is not None:
-                scales[step] = spread.widened(scales[step], _EXTRAPOLATION * guess)
-        means = scaling.restore(means)
-        np.copyto(means[0, :, : self.seen.shape[1]], self.seen, where=~np.isnan(self.seen))
-        return means, scales * scaling.unit
+            own, leverages = forecaster.predict(table, rows, lagged, known, max(step - lead, 0))
+            doubt, centre = _EXTRAPOLATION * self._extrapolated(step - lead, lagged, own), own
+            if committee is not None:
+                own = committee.stationary(table, curves, rows, ahead, own, weights)
+                centre = own + share * (walked - own)
+                if step:
+                    doubt = np.hypot(doubt, np.sqrt(share * (1 - share)) * (walked - own))
+            if step == lead and self._completion is not None:
+                seen = forecaster.scaling.standardise(self.seen)
+                errors = interpolate(seen - centre[:, : seen.shape[1]])[0]
+                own = centre = centre + np.hstack([errors, errors @ self._completion.matrix])
+                if committee is not None:
+                    walked = walked + walk.gain * (centre - walked)
+            centres[step], scales[step] = centre, spread.scale(recent, centre, leverages)
+            if np.any(doubt):
+                scales[step] = spread.widened(scales[step], doubt, step)
+            ahead.append(own)
+            if committee is not None:
+                walked = walked + drift
+        return centres[lead:], scales[lead:]
 
-    def _extrapolated(
-        self, step: int, lagged: list[FloatArray], means: FloatArray
-    ) -> FloatArray | None:
-        """What `means` owe to covariates beyond all earlier values; None if there are none."""
+    def _extrapolated(self, step: int, lagged: list[FloatArray], means: FloatArray) -> FloatArray:
+        """What `means` owe to covariates beyond all earlier values."""
         rows, beyond = self.origins + step, np.zeros(len(self.origins), dtype=bool)
         for values, lows, highs in self.records.values():
             outside = (values[rows] < lows[self.origins]) | (values[rows] > highs[self.origins])
             beyond |= outside.any(axis=1)
-        if not beyond.any():
-            return None
-        held = {}
+        if step < 0 or not beyond.any():
+            return np.zeros(1)
+        held = dict(self.table.covariates)
         for name, (values, lows, highs) in self.records.items():
             issued = (np.arange(len(values)) - step).clip(0)
-            held[name] = values.clip(lows[issued], highs[issued])
+            clipped = values.clip(lows[issued], highs[issued])
+            held[name] = np.vstack([clipped, held[name][len(values) :]])
         table, known = replace(self.table, covariates=held), None if self.current else self.origins
         return np.asarray(
-            (means - self.forecaster.predict(table, rows, lagged, known)[0]) * beyond[:, None]
+            (means - self.forecaster.predict(table, rows, lagged, known, step)[0]) * beyond[:, None]
         )
 
     @cached_property
     def records(self) -> dict[Hashable, tuple[FloatArray, FloatArray, FloatArray]]:
-        """Each covariate's values, and the least and the greatest before each row."""
+        """Each number known in advance: its values, and the least and the greatest before each row."""
         stop = int(self.origins[-1]) + self.steps
+        names = set(self.table.future_covariates) - self.table.categories.keys()
         covariates = self.forecaster.design.covariates
-        return {one.name: one.records(self.table, stop) for one in covariates}
+        return {one.name: one.records(self.table, stop) for one in covariates if one.name in names}
 
     @cached_property
     def _completion(self) -> Completion | None:
         if not self.seen.shape[1]:
             return None
         shocks = replayed(self.forecaster.spread.pool)
-        errors = next(propagate(self.forecaster, shocks, self.lead, None)).total
+        errors = next(propagate(self.forecaster, self.table, shocks, self.lead, None)).total
         return Completion.of(errors, self.seen.shape[1])
 
     def _deviations(self, shocks: Shocks, first: int) -> Iterator[tuple[int, Deviations]]:
-        each = propagate(self.forecaster, shocks, self.lead, self._completion)
+        each = propagate(self.forecaster, self.table, shocks, self.lead, self._completion)
         return islice(enumerate(each), first, self.steps)
 
-    def _curves(self, step: int, origin: int, deviations: Deviations) -> FloatArray:
+    def _curves(
+        self, step: int, origin: int, deviations: Deviations, *, pulled: bool = True
+    ) -> FloatArray:
         """The paths from one origin at one step, on values that the data take."""
-        mean, scale = (one[step, origin] for one in self.paths)
-        curves = scale * deviations.total
-        curves += mean
-        for pull, holds in self._pulls:
+        centre, scale = (one[step, origin] for one in self.paths)
+        restore = self.forecaster.scaling.restore
+        curves = restore(centre + scale * deviations.total)
+        for _, pull, holds in self._pulls if pulled else ():
             if holds[origin]:
-                chances = pull.chance(mean + scale * deviations.inherited)
+                chances = pull.chance(restore(centre + scale * deviations.inherited))
                 curves[pull.ranks[deviations.members] < chances] = pull.value
         curves = self.forecaster.support.rounded(curves)
         if not step and (seen := self.seen.shape[1]):
-            curves[:, :seen] = mean[:seen]
-        return self.bounded(curves, origin)
+            curves[:, :seen] = restore(centre)[:seen]
+        return self._as_seen(self.bounded(curves, origin), step, origin)
 
     @cached_property
-    def _pulls(self) -> list[tuple[Pull, BoolArray]]:
-        """Each atom's pull, and the origins at which it still acts."""
-        pairs = zip(self.forecaster.pulls, self.forecaster.support.atoms, strict=True)
-        return [(pull, atom.holds(self._past, self.origins, self.seen)) for pull, atom in pairs]
+    def _pulls(self) -> list[tuple[Atom, Pull, BoolArray]]:
+        """Each atom with its pull, and the origins at which it still acts."""
+        pairs = zip(self.forecaster.support.atoms, self.forecaster.pulls, strict=False)
+        return [
+            (atom, pull, atom.holds(self._past, self.origins, self.seen)) for atom, pull in pairs
+        ]
 
     @cached_property
     def _past(self) -> FloatArray:
         return self.table.trusted(0, self.origins[-1])
 
-    @property
-    def _has_bounds(self) -> bool:
-        return bool(self.forecaster.support.atoms) or self.forecaster.settings.is_bounded
-
     @cached_property
-    def _bounds(self) -> FloatArray:
+    def bounds(self) -> FloatArray:
         """The least and greatest values, as (2, origins, 1)."""
-        forecaster, origins = self.forecaster, self.origins
-        bounds = np.tile(np.reshape(forecaster.settings.bounds, (2, 1)), len(origins))
-        for atom in forecaster.support.atoms:
-            end, furthest = (0, np.fmin) if atom.side < 0 else (1, np.fmax)
-            past = furthest.accumulate(furthest.reduce(self._past, axis=1))
-            seen = furthest.reduce(self.seen, axis=1, initial=atom.value)
-            bound = atom.bound(furthest(past[origins - 1], seen))
-            bounds[end] = bound.clip(*forecaster.settings.bounds)
-        return bounds[..., None]
+        lows, highs = (
+            end(
+                end.accumulate(end.reduce(self._past, axis=1))[self.origins - 1],
+                end.reduce(self.seen, axis=1, initial=np.nan),
+            )
+            for end in (np.fmin, np.fmax)
+        )
+        return self.forecaster.support.ends(lows, highs, self.forecaster.settings.bounds)[..., None]

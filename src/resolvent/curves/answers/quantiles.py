@@ -1,12 +1,39 @@
 """Multipliers and intervals from a sample of simulated errors, which may be small."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from ...core.errors import DataError
 from ...core.types import FloatArray
+from ...stats.arguments import numbers
+from ..estimators.spread import moving_mean
 
 _TRUSTED = 30  # with this many errors, their own quantile and Student's count alike
 _MOST_VALUES = 50_000  # from which a pointwise quantile is taken
+
+
+def check_probabilities(probabilities: ArrayLike) -> FloatArray:
+    """As a row of numbers, each between 0 and 1."""
+    found = numbers(probabilities, "probabilities").ravel()
+    if not found.size or not np.all((found > 0) & (found < 1)):
+        raise DataError(
+            f"Quantiles need probabilities between 0 and 1, such as [0.1, 0.5, 0.9], not "
+            f"{probabilities!r}."
+        )
+    return found
+
+
+def quantile_columns(
+    probabilities: Sequence[float], quantiles: Callable[[Sequence[float]], FloatArray]
+) -> dict[str, FloatArray]:
+    """The `quantiles` of each of the `probabilities`, under names such as `q0.1`."""
+    found: Any = quantiles(probabilities) if probabilities else []
+    return {f"q{p:.10g}": one for p, one in zip(probabilities, found, strict=True)}
 
 
 def central_interval(draws: FloatArray, level: float) -> FloatArray:
@@ -26,30 +53,57 @@ def central_interval(draws: FloatArray, level: float) -> FloatArray:
     return np.asarray(ends + (stretch - 1) * (ends - _at_rank(ranked, (count - 1) / 2)))
 
 
-def band_multiplier(
-    squares: FloatArray, pooled: FloatArray, level: float, *, simultaneous: bool
-) -> float:
-    """c such that a new error lies within c times the root of the mean of `pooled`.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pivot:
+    """The law of a new error over `size`, each point's root mean square error.
 
-    `squares` are of past errors, (count, points), and `pooled` is these or their local means. Each
-    error is measured against the others, as a new one will be.
+    Attributes:
+        ratios: Past errors, (count, points), each over the others' size, as a new one will be.
     """
-    count, stride = len(squares), 1 if simultaneous else squares.size // _MOST_VALUES + 1
-    squares, pooled = squares[:, ::stride], pooled[:, ::stride]
-    totals = pooled.sum(axis=0)
-    student = float(stdtrit(count - 1, (1 + level) / 2))
-    if not totals.all():
-        if not totals.any():
-            return student
-        squares, pooled, totals = (one[..., totals > 0] for one in (squares, pooled, totals))
-    ratios = squares / np.maximum(totals - pooled, totals / count**2)
-    if simultaneous:
-        rank, stretch = _rank(level, count, two_sided=True)
-        whole = stretch * _at_rank(np.sqrt((count - 1) * np.sort(ratios.max(axis=1))), rank)
-        return max(float(whole), band_multiplier(squares, pooled, level, simultaneous=False))
-    own = np.sqrt((count - 1) * _at_rank(np.sort(ratios, axis=None), level * (ratios.size - 1)))
-    weight = count / (count + _TRUSTED)
-    return float(weight * own + (1 - weight) * student)
+
+    size: FloatArray
+    ratios: FloatArray
+
+    @classmethod
+    def of(cls, errors: FloatArray, reach: int = 0) -> Self:
+        """From past `errors`, whose points share sizes with `reach` neighbours on each side."""
+        unit = np.abs(errors).max() or 1.0
+        count, pooled = len(errors), moving_mean(np.square(errors / unit), reach)
+        totals = pooled.sum(axis=0)
+        others = np.maximum(totals - pooled, totals / count**2)[:, totals > 0] / (count - 1)
+        ratios = errors[:, totals > 0] / (unit * np.sqrt(others))
+        return cls(size=unit * np.sqrt(totals / count), ratios=ratios)
+
+    def quantiles(self, probabilities: FloatArray) -> FloatArray:
+        """Those of all the points' ratios together, leaning on Student's while they are few.
+
+        Their skew is harder to learn than their width, and so is trusted later.
+        """
+        count = len(self.ratios)
+        student = stdtrit(count - 1, probabilities)
+        if not self.ratios.size:
+            return np.asarray(student)
+        ranked = np.sort(self.ratios[:, :: self.ratios.size // _MOST_VALUES + 1], axis=None)
+        places = np.linspace(0, 1, len(ranked))
+        own, mirrored = (np.interp(p, places, ranked) for p in (probabilities, 1 - probabilities))
+        width, skew = (own - mirrored) / 2, (own + mirrored) / 2
+        trust = count / (count + _TRUSTED)
+        return np.asarray(student + trust * (width - student) + trust**2 * skew)
+
+    def widest(self, level: float) -> float:
+        """c such that a whole new error lies within c times `size` with probability `level`."""
+        if not self.ratios.size:
+            return 0.0
+        rank, stretch = _rank(level, len(self.ratios), two_sided=True)
+        return float(stretch * _at_rank(np.sort(np.abs(self.ratios).max(axis=1)), rank))
+
+    def multipliers(self, level: float, least: float | None = None) -> FloatArray:
+        """Of `size`, for a band's two ends: pointwise or, with a `least` one, for whole curves."""
+        ends = self.quantiles(np.array([1 - level, 1 + level]) / 2)
+        if least is None:
+            return ends
+        widest = max(self.widest(level), least)
+        return np.array([min(ends[0], -widest), max(ends[1], widest)])
 
 
 def _rank(level: float, count: int, *, two_sided: bool) -> tuple[float, float]:

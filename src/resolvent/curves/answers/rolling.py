@@ -20,17 +20,25 @@ _BLOCK = 256  # origins forecast at once
 
 
 def outlooks(
-    table: Table, settings: Settings, targets: IntArray, steps: int, seen: int | None
+    table: Table,
+    settings: Settings,
+    targets: IntArray,
+    steps: int,
+    seen: int | None,
+    started: dict[int, Forecaster],
 ) -> Iterator[Outlook]:
     """Outlooks whose last steps are the `targets`, in no particular order.
 
-    With `seen`, that many points are known of the curve `steps` before each target.
+    With `seen`, that many points are known of the curve `steps` before each target. `started` keeps
+    the forecaster at each checkpoint, for other horizons.
     """
     ahead = steps + (seen is not None)
     origins = targets - ahead + 1
     counts = checkpoints(table, settings, origins)
     for count in progress(np.unique(counts), "Backtesting"):
-        first = start_at(table, settings, int(count))
+        first = started.get(count) or start_at(table, settings, int(count))
+        if settings.method != "cutoff":  # which has one for every curve
+            started[count] = first
         for forecaster, block in _blocks(first, table, origins[counts == count]):
             screened = table.ignoring(forecaster.wild)
             values = forecaster.screen.trusted(table, block, seen or 0)

@@ -31,13 +31,33 @@ def interval_score(actual: FloatArray, band: Estimate, axis: int | None = None) 
     return _mean(band.upper - band.lower + 2 / (1 - band.level) * outside, actual, axis)
 
 
+def pinball(actual: FloatArray, quantiles: FloatArray, probabilities: FloatArray) -> FloatArray:
+    """The mean of ``(p - [y < q]) (y - q)`` for each probability p and its quantiles q."""
+    misses = (actual - one for one in quantiles)
+    pairs = zip(probabilities, misses, strict=True)
+    return np.array([_mean(miss * (p - (miss < 0)), actual, None) for p, miss in pairs])
+
+
+def share_below(actual: FloatArray, quantiles: FloatArray, probabilities: FloatArray) -> FloatArray:
+    """How often the value was below each quantile. Ties count as far as its probability asks."""
+    below, within = (
+        [_mean(compare(actual, one), actual, None) for one in quantiles]
+        for compare in (np.less, np.less_equal)
+    )
+    return np.asarray(np.clip(probabilities, below, within))
+
+
 def overall(
-    actual: FloatArray, band: Estimate, whole: Estimate, naive: Mapping[str, FloatArray]
+    actual: FloatArray,
+    band: Estimate,
+    whole: Estimate,
+    naive: Mapping[str, FloatArray],
+    **more: float,
 ) -> list[dict[str, Any]]:
     """A row of scores for the points, and one for whole curves."""
     held = coverage(actual, whole, axis=1)
     return [
-        row("each point", actual, band, naive.values()),
+        row("each point", actual, band, naive.values()) | more,
         {"of": "whole curve", "coverage": float(_mean(held == 1, held, None))},
     ]
 
@@ -96,6 +116,11 @@ def naive_forecasts(
     if cycle:
         name = "a week before" if table.clock.days_apart == 1 else f"{cycle} curves before"
         naive[name] = at(targets - cycle * -(-ahead // cycle))
+    earliest = known.argmax(axis=0)
+    changes = (latest[newest] - earliest).clip(1)
+    drift = (naive["last curve"] - values[earliest, np.arange(len(earliest))]) / changes
+    walk = naive["last curve"] + (targets[:, None] - latest[newest]) * drift
+    naive["random walk with drift"] = np.where(latest[newest] > earliest, walk, naive["last curve"])
     return naive | {"mean curve": mean}
 
 

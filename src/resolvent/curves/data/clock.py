@@ -92,7 +92,7 @@ class Clock:
     def ticks(self, labels: "pd.Index[Any]") -> IntArray:
         """The tick that each label belongs to."""
         if self.kind == "year":
-            return self._ticks_in_years(self._local(labels))
+            return self._ticks_in_years(self.local(labels))
         places = self.places(labels)
         if self.gathers == "nearest":
             return np.asarray(np.rint(places - self.shift).astype(int) + self.shift)
@@ -148,7 +148,7 @@ class Clock:
 
     @cached_property
     def _anchor_day(self) -> float:
-        return float((seconds(self._local(self.anchor))[0] - MONDAY) / DAY)
+        return float((seconds(self.local(self.anchor))[0] - MONDAY) / DAY)
 
     def _measure(self, labels: "pd.Index[Any]") -> FloatArray:
         if self.kind in ("row", "number"):
@@ -157,12 +157,12 @@ class Clock:
             if labels.dtype.kind not in "iuf":
                 raise self._mismatch(labels)
             return labels.to_numpy(dtype=float)
-        dates = self._local(labels)
+        dates = self.local(labels)
         if self.kind == "month":
             return np.asarray(12.0 * dates.year + dates.month - 1)
         return seconds(dates) if self._follows_wall else seconds(dates, on_wall=False)
 
-    def _local(self, labels: "pd.Index[Any]") -> pd.DatetimeIndex:
+    def local(self, labels: "pd.Index[Any]") -> pd.DatetimeIndex:
         """Dates in the anchor's zone. Those with no zone are taken to be in it already."""
         if isinstance(labels, pd.PeriodIndex):
             return labels.to_timestamp()
@@ -193,7 +193,7 @@ class Clock:
             whole = anchor.dtype.kind in "iu" and self.step % 1 == 0
             numbers: pd.Index[Any] = pd.Index(anchor[0] + distance, dtype=int if whole else float)
             return numbers
-        start = self._local(anchor)
+        start = self.local(anchor)
         wall = start.tz_localize(None).to_numpy().astype("datetime64[us]")
         if self.kind == "month":
             times = pd.DatetimeIndex(

@@ -40,6 +40,11 @@ class Grid:
         widths[order] = np.gradient(self.positions[order])
         return np.asarray(widths / widths.sum())
 
+    @property
+    def is_time(self) -> bool:
+        """Whether the points are named as times of day, weekdays or months."""
+        return bool(_positions(self.labels.tolist())[1])
+
     def derivatives(self, order: int) -> Any:
         """A sparse R with ``|R x|**2 = sum over j <= order of the integral of (x^(j))**2``.
 

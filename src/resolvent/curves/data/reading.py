@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ...core.errors import DataError
 from ...core.limits import MAX_POINTS, check_limit
 from ...core.record import Record, as_record
-from ...core.table import as_floats, as_frame, find_column
+from ...core.table import as_frame, find_column
 from ...core.types import FloatArray, IntArray
 from ...core.words import counted, label, listed
 from .clock import SLACK, Clock
@@ -21,21 +21,32 @@ from .exog import Exog, read_exog
 from .grid import Grid, grid_of
 from .spacing import held_means
 from .table import Addition, Table
+from .twins import with_twins
 
 Columns = Mapping[Hashable, FloatArray]
+
+_LEAST_SPAN = 366  # curves
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Input:
     record: Record
     exog: Exog
+    past: Exog
 
 
 def read_curves(
-    data: Any, period: Period, *, exog: Any, grid: ArrayLike | None, stamps: str, **time: Any
+    data: Any,
+    period: Period,
+    *,
+    exog: Any,
+    past_exog: Any,
+    grid: ArrayLike | None,
+    stamps: str,
+    **time: Any,
 ) -> Table:
     """A table from curves in rows, or from one long series."""
-    given = _take(data, exog, time)
+    given = _take(data, exog, past_exog, time)
     record = given.record
     if period is None and len(record.names) > 1:
         check_limit(len(record.names), MAX_POINTS, "points in a curve", "Average neighbours.")
@@ -56,17 +67,20 @@ def read_curves(
     return _add(table, given, ticks, record.values, runs)
 
 
-def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
+def add_rows(table: Table, data: Any, *, exog: Any, past_exog: Any, times: Any) -> Table:
     """`table` with new rows. Those with times go where they belong; others follow the last."""
     clock = table.clock
     if not clock.cuts and np.ndim(data) == 1 and len(data) == len(table.grid):
         data = data.to_frame().T if isinstance(data, pd.Series) else np.asarray(data)[None]
-    if exog is None and table.covariates:
+    if table.covariates:
         frame = as_frame(data)
-        exog = [
-            name for name in table.covariates if isinstance(name, str) and name in frame
-        ] or None
-    given = _take(data, exog, {"times": times})
+        exog, past_exog = (
+            [name for name in names if isinstance(name, str) and name in frame] or None
+            if given is None
+            else given
+            for given, names in ((exog, table.future_covariates), (past_exog, table.past))
+        )
+    given = _take(data, exog, past_exog, {"times": times, "fragment": True})
     given = replace(given, exog=given.exog.named_like(table, required=False))
     record = given.record
     values = _in_column_order(record, table)
@@ -80,11 +94,12 @@ def add_rows(table: Table, data: Any, *, exog: Any, times: Any) -> Table:
             clock = replace(clock, gathers="mean")
             table = replace(table, clock=clock)
         ticks = clock.ticks(record.time.labels)
+        _refuse_stray(table, ticks, record.time.labels)
     else:
         ticks = _ticks_that_follow(table, values)
     table = _add(table, given, ticks, values, None)
-    for name, known in table.covariates.items():
-        if not given.exog.columns and np.isnan(known[table.stop - 1]).all():
+    for name in table.future_covariates:
+        if not given.exog.columns and np.isnan(table.covariates[name][table.stop - 1]).all():
             raise DataError(f"The new rows lack the covariate {name!r}. Give its values as exog.")
     return table
 
@@ -94,9 +109,12 @@ def add_future(table: Table, exog: Any, steps: int) -> Table:
     table = table.extended(table.stop + steps)
     if exog is None:
         return table
-    if not table.covariates:
-        raise DataError("This fit has no covariates, so it cannot use exog. Fit it with exog=.")
+    if not table.future_covariates:
+        raise DataError(
+            "This fit has no covariates ahead, so it cannot use exog. Fit it with exog=."
+        )
     given = read_exog(exog).named_like(table, required=True, future=True)
+    table = replace(table, categories=given.words_with(table))
     if given.times is not None and table.clock.kind != "row":
         ticks = table.clock.ticks(given.times)
         return table.merged(_addition(table, ticks, None, given.columns))
@@ -111,6 +129,41 @@ def by_curve(
     return pd.DataFrame(addition.values, addition.ordinals).reindex(table.ordinals[rows]).to_numpy()
 
 
+def _refuse_stray(table: Table, ticks: IntArray, labels: "pd.Index[Any]") -> None:
+    """A new row or two, further from the others and the table than it is long, are mistyped."""
+    curves, (first, last) = ticks // table.clock.size, table.ordinals[[0, -1]]
+    span = max(last - first, _LEAST_SPAN)
+    lowest, highest = min(first, np.median(curves)), max(last, np.median(curves))
+    (stray,) = np.nonzero((curves < lowest - span) | (curves > highest + span))
+    if 0 < len(stray) <= min(2, len(ticks) / 4):
+        raise DataError(
+            f"The time {label(labels[stray[0]])} lies far from the fit's and from all the other "
+            "rows. Correct it, or drop that row."
+        )
+
+
+def _with_shared_points(
+    table: Table, times: "pd.Index[Any]", values: FloatArray, columns: Columns
+) -> Table:
+    """`table` with each point that has two rows at the mean of all that have come so far."""
+    twins = with_twins(table.twins, table.clock, times, values, columns)
+    if twins is None or table.twins is None or twins is table.twins:
+        return replace(table, twins=twins)
+    known = {name: twins[str(name)].to_numpy() for name in columns}
+    addition = _addition(table, table.clock.ticks(twins.index), twins[[""]].to_numpy(), known)
+    return replace(table.merged(addition), twins=twins)
+
+
+def _with_working_days(table: Table, ticks: IntArray, dates: pd.DatetimeIndex) -> Table:
+    """`table` with the first date of each curve among these rows, and that of the next."""
+    size = table.clock.size
+    curves, firsts = np.unique(ticks // size, return_index=True)
+    begins = ticks[firsts] % size == 0
+    following = dates[-1] + pd.offsets.BDay(int(size - ticks[-1] % size))
+    labels = dates[firsts[begins]].append(pd.DatetimeIndex([following]))
+    return table.with_labels(np.append(curves[begins], curves[-1] + 1), labels)
+
+
 def _finer(record: Record, clock: Clock) -> bool:
     """Whether new rows come two or more to a step, as when hours give way to quarters."""
     steps = np.diff(clock.places(record.time.labels))
@@ -118,35 +171,57 @@ def _finer(record: Record, clock: Clock) -> bool:
     return bool((finer[1:] & finer[:-1]).any())
 
 
-def _take(data: Any, exog: Any, time: Mapping[str, Any]) -> _Input:
-    names = [exog] if isinstance(exog, str) else exog
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
-        frame = as_frame(data)
-        names = [find_column(frame, name, "a covariate") for name in names]
-        columns = as_floats(frame[names]).T if names else ()
-        found = Exog(columns=dict(zip(names, columns, strict=True)))
-        return _Input(record=as_record(frame.drop(columns=names), **time), exog=found)
-    return _Input(record=as_record(data, **time), exog=read_exog(exog))
+def _take(data: Any, exog: Any, past: Any, time: Mapping[str, Any]) -> _Input:
+    found, taken = [], []
+    for given in (exog, past):
+        names = [given] if isinstance(given, str) else given
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            frame = as_frame(data)
+            names = [find_column(frame, name, "a covariate") for name in names]
+            found.append(Exog.of({name: frame[name] for name in names}))
+            taken += names
+        else:
+            found.append(read_exog(given))
+    record = as_record(as_frame(data).drop(columns=taken) if taken else data, **time)
+    return _Input(record=record, exog=found[0], past=found[1])
 
 
 def _add(
     table: Table, given: _Input, ticks: IntArray, values: FloatArray, runs: IntArray | None
 ) -> Table:
-    time, exog = given.record.time, given.exog
+    time, exog, past = given.record.time, given.exog, given.past
     if not table.clock.cuts:
         _refuse_collisions(ticks, time.labels)
-        exog = exog.by_point(table)
-    by_time = exog.times is not None and time.timed and table.clock.kind != "row"
-    columns = {} if by_time else exog.in_order(time.order, table)
+        exog, past = exog.by_point(table), past.by_point(table)
+    past = past.named_apart()
+    if unknown := [name for name in past.columns if name not in table.past] * bool(len(table)):
+        raise DataError(f"The fit has no past_exog named {listed(unknown)}. Give the same ones.")
+    if both := [name for name in past.columns if name in exog.columns]:
+        raise DataError(f"{listed(both)} is in both exog and past_exog. Give it in one.")
+    columns: dict[Hashable, FloatArray] = {}
+    dated = []
+    for one in (exog, past):
+        table = replace(table, categories=one.words_with(table))
+        if one.times is not None and time.timed and table.clock.kind != "row":
+            dated.append(_addition(table, table.clock.ticks(one.times), None, one.columns))
+        else:
+            columns |= one.in_order(time.order, table)
     addition = _addition(table, ticks, values, columns, runs)
     if not table.clock.cuts and (time.timed or time.labels.dtype.kind not in "iu"):
         addition = replace(addition, labels=time.labels)
-    table = table.merged(addition)
+    table = replace(table.merged(addition), past=table.past or tuple(past.columns))
+    if table.clock.kind != "row":
+        table = _with_shared_points(table, time.labels, values, columns)
+    elif (
+        table.clock.cuts
+        and isinstance(time.labels, pd.DatetimeIndex)
+        and (time.unit == "business day" or len(table.labelled))
+    ):
+        table = _with_working_days(table, ticks, time.labels)
     if table.clock.gathers == "held" and time.timed and len(values) > 1:
         ticks, means = held_means(table.clock.places(time.labels), values[:, 0], table.clock.size)
         table = table.merged(_addition(table, ticks, means[:, None], {})) if len(ticks) else table
-    if by_time and exog.times is not None:
-        extra = _addition(table, table.clock.ticks(exog.times), None, exog.columns)
+    for extra in dated:
         table = table.merged(_from(extra, table.ordinals[0]))
     return table
 

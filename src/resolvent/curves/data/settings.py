@@ -12,8 +12,10 @@ from ...core.limits import MAX_LAGS, check_limit
 from ...core.options import check_choice, check_count
 from ...core.state import stored
 from ...core.types import FloatArray
+from .prior import Prior
 
 METHODS = ("auto", "cutoff", "tikhonov", "wavelet", "kernel")
+SCALES = ("auto", "linear", "sqrt", "log", "asinh")
 LEAST_CURVES = 15  # with fewer, the errors from which bands are made are too few
 LEAST_PAIRS = 10  # curves that come straight after those that predict them
 _HIGHEST_SOBOLEV = 3  # higher divided differences are all rounding error
@@ -30,6 +32,18 @@ class Settings:
     sobolev: int = 0
     bounds: tuple[float, float] = (-np.inf, np.inf)
     calendar: bool = True
+    scale: str = "auto"
+    like: Prior | None = None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether the model is left to the data. One that the user states is fitted alone."""
+        return self.method == "auto" and not (self.lags or self.components or self.sobolev)
+
+    @property
+    def least_curves(self) -> int:
+        """The fewest whole curves that can be fitted."""
+        return LEAST_CURVES if self.like is None else 1
 
     @property
     def is_bounded(self) -> bool:
@@ -57,6 +71,8 @@ def check_settings(
     sobolev: Any = 0,
     bounds: Any = None,
     calendar: Any = "auto",
+    scale: Any = "auto",
+    like: Prior | None = None,
 ) -> Settings:
     """The options of `fit_curves`, or a DataError that names the wrong one."""
     method = check_choice(method, "method", METHODS)
@@ -64,14 +80,21 @@ def check_settings(
     check_limit(sobolev, _HIGHEST_SOBOLEV, "derivatives", "Use a lower sobolev.")
     if not (_is_auto(calendar) or isinstance(calendar, bool)):
         raise DataError(f"calendar must be True, False or 'auto', not {calendar!r}.")
-    return Settings(
+    settings = Settings(
         method=method,
         lags=None if _is_auto(lags) else _check_lags(lags),
         components=None if _is_auto(components) else check_count(components, "components"),
         sobolev=sobolev,
         bounds=_check_bounds(bounds),
         calendar=method != "cutoff" if _is_auto(calendar) else calendar,
+        scale=check_choice(scale, "scale", SCALES),
+        like=like,
     )
+    if like is not None and not settings.is_default:
+        raise DataError(
+            "like lends to the default model alone. Leave out method, lags, components and sobolev."
+        )
+    return settings
 
 
 def _is_auto(option: object) -> bool:

@@ -12,6 +12,7 @@ from ...core.errors import DataError
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import label, listed
+from .calendar import Holidays, holiday_covariates
 from .clock import Clock
 from .grid import Grid
 
@@ -45,6 +46,9 @@ class Table:
         counts: How many of each row's points have a value.
         labelled: The ordinals that the user's own `labels` belong to.
         ignored: The (row, point) pairs whose values are taken as missing. A fit finds them anew.
+        past: The covariates that are known only as far as the curves are.
+        categories: For each covariate that is one, the word that each of its numbers stands for.
+        twins: The rows that share a point with another.
     """
 
     name: str
@@ -58,6 +62,10 @@ class Table:
     labelled: IntArray
     labels: "pd.Index[Any]"
     ignored: IntArray = field(default_factory=lambda: _NO_CELLS)
+    past: tuple[Hashable, ...] = ()
+    categories: Mapping[Hashable, Mapping[int, str]] = field(default_factory=dict)
+    holidays: Holidays | None = None
+    twins: pd.DataFrame | None = None
 
     @classmethod
     def empty(cls, name: str, grid: Grid, clock: Clock) -> Self:
@@ -92,6 +100,21 @@ class Table:
         """The values so far of an unfinished last curve."""
         known = (~np.isnan(self.values[self.stop : self.stop + 1])).nonzero()[1]
         return self.values[self.stop, : known[-1] + 1] if known.size else np.zeros(0)
+
+    @property
+    def future_covariates(self) -> list[Hashable]:
+        """Those that a forecast must be given."""
+        return [name for name in self.covariates if name not in self.past]
+
+    @cached_property
+    def predictors(self) -> Mapping[Hashable, FloatArray]:
+        """What is known before each row: covariates, the `past` ones a row late, and holidays."""
+        found = dict(self.covariates)
+        for name in self.past:
+            found[name] = np.insert(found[name][:-1], 0, np.nan, axis=0)
+        if self.holidays is not None:
+            found |= holiday_covariates(self.holidays, self.clock, self.ordinals)
+        return found
 
     @property
     def starts_late(self) -> bool:
@@ -159,7 +182,23 @@ class Table:
         ordinals = self.ordinals[rows]
         if len(self.labelled) and np.isin(ordinals, self.labelled).all():
             return self.labels.take(np.searchsorted(self.labelled, ordinals)).rename("curve")
+        if len(self.labelled) and self.clock.cuts:  # working days, which go on after the last
+            known = np.searchsorted(self.labelled, ordinals, side="right") - 1
+            later = (ordinals - self.labelled[known]) * self.clock.size
+            dates = self.labels[known]
+            days = dates.tz_localize(None).to_numpy().astype("M8[D]")
+            return pd.DatetimeIndex(dates + (np.busday_offset(days, later) - days), name="curve")
         return self.clock.names(ordinals).rename("curve")
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether curves have only numbers, which need the word "curve" before them."""
+        return self.clock.kind == "row" and not isinstance(self.labels, pd.DatetimeIndex)
+
+    def with_labels(self, ordinals: IntArray, labels: "pd.Index[Any]") -> Self:
+        """The table in which these curves, which may be still to come, have these labels."""
+        labelled, labels = self._labels_with(Addition(ordinals=ordinals, labels=labels))
+        return replace(self, labelled=labelled, labels=labels)
 
     def extended(self, count: int) -> Self:
         """The table with at least `count` rows."""
@@ -240,18 +279,22 @@ class Table:
         placing = _Placing(self.ordinals, earlier.ordinals)
         series: list[Any] = [(self.name, earlier.values, self.values)]
         series += [(name, one, self.covariates[name]) for name, one in earlier.covariates.items()]
-        frames = []
+        frames: list[pd.DataFrame] = []
         for name, before, new in series:
             old = placing.spread(before)
             rows, points = ((old != new) & ~np.isnan(old)).nonzero()
+            if frames and not len(rows):
+                continue
             by_point = new.shape[1] == len(self.grid)
-            found = {
+            found: dict[str, Any] = {
                 "series": name,
-                "curve": self.names(slice(None))[rows],
+                "curve": self.names(rows),
                 "point": self.grid.labels[points] if by_point else None,
                 "old": old[rows, points],
                 "new": new[rows, points],
             }
+            for part in ("old", "new") if name in self.categories else ():
+                found[part] = [self.categories[name].get(code) for code in found[part]]
             frames.append(pd.DataFrame(found))
         return pd.concat([one for one in frames if len(one)] or frames[:1], ignore_index=True)
 
@@ -268,6 +311,10 @@ class Table:
             "runs": self.runs,
             "labelled": self.labelled,
             "labels": self.labels,
+            "past": self.past,
+            "categories": self.categories,
+            "holidays": self.holidays,
+            "twins": self.twins,
         }
 
     @classmethod
@@ -277,7 +324,13 @@ class Table:
         table = cls.empty(state["name"], grid, Clock(**state["clock"]))
         parts = {part: state[part] for part in ("ordinals", "values", "runs")}
         table = table.merged(Addition(**parts, covariates=dict(state["covariates"])))
-        return replace(table, labelled=state["labelled"], labels=state["labels"])
+        holidays = state["holidays"]
+        return replace(
+            table,
+            **{part: state[part] for part in ("labelled", "labels", "categories", "twins")},
+            past=tuple(state["past"]),
+            holidays=tuple(holidays) if isinstance(holidays, list) else holidays,
+        )
 
     def _ordinals_with(self, addition: Addition) -> IntArray:
         given = np.concatenate([self.ordinals, addition.ordinals])
@@ -314,6 +367,11 @@ class Table:
             return self.labelled, self.labels
         if not len(self.labelled):
             return addition.ordinals, addition.labels
+        if self.clock.cuts:  # the last label was a guess
+            kept = self.labelled < addition.ordinals[0]
+            return np.append(self.labelled[kept], addition.ordinals), self.labels[kept].append(
+                addition.labels
+            )
         both = np.concatenate([self.labelled, addition.ordinals])
         labelled, first = np.unique(both, return_index=True)
         return labelled, self.labels.append(addition.labels)[first]

@@ -12,7 +12,8 @@ from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.table import Table, as_slice
 from .components import Components
-from .terms import Covariate, Term, calendar_columns
+from .covariates import Covariate
+from .terms import Term, calendar_columns
 
 LAST_POINT = Term("last point", 1)
 PAST_KINDS = ("lag", LAST_POINT.kind)
@@ -93,8 +94,10 @@ class Design:
         """The design with only some of its terms."""
         return replace(self, terms=tuple(compress(self.terms, kept)))
 
-    def inputs(self, table: Table, rows: IntArray, lagged: Sequence[FloatArray]) -> Inputs:
-        """The inputs that predict `rows`, given the curves at each of the lags before them."""
+    def inputs(
+        self, table: Table, rows: IntArray, lagged: Sequence[FloatArray], step: int = 0
+    ) -> Inputs:
+        """The inputs that predict `rows` from `step` rows before, given the curves at the lags."""
         pointwise = list(lagged) if self.own_point else []
         owners = [Term("lag", lag) for lag in self.lags[: len(pointwise)]]
         if self.denoise:
@@ -104,7 +107,7 @@ class Design:
         found = self.lag_columns(lagged)
         earlier = (2, 3, *[self.cycle] * (self.cycle > 3))
         for covariate in self.covariates:
-            columns, curves = covariate.evaluate(table, rows, earlier)
+            columns, curves = covariate.evaluate(table, rows, earlier, step)
             found |= columns
             pointwise += [self.reach * one for one in curves]
             owners += [Term("line", covariate.name)] * len(curves)

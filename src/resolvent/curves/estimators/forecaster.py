@@ -18,20 +18,28 @@ from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import counted
 from ...regression.bands import fixed_normals
+from ..data.grid import interpolate
+from ..data.prior import Prior, size_of
 from ..data.settings import LEAST_CURVES, LEAST_PAIRS, Settings
 from ..data.table import Table
+from .committee import WALK, WEIGHED, Committee
+from .covariates import Covariate
 from .design import LAST_POINT, Design
 from .kernel import MOST_ANALOGUES, Analogues
 from .ridge import Ridge, leave_one_out
+from .scales import Scale, choose_scale, named_scale
 from .scaling import Scaling
 from .screening import Screen
 from .spread import Spread, pool_size
 from .support import Pull, Support
-from .tuning import Tuned, tune
+from .terms import find_cycle, phase
+from .tuning import Tuned, tune, untuned
 
 LONGEST_LEAD = 30  # missing curves in a row that are forecast; later ones repeat the last cycle
 _GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
 _CHECKPOINTS = np.array([math.ceil(LEAST_CURVES * _GROWTH**k) for k in range(80)])
+_PILOT_CURVES, _PILOT_POINTS = 365, 24
+_PRIOR_ERRORS = 2  # a prior's errors say as much of a new series' as this many of its own
 
 
 @stored("forecaster")
@@ -44,7 +52,9 @@ class Forecaster:
         wild: The (row, point) pairs whose values were taken as missing.
         curves: With missing points rebuilt, and each missing curve replaced by its forecast.
         rows: Those that were learnt from.
-        errors: Their errors, each from a fit without that row, over ``sqrt(1 + leverage)``.
+        fitted: The learner's forecast of each, from a fit without that row.
+        errors: Those of the final forecasts, over ``sqrt(1 + leverage)``.
+        committee: What makes the final forecasts; None if the learner's are final.
     """
 
     settings: Settings
@@ -59,12 +69,45 @@ class Forecaster:
     wild: IntArray
     curves: FloatArray
     rows: IntArray
+    fitted: FloatArray
+    leverages: FloatArray
     errors: FloatArray
+    committee: Committee | None
 
     @property
     def design(self) -> Design:
         """The terms in use."""
         return self.tuned.design
+
+    @property
+    def is_young(self) -> bool:
+        """Whether there are too few curves to learn from, so that all is borrowed."""
+        return self.committee is not None and not self.committee.odds[0]
+
+    @property
+    def walk_share(self) -> float:
+        """The weight of the random walk at the checkpoint."""
+        if self.committee is None:
+            return 0.0
+        return float(self.committee.weights(np.array([len(self.tuned.rows)]))[0, WALK])
+
+    def require_own_fit(self, wanted: str) -> None:
+        """Refuse what cannot be borrowed."""
+        if self.is_young:
+            raise DataError(
+                f"{wanted} needs {LEAST_CURVES} of the series' own curves, and forecasts so far are "
+                "borrowed. Ask again once there are more."
+            )
+
+    def latest(self) -> Self:
+        """Without what only a backtest needs, or the rows give again."""
+        learner, committee = self.learner, self.committee
+        return replace(
+            self,
+            learner=replace(learner, updates=None) if isinstance(learner, Ridge) else learner,
+            committee=committee
+            and replace(committee, stage=committee.stage.latest(self.rows.max(initial=0) + 1)),
+        )
 
     def advance(self, table: Table, stop: int) -> Self:
         """The forecaster that has also learnt from the rows up to `stop`."""
@@ -76,17 +119,29 @@ class Forecaster:
         rows = design.has_covariates(table, table.follows(design.lags, start, stop))
         inputs, targets = self.tuned.regression(table, curves, rows)
         learner, errors, leverages = self.learner.absorb(inputs, targets, rows)
-        errors /= np.sqrt(1 + leverages)[:, None]
         later = replace(
             self,
             learner=learner,
             wild=table.ignored,
             curves=curves,
             rows=np.concatenate([self.rows, rows]),
-            errors=np.concatenate([self.errors, errors]),
+            fitted=np.concatenate([self.fitted, curves[rows] - errors]),
+            leverages=np.concatenate([self.leverages, leverages]),
         )
-        later._fill_missing(table, start)
-        return later
+        return later._finished(table, start)
+
+    def _finished(self, table: Table, start: int) -> Self:
+        """With the missing curves, the committee and the errors of the rows from `start` on."""
+        self._fill_missing(table, start)
+        done, committee = int(self.rows.searchsorted(start)), self.committee
+        forecasts = self.fitted[done:]
+        if committee is not None:
+            committee, forecasts = committee.advance(
+                table, self.curves, self.rows, self.fitted, start
+            )
+        errors = self.curves[self.rows[done:]] - forecasts
+        errors /= np.sqrt(1 + self.leverages[done:])[:, None]
+        return replace(self, committee=committee, errors=np.vstack([self.errors[:done], errors]))
 
     def wild_until(self, table: Table, stop: int) -> IntArray:
         """`wild`, with the wild cells of the later rows up to `stop`."""
@@ -100,19 +155,30 @@ class Forecaster:
             return train(new, self.settings, new.stop)
         if agreed == len(self.curves):
             return self.advance(new, new.stop)
-        kept = self.rows < count
-        curves, rows, errors = self.curves[:count], self.rows[kept], self.errors[kept]
-        wild = self.wild[self.wild[:, 0] < count]
+        kept, committee = self.rows < count, self.committee
+        if committee is not None:
+            stage = replace(committee.stage, solved=(), coefficients=(), sums=None)
+            committee = replace(committee, stage=stage)
         rewound = replace(
-            self, learner=self.initial, wild=wild, curves=curves, rows=rows, errors=errors
+            self,
+            **{name: getattr(self, name)[kept] for name in ("rows", "fitted", "leverages")},
+            learner=self.initial,
+            wild=self.wild[self.wild[:, 0] < count],
+            curves=self.curves[:count],
+            committee=committee,
         )
         return rewound.advance(new, new.stop)
 
     def predict(
-        self, table: Table, rows: IntArray, lagged: Sequence[FloatArray], known: IntArray | None
+        self,
+        table: Table,
+        rows: IntArray,
+        lagged: Sequence[FloatArray],
+        known: IntArray | None,
+        step: int = 0,
     ) -> tuple[FloatArray, FloatArray]:
-        """The means and leverages of `rows`, each by the fit to the rows before its `known`."""
-        inputs = self.design.inputs(table, rows, lagged)
+        """The learner's means and leverages of `rows`, each from the rows before its `known`."""
+        inputs = self.design.inputs(table, rows, lagged, step)
         means, leverages = self.learner.predict(inputs.columns, known)
         return means + inputs.offset(self.tuned.solution.shared), leverages
 
@@ -172,14 +238,16 @@ def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
     table = table.ignoring()
     (rows,) = table.present.nonzero()
     counts = rows.searchsorted(stops)
-    if counts[0] < LEAST_CURVES:
+    if counts[0] < settings.least_curves:
         raise DataError(
             f"There {'is' if counts[0] == 1 else 'are'} {counted(counts[0], 'whole curve')} "
-            f"to learn from, and bands need at least {LEAST_CURVES}. Give a longer record."
+            f"to learn from, and bands need at least {settings.least_curves}. Give a longer record"
+            f"{', or fits of similar series as like' * (settings.like is None)}."
         )
     if settings.method == "cutoff":
         return stops
-    chosen = rows[_CHECKPOINTS[_CHECKPOINTS.searchsorted(counts, side="right") - 1] - 1] + 1
+    passed = _CHECKPOINTS[_CHECKPOINTS.searchsorted(counts, side="right") - 1]
+    chosen = np.where(counts < LEAST_CURVES, stops, rows[np.minimum(passed, counts) - 1] + 1)
     for count in set(chosen.tolist()):
         if not _can_tune(table, settings, count):
             chosen = np.where(chosen == count, stops, chosen)
@@ -189,8 +257,8 @@ def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
 def _can_tune(table: Table, settings: Settings, count: int) -> bool:
     """False if the rows before a checkpoint are too broken, or alike, to stand for the rest."""
     rows = table.follows(settings.lags or (1,), 0, count)
-    for values in table.covariates.values():
-        rows = rows[~np.isnan(values[rows, 0])]
+    for name in table.future_covariates:
+        rows = rows[~np.isnan(table.covariates[name][rows, 0])]
     if len(rows) < LEAST_PAIRS:
         return False
     recent = table.values[rows[-LEAST_PAIRS:]]
@@ -202,9 +270,17 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
     screen, wild = Screen.of(table, count)
     table = table.ignoring(wild)
     values = table.trusted(0, count)[table.present_before(count)]
-    scaling, support = Scaling.of(values, table.grid), Support.of(values)
+    support, young = Support.of(values), len(values) < LEAST_CURVES
+    covariates = tuple(Covariate.of(name, table, count) for name in table.predictors if not young)
+    scale = _scale(table, count, support, covariates, settings)
+    scaling = Scaling.of(values, table.grid, scale)
     curves = _standard_curves(table, scaling, 0, count)
-    tuned, (inputs, targets) = tune(table, curves, scaling, settings, sparse=support.is_sparse)
+    if young and settings.like:
+        tuned, (inputs, targets) = untuned(table, curves, settings.like.persistence)
+    else:
+        tuned, (inputs, targets) = tune(
+            table, curves, scaling, covariates, settings, sparse=support.is_sparse
+        )
     rows, root, coefficients = tuned.rows, tuned.solution.root, tuned.solution.coefficients
     learner: Ridge | Analogues = Ridge(root=root, coefficients=coefficients)
     if settings.method == "kernel":
@@ -215,20 +291,18 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
         )
     else:
         errors, leverages = leave_one_out(inputs, targets, root, coefficients)
-    last = slice(-pool_size(len(table.grid)), None)
-    means = curves[rows[last]] - errors[last]
-    errors /= np.sqrt(1 + leverages)[:, None]
-    recent = errors[last]
-    if np.count_nonzero(missing := np.isnan(table.trusted(0, count)[rows[last]])):
-        # A rebuilt point is smoother than a real one, and its error would understate the truth.
-        recent = recent + scaling.factors.doubt(missing) * fixed_normals(*recent.shape)
-    spread = Spread.of(
-        recent, means, leverages[last], scaling.spread, tuned.choices, patchy=bool(support.atoms)
-    )
-    pulls = (
-        Pull.of(atom, table.present.cumsum()[rows[last]] - 1, scaling.restore(means), spread.pool)
-        for atom in support.atoms
-    )
+    if settings.is_default and not young:
+        # A row that is left out still has later ones to lean on, which no other member has.
+        first = max(len(rows) - WEIGHED, len(rows) // 4)
+        early = Ridge.of(inputs[:first], targets[:first], tuned.solution.penalty)
+        _, errors[first:], leverages[first:] = early.absorb(
+            inputs[first:], targets[first:], rows[first:]
+        )
+    committee = None
+    if settings.is_default:
+        committee = Committee.of(
+            table, curves, errors, scaling, tuned, settings, sparse=support.is_sparse
+        )
     forecaster = Forecaster(
         settings=settings,
         screen=screen,
@@ -237,15 +311,82 @@ def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
         tuned=tuned,
         initial=learner,
         learner=learner,
-        spread=spread,
+        spread=Spread.fixed(errors),
         support=support,
-        pulls=tuple(pulls),
+        pulls=(),
         curves=curves,
         rows=rows,
+        fitted=curves[rows] - errors,
+        leverages=leverages,
         errors=errors,
+        committee=committee,
+    )._finished(table, 0)
+    if young and settings.like:
+        return replace(forecaster, spread=_borrowed_spread(forecaster, settings.like, values))
+    return _with_spread(forecaster, table)
+
+
+def _scale(
+    table: Table, count: int, support: Support, covariates: Sequence[Covariate], settings: Settings
+) -> Scale:
+    """The one that was asked for or, for the default model, the one that suits the first rows."""
+    values = table.trusted(0, count)
+    lowest, highest = (np.array(end.reduce(values, axis=None)) for end in (np.fmin, np.fmax))
+    # A ceiling that the data pile up at may be lifted, and a scale that ends there would be lost.
+    floors = replace(support, atoms=tuple(atom for atom in support.atoms if atom.side < 0))
+    low, high = floors.ends(lowest, highest, settings.bounds).tolist()
+    if settings.scale != "auto":
+        return named_scale(settings.scale, values, (low, high))
+    rows = table.follows((1,), 0, count)[-_PILOT_CURVES:]
+    if not settings.is_default or len(rows) < LEAST_CURVES - 1 or support.is_sparse:
+        return Scale()
+    points = np.argsort(table.grid.positions)[:: -1 - (values.shape[1] - 1) // _PILOT_POINTS][::-1]
+    (used,) = table.present[rows[0] - 1 : count].nonzero()
+    curves = interpolate(values[rows[0] - 1 + used])[0][:, points]
+    places = (rows[0] - 1 + used).searchsorted(rows)
+    cycle = max(find_cycle(table, curves) if table.clock.days_apart else 0, 1)
+    known = [phase(table, rows, cycle)[:, None] == np.arange(cycle)]
+    known += [_quarters(one.shapes(table, rows)[0]) for one in covariates]
+
+    def pilot(z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        before, week = z[places - 1], z[(places - max(cycle, 2)).clip(0)]
+        week = np.where(places[:, None] < max(cycle, 2), before, week)
+        return np.hstack([*known, _quarters(before), before[:, -1:], _quarters(week)]), z[places]
+
+    return choose_scale(curves, (low, high), pilot)
+
+
+def _quarters(curves: FloatArray) -> FloatArray:
+    parts = np.array_split(curves, min(4, curves.shape[1]), axis=1)
+    return np.column_stack([part.mean(axis=1) for part in parts])
+
+
+def _with_spread(forecaster: Forecaster, table: Table) -> Forecaster:
+    """The forecaster at a checkpoint, with the law of its errors."""
+    scaling, support, last = forecaster.scaling, forecaster.support, -pool_size(len(table.grid))
+    rows, errors = forecaster.rows[last:], forecaster.errors[last:]
+    leverages = forecaster.leverages[last:]
+    means = forecaster.curves[rows] - errors * np.sqrt(1 + leverages)[:, None]
+    if np.count_nonzero(missing := np.isnan(table.trusted(0, len(forecaster.curves))[rows])):
+        # A rebuilt point is smoother than a real one, and its error would understate the truth.
+        errors = errors + scaling.factors.doubt(missing) * fixed_normals(*errors.shape)
+    choices = forecaster.tuned.choices
+    spread = Spread.of(
+        errors, means, leverages, scaling.spread, choices, patchy=bool(support.atoms)
     )
-    forecaster._fill_missing(table, 0)
-    return forecaster
+    places, heights = table.present.cumsum()[rows] - 1, scaling.restore(means)
+    pulls = tuple(Pull.of(atom, places, heights, spread.pool) for atom in support.atoms)
+    return replace(forecaster, spread=spread, pulls=pulls)
+
+
+def _borrowed_spread(forecaster: Forecaster, prior: Prior, values: FloatArray) -> Spread:
+    """The prior's errors, at a size between their own and that of the series' few."""
+    scaling, own = forecaster.scaling, forecaster.errors
+    errors = scaling.standardise(scaling.restore(0 * scaling.unit) + size_of(values) * prior.errors)
+    relative = np.square(own).mean(axis=1) / (np.square(errors).mean() or 1)
+    return Spread.fixed(
+        errors * np.sqrt((_PRIOR_ERRORS + relative.sum()) / (_PRIOR_ERRORS - 1 + len(own)))
+    )
 
 
 def _standard_curves(table: Table, scaling: Scaling, start: int, stop: int) -> FloatArray:

@@ -198,6 +198,12 @@ class Ridge:
     coefficients: FloatArray
     updates: Updates | None = None
 
+    @classmethod
+    def of(cls, inputs: FloatArray, targets: FloatArray, penalty: FloatArray | float) -> Self:
+        """The fit to these rows."""
+        root = inverse_root(inputs.T @ inputs, penalty)
+        return cls(root=root, coefficients=root @ ((inputs @ root).T @ targets))
+
     def absorb(
         self, inputs: FloatArray, targets: FloatArray, rows: IntArray
     ) -> tuple["Ridge", FloatArray, FloatArray]:

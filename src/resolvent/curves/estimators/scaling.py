@@ -11,6 +11,7 @@ from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import Grid, interpolate
 from .components import principal_components
+from .scales import Scale
 
 _MOST_FACTORS = 32
 _RECENT = 1000  # curves that teach how to rebuild the missing points
@@ -23,16 +24,18 @@ _BLOCK = 256  # curves rebuilt at once
 @stored("scaling")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scaling:
-    """``z = (x - centre) / unit``, where the unit makes a plain mean square of z an integral."""
+    """``z = (scale(x) - centre) / unit``, where the unit makes a mean square of z an integral."""
 
+    scale: Scale
     centre: FloatArray
     unit: FloatArray
     spread: FloatArray  # each point's standard deviation, in standard units
-    sample: FloatArray  # recent curves in the user's units, with their NaN
+    factors: "Factors"  # by which missing points are rebuilt
 
     @classmethod
-    def of(cls, curves: FloatArray, grid: Grid) -> Self:
+    def of(cls, curves: FloatArray, grid: Grid, scale: Scale) -> Self:
         """The scaling that centres `curves`, which may have NaN."""
+        curves = scale.forward(curves)
         origin = np.fmin.reduce(curves)
         rest = curves - origin
         missing = np.isnan(rest)
@@ -45,27 +48,23 @@ class Scaling:
         unit = (np.sqrt(variances @ grid.weights) or 1.0) / np.sqrt(len(grid) * grid.weights)
         centre = interpolate((origin + size * mean)[None])[0][0]
         return cls(
+            scale=scale,
             centre=centre,
             unit=size * unit,
             spread=np.sqrt(variances) / unit,
-            sample=curves[-_RECENT:],
+            factors=Factors.of((curves[-_RECENT:] - centre) / (size * unit)),
         )
 
     def standardise(self, values: FloatArray) -> FloatArray:
         """Curves, or their first few points, in standard units."""
         points = values.shape[-1]
-        standard = values - self.centre[:points]
+        standard = self.scale.forward(values) - self.centre[:points]
         standard /= self.unit[:points]
         return standard
 
     def restore(self, standard: FloatArray) -> FloatArray:
         """Curves in the user's units."""
-        return self.centre + self.unit * standard
-
-    @cached_property
-    def factors(self) -> "Factors":
-        """The model by which missing points are rebuilt."""
-        return Factors.of(self.standardise(self.sample))
+        return self.scale.inverse(self.centre + self.unit * standard)
 
 
 @stored("factors")

@@ -70,7 +70,7 @@ class Screen:
             cliff=max(_limit(jumps[rows], rare, _CLIFF), _LEAST_CLIFF * far),
             far=far,
             span=(-np.inf, np.inf)
-            if np.count_nonzero(level) > rare
+            if np.count_nonzero(level) > rare or len(varied) <= rare
             else (np.sort(lows[varied])[rare], np.sort(highs[varied])[-1 - rare]),
         )
         return screen, screen._cells(table, np.arange(count), table.values[:count], sizes)
@@ -190,15 +190,16 @@ def _limit(sizes: FloatArray, rare: int, factor: float) -> float:
 
 
 def _median(curves: FloatArray) -> FloatArray:
-    """Of each point's known values, or NaN; `np.nanmedian` is far slower, and warns."""
-    known, ranked = len(curves) - np.isnan(curves).sum(axis=0), np.sort(curves, axis=0)
-    points = np.arange(curves.shape[1])
-    return np.asarray((ranked[(known - 1) // 2, points] + ranked[known // 2, points]) / 2)
+    """Of each point's known values, or NaN."""
+    if not (missing := np.isnan(curves)).any():
+        return np.asarray(np.median(curves, axis=0))
+    empty = missing.all(axis=0)
+    return np.where(empty, np.nan, np.nanmedian(np.where(empty, 0, curves), axis=0))
 
 
 def _is_an_event(table: Table, row: int) -> bool:
     """Whether a covariate marks the row as special, as a holiday's flag does."""
-    for values in table.covariates.values():
+    for values in table.predictors.values():
         known = values[: row + 1][~np.isnan(values[: row + 1])]
         usual = np.median(known) if known.size else np.nan
         is_a_flag = np.count_nonzero(known == usual) >= _FLAG_SHARE * known.size

@@ -12,7 +12,6 @@ import numpy as np
 
 from ...core.state import stored
 from ...core.types import FloatArray, IntArray
-from .ridge import inverse_root
 
 _POOL = 250, 730  # curves whose errors make the pool: two of each season, if they are daily
 _POOL_VALUES = 1_000_000  # but fewer if they are very long
@@ -105,9 +104,29 @@ class Spread:
         shocks *= np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks)) * _lag_of(recent.level[:, 0])
         return replace(spread, weights=weights, pool=shocks)
 
+    @classmethod
+    def fixed(cls, errors: FloatArray) -> Self:
+        """The law of these `errors`, whatever the forecast and the errors before it."""
+        none, ones = np.zeros(errors.shape[1]), np.ones(errors.shape[1])
+        return cls(size=none, variation=ones, leverage=0, weights=ones[:1], pool=errors, reach=0)
+
+    def shocks(self, errors: FloatArray, means: FloatArray, leverages: FloatArray) -> FloatArray:
+        """The latest of `errors`, one for each of the `means`, over their scales then.
+
+        They are centred, and as large in all as the pool's.
+        """
+        recent = self.recent(errors, np.arange(len(errors) - len(means), len(errors)))
+        relative = _combine(self.weights, self._drivers(recent, means, leverages))
+        shocks = errors[-len(means) :] / (recent.level * relative)
+        shocks -= shocks.mean(axis=0)
+        return np.asarray(shocks * np.sqrt(np.mean(self.pool**2) / (np.mean(shocks**2) or 1)))
+
     def recent(self, errors: FloatArray, ends: IntArray) -> Recent:
         """The size of the `errors` before each of `ends`, which rise; typical before the first."""
         start, active = max(ends[0] - _SLOW, 0), self.size > 0
+        if not active.any():
+            level = np.ones((len(ends), 1))
+            return Recent(level=level, fast=level, latest=level, by_point=level)
         # Each row holds a curve's capped size, the log of its size, and each point's capped square.
         sums = np.ones((1 + _SLOW + ends[-1] - start, 2 + len(self.size)))
         relative = sums[:, 2:]
@@ -137,9 +156,12 @@ class Spread:
         relative = _combine(self.weights, self._drivers(recent, means, leverages))
         return np.asarray(np.sqrt(1 + leverages)[:, None] * recent.level * relative)
 
-    def widened(self, scale: FloatArray, doubt: FloatArray) -> FloatArray:
-        """The `scale` with an independent error added, whose standard deviation is `doubt`."""
-        shocks = np.sqrt(np.square(self.pool).mean(axis=0))
+    def widened(self, scale: FloatArray, doubt: FloatArray, step: int) -> FloatArray:
+        """The `scale` with an independent error added, whose standard deviation is `doubt`.
+
+        The deviations are taken to be sums of ``step + 1`` shocks.
+        """
+        shocks = np.sqrt((step + 1) * np.square(self.pool).mean(axis=0))
         return np.asarray(np.hypot(scale, doubt / np.where(shocks > 0, shocks, np.inf)))
 
     def _drivers(
@@ -197,7 +219,9 @@ def _combine(weights: FloatArray, drivers: list[FloatArray]) -> FloatArray:
 def _positive_regression(
     drivers: list[FloatArray], sizes: FloatArray, points: IntArray
 ) -> FloatArray:
-    """Shrunk least squares of `sizes` on the drivers at `points`, dropping negative slopes."""
+    """Shrunk least squares of `sizes` on the drivers at `points`, with no negative slope."""
+    from scipy.optimize import nnls
+
     stacked = np.empty((len(drivers) + 1, *sizes.shape))
     for index, driver in enumerate(drivers):
         stacked[index] = driver[:, points] if driver.shape[1] > 1 else driver
@@ -208,13 +232,7 @@ def _positive_regression(
     prior = (moments.diagonal()[:-1] + _LEAST_VARIANCE) * (_PRIOR_CURVES / len(sizes))
     assumed = min(max(len(sizes) / _SLOW - 1, 0) / (_PRIOR_WINDOWS - 1), 1) * _PRIOR_SLOPES
     right = moments[:-1, -1] + prior * assumed
-    weights, (kept,) = np.zeros(len(means)), (right > 0).nonzero()
-    while kept.size:
-        root = inverse_root(moments[kept[:, None], kept], prior[kept])
-        slopes = root.dot(right[kept].dot(root))
-        if min(slopes) >= 0:
-            weights[1:][kept] = slopes
-            break
-        kept = kept[slopes > 0]
+    lower, weights = np.linalg.cholesky(moments[:-1, :-1] + np.diag(prior)), np.zeros(len(means))
+    weights[1:] = nnls(lower.T, np.linalg.solve(lower, right))[0]
     weights[0] = means[-1] - weights[1:].dot(means[:-1])
     return np.asarray(weights / (means[-1] or 1))

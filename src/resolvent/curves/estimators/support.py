@@ -5,7 +5,6 @@ none of these, so such paths are moved onto the values that the data take.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -40,7 +39,8 @@ class Atom:
     @classmethod
     def of(cls, curves: FloatArray, extremes: FloatArray, side: int) -> Self | None:
         """The atom on one side of `curves`, whose own `extremes` on that side are given."""
-        rare = rare_count(len(curves))
+        if len(curves) <= (rare := rare_count(len(curves))):
+            return None
         value = np.sort(extremes)[rare if side < 0 else -1 - rare]
         (reached,) = (extremes == value).nonzero()
         # A series on its way down ties at its lowest too, but only lately.
@@ -99,6 +99,8 @@ class Pull:
     @classmethod
     def of(cls, atom: Atom, rows: IntArray, means: FloatArray, pool: FloatArray) -> Self:
         """From the forecasts `means` of these `rows` of the atom's hits, which made the `pool`."""
+        from scipy.optimize import isotonic_regression
+
         hits = atom.hits[rows]
         varied = ~hits.all(axis=0) | hits.all()
         order = np.argsort(means[:, varied], axis=None, kind="stable")
@@ -107,7 +109,7 @@ class Pull:
             np.array([flat[one].mean() for one in bins])
             for flat in (means[:, varied].ravel(), hits[:, varied].ravel())
         )
-        chances = atom.side * _rising(atom.side * chances)
+        chances = isotonic_regression(chances, increasing=atom.side > 0).x
         inward = np.where(hits, fixed_normals(len(pool), 1), -atom.side * pool)
         ranks = (np.lexsort((inward, ~hits), axis=0).argsort(axis=0) + 0.5) / len(pool)
         return cls(value=atom.value, heights=heights, chances=chances, ranks=ranks)
@@ -120,54 +122,67 @@ class Pull:
 @stored("support")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Support:
-    """What `curves`, which are in the user's units and may have NaN, say of later values."""
+    """What past curves say of later values.
 
-    curves: FloatArray
+    Attributes:
+        step: Of the lattice through `origin` on which the values lie; 0 if there is none.
+    """
+
     atoms: tuple[Atom, ...]
+    origin: float
+    step: float
 
     @classmethod
     def of(cls, curves: FloatArray) -> Self:
-        """The support of `curves`."""
+        """The support of `curves`, which are in the user's units and may have NaN."""
         lows, highs = np.fmin.reduce(curves, axis=1), np.fmax.reduce(curves, axis=1)
         found = Atom.of(curves, lows, -1), Atom.of(curves, highs, 1)
-        return cls(curves=curves, atoms=tuple(atom for atom in found if atom))
+        origin, step = _lattice(curves)
+        return cls(atoms=tuple(atom for atom in found if atom), origin=origin, step=step)
+
+    def ends(self, lows: FloatArray, highs: FloatArray, bounds: tuple[float, float]) -> FloatArray:
+        """The least and greatest possible values, (2, ...), after these lowest and highest ones.
+
+        Values of one sign keep it, and shares stay in [0, 1], until one is seen not to.
+        """
+        shares = (lows >= 0) & (highs <= 1)
+        ends = np.array(
+            [np.where(lows >= 0, 0, -np.inf), np.select([shares, highs <= 0], [1, 0], np.inf)]
+        )
+        for atom in self.atoms:
+            end, nearer, furthest = (
+                (0, np.maximum, lows) if atom.side < 0 else (1, np.minimum, highs)
+            )
+            ends[end] = nearer(ends[end], atom.bound(furthest))
+        stated = np.reshape(bounds, (2, *[1] * lows.ndim))
+        return np.asarray(ends.clip(*stated))
 
     @property
     def is_sparse(self) -> bool:
-        """Whether an atom holds most values of the points that ever leave it."""
+        """Whether atoms hold most values of the points that ever leave them."""
         varied = (atom.hits[:, ~atom.hits.all(axis=0)] for atom in self.atoms)
-        return any(2 * np.count_nonzero(hits) > hits.size for hits in varied)
+        return sum(hits.mean() for hits in varied if hits.size) > 0.5
 
     def rounded(self, values: FloatArray) -> FloatArray:
         """The nearest `values` on the lattice, if there is one."""
-        origin, step = self._lattice
+        origin, step = self.origin, self.step
         return origin + step * np.rint((values - origin) / step) if step else values
 
     @property
     def slack(self) -> float:
         """What an interval's ends need, so that rounding shuts out no value of the lattice."""
-        origin, step = self._lattice
-        return 0.0 if origin % 1 == step % 1 == 0 else _ROUNDING * step
-
-    @cached_property
-    def _lattice(self) -> tuple[float, float]:
-        """The commonest value and the step, which is 0 if there is no lattice."""
-        recent = self.curves[-(_SAMPLE // self.curves.shape[1] + 1) :]
-        values, counts = np.unique(recent[~np.isnan(recent)], return_counts=True)
-        common = np.argsort(-counts, kind="stable")[:_COMMONEST]
-        common = common[counts[common] >= _LEAST_REPEATS]
-        if len(common) < 2:
-            return 0.0, 0.0
-        origin, step = values[common[0]], np.diff(np.sort(values[common])).min()
-        steps, counts[common[0]] = (values - origin) / step, 0
-        on = np.abs(steps - np.rint(steps)) < _ROUNDING
-        return float(origin), float(step * (counts @ on >= _ON_LATTICE * counts.sum()))
+        return 0.0 if self.origin % 1 == self.step % 1 == 0 else _ROUNDING * self.step
 
 
-def _rising(values: FloatArray) -> FloatArray:
-    """Their isotonic regression: at k, the max over i <= k of the min over j >= k of mean(i..j)."""
-    sums, places = np.append(0, values.cumsum()), np.arange(len(values))
-    lengths = places + 1 - places[:, None]
-    means = np.where(lengths > 0, (sums[1:] - sums[:-1, None]) / np.maximum(lengths, 1), np.inf)
-    least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(np.where(lengths > 0, least, -np.inf).max(axis=0))
+def _lattice(curves: FloatArray) -> tuple[float, float]:
+    """The commonest value and the step, which is 0 if there is no lattice."""
+    recent = curves[-(_SAMPLE // curves.shape[1] + 1) :]
+    values, counts = np.unique(recent[~np.isnan(recent)], return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:_COMMONEST]
+    common = common[counts[common] >= _LEAST_REPEATS]
+    if len(common) < 2:
+        return 0.0, 0.0
+    origin, step = values[common[0]], np.diff(np.sort(values[common])).min()
+    steps, counts[common[0]] = (values - origin) / step, 0
+    on = np.abs(steps - np.rint(steps)) < _ROUNDING
+    return float(origin), float(step * (counts @ on >= _ON_LATTICE * counts.sum()))

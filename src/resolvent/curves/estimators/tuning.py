@@ -15,11 +15,12 @@ from ..data.grid import Grid
 from ..data.settings import LEAST_PAIRS, Settings
 from ..data.table import Table
 from .components import Components, coordinates, principal_components
+from .covariates import Covariate
 from .cutoff import choose_components, moment_solution
 from .design import LAST_POINT, PAST_KINDS, Block, Design, block_size, blocks
 from .ridge import Moments, Solution, choose_penalties, neutral_penalty, row_squares
 from .scaling import Scaling
-from .terms import INTERCEPT, SEASON, TREND, Covariate, Term, calendar_terms, find_cycle
+from .terms import INTERCEPT, SEASON, TREND, Term, calendar_terms, find_cycle
 
 _ROUNDS, _ROUNDS_AFTER_PRUNING = 4, 2  # more barely change a forecast
 _LEAST_RANK, _MOST_RANK, _CURVES_PER_COMPONENT = 12, 96, 6
@@ -51,6 +52,13 @@ class Tuned:
             self.groups
         ]
 
+    def main_covariates(self, most: int) -> tuple[Covariate, ...]:
+        """Those that have varied, or the `most` of them on which most freedom is spent."""
+        design, freedom = self.design, np.bincount(self.groups, self.solution.freedom)
+        varied = [one for one in design.covariates if one.unit or one.levels.size]
+        spent = [freedom[[term in one.terms for term in design.terms]].sum() for one in varied]
+        return tuple(varied[index] for index in sorted(np.argsort(spent)[-most:]))
+
     def regression(self, table: Table, curves: FloatArray, rows: IntArray) -> Regression:
         """The design matrix of `rows`, and their curves less what acts point by point."""
         parts = blocks(self.design, table, curves, rows)
@@ -58,7 +66,13 @@ class Tuned:
 
 
 def tune(
-    table: Table, curves: FloatArray, scaling: Scaling, settings: Settings, *, sparse: bool
+    table: Table,
+    curves: FloatArray,
+    scaling: Scaling,
+    covariates: tuple[Covariate, ...],
+    settings: Settings,
+    *,
+    sparse: bool,
 ) -> tuple[Tuned, Regression]:
     """The fit to `curves`, which are the table's first in standard units, and its regression.
 
@@ -67,7 +81,7 @@ def tune(
     is_wide = curves.shape[1] > _WIDE * len(curves) + _LEAST_WIDTH
     usable = settings.method != "cutoff" and not settings.sobolev
     products = curves @ curves.T if is_wide and usable else None
-    design = _widest_design(table, curves, products, scaling, settings)
+    design = _widest_design(table, curves, products, scaling, covariates, settings)
     rows = design.has_covariates(table, table.follows(design.lags, 0, len(curves)))
     _refuse_few_pairs(rows, design, settings)
     # The penalties depend on whole curves only through their inner products.
@@ -89,6 +103,41 @@ def tune(
         return _at_every_point(tuned, tuned.regression(table, curves, rows))
     if at_once:
         return tuned, _regression([latest], latest[0].shape, tuned.solution)
+    return tuned, tuned.regression(table, curves, rows)
+
+
+def untuned(table: Table, curves: FloatArray, persistence: float) -> tuple[Tuned, Regression]:
+    """For too few curves to learn from: each point carries on with this `persistence`."""
+    points, flat = curves.shape[1], np.zeros((curves.shape[1], 1))
+    design = Design(
+        terms=(INTERCEPT, Term("lag", 1)),
+        count=len(curves),
+        cycle=0,
+        covariates=(),
+        basis=Components(variances=np.ones(1), functions=flat, loadings=flat),
+        later_rank=1,
+        last_point=points - 1,
+        own_point=True,
+        reach=np.ones(points),
+        denoise=False,
+    )
+    solution = Solution(
+        penalty=np.ones(2),
+        root=np.zeros((2, 2)),
+        coefficients=np.zeros((2, points)),
+        shared=np.array([persistence]),
+        shared_root=np.zeros((1, 1)),
+        noise=1.0,
+    )
+    rows = table.follows((1,), 0, len(curves))
+    tuned = Tuned(
+        design=design,
+        solution=solution,
+        groups=np.arange(2),
+        neutral=np.ones(2),
+        rows=rows,
+        choices=0,
+    )
     return tuned, tuned.regression(table, curves, rows)
 
 
@@ -147,6 +196,7 @@ def _widest_design(
     curves: FloatArray,
     products: FloatArray | None,
     scaling: Scaling,
+    covariates: tuple[Covariate, ...],
     settings: Settings,
 ) -> Design:
     """Every term that the settings allow and the curves could support."""
@@ -155,8 +205,6 @@ def _widest_design(
     lags = settings.lags or (
         _lags_to_try(table, count, cycle) if settings.method == "auto" else (1,)
     )
-    present = table.present_before(count)
-    covariates = tuple(Covariate.of(name, one[present]) for name, one in table.covariates.items())
     basis = _basis(table, curves, products, lags, settings)
     terms = [INTERCEPT, *(calendar_terms(table, cycle, count) if settings.calendar else [])]
     terms += [term for covariate in covariates for term in covariate.terms]

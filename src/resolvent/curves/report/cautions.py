@@ -16,7 +16,7 @@ _FOR_A_FAULT = "The forecast takes that for a fault in the readings, and is wron
 
 def about_outlook(outlook: Outlook) -> list[str]:
     """Of stuck curves, wild latest values, vast latest errors and unheard-of covariates."""
-    kinds = _stuck, _recurring, _wild_curves, _wild_end, _astray, _unheard_of
+    kinds = _stuck, _recurring, _wild_curves, _wild_end, _astray, _unheard_of, _new_words
     return [caution for kind in kinds for caution in kind(outlook)]
 
 
@@ -84,7 +84,7 @@ def _astray(outlook: Outlook) -> list[str]:
     forecaster, table = outlook.forecaster, outlook.table
     usual = forecaster.spread.size.mean()
     vast = np.abs(forecaster.errors[-_VAST_CURVES:]).mean(axis=1) > _VAST * usual
-    if not vast.all() or forecaster.support.is_sparse:
+    if not vast.all() or forecaster.is_young or forecaster.support.is_sparse:
         return []
     return [
         f"The last {counted(_VAST_CURVES, table.clock.noun)} were each over {_VAST} times as far "
@@ -104,3 +104,16 @@ def _unheard_of(outlook: Outlook) -> list[str]:
                 f", far outside its past range, {number(low)} to {number(high)}. Check its unit."
             )
     return cautions
+
+
+def _new_words(outlook: Outlook) -> list[str]:
+    table, cautions = outlook.table, []
+    for name in table.categories.keys() - set(table.past):
+        past, coming = np.split(table.covariates[name], [table.stop])
+        for code in np.setdiff1d(coming[: outlook.steps], past).tolist():
+            if word := table.categories[name].get(code):
+                cautions.append(
+                    f"The forecast is given {covariate_name(name)} as {word!r}, which it has never "
+                    "been, and so takes that for no one kind. Check the spelling."
+                )
+    return sorted(cautions)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,7 @@ from ...core.types import FloatArray, IntArray
 from ...core.words import counted, percent
 from ..data.table import Table
 from ..estimators.forecaster import Forecaster
+from . import trends
 from .summary import fit_overview, headline_step
 
 if TYPE_CHECKING:
@@ -51,6 +53,20 @@ def forecast_panels(
     first = max(table.stop - _CURVES_SHOWN, 0)
     kinds = (False, True) if steps else ()
     bands = [fit.forecast(steps, level=level, simultaneous=whole) for whole in kinds]
+    if bands and trends.follows_points(table):
+        return [
+            Panel(
+                "The record of some points, and their forecasts with bands.",
+                partial(trends.draw_through_time, table, bands[0], table.stop),
+                wide=True,
+                height=4.0,
+            ),
+            Panel(
+                "The last forecast. The wider band holds the whole curve at once.",
+                partial(_draw_next, table, values[first : table.stop], bands, None),
+                wide=True,
+            ),
+        ]
     peak = fit_overview(fit, table, level).iloc[0]
     return [
         Panel(
@@ -69,7 +85,7 @@ def forecast_panels(
 
 
 def _draw_next(
-    table: Table, recent: FloatArray, bands: list[Estimate], peak: pd.Series[Any], ax: Axes
+    table: Table, recent: FloatArray, bands: list[Estimate], peak: pd.Series[Any] | None, ax: Axes
 ) -> None:
     x, noun = _along_points(ax, table), table.clock.noun
     ax.plot(x, recent[:-1].T, color=GREY, linewidth=0.7, alpha=0.6)
@@ -77,9 +93,9 @@ def _draw_next(
     title = f"The last {counted(len(recent), noun)}"
     if bands:
         names = bands[0].axes["curve"]
-        step = headline_step(table, len(names))
+        step = -1 if peak is None else headline_step(table, len(names))
         _draw_bands(ax, x, *(band[step] for band in bands))
-        if peak["peak_time"] is not None:
+        if peak is not None and peak["peak_time"] is not None:
             at = x[table.grid.labels.tolist().index(peak["peak_time"])]
             arms = [[peak["peak"] - peak["peak_lower"]], [peak["peak_upper"] - peak["peak"]]]
             ax.errorbar(at, peak["peak"], arms, fmt="D", color=RED, capsize=3, label="the peak")
@@ -99,10 +115,12 @@ def _draw_ahead(
 
 def operator_panels(fit: CurveAnswers, forecaster: Forecaster, table: Table) -> list[Panel]:
     """The kernel at the first lag as a map, and the curves' main shapes."""
+    if forecaster.is_young:
+        return []
     return [
         Panel(
             "What carries over: a high point raises a later one (red), or lowers it (blue).",
-            partial(_draw_kernel, forecaster, table),
+            partial(_draw_kernel, fit, table),
             detail=True,
         ),
         Panel(
@@ -113,7 +131,8 @@ def operator_panels(fit: CurveAnswers, forecaster: Forecaster, table: Table) -> 
     ]
 
 
-def _draw_kernel(forecaster: Forecaster, table: Table, ax: Axes) -> None:
+def _draw_kernel(fit: CurveAnswers, table: Table, ax: Axes) -> None:
+    forecaster = fit._operators.forecaster
     grid, lag = table.grid, forecaster.design.lags[0]
     shown = np.argsort(grid.positions)[:: -(-len(grid) // _MOST_PIXELS)]
     pulses = (shown[:, None] == np.arange(len(grid))).astype(float)
@@ -142,21 +161,58 @@ def _draw_shapes(fit: CurveAnswers, table: Table, ax: Axes) -> None:
 def backtest_panels(test: BacktestAnswers, table: Table, level: float) -> list[Panel]:
     """The latest forecasts over what happened, and the error and coverage at each point."""
     scores = test.by_point(level=level).set_index("point").reindex(table.grid.labels)
+    band = test.band(level=level)
+    latest = partial(_draw_latest, table, band)
+    if trends.follows_points(table):
+        latest = partial(trends.draw_through_time, table, band, table.stop - band.shape[0])
     return [
         Panel(
             "The error at each point of the curve, beside that of naive forecasts.",
             partial(_draw_errors, table, scores[["rmse", *test.baselines]]),
         ),
         Panel(
-            "The latest forecasts, and in black what happened.",
-            partial(_draw_latest, table, test.band(level=level)),
+            "The latest forecasts, beside what happened.",
+            latest,
             wide=True,
         ),
         Panel(
             "How often the band held; the dashed line is its aim.",
             partial(_draw_coverage, table, scores["coverage"], level),
         ),
+        Panel(
+            "Calibration: how often the value was below each quantile; the dashed line is the aim.",
+            partial(_draw_calibration, test),
+        ),
     ]
+
+
+def horizon_panels(each: dict[int, list[Panel]], overview: pd.DataFrame) -> list[Panel]:
+    """The errors by horizon, and then `each` horizon's own pictures as details."""
+
+    def draw(ax: Axes) -> None:
+        names = {"rmse": "forecast", "naive_rmse": "best naive forecast"}
+        for (column, name), colour, dashes in zip(names.items(), PALETTE, _DASHES, strict=False):
+            ax.plot(
+                overview["steps"], overview[column], "o", color=colour, linestyle=dashes, label=name
+            )
+        ax.set(xlabel="curves ahead", ylim=(0, None))
+        ax.locator_params(axis="x", integer=True)
+        set_title(ax, "RMSE by horizon")
+        legend_below(ax)
+
+    return [Panel("How the error grows with the horizon.", draw, wide=True)] + [
+        replace(panel, caption=f"At {counted(steps, 'step')}: {panel.caption}", detail=True)
+        for steps, panels in each.items()
+        for panel in panels
+    ]
+
+
+def _draw_calibration(test: BacktestAnswers, ax: Axes) -> None:
+    found = test.calibration(np.r_[0.01, np.arange(1, 20) / 20, 0.99])
+    ax.plot([0, 1], [0, 1], color=RED, linewidth=1, linestyle="--")
+    ax.plot(found["probability"], found["below"], color=BLUE, linewidth=2, marker=".")
+    ax.set(xlabel="probability of the quantile", ylabel="share of values below it")
+    set_title(ax, "Calibration of the quantiles")
 
 
 def _draw_latest(table: Table, band: Estimate, ax: Axes) -> None:

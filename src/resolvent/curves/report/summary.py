@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +10,17 @@ import pandas as pd
 from ...core.estimate import Estimate
 from ...core.fit import format_call
 from ...core.summary import Summary
+from ...core.types import FloatArray
 from ...core.words import counted, interval, label, listed, number, percent, pvalue
 from ..answers.forecasts import covariate_name, curve_name, outlook_of
+from ..answers.quantiles import quantile_columns
 from ..data.clock import DAY
-from ..data.settings import Settings, check_settings
+from ..data.settings import LEAST_CURVES, Settings, check_settings
 from ..data.table import Table
 from ..estimators.forecaster import Forecaster
 from ..estimators.screening import LEAST_STUCK
 from ..estimators.terms import CYCLE, SEASON, TREND
+from . import trends
 from .cautions import about_coverage, about_outlook
 
 if TYPE_CHECKING:
@@ -46,24 +48,40 @@ def summarise_fit(fit: CurveAnswers, forecaster: Forecaster, table: Table, level
     steps, tables, cautions = fit.steps, {}, []
     notes = [_what_was_read(table), _what_was_fitted(fit, forecaster, table), *fit.notes]
     if steps:
-        forecast, times = fit.forecast(steps, level=level), fit.peak_time(steps)
-        peak, total = fit.peak(steps, level=level), fit.total(steps, level=level)
-        first = headline_step(table, steps)
-        findings = [_outlook(table, peak, total, times, one) for one in (first, 1 - first)[:steps]]
+        forecast, first = fit.forecast(steps, level=level), headline_step(table, steps)
+        if trends.follows_points(table):
+            findings, first = trends.findings(table, forecast), steps - 1
+            tables = {"Some points ahead": trends.through_time(table, forecast)} if first else {}
+        else:
+            findings, tables = _peaks_and_totals(fit, table, level)
         findings.append(f"Each range holds with probability {percent(level)}.")
-        if steps > 2:
-            tables["Each curve ahead"] = pd.DataFrame(
-                {"curve": peak.axes["curve"], "peak": _ranges(peak), "total": _ranges(total)}
-            )
-        tables |= _some_points(table, forecast, first)
+        tables |= _some_points(table, forecast, first, _quantiles(fit))
         cautions = about_outlook(outlook_of(forecaster, table, steps, None, None))
-        if forecast.lower.min() < 0 <= np.fmin.reduce(table.values, axis=None):
-            notes.append("No value so far is below 0. If none can be, give 0 as the lower bound.")
     else:
         findings = [_what_is_lacking(forecaster, table)]
     findings += _what_was_ignored(fit.ignored())
     heading = f"Forecast of {_subject(table)}"
     return Summary(heading, findings, tables, notes, checks=fit.checks(), cautions=cautions)
+
+
+def _peaks_and_totals(
+    fit: CurveAnswers, table: Table, level: float
+) -> tuple[list[str], dict[str, pd.DataFrame]]:
+    steps, first = fit.steps, headline_step(table, fit.steps)
+    peak, total, times = (
+        fit.peak(steps, level=level),
+        fit.total(steps, level=level),
+        fit.peak_time(steps),
+    )
+    findings = [_outlook(table, peak, total, times, one) for one in (first, 1 - first)[:steps]]
+    each = pd.DataFrame(
+        {"curve": peak.axes["curve"], "peak": _ranges(peak), "total": _ranges(total)}
+    )
+    return findings, {"Each curve ahead": each} if steps > 2 else {}
+
+
+def _quantiles(fit: CurveAnswers) -> dict[str, FloatArray]:
+    return quantile_columns(fit._shown, lambda wanted: fit.quantiles(wanted, max(fit.steps, 1)))
 
 
 def fit_overview(fit: CurveAnswers, table: Table, level: float) -> pd.DataFrame:
@@ -98,11 +116,18 @@ def fit_results(
             "peak_time": fit.peak_time(steps),
             "total": fit.total(steps, level=level),
         }
+    if steps and fit._shown:
+        results["quantiles"] = {
+            "probability": fit._shown,
+            "value": fit.quantiles(fit._shown, steps),
+        }
     return results | {
         "curves": int(np.count_nonzero(table.present)),
         "points": len(table.grid),
         "seen": len(table.seen),
         "method": forecaster.settings.method,
+        "scale": fit.scale,
+        "weights": fit.weights,
         "lags": list(fit.lags),
         "components": fit.components,
         "terms": _terms(forecaster, table),
@@ -116,7 +141,10 @@ def fit_frame(fit: CurveAnswers, level: float) -> pd.DataFrame:
     steps = max(fit.steps, 1)
     whole = fit.forecast(steps, level=level, simultaneous=True).to_frame()
     ends = {f"whole_{end}": whole[end].to_numpy() for end in ("lower", "upper")}
-    return fit.forecast(steps, level=level).to_frame().assign(**ends).reset_index()
+    band = fit.forecast(steps, level=level)
+    cells = getattr(band, "cells", slice(None))
+    shown = {name: one.ravel()[cells] for name, one in _quantiles(fit).items()}
+    return band.to_frame().assign(**ends, **shown).reset_index()
 
 
 def summarise_backtest(test: BacktestAnswers, table: Table, level: float) -> Summary:
@@ -124,22 +152,31 @@ def summarise_backtest(test: BacktestAnswers, table: Table, level: float) -> Sum
     scores, baselines, noun = test.scores(level=level), test.comparison(), table.clock.noun
     best = min(baselines.to_dict("records"), key=lambda row: row["rmse"])
     change = test.rmse / best["rmse"] - 1 if best["rmse"] else 0.0
-    peaks = scores.iloc[-1]
+    peaks, has_peaks = scores.iloc[-1], not trends.follows_points(table)
     points, whole, peak = (f"{share:.1%}" for share in scores["coverage"])
     findings = [
         f"The RMSE is {number(test.rmse)}: {abs(change):.0%} {'above' if change > 0 else 'below'} "
         f"that of the best naive forecast ({best['baseline']}, {number(best['rmse'])}), "
         f"a gap that {'is too large to' if best['pvalue'] < 0.05 else 'could'} be chance "
         f"({pvalue(best['pvalue'])}).",
-        f"The {percent(level)} bands held {points} of the points, {whole} of the whole {noun}s "
-        f"and {peak} of the peaks.",
-        f"The peak's RMSE is {number(peaks['rmse'])}, against {number(peaks['naive_rmse'])} for "
-        "the best naive forecast.",
+        f"The median's mean absolute error is {number(test.mae)}; the CRPS, {number(test.crps)}.",
+        f"The {percent(level)} bands held {points} of the points"
+        + (
+            f", {whole} of the whole {noun}s and {peak} of the peaks."
+            if has_peaks
+            else f" and {whole} of the whole curves."
+        ),
+        *[
+            f"The peak's RMSE is {number(peaks['rmse'])}, against {number(peaks['naive_rmse'])} "
+            "for the best naive forecast."
+        ]
+        * has_peaks,
         *_what_was_ignored(test.ignored()),
     ]
     by_point = test.by_point(level=level)
     tables = {
-        "Scores": scores,
+        "Scores": (scores := scores if has_peaks else scores[:-1]),
+        "Quantiles": test.calibration(),
         "Naive forecasts": baselines,
         "By point": by_point[:: -(-len(by_point) // _MOST_POINTS_SHOWN)],
     }
@@ -148,17 +185,32 @@ def summarise_backtest(test: BacktestAnswers, table: Table, level: float) -> Sum
     notes = [
         _what_was_read(table),
         f"Each forecast was made {when} {before}, from what was known then.",
-        *[f"It was given the recorded {listed(table.covariates)}."] * bool(table.covariates),
+        *[f"It was given the recorded {listed(table.future_covariates)}."]
+        * bool(table.future_covariates),
     ]
     heading = f"Backtest of {_subject(table)}: the last {counted(len(test.actual), noun)}"
     cautions = about_coverage(scores, len(test.actual), level)
     return Summary(heading, findings, tables, notes, cautions=cautions)
 
 
+def summarise_horizons(each: dict[int, Summary], overview: pd.DataFrame) -> Summary:
+    """The summary of `Horizons`, from that of each."""
+    first = each[min(each)]
+    return Summary(
+        first.heading,
+        [f"At {counted(steps, 'step')}: {one.findings[0]}" for steps, one in each.items()],
+        {"By horizon": overview},
+        first.notes[:1],
+        cautions=[f"At {counted(k, 'step')}: {x}" for k, one in each.items() for x in one.cautions],
+    )
+
+
 def python_call(function: str, settings: Settings, table: Table, **given: Any) -> str:
     """The call with the options that differ from the defaults."""
-    usual = asdict(check_settings(method=settings.method)) | {"method": "auto"}
-    options = {name: one for name, one in asdict(settings).items() if one != usual[name]}
+    usual = vars(check_settings(method=settings.method)) | {"method": "auto"}
+    options = {name: one for name, one in vars(settings).items() if one != usual[name]}
+    if "like" in options:
+        options["like"] = _Name("similar_fits")
     if "bounds" in options:
         options["bounds"] = tuple(end if np.isfinite(end) else None for end in settings.bounds)
     clock, period = table.clock, None
@@ -168,8 +220,15 @@ def python_call(function: str, settings: Settings, table: Table, **given: Any) -
             midnight, options["stamps"] = True, "end"
         spans = {"year": "1Y", **({"day": "1D", "week": "1W"} if midnight else {})}
         period = spans.get(clock.noun, clock.size)
-    exog = list(table.covariates) or None
-    return format_call(function, period=period, **given, exog=exog, **options)
+    holidays = list(table.holidays) if isinstance(table.holidays, tuple) else table.holidays
+    given |= {"exog": table.future_covariates or None, "past_exog": list(table.past) or None}
+    return format_call(function, period=period, **given, holidays=holidays, **options)
+
+
+class _Name(str):
+    """Stands in a call for something too large to write out."""
+
+    __repr__ = str.__str__
 
 
 def _subject(table: Table) -> str:
@@ -178,7 +237,7 @@ def _subject(table: Table) -> str:
 
 def _outlook(table: Table, peak: Estimate, total: Estimate, times: pd.DataFrame, step: int) -> str:
     name = label(peak.axes["curve"][step])
-    name = f"Curve {name}" if table.clock.kind == "row" else name
+    name = f"Curve {name}" if table.is_numbered else name
     name += ", which has begun" * bool(table.seen.size and not step)
     point, _ = _likeliest(table, times, step)
     where = label(point) if table.grid.labels.dtype.kind not in "iuf" else f"point {label(point)}"
@@ -213,9 +272,12 @@ def _ranges(estimate: Estimate) -> list[str]:
     return list(map(interval, estimate.value, estimate.lower, estimate.upper))
 
 
-def _some_points(table: Table, forecast: Estimate, step: int) -> dict[str, pd.DataFrame]:
+def _some_points(
+    table: Table, forecast: Estimate, step: int, quantiles: dict[str, FloatArray]
+) -> dict[str, pd.DataFrame]:
     """A dozen evenly spaced points that are still to come, the highest among them."""
     frame = forecast[step].to_frame().drop(columns="se").reset_index()
+    frame = frame.assign(**{name: one[step] for name, one in quantiles.items()})
     frame = frame[0 if step else len(table.seen) :]
     stride = -(-len(frame) // _MOST_POINTS_SHOWN)
     caption = f"Forecast for {label(forecast.axes['curve'][step])}"
@@ -238,7 +300,7 @@ def _what_was_ignored(ignored: pd.DataFrame) -> list[str]:
 def _what_was_read(table: Table) -> str:
     rows, noun, width = np.flatnonzero(table.present), table.clock.noun, len(table.grid)
     text = f"Read {counted(len(rows), noun)} of {width:,} points"
-    if table.clock.kind != "row":
+    if not table.is_numbered:
         text += f", from {curve_name(table, rows[0])} to {curve_name(table, rows[-1])}"
     missing, rebuilt = table.stop - rows[0] - len(rows), int(np.sum(width - table.counts[rows]))
     flaws = [
@@ -260,13 +322,23 @@ def _what_was_read(table: Table) -> str:
 
 
 def _what_was_fitted(fit: CurveAnswers, forecaster: Forecaster, table: Table) -> str:
-    terms = _terms(forecaster, table)
+    terms, noun, prior = _terms(forecaster, table), table.clock.noun, forecaster.settings.like
+    scale = "" if fit.scale == "linear" else f" It was fitted on the {fit.scale} scale."
+    if prior is not None and forecaster.is_young:
+        unused = f" Until then it does not use {listed(terms)}." * bool(terms)
+        return (
+            f"The forecast and its ranges are borrowed from {prior.series} similar series, until "
+            f"there are {counted(LEAST_CURVES, noun)}.{unused}{scale}"
+        )
     text = (
         f"{_METHODS[forecaster.settings.method]} at {'lags' if len(fit.lags) > 1 else 'lag'} "
-        f"{listed(fit.lags)}, with {counted(fit.components, 'component')} of the latest "
-        f"{table.clock.noun}."
+        f"{listed(fit.lags)}, with {counted(fit.components, 'component')} of the latest {noun}."
     )
-    return f"{text} It also uses {listed(terms)}." if terms else text
+    text += f" It also uses {listed(terms)}." * bool(terms)
+    if forecaster.committee is not None:
+        shares = [f"{name} {share:.0%}" for name, share in fit.weights.items() if share >= 0.005]
+        text += f" The forecast weighs models by their recent errors: {listed(shares)}."
+    return text + scale
 
 
 def _terms(forecaster: Forecaster, table: Table) -> list[str]:
@@ -277,5 +349,6 @@ def _terms(forecaster: Forecaster, table: Table) -> list[str]:
     shares = np.bincount(tuned.groups, tuned.solution.freedom) / np.bincount(tuned.groups)
     kept = [term for term, share in zip(tuned.design.terms, shares, strict=True) if share > _SHRUNK]
     return [name for term, name in names.items() if term in kept] + [
-        covariate_name(name) for name in table.covariates
+        *(covariate_name(name) + " so far" * (name in table.past) for name in table.covariates),
+        *["holidays"] * (table.holidays is not None),
     ]

@@ -1,0 +1,180 @@
+"""The default forecast: several members, each weighed by its recent errors.
+
+The members are the ridge, the second stage, a random walk with drift and, if there is a prior, the
+regression that similar series taught.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...core.state import stored
+from ...core.types import BoolArray, FloatArray, IntArray
+from ..data.prior import Prior, size_of
+from ..data.settings import LEAST_CURVES, Settings
+from ..data.table import Table
+from .borrowing import borrowed_forecasts
+from .scaling import Scaling
+from .second_stage import SecondStage, blocks
+from .tuning import Tuned
+from .walk import Walk, prior_odds
+
+MEMBERS = ("ridge", "pointwise regression", "random walk with drift", "similar series")
+RIDGE, SECOND_STAGE, WALK, BORROWED = range(len(MEMBERS))
+WEIGHED = 240  # the latest curves, by whose errors the members are weighed
+_RECENCY = 0.5 ** (np.arange(WEIGHED, 0, -1) / 60)  # the weights of past losses, the oldest first
+# A member's weight is its recent mean absolute error to minus this power, or half this power when
+# it has made `_PRIOR_CURVES` forecasts.
+_SHARPNESS = 20
+_PRIOR_CURVES = 60  # with this many curves, what was borrowed starts with twice another's weight
+_MOST_COVARIATES = 6  # of the second stage; the ridge's forecast brings it the others
+
+
+@stored("committee")
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Committee:
+    """Curves come and go in standard units.
+
+    Attributes:
+        even: Each point's factor to the members' units, in which no point weighs more.
+        varied: The points that have varied. The ridge alone forecasts the others.
+        odds: Of each member, before its errors.
+        week: The prior's weekly pattern, in the members' units.
+        losses: Each member's mean absolute error at each row that was learnt from.
+    """
+
+    stage: SecondStage
+    walk: Walk
+    prior: Prior | None
+    week: FloatArray
+    even: FloatArray
+    varied: BoolArray
+    odds: FloatArray
+    losses: FloatArray
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        curves: FloatArray,
+        errors: FloatArray,
+        scaling: Scaling,
+        tuned: Tuned,
+        settings: Settings,
+        *,
+        sparse: bool,
+    ) -> Self:
+        """One that has yet to learn from `curves`, which the ridge missed by `errors`.
+
+        The robust members would take the mean of `sparse` curves, such as rainfall, for nothing.
+        """
+        order, design = np.argsort(table.grid.positions), tuned.design
+        unit, prior = float(scaling.unit.mean()), settings.like
+        even, count = scaling.unit / unit, np.count_nonzero(table.present[: len(curves)])
+        stage = SecondStage(
+            count=len(curves),
+            cycle=design.cycle,
+            covariates=tuned.main_covariates(_MOST_COVARIATES),
+            order=order,
+            heights=(scaling.centre - scaling.centre.mean())[order] / unit,
+            size=max(float(np.abs(errors * even).sum()) / max(errors.size, 1), 1e-4),
+        )
+        own = count >= LEAST_CURVES
+        odds = [
+            own,
+            own and not sparse,
+            (own and not sparse) * settings.calendar * prior_odds(curves[tuned.rows]),
+            bool(prior) * (1 + (_PRIOR_CURVES / count) ** 2),
+        ]
+        week = np.zeros((0, len(even)))
+        if prior is not None:
+            mean, size = (
+                scaling.restore(np.zeros(len(even))),
+                size_of(table.trusted(0, len(curves))),
+            )
+            week = (scaling.standardise(mean + size * prior.week) * even)[:, order]
+        return cls(
+            stage=stage,
+            walk=Walk.of(table, curves, tuned.rows),
+            prior=prior,
+            week=week,
+            even=even,
+            varied=(scaling.spread > 0) | (not own),
+            odds=np.array(odds, dtype=float),
+            losses=np.zeros((0, len(odds))),
+        )
+
+    def advance(
+        self, table: Table, curves: FloatArray, rows: IntArray, ridge: FloatArray, start: int
+    ) -> tuple[Self, FloatArray]:
+        """The committee that has learnt from all `rows`, and its forecasts of those from `start`.
+
+        `ridge` has the ridge's forecast of each of the `rows`.
+        """
+        done, inward, stage = int(rows.searchsorted(start)), self._inward(curves), self.stage
+        new, members = rows[done:], np.tile(ridge[done:], (len(self.odds), 1, 1))
+        if self.odds[SECOND_STAGE]:
+            stage, second = stage.advance(table, inward, rows, self._inward(ridge), start)
+            members[SECOND_STAGE] = self._outward(second)
+        members[WALK] = self.walk.predict(table, curves, new)
+        members[BORROWED] = self._borrowed(table, inward, new, ())
+        members = np.where(self.varied, members, ridge[done:])
+        losses = np.abs(members - curves[new]) @ self.even
+        later = replace(self, stage=stage, losses=np.vstack([self.losses[:done], losses.T]))
+        weights = later.weights(rows.searchsorted(new.clip(stage.count)))
+        return later, np.einsum("rm,mrp->rp", weights, members)
+
+    def weights(self, counts: IntArray) -> FloatArray:
+        """Of the members, as (origins, members), once each of `counts` rows has been learnt."""
+        padded = np.vstack([np.zeros((len(_RECENCY), len(self.odds))), self.losses])
+        distinct, places = np.unique(counts, return_inverse=True)
+        recent = sliding_window_view(padded, len(_RECENCY), axis=0)[distinct] @ _RECENCY
+        logs = np.where(self.odds > 0, np.log(recent + 1e-9), np.inf)
+        power = _SHARPNESS * (distinct[:, None] + 1) / (distinct[:, None] + 1 + _PRIOR_CURVES)
+        weights = self.odds * np.exp(-power * (logs - logs.min(axis=1, keepdims=True)))
+        return np.asarray((weights / weights.sum(axis=1, keepdims=True))[places])
+
+    def stationary(
+        self,
+        table: Table,
+        curves: FloatArray,
+        rows: IntArray,
+        ahead: Sequence[FloatArray],
+        ridge: FloatArray,
+        weights: FloatArray,
+    ) -> FloatArray:
+        """The forecast of `rows` by all but the walk, after their forecasts `ahead`."""
+        inward, between = self._inward(curves), [self._inward(one) for one in ahead]
+        members = np.tile(ridge, (len(self.odds), 1, 1))
+        if self.odds[SECOND_STAGE]:
+            second = self.stage.predict(table, inward, rows, between, self._inward(ridge))
+            members[SECOND_STAGE] = self._outward(second)
+        members[BORROWED] = self._borrowed(table, inward, rows, between)
+        others = weights * (np.arange(len(self.odds)) != WALK)
+        others[:, RIDGE] += ~others.any(axis=1)
+        mean = np.einsum("rm,mrp->rp", others / others.sum(axis=1, keepdims=True), members)
+        return np.where(self.varied, mean, ridge)
+
+    def _borrowed(
+        self, table: Table, curves: FloatArray, rows: IntArray, ahead: Sequence[FloatArray]
+    ) -> FloatArray:
+        forecasts = np.zeros((len(rows), len(self.even)))
+        if self.prior is None:
+            return forecasts
+        for block in blocks(0, len(rows), len(self.even)):
+            own = [one[block] for one in ahead]
+            forecasts[block] = borrowed_forecasts(
+                table, curves, rows[block], own, self.week, self.prior.coefficients
+            )
+        return self._outward(forecasts)
+
+    def _inward(self, curves: FloatArray) -> FloatArray:
+        order = self.stage.order
+        is_plain = (np.diff(order) > 0).all() and np.ptp(self.even) < 1e-12
+        return curves if is_plain else (curves * self.even)[:, order]
+
+    def _outward(self, curves: FloatArray) -> FloatArray:
+        return np.asarray(curves[:, self.stage.order.argsort()] / self.even)
