@@ -221,7 +221,7 @@ class Outlook:
         """Centres, and factors on the deviations, in standard units: (steps, origins, points).
 
         The random walk and the other members each go on from their own forecasts, from the last
-        curve that is there. How far they then disagree adds to the scale.
+        curve that is there. Their disagreement adds to the scale.
         """
         forecaster, table, lead = (
             self.forecaster,
@@ -285,7 +285,7 @@ class Outlook:
 
     @cached_property
     def records(self) -> dict[Hashable, tuple[FloatArray, FloatArray, FloatArray]]:
-        """Each number known in advance: its values, and the least and the greatest before each row."""
+        """Each number known in advance: its values, and their extremes before each row."""
         stop = int(self.origins[-1]) + self.steps
         names = set(self.table.future_covariates) - self.table.categories.keys()
         covariates = self.forecaster.design.covariates

@@ -95,12 +95,12 @@ class Forecaster:
         """Refuse what cannot be borrowed."""
         if self.is_young:
             raise DataError(
-                f"{wanted} needs {LEAST_CURVES} of the series' own curves, and forecasts so far are "
+                f"{wanted} needs {LEAST_CURVES} of the series' own curves; so far, all is "
                 "borrowed. Ask again once there are more."
             )
 
     def latest(self) -> Self:
-        """Without what only a backtest needs, or the rows give again."""
+        """Without what only a backtest needs."""
         learner, committee = self.learner, self.committee
         return replace(
             self,

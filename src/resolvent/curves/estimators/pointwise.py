@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import FloatArray, IntArray
 
 _STRETCHES, _MOST_POINTS = 24, 4  # of a long curve; and the points of each that are learnt from
@@ -51,6 +52,7 @@ def predicted(columns: FloatArray, coefficients: FloatArray) -> FloatArray:
     return np.asarray((coefficients[stretches(len(columns)), None] @ columns)[:, 0].T)
 
 
+@stored("pointwise sums")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sums:
     """Each stretch's weighted ``X'X``, with ``X'y`` as one more column."""

@@ -142,7 +142,7 @@ def _spread(values: FloatArray) -> float:
 def _pinball(
     scale: Scale, curves: FloatArray, actual: FloatArray, ends: tuple[float, float], pilot: Pilot
 ) -> FloatArray:
-    """Of each curve's leave-one-out forecast, with one law for the errors over each point's size."""
+    """Of each curve's leave-one-out forecast, with one law for errors over each point's size."""
     z = scale.forward(curves)
     inputs, targets = pilot((z - (centre := z.mean())) / (unit := np.ptp(z) or 1.0))
     inputs = inputs - inputs.mean(axis=0)

@@ -43,7 +43,7 @@ class SecondStage:
         heights: The mean curve, less its mean.
         size: The ridge's mean absolute error.
         solved: The rows at which it has been solved, with the `coefficients` of each.
-        sums: Of the rows before the last of those. They are not saved, as the rows give them again.
+        sums: Of the rows before the last of those.
     """
 
     count: int
@@ -107,9 +107,7 @@ class SecondStage:
     def latest(self, origin: int) -> Self:
         """With only what forecasts from the row `origin` on need."""
         kept = slice(max(int(np.searchsorted(self.solved, origin, side="right")) - 1, 0), None)
-        return replace(
-            self, solved=self.solved[kept], coefficients=self.coefficients[kept], sums=None
-        )
+        return replace(self, solved=self.solved[kept], coefficients=self.coefficients[kept])
 
     def predict(
         self,
