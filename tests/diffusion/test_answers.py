@@ -103,19 +103,6 @@ def test_a_pair_of_zeros_that_the_estimate_just_lacks_is_listed():
     assert len(zeros(0.15)) == 1
 
 
-def test_time_scales_allow_for_heavy_tails_beyond_the_data():
-    # Pearson's diffusion has the rates n (1 - 0.15 (n - 1)).
-    def pearson(reach):
-        return rv.Diffusion(lambda x: -x, lambda x: np.sqrt(0.3 * (1 + x**2)), (-reach, reach))
-
-    values, exact = np.linspace(-2, 2, 100), np.array([1, 1 / 1.7])
-    found = known_fit(pearson(2), values, 0.1).timescales(2)
-    assert found.value[1] < 0.93 * exact[1]
-    assert_allclose(found.upper, exact, rtol=0.04)
-    walled = known_fit(pearson(2), values, 0.1, walls=(True, True)).timescales(2)
-    assert_allclose(walled.upper, found.value, rtol=1e-3)
-
-
 def test_forecast_of_ou_is_its_transition_law():
     found = known_fit(OU, [-8, 8, 2.0], 0.4).forecast(6)
     decay = np.exp(-0.4 * np.arange(1, 7))
@@ -248,8 +235,8 @@ def test_summary_does_not_take_a_trend_for_a_stable_state():
 
 def test_summary_says_when_the_counted_stays_contradict_the_model(fit):
     hurried = known_fit(WELL, WELL.simulate(1000, 1.5, rng=0), 0.5)
-    assert "trust the counted ones" in " ".join(hurried.summary().findings)
-    assert "trust the counted ones" not in " ".join(fit.summary().findings)
+    assert "counted stays differ" in " ".join(hurried.summary().findings)
+    assert "counted stays differ" not in " ".join(fit.summary().findings)
 
 
 def test_values_at_the_limits_of_floats_are_right_or_refused(fit):

@@ -55,7 +55,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("check", FAULTS)
 def test_each_check_catches_its_fault(check):
-    assert check in failures(FAULTS[check](np.random.default_rng(0)))
+    assert check in failures(FAULTS[check](np.random.default_rng(0)), averaged=False)
 
 
 def test_a_slow_second_variable_is_caught():
@@ -68,7 +68,7 @@ def test_a_slow_second_variable_is_caught():
 def test_a_wrong_formula_is_caught():
     values = autoregression(np.random.default_rng(0).normal(size=500), 0.8)
     assert failures(values, family="ou") == set()
-    assert "formula fits" in failures(np.exp(values / 4), family="ou")
+    assert "formula fits" in failures(np.exp(values / 4), family="ou", measurement_error=False)
     assert "formula fits" in failures(values, sigma=0.8, measurement_error=False)
 
 
@@ -77,7 +77,9 @@ def test_subjects_may_differ_but_each_must_be_a_diffusion():
     fine = autoregression(rng.normal(size=(4, 1000)), 0.95) * [[1], [1.3], [1.7], [2.2]]
     assert "halves agree" in failures(fine[:, ::5].ravel(), trials=labels)
     assert failures(fine[:, ::5].ravel(), subjects=labels) == set()
-    assert "rows are not averages" in failures(fine.reshape(-1, 5).mean(axis=1), subjects=labels)
+    assert "rows are not averages" in failures(
+        fine.reshape(-1, 5).mean(axis=1), subjects=labels, averaged=False
+    )
 
 
 def test_gaps_and_runs_fail_no_check():

@@ -370,5 +370,5 @@ def test_coarse_rounding_makes_no_well_at_each_tick():
     ]
     assert np.mean([np.std(fit.drift(x).value - (x - x**3)) for fit in fits]) < 0.15
     assert all(np.sum(fit.equilibria()["probability"] > 0.5) == 3 for fit in fits)
-    # With the fit's own spreading left in, this would be the square root of 2.
-    assert 1 <= np.mean([fit.measurement_error for fit in fits]) / (0.5 / 12**0.5) < 1.3
+    assert all(fit.law.tick == 0.5 for fit in fits)
+    assert np.mean([fit.sigma(x).value for fit in fits]) == pytest.approx(0.7, rel=0.04)

@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.interpolate import BSpline
+from scipy.linalg import cholesky, solve_triangular, toeplitz
 
 from resolvent.diffusion.observation.closed_forms import square_root
 from resolvent.diffusion.observation.forms import LinearForm
 from resolvent.diffusion.observation.hidden import HiddenLikelihood
 from resolvent.diffusion.observation.kalman import KalmanLikelihood
 from resolvent.diffusion.observation.markov import MarkovLikelihood
-from resolvent.diffusion.observation.observations import Observations
+from resolvent.diffusion.observation.reading import Reading, Rows, guard_density
 from resolvent.diffusion.transition.resolution import Plan
 from resolvent.diffusion.transition.splines import SplineBasis
 from resolvent.diffusion.transition.steps import Steps, binned
@@ -92,7 +93,9 @@ def test_score_is_the_gradient(shape, walls):
     steps, margin = steps_of(values, t), 1e-3 if walls else 1
     domain = values.min() - margin, values.max() + margin
     plan = Plan.of(np.negative, np.ones_like, domain, (walls, walls), steps)
-    likelihood = MarkovLikelihood(FORM, steps, plan, np.sqrt(t), jumps=False)
+    likelihood = MarkovLikelihood(
+        FORM, steps, plan, guard_density(np.diff(values), np.sqrt(t)), jumps=False
+    )
     assert_score_is_gradient(likelihood, np.array([0.1, 0.2, 0.05, 0.1]))
 
 
@@ -100,50 +103,95 @@ def test_score_is_the_gradient(shape, walls):
 def test_information_is_the_autoregressions(dt):
     steps = steps_of(ou_path(20_000, dt), dt)
     plan = Plan.of(np.negative, np.ones_like, (-4, 4), (False, False), steps)
-    likelihood = MarkovLikelihood(FORM, steps, plan, np.ones(len(steps)), jumps=False)
+    likelihood = MarkovLikelihood(FORM, steps, plan, np.full(len(steps), 0.05), jumps=False)
     information = likelihood(np.zeros(4)).information()[np.ix_([0, 2], [0, 2])]
     memory_variance = -np.expm1(-2 * dt) / 2 / np.sum(steps.start**2)
     expected = memory_variance / (dt * np.exp(-dt)) ** 2
     assert np.linalg.inv(information)[0, 0] == pytest.approx(expected, rel=0.06)
 
 
-def textbook_kalman_logs(values, intervals, error):
-    mean, variance, logs = values[0], error**2, []
-    for value, memory in zip(values[1:], np.exp(-intervals[1:]), strict=True):
-        mean, variance = memory * mean, memory**2 * variance + (1 - memory**2) / 2
-        total = variance + error**2
-        logs.append(-((value - mean) ** 2 / total + np.log(2 * np.pi * total)) / 2)
-        mean, variance = mean + variance / total * (value - mean), variance * error**2 / total
-    return np.array(logs)
+def gaussian_logs(values, covariance):
+    """The log density of each value given those before it."""
+    root = cholesky(covariance, lower=True)
+    scores = solve_triangular(root, values, lower=True)
+    return stats.norm.logpdf(scores) - np.log(np.diag(root))
 
 
-@pytest.mark.parametrize("kind", [HiddenLikelihood, KalmanLikelihood])
-@pytest.mark.parametrize("uneven", [False, True])
-def test_filters_match_the_textbook_kalman_filter(kind, uneven):
-    rng, error, dt = np.random.default_rng(1), 0.25, 0.2
-    ticks = rng.uniform(0.3, 2, 500) if uneven else np.ones(500)
-    values = ou_at(dt * np.cumsum(ticks)) + error * rng.normal(size=500)
-    ticks[0] = np.inf
+def filter_of(kind, values, ticks, reading, dt, edges=None):
     form = LinearForm(
         drift_terms=FORM.drift_terms,
         sigma_terms=FORM.sigma_terms,
         known_drift=lambda x: -dt * x,
         known_sigma=lambda x: dt**0.5 + 0 * x,
     )
+    ticks, domain = np.append(np.inf, ticks), (-4, 4)
+    rows = Rows(values, ticks, np.full(len(values), 1e-12), edges)
+    if kind == "gaussian":
+        return KalmanLikelihood(form, 4, rows, reading, domain, 0.3 / dt)
     steps = Steps.between(values, ticks)
-    plan = Plan.of(form.known_drift, form.known_sigma, (-3.3, 3.3), (False, False), steps)
-    observed = Observations(
-        values=values,
-        intervals=ticks,
-        jumped=ticks < 0,
-        jump_share=1e-9,
-        error=error,
-        estimated=True,
-    )
-    likelihood = kind(form, observed, plan, error)
-    exact = textbook_kalman_logs(values, dt * ticks, error)
-    assert np.abs(likelihood(np.zeros(5)).logs[1:] - exact).mean() < 2e-3
-    assert_score_is_gradient(likelihood, np.array([0.02, 0.03, 0.05, 0.1, -0.1]))
+    plan = Plan.of(form.known_drift, form.known_sigma, domain, (False, False), steps)
+    return HiddenLikelihood(form, rows, plan, reading, np.zeros(4 + len(reading.free)))
+
+
+def covariance_of(reading, times, dt):
+    """Of the rows of dX = -X dt + dW, in closed form."""
+    lags, memory = np.abs(times[:, None] - times), reading.memory * dt
+    covariance = np.exp(-lags) / 2
+    if reading.averaged:
+        covariance *= (np.sinh(dt / 2) / (dt / 2)) ** 2
+        np.fill_diagonal(covariance, (dt + np.expm1(-dt)) / dt**2)
+    elif reading.red:
+        covariance += reading.red**2 * np.exp(-lags / memory)
+    elif memory:
+        share = reading.white / (1 + reading.white)
+        lagged = (np.exp(-lags) - memory * np.exp(-lags / memory)) / (2 * (1 - memory**2))
+        covariance = share**2 * covariance + (1 - share**2) * lagged
+    return covariance + reading.error**2 * np.eye(len(times))
+
+
+READINGS = [
+    Reading(error=0.25, free=("error",)),
+    Reading(averaged=1.0),
+    Reading(averaged=1.0, error=0.1, free=("error",)),
+    Reading(memory=0.8, error=0.05, free=("error", "memory")),
+    Reading(memory=2.0, white=0.5, free=("memory", "white")),
+    Reading(memory=1.5, red=0.4, free=("memory", "red")),
+]
+
+
+@pytest.mark.parametrize("kind", ["lattice", "gaussian"])
+@pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.parametrize("dt", [0.05, 0.6])
+def test_filters_match_the_gaussian_closed_form(kind, reading, dt):
+    rng = np.random.default_rng(1)
+    ticks = np.ones(299) if reading.averaged else rng.uniform(0.3, 2, 299)
+    covariance = covariance_of(reading, dt * np.append(0, np.cumsum(ticks)), dt)
+    values = cholesky(covariance, lower=True) @ rng.normal(size=300)
+    likelihood, theta = filter_of(kind, values, ticks, reading, dt), np.zeros(4 + len(reading.free))
+    misses = (likelihood(theta).logs - gaussian_logs(values, covariance))[30:]
+    assert np.abs(misses).mean() < 0.01
+    theta += 0.01
+    nudges = 1e-3 * np.eye(len(theta))
+    slopes = [(likelihood(theta + h).loglik - likelihood(theta - h).loglik) / 2e-3 for h in nudges]
+    assert likelihood(theta).score() == pytest.approx(slopes, rel=0.01, abs=0.7)
+
+
+def test_a_rounded_row_has_the_chance_of_its_tick():
+    rng, tick, count = np.random.default_rng(0), 0.8, 4
+    covariance = toeplitz(np.exp(-0.3 * np.arange(count))) / 2
+    for _ in range(3):
+        values = tick * np.round(cholesky(covariance, lower=True) @ rng.normal(size=count) / tick)
+        edges = values + np.array([[-tick], [tick]]) / 2
+        chances = [
+            stats.multivariate_normal(cov=covariance[:n, :n], seed=0).cdf(
+                edges[1, :n], lower_limit=edges[0, :n]
+            )
+            for n in (count - 1, count)
+        ]
+        logs = filter_of("lattice", values, np.ones(count - 1), Reading(), 0.3, edges)(
+            np.zeros(4)
+        ).logs
+        assert np.exp(logs[-1]) * tick == pytest.approx(chances[1] / chances[0], rel=0.08)
 
 
 def test_counting_in_cells_keeps_every_step_and_the_moments():

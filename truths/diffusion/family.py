@@ -36,14 +36,32 @@ class Law:
 
         return len(find_peaks(self.log_density, prominence=0.2, height=-4)[0])
 
-    @cached_property
+    def has_states(self, lower, upper):
+        """Whether it has several wells between two values, and a spectral gap to match."""
+        from scipy.signal import find_peaks
+
+        inside = (lower <= self.x) & (self.x <= upper)
+        own = Law(self.x[inside], self.log_density[inside], self.sigma[inside])
+        views = own.log_density, own.log_density + np.log(own.sigma)
+        count = max(
+            len(find_peaks(np.pad(v, 1, constant_values=-99), prominence=0.2)[0]) for v in views
+        )
+        gaps = own.rates[1:count] / own.rates[: count - 1]
+        return bool(np.any(gaps > 1.5 * np.arange(2, count + 1) / np.arange(1, count)))
+
+    @property
     def timescale(self):
-        """The slowest, from the chain that hops between neighbouring nodes."""
+        """The slowest."""
+        return 1 / self.rates[0]
+
+    @cached_property
+    def rates(self):
+        """Of the slow modes, from the chain that hops between neighbouring nodes."""
         flux = self.sigma**2 * self.mass
         flux = np.sqrt(flux[1:] * flux[:-1]) / (2 * (self.x[1] - self.x[0]) ** 2)
         leaving = (np.append(flux, 0) + np.append(0, flux)) / self.mass
         hopping = flux / np.sqrt(self.mass[1:] * self.mass[:-1])
-        return 1 / eigvalsh_tridiagonal(leaving, hopping, select="i", select_range=(1, 1))[0]
+        return eigvalsh_tridiagonal(leaving, hopping, select="i", select_range=(1, 9))
 
     def at(self, name, x):
         """`drift`, `sigma` or `density` at x."""

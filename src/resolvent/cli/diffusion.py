@@ -19,6 +19,21 @@ def number_or_auto(text: str) -> float | str:
     return text if text == "auto" else float(text)
 
 
+def choice(text: str) -> bool | str:
+    """Yes, no or auto."""
+    return "auto" if text.lower() == "auto" else bool(click.BOOL(text))
+
+
+def share_or_choice(text: str) -> float | str:
+    try:
+        return number_or_fraction(text)
+    except ValueError:
+        return choice(text)
+
+
+SWITCH: dict[str, Any] = {"is_flag": False, "flag_value": "yes", "metavar": "[HOW]"}
+
+
 @click.command()
 @option("--dt", type=number_or_fraction, metavar="STEP", help="The usual step, such as 1/252.")
 @option("--family", metavar="NAME", help="A formula to fit, such as ou, cir or ckls.")
@@ -26,6 +41,7 @@ def number_or_auto(text: str) -> float | str:
 @option("--sigma", type=float, help="The size of the noise, if it is known.")
 @option("--domain", type=(float, float), metavar="LOW HIGH", help="Known reflecting walls.")
 @option("--measurement-error", type=number_or_auto, metavar="SD", help="auto, or its known size.")
+@option("--averaged", **SWITCH, type=share_or_choice, help="If rows are means: yes, no or a share.")
 @source_options
 @output_options
 @seed_option

@@ -59,7 +59,10 @@ class DiffusionFit(DiffusionAnswers, Fit):
             "equilibria": self.equilibria(level=level),
             "params": self.parameters(level=level),
             "measurement_error": self.measurement_noise(level=level),
+            "averaged": law.averaged,
+            "noise_memory": law.memory,
             "jump_share": law.jump_share,
+            "jump_scale": law.jump_scale,
             "loglik": law.loglik,
             "aic": self.aic,
             "bic": self.bic,
@@ -101,6 +104,7 @@ class DiffusionFit(DiffusionAnswers, Fit):
             domain=law.domain if all(law.walls) else None,
             family=law.family,
             method=None if law.method == "likelihood" else law.method,
+            averaged=law.averaged or None,
             backward=series.backward or None,
             subjects=None if series.subjects is None else ...,
         )

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import ConvergenceError, DataError
+from ..core.errors import DataError
 from ..core.options import check_choice
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
-from .estimators.allowances import with_allowances
-from .estimators.coarse import coarse_tick, spread_within_ticks, without_spreading
 from .estimators.family_fit import fit_family, read_family
 from .estimators.free_fit import fit_free
 from .estimators.inputs import read_options, read_series
@@ -23,9 +21,9 @@ from .estimators.spectral import fit_spectral
 from .estimators.subjects import fit_across_subjects
 from .fit import DiffusionFit
 from .model.law import Law
+from .model.warp import Warp
+from .observation.scales import choose_warp, leans_down, warped
 from .observation.series import Series
-
-_VAGUE_ERROR = 0.2  # a relative standard error that puts the variance within 2.5 of zero
 
 
 @one_blas_thread()
@@ -37,6 +35,7 @@ def fit_diffusion(
     domain: tuple[float, float] | None = None,
     family: Any = None,
     measurement_error: str | bool | float | None = "auto",
+    averaged: str | bool | float = "auto",
     backward: bool = False,
     method: str = "likelihood",
     rng: Seed = None,
@@ -62,6 +61,9 @@ def fit_diffusion(
         measurement_error: "auto" tests for it and models it if it is found; if not, the free
             fit's bands allow for one too faint to find. True estimates it, False assumes none,
             and a number is its known standard deviation.
+        averaged: True if each row is a mean over its interval, or the share of the interval that
+            it averages; False for values at an instant. "auto" chooses from the data among those
+            two and noise with a short memory.
         backward: Whether time runs against the rows or the times, as ages before present do.
         method: "likelihood"; "bayes" for posterior draws; "spectral" for the estimator of Gobet,
             Hoffmann and Reiss.
@@ -80,39 +82,38 @@ def fit_diffusion(
     """
     estimator = ESTIMATORS[check_choice(method, "method", ESTIMATORS)]
     family = None if family is None else read_family(family)
-    options = read_options(sigma, domain, measurement_error)
+    options = read_options(sigma, domain, measurement_error, averaged)
     series = read_series(
         data, dt, backward, times=times, segments=segments, trials=trials, subjects=subjects
     )
+    in_own_units = (
+        family
+        or options.sigma
+        or options.domain
+        or (type(options.measurement_error) is float and options.measurement_error)
+    )
+    warp = Warp() if in_own_units or estimator is _spectral else choose_warp(series)
+    # A free fit always faces the same way, so that negating a series mirrors its fit exactly.
+    turned = not (family or options.sigma or options.domain) and leans_down(series)
+    working = warped(series, warp)
+    if turned:
+        working = replace(working, values=-working.values, warp=warp._replace(sign=-warp.sign))
     if subjects is not None:
         if estimator is not _point_estimate:
             raise DataError(f"method={method!r} takes no subjects. Use the default method.")
         fit = partial(_likeliest, options=options, family=family, rng=None)
-        law = fit_across_subjects(fit, series)
+        law = fit_across_subjects(fit, working)
     else:
-        law = estimator(series, options, family, rng)
-    return DiffusionFit(law=with_allowances(law, series), series=series)
+        law = estimator(working, options, family, rng)
+    law = law.mirrored() if turned else law
+    return DiffusionFit(law=law.unwarped(warp, float(series.quantiles((0.5,))[0])), series=series)
 
 
 def _likeliest(
     series: Series, options: Options, family: str | Family | None, rng: np.random.Generator | None
 ) -> Law:
-    """The fit. An error that was only suspected is dropped unless the likelihood bears it out."""
-    if family is None and options.measurement_error is None and (tick := coarse_tick(series)):
-        noisy = replace(options, measurement_error=True)
-        return without_spreading(
-            _likeliest(spread_within_ticks(series, tick), noisy, None, rng), tick
-        )
     problem = prepare_series(series, options, free=family is None, formula=family is not None)
-    suspected = problem.estimates_error and options.measurement_error is None
-    try:
-        law = fit_free(problem, rng) if family is None else fit_family(family, problem, rng)
-        if not suspected or law.measurement_error_se < _VAGUE_ERROR * law.measurement_error:
-            return law
-    except ConvergenceError:
-        if not suspected:
-            raise
-    return _likeliest(series, replace(options, heeds_echo=False), family, rng)
+    return fit_free(problem, rng) if family is None else fit_family(family, problem, rng)
 
 
 def _point_estimate(series: Series, options: Options, family: Any, rng: Seed) -> Law:
@@ -124,9 +125,9 @@ def _posterior_draws(series: Series, options: Options, family: Any, rng: Seed) -
 
 
 def _spectral(series: Series, options: Options, family: object, rng: Seed) -> Law:
-    if family is not None or options.measurement_error:
+    if family is not None or options.measurement_error or options.averaged:
         raise DataError(
-            "method='spectral' fits no family and models no measurement error. "
+            "method='spectral' fits no family and models no measurement error or averaging. "
             "Leave those options out, or use the default method."
         )
     return fit_spectral(series, sigma=options.sigma, domain=options.domain, rng=rng)

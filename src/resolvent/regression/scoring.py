@@ -65,6 +65,7 @@ def maximise(
     *,
     tolerance: float,
     trust_radius: FloatArray | float = np.inf,
+    most_iterations: int = _MOST_ITERATIONS,
 ) -> Optimum:
     """The mode under the prior precision that ``choose(quadratic)`` gives.
 
@@ -76,7 +77,7 @@ def maximise(
         raise stalled()
     secants: list[tuple[FloatArray, FloatArray]] = []
     score, distance, homing = current.score(), np.inf, False
-    for iteration in range(_MOST_ITERATIONS):
+    for iteration in range(most_iterations):
         if distance > _STALE or iteration % 4 == 3:
             information = current.information()
         linear = information @ theta + score

@@ -42,7 +42,7 @@ MEANINGS = {
     "Markov at twice the step": (
         "The model also predicts two steps ahead: the value before last adds nothing to the last.",
         "The value before last helps to predict the next, so the model fits one step but not two, "
-        "and its rates depend on how often you sampled. Trust counted stays over modelled ones.",
+        "and its rates depend on how often you sampled.",
     ),
     "reversible": (
         "The series looks the same run backward, as every one-dimensional diffusion does.",
@@ -50,9 +50,9 @@ MEANINGS = {
         "Something else drives it, and modelled stays and passage times may be far out.",
     ),
     "rows are not averages": (
-        "The rows look like values at an instant.",
-        "Each step tends to continue the last, as when rows are averages over their interval. "
-        "That makes sigma too small and the time scales too long.",
+        "No averaging is left in the rows, beyond any that the fit allows for.",
+        "Each step tends to continue the last by more than the fit allows for, as when rows are "
+        "smoothed over several intervals. That makes sigma too small and the time scales too long.",
     ),
     "halves agree": (
         "The same law holds early and late in the record.",
@@ -88,7 +88,7 @@ def run_checks(law: Law, series: Series, residuals: Residuals, cycle: Cycle) -> 
     given = series.subjects is None and (law.family or law.sigma_known)
     pvalues = (
         _in_each(subjects, _normal_shape),
-        _in_each(paired, partial(_independent, filtered=law.measurement_error > 0)),
+        _in_each(paired, partial(_independent, filtered=law.hidden)),
         _in_each(paired, _markov),
         _in_each(subjects, _reversible),
         _in_each(paired, _not_averaged),

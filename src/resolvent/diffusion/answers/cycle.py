@@ -15,6 +15,7 @@ from .residuals import Residuals
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles
 _OVERSAMPLING = 4
 _LEAST_CYCLES = 3  # fewer could be a trend or a shift
+_MANY_CYCLES, _PLAIN = 8, 1e-6  # with fewer, slow wandering mimics a line, and p must be below this
 _NEIGHBOURS = 40  # frequencies on each side, from which the background is taken
 _MULTIPLES = np.arange(1, 7)  # of the strongest line's period, one of which is the cycle's
 _HARMONICS = 3
@@ -85,6 +86,8 @@ def find_cycle(residuals: Residuals) -> Cycle:
     crossings = np.sqrt(np.pi * power[peak]) * ticks.std() / width * chance
     if (pvalue := float(-np.expm1(-crossings))) >= CHECK_LEVEL or power[peak] < _PRESENT:
         return Cycle(max(pvalue, CHECK_LEVEL))
+    if peak < _MANY_CYCLES * size / len(cells) and pvalue > _PLAIN:
+        return Cycle(CHECK_LEVEL)
     left, top, right = power[peak - 1 : peak + 2]
     lines = (
         peak + np.clip((right - left) / (2 * (2 * top - left - right)), -0.4, 0.4)

@@ -1,16 +1,26 @@
 """Where the next values will fall, from paths that each follow one plausible law."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.continuation import forecast_axis
 from ...core.estimate import Estimate
+from ...core.limits import MAX_ROWS, check_limit
+from ...core.options import check_count, check_positive
 from ...core.progress import progress
-from ...core.types import FloatArray
+from ...core.types import FloatArray, Seed
 from ...regression.bands import band
 from ...regression.posterior import Posterior
+from ..model.arguments import one_state
+from ..model.diffusion import Diffusion
+from ..model.law import Law
+from ..observation.scales import natural_bounds, warped
 from ..observation.series import Series
 from ..transition.integrals import running_integral
 from .quantities import Answers
+from .ranks import filtered_states
 
 MAX_STEPS = 5_000
 _LAWS, _PATHS = 200, 8000  # a 95% interval's ends are then within 2% of its half-width
@@ -19,19 +29,20 @@ _MOST_SUBSTEPS = 300
 _WALL_SUBSTEPS = 8  # at least, since a reflection is only right to first order
 _LONGEST_SUBSTEP = 0.5  # of the fastest relaxation time: a step needing more is long forgotten
 _VISITS = 500  # the last values, at which the fastest relaxation is sought
-_FILTERED = 20  # the last values, from which a state that is measured with error is inferred
+_FILTERED = 500  # the last values, from which a hidden state is inferred
+_READING_PARTS = 4  # of a step, where a row is a mean over it
 
 
 def forecast_band(
-    answers: Answers, series: Series, steps: int, *, level: float, simultaneous: bool
+    law: Law, series: Series, steps: int, *, level: float, simultaneous: bool
 ) -> Estimate:
-    """The mean and the band of the next values, measurement error and jumps included."""
-    draws = _follow(answers, series, steps) if answers.law.resolved else _settled(answers, steps)
-    held = draws
-    if answers.law.jump_share:  # jumps have no mean, so it is taken of paths held near the others
-        low, high = np.quantile(draws, [0.01, 0.99], axis=0)
-        held = np.clip(draws, 2 * low - high, 2 * high - low)
-    mean = held.mean(axis=0)
+    """The mean and the band of the next rows, as they will be read, jumps included."""
+    if law.resolved:
+        draws = _follow(law, series, steps)
+    else:
+        draws = _settled(Answers.of(law, series.values), steps)
+    draws = draws.clip(*natural_bounds(series.values))
+    mean = draws.mean(axis=0)
     axes = forecast_axis(series.labels, series.cadence, steps)
     return band(
         Posterior(value=mean, draws=draws),
@@ -50,13 +61,69 @@ def _settled(answers: Answers, steps: int) -> FloatArray:
     return np.random.default_rng(0).permuted(np.tile(draws[:, None], steps), axis=0)
 
 
-def _follow(answers: Answers, series: Series, steps: int) -> FloatArray:
-    paths, error = _Paths(answers, series), answers.law.measurement_error
-    places, draws = paths.locate(_present_state(paths, series)), np.empty((steps, _PATHS))
+def _follow(law: Law, series: Series, steps: int) -> FloatArray:
+    paths, own = _Paths(law, series), law.inner or law
+    recent = series.values[-_FILTERED:], series.intervals[-_FILTERED:]
+    mean, variance = (part[-1] for part in filtered_states(law, *recent))
+    places, draws = (
+        paths.locate(mean + np.sqrt(variance) * paths.normals()),
+        np.empty((steps, _PATHS)),
+    )
+    kept = np.exp(-series.dt / own.memory) if own.memory else 0.0
+    last, states = law.warp.forward(series.values[-1:]), paths.states(places)
+    # The weight in a row of the state's mean over each part of the step, and of the row before.
+    ends, lagged = np.linspace(-1, 0, _READING_PARTS + 1), kept * (1 - own.red)
+    weights = np.diff(np.clip(ends / own.averaged, -1, 0)) if own.averaged else np.ones(1)
+    if lagged:
+        weights = np.diff(np.exp(ends * series.dt / own.memory))
+    errors = own.red * (last - states) + (1 - own.red) * own.measurement_error * paths.normals()
+    rows, red = (last - errors) * (1 + own.white) - own.white * states, kept * own.red
     for step in progress(range(steps), "Forecasting"):
-        places, states = paths.advance(places, series.dt)
-        draws[step] = (states + error * paths.normals() if error else states).ravel()
-    return draws.T
+        rows = lagged * rows
+        for weight in weights:
+            before, (places, states) = states, paths.advance(places, series.dt / len(weights))
+            rows += weight * (states if len(weights) == 1 else (before + states) / 2)
+        if own.measurement_error:
+            errors = red * errors + np.sqrt(1 - red**2) * own.measurement_error * paths.normals()
+        draws[step] = np.ravel((rows + own.white * states) / (1 + own.white) + errors)
+    found = law.warp.back(draws.T)
+    return found + law.tick * (paths.rng.random(found.shape) - 0.5) if law.tick else found
+
+
+class JumpDiffusion(Diffusion):
+    """A fitted law with jumps. They are in its paths and its stationary density, and no more."""
+
+    def __init__(self, answers: Answers) -> None:
+        super().__init__(answers.law.drift, answers.law.sigma, answers.law.domain)
+        self._answers = answers
+
+    def stationary_density(self, x: ArrayLike) -> Any:
+        """The density that the process settles to."""
+        states, answers = self._states(x, "x"), self._answers
+        logs = answers.log_density(states.ravel(), answers.law.parameters[None])
+        return np.exp(logs).reshape(states.shape)[()]
+
+    def simulate(
+        self, n: int, dt: float, *, start: float | None = None, rng: Seed = None
+    ) -> FloatArray:
+        """n values, dt apart. Between jumps, each step is drawn from the transition law."""
+        generator, law, x = np.random.default_rng(rng), self._answers.law, self._answers.x
+        check_limit(check_count(n, "n"), MAX_ROWS, "values", "Simulate in pieces, with start=.")
+        if start is None:
+            below = running_integral(x, self.stationary_density(x))
+            start = float(np.interp(generator.random(), below / below[-1], x))
+        counts = generator.poisson(law.jump_share * check_positive(dt, "dt") / law.step, n)
+        path, first = np.full(n, one_state(start, self.domain, "start")), 0
+        for last in np.union1d(1 + np.flatnonzero(counts[1:]), n - 1):
+            path[first : last + 1] = super().simulate(
+                int(last - first + 1), dt, start=path[first], rng=generator
+            )
+            landing = (
+                law.warp.forward(path[last])
+                + law.jumps.draw(counts[last] * (last > 0), generator).sum()
+            )
+            path[last], first = np.clip(law.warp.back(landing), *self.domain), last
+        return path
 
 
 class _Lines:
@@ -76,12 +143,19 @@ class _Lines:
 class _Paths:
     """Moves paths (_PATHS / _LAWS, _LAWS) in each law's own ``∫dx/σ``, where the noise is even.
 
-    A path's *place* is that coordinate, counted in cells. Beyond the data, the free fit's drift and
+    A path's *place* is that coordinate, counted in cells, and its state is on the scale of the fit.
+    Beyond the data, the free fit's drift and
     σ stay as they are at the data's end.
     """
 
-    def __init__(self, answers: Answers, series: Series) -> None:
-        law, x = answers.law, answers.inner[::2]
+    def __init__(self, outer: Law, series: Series) -> None:
+        law, series = outer.inner or outer, warped(series, outer.warp)
+        x, self.dt = Answers.of(law, series.values).inner[::2], series.dt
+        self.bounds = np.where(
+            law.walls,
+            law.domain,
+            outer.warp.forward(natural_bounds(outer.warp.back(series.values))),
+        )
         self.law, self.x, self.rng = law, x, np.random.default_rng(0)
         self.walls, self.cells = np.array(law.walls) & (x[[0, -1]] == law.domain), len(x) - 1
         parameters, width = np.resize(law.sample(_LAWS), (_LAWS, len(law.parameters))), np.ptp(x)
@@ -95,6 +169,11 @@ class _Paths:
         pulls, states = _resampled(places, pulls * self.noise[:, None], x + 0 * pulls)
         pulls[:, [0, -1]] = pulls[:, [1, -2]]
         self.pulls, self.states, self.places = _Lines(pulls), _Lines(states), _Lines(places)
+        seen_jumps = law.jump_share * law.steps + 0.5  # from which their rate and size are known
+        self.jump_rates = self.rng.gamma(seen_jumps, 1 / seen_jumps, _LAWS)
+        self.jump_sizes = (
+            self.rng.gamma(seen_jumps / 2 + 2, 1 / (seen_jumps / 2 + 2), _LAWS) ** -0.5
+        )
         visited = np.searchsorted(x[1:-1], series.values[-_VISITS:])
         rates = np.abs(self.pulls.slopes[::10, visited])
         self.fastest = max(float(np.quantile(rates, 0.95)), 1e-6 / series.dt)
@@ -119,11 +198,14 @@ class _Paths:
             pull += self.pulls(self._reflect(kicked + pull * step))
             places = self._reflect(kicked + pull * (step / 2))
         states, law = self.states(places), self.law
-        if jumps := self.rng.binomial(_PATHS, law.jump_share):
-            jumping = self.rng.choice(_PATHS, jumps, replace=False)
-            states.flat[jumping] += law.jump_scale * self.rng.standard_cauchy(jumps)
-        states = states.clip(*np.where(law.walls, law.domain, (-np.inf, np.inf)))
-        return self.locate(states) if jumps else places, states
+        if jumps := law.jump_share > 0:
+            jumping = (
+                self.rng.random(states.shape) < law.jump_share * dt / self.dt * self.jump_rates
+            )
+            sizes = np.broadcast_to(self.jump_sizes, states.shape)[jumping]
+            states[jumping] += sizes * law.jumps.draw(len(sizes), self.rng)
+        held = states.clip(*self.bounds)
+        return self.locate(held) if jumps or np.any(held != states) else places, held
 
     def _reflect(self, places: FloatArray) -> FloatArray:
         if self.walls[1]:
@@ -136,21 +218,3 @@ def _resampled(places: FloatArray, *curves: FloatArray) -> list[FloatArray]:
     apart = np.arange(places.size, dtype=float).reshape(places.shape)
     end_to_end = (places + apart[:, :1]).ravel()
     return [np.interp(apart, end_to_end, curve.ravel()) for curve in curves]
-
-
-def _present_state(paths: _Paths, series: Series) -> FloatArray:
-    """The last value, or under measurement error a particle filter's draws of the last state."""
-    error, count = paths.law.measurement_error, _FILTERED if paths.law.measurement_error else 1
-    values, intervals = series.values[-count:], series.intervals[-count:]
-    states = values[0] + error * paths.normals()
-    for value, interval in zip(values[1:], intervals[1:], strict=True):
-        weights = np.zeros(1)
-        if interval <= _FILTERED * series.dt:
-            _, states = paths.advance(paths.locate(states), interval)
-            weights = np.cumsum(np.exp(-(((states - value) / error) ** 2) / 2))
-        if weights[-1] < 1:  # after a long gap or a jump, the value is all that is known
-            states = value + error * paths.normals()
-        else:
-            picks = np.searchsorted(weights, (np.arange(_PATHS) + 0.5) / _PATHS * weights[-1])
-            states = states.take(paths.rng.permutation(picks).reshape(states.shape))
-    return np.asarray(states)

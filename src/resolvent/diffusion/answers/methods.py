@@ -25,12 +25,12 @@ from ..transition.generator import Function
 from .checks import run_checks
 from .cycle import Cycle, find_cycle
 from .equilibria import find_equilibria
-from .forecast import MAX_STEPS, forecast_band
+from .forecast import MAX_STEPS, JumpDiffusion, forecast_band
 from .quantities import Answers
+from .ranks import hidden_states
 from .residuals import Residuals
 from .states import describe_states
 from .stays import Stays, count_stays
-from .tails import unvisited_states
 from .uncertainty import (
     MOST_POINTS,
     CurveOf,
@@ -39,6 +39,7 @@ from .uncertainty import (
     like_a_count,
     shaped,
     time_band,
+    with_unit_root,
 )
 from .verdicts import Verdict, judge
 from .wells import Wells, find_wells
@@ -63,13 +64,20 @@ class DiffusionAnswers:
 
     @cached_property
     def model(self) -> Diffusion:
-        """The estimated law of the state itself, without measurement error or jumps."""
+        """The law of the state itself. Its paths and its stationary density have the jumps."""
+        if self._answers.chain:
+            return JumpDiffusion(self._answers)
         return Diffusion(self.law.drift, self.law.sigma, self.law.domain)
 
     @property
     def measurement_error(self) -> float:
         """The standard deviation of the measurement error; 0 if none was found."""
         return self.law.measurement_error
+
+    @property
+    def averaged(self) -> float:
+        """The share of its interval over which each row was taken to be a mean; 0 for points."""
+        return self.law.averaged
 
     @property
     def loglik(self) -> float | None:
@@ -106,7 +114,14 @@ class DiffusionAnswers:
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        return self._curve("drift", self.law.drift, x, level, simultaneous)
+        found = self._curve("drift", self.law.drift, x, level, simultaneous)
+        if not simultaneous or self.law.rough is None:
+            return found
+        # A whole band must hold at the sharpest bend too, where smoothing's bias is largest.
+        rough = self._curve("drift", self.law.drift, x, level, simultaneous, rough=True)
+        return replace(
+            found, lower=found.lower / 2 + rough.lower / 2, upper=found.upper / 2 + rough.upper / 2
+        )
 
     def sigma(
         self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
@@ -148,10 +163,8 @@ class DiffusionAnswers:
         count, answers = mode_count(k), self._answers
         scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
         times = partial(scales, count=count)
-        beyond = unvisited_states(answers, self.series, count)
-        found = time_band(
-            self.law, times, _TIMESCALE_DRAWS, beyond, level=level, simultaneous=simultaneous
-        )
+        found = time_band(self.law, times, _TIMESCALE_DRAWS, level=level, simultaneous=simultaneous)
+        found = with_unit_root(found, self.series.span) if self.law.resolved else found
         return shaped(found, "time scale", mode=np.arange(1, count + 1))
 
     def functional(
@@ -174,9 +187,7 @@ class DiffusionAnswers:
         check_limit(
             check_count(steps, "steps"), MAX_STEPS, "steps", "Further out, use stationary_density."
         )
-        return forecast_band(
-            self._answers, self.series, steps, level=level, simultaneous=simultaneous
-        )
+        return forecast_band(self.law, self.series, steps, level=level, simultaneous=simultaneous)
 
     def equilibria(self, *, level: float = 0.95) -> pd.DataFrame:
         """The zeros of b: `position`, `lower`, `upper`, `stable`, and the `probability` it is real.
@@ -251,17 +262,24 @@ class DiffusionAnswers:
         return states_within(x, self.domain, "x")
 
     @cached_property
+    def path(self) -> Series:
+        """The series, with the state behind each row in place of a value that has an error."""
+        return replace(
+            self.series, values=hidden_states(self.law, self.series.values, self.series.intervals)
+        )
+
+    @cached_property
     def _answers(self) -> Answers:
         return Answers.of(self.law, self.series.values)
 
     @cached_property
     def _wells(self) -> Wells:
-        wells = find_wells(self._answers, self.series)
+        wells = find_wells(self._answers, self.series, self.path)
         return wells.as_one() if len(wells.centres) > 1 and self._cycle.dominates else wells
 
     @cached_property
     def _stays(self) -> Stays:
-        return count_stays(self.series, self.law, self._answers.x[self._wells.centres])
+        return count_stays(self.path, self.law, self._answers.x[self._wells.centres])
 
     @cached_property
     def _verdict(self) -> Verdict:

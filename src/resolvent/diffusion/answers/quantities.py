@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -24,10 +24,12 @@ from ..transition.integrals import (
     running_integral,
 )
 from ..transition.refinement import refine
+from .chain import Chain
 from .uncertainty import posterior_of
 
 _NODES = 401  # the trapezoid rule then errs by far less than any fit does
 _TAIL_NODES = 40
+_CHAIN_STRIDE = 3
 _ERROR_REACH = 3.0  # standard deviations by which the furthest value may lie beyond any state
 _USUAL_MODES = 3  # one eigenbasis serves every question about up to this many
 _LARGEST_POTENTIAL = 1e306
@@ -56,7 +58,7 @@ class Answers:
         seen = np.clip([values.min(), values.max()], *law.domain)
         lower, upper = np.clip(seen + np.ptp(seen) * np.array([-0.5, 0.5]), *law.domain)
         answers = cls._between(law, (lower, upper), law.domain)
-        if not law.measurement_error or law.family is not None:
+        if not law.measurement_error or law.family is not None or law.warp.sign:
             return answers
         # The outermost values are then errors, and no state has been there. A density that rises
         # again out there would be a trap that nobody saw, so the range ends where it is least.
@@ -71,10 +73,23 @@ class Answers:
 
     @classmethod
     def _between(cls, law: Law, inside: tuple[float, float], ends: tuple[float, float]) -> Self:
-        axis = Axis.even_in(inside, law.sigma)
+        cells = None
+        if law.warp.sign:
+            cells = law.warp.spaced(np.array(inside), _NODES)
+            cells = (cells - cells[0]) / (cells[-1] - cells[0])
+        axis = Axis.even_in(inside, law.sigma, cells)
         inner = axis.at(np.linspace(-1, 1, _NODES))
         tails = np.linspace(ends, inside, _TAIL_NODES, endpoint=False)
         return cls(law, axis, inner, np.union1d(inner, tails))
+
+    @cached_property
+    def chain(self) -> Chain | None:
+        """The law with its jumps, if it has any and knows their rate."""
+        law = self.law
+        nodes = self.x[
+            np.unique(np.append(np.arange(0, len(self.x), _CHAIN_STRIDE), len(self.x) - 1))
+        ]
+        return Chain(law, law.step, nodes) if law.jump_share and law.step and law.resolved else None
 
     def log_curves(self, parameters: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log stationary density and log σ, at rising nodes x that span the range."""
@@ -90,6 +105,8 @@ class Answers:
 
     def log_density(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """The log stationary density."""
+        if self.chain:
+            return self.chain.log_density(parameters, at)
         return self._between_nodes(self.log_curves(parameters, self.x)[0], at)
 
     def potential(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
@@ -105,17 +122,31 @@ class Answers:
 
     def log_passage(self, parameters: FloatArray, starts: FloatArray, target: float) -> FloatArray:
         """The log mean time from each start to `target`; 0 stands in where they are equal."""
+        if self.chain:
+            apart = np.abs(self.chain.x - target) > 1e-3 * np.gradient(self.chain.x)
+            chain = replace(self.chain, x=np.union1d(self.chain.x[apart], target))
+            times = np.zeros((len(parameters), len(chain.x)))
+            for ended in (chain.x >= target, chain.x <= target):
+                times[:, ~ended] = np.exp(chain.log_passage(parameters, ended)[:, ~ended])
+            times = np.array([np.interp(starts, chain.x, row) for row in times])
+            return np.log(np.where(starts == target, 1, times))
         x = np.union1d(self.x, np.append(starts, target))
         return log_passage_times(x, *self.log_curves(parameters, x), starts, target)
 
     def log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
         """``log(-1/λ)`` of the slowest modes."""
+        if self.chain:
+            return self.linear_log_timescales(parameters, count)
         grid = self._generator(count).grid
         laws = self._coefficients(parameters, grid.x)
         return np.asarray(-np.log([_rates(Generator(grid, law), count) for law in laws]))
 
-    def linear_log_timescales(self, parameters: FloatArray, count: int) -> FloatArray:
+    def linear_log_timescales(
+        self, parameters: FloatArray, count: int, *, jumps: bool = True
+    ) -> FloatArray:
         """The same to first order about the estimate, from its eigenbasis alone."""
+        if self.chain and jumps and 4 * count < len(self.chain.x):
+            return self.chain.log_timescales(parameters, count)
         generator = self._generator(count)
         directions = self._coefficients(parameters - self.law.parameters, generator.grid.x)
         rates = _rates(generator, count)

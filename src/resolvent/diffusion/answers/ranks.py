@@ -1,16 +1,15 @@
-"""Where each value fell in its one-step forecast: uniform and independent, if the law is right."""
+"""The record under its fitted law: where each value fell in its forecast, and the hidden state."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.types import FloatArray
-from ..estimators.problem import filtered_likelihood
 from ..model.law import Law
-from ..observation.error_pilot import rounding
 from ..observation.forms import LinearForm, no_drift_terms, no_sigma_terms
-from ..observation.markov import LEAST_JUMP_SHARE
-from ..observation.observations import Observations
+from ..observation.hidden import filtered_likelihood
+from ..observation.reading import LEAST_JUMP_SHARE, Reading, Rows, Track, guard_density
+from ..observation.screen import rounding
 from ..observation.units import Units
 from ..transition.generator import Function
 from ..transition.resolution import Plan
@@ -22,45 +21,100 @@ _EDGE = 1e-12
 _SEED = 0x5EED0FF5E7  # not one that a user would have simulated the series from
 
 
+class _Setting:
+    """A law and a record on the scale of the fit, in standard units."""
+
+    def __init__(self, law: Law, values: FloatArray, intervals: FloatArray) -> None:
+        self.raw, self.warp, self.law = values, law.warp, (law := law.inner or law)
+        values, stepped = self.warp.forward(values), intervals[np.isfinite(intervals)]
+        inside, dt = np.clip(values, *law.domain), law.step or float(np.median(stepped[:10_000]))
+        width = float(np.ptp(inside)) or law.domain[1] - law.domain[0]
+        self.units = units = Units(centre=float(inside.min()), scale=width, dt=dt)
+        self.drift: Function = units.drift(law.drift)
+        self.sigma: Function = units.sigma(law.sigma)
+        ends = units.inward(np.array(law.domain))
+        margin = np.inf if law.hidden else _MARGIN
+        self.domain = domain = max(ends[0], -margin), min(ends[1], 1 + margin)
+        walls = law.walls[0] and domain[0] == ends[0], law.walls[1] and domain[1] == ends[1]
+        self.values, self.durations = units.inward(values), units.durations(intervals)
+        self.steps = Steps.between(np.clip(self.values, *domain), self.durations)
+        self.plan = Plan.of(self.drift, self.sigma, domain, walls, self.steps)
+        self.jumps = law.jumps._replace(scale=law.jump_scale / units.scale)
+
+    def track(self) -> Track:
+        """The filter's pass, in standard units."""
+        law, units, edges = self.law, self.units, None
+        reading = Reading(
+            averaged=law.averaged,
+            memory=law.memory / units.dt,
+            white=law.white,
+            red=law.red * law.measurement_error / units.scale,
+            error=(1 - law.red) * law.measurement_error / units.scale,
+        )
+        moves = np.diff(self.values, prepend=0)
+        spread = np.hypot(self.plan.sigma, np.sqrt(2) * reading.noise)
+        outliers = LEAST_JUMP_SHARE * guard_density(moves, spread)
+        if law.jump_share:
+            outliers += law.jump_share * self.jumps.sides(moves, spread).sum(axis=0)
+        if law.tick:
+            edges = units.inward(self.warp.forward(self.raw + np.array([[-0.5], [0.5]]) * law.tick))
+        known = LinearForm(
+            drift_terms=no_drift_terms,
+            sigma_terms=no_sigma_terms,
+            known_drift=self.drift,
+            known_sigma=self.sigma,
+        )
+        rows, none = Rows(self.values, self.durations, outliers, edges), np.zeros(0)
+        return filtered_likelihood(known, rows, self.plan, reading, none).track(none)
+
+
 @np.errstate(all="ignore")
 def predictive_ranks(law: Law, values: FloatArray, intervals: FloatArray) -> FloatArray:
     """The probability, given the past, of a value below each one; NaN where there is no forecast.
 
     `intervals` are the times since the value before, infinite at the start of a run.
     """
-    ranks = np.full(len(values), np.nan)
-    stepped = np.isfinite(intervals)
+    ranks, stepped = np.full(len(values), np.nan), np.isfinite(intervals)
     if not stepped.any():
         return ranks
-    inside = np.clip(values, *law.domain)
-    dt = float(np.median(intervals[stepped][:10_000]))
-    units = Units(centre=float(inside.min()), scale=float(np.ptp(inside)), dt=dt)
-    drift, sigma = units.drift(law.drift), units.sigma(law.sigma)
-    ends = units.inward(np.array(law.domain))
-    domain = max(ends[0], -_MARGIN), min(ends[1], 1 + _MARGIN)
-    walls = law.walls[0] and domain[0] == ends[0], law.walls[1] and domain[1] == ends[1]
-    states, durations = units.inward(inside), units.durations(intervals)
-    plan = Plan.of(drift, sigma, domain, walls, Steps.between(states, durations))
-    if law.measurement_error:
-        observed = Observations(
-            values=units.inward(values),
-            intervals=durations,
-            jumped=np.zeros(len(values), dtype=bool),
-            jump_share=max(law.jump_share, LEAST_JUMP_SHARE),
-            error=law.measurement_error / units.scale,
-            estimated=False,
-        )
-        ranks = _filtered_ranks(drift, sigma, observed, plan)
+    own = _Setting(law, values, intervals)
+    if law.hidden:
+        ranks = own.track().ranks
     else:
-        steps = _unrounded(
-            Steps.between(np.clip(states, *domain), durations), rounding(states), domain
-        )
+        steps = _unrounded(own.steps, rounding(own.values), own.domain)
         ordinary = np.empty(len(steps))
-        for rows, density in densities(drift, sigma, steps, plan):
+        for rows, density in densities(own.drift, own.sigma, steps, own.plan):
             ordinary[rows] = np.clip(density.ranks(), 0, 1)
-        jumping = 0.5 + np.arctan2(steps.end - steps.start, law.jump_scale / units.scale) / np.pi
-        ranks[1:][stepped[1:]] = ordinary + law.jump_share * (jumping - ordinary)
+        ranks[1:][stepped[1:]] = ordinary
+    if law.jump_share:
+        ranks += law.jump_share * (own.jumps.below(np.diff(own.values, prepend=0)) - ranks)
     return np.asarray(np.clip(ranks, _EDGE, 1 - _EDGE))
+
+
+@np.errstate(all="ignore")
+def filtered_states(
+    law: Law, values: FloatArray, intervals: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The state's mean and variance given the rows up to each, on the scale of the fit."""
+    if not law.hidden or not np.isfinite(intervals).any():
+        error = (law.inner or law).measurement_error
+        return law.warp.forward(values), np.full(len(values), error**2)
+    own = _Setting(law, values, intervals)
+    track = own.track()
+    return own.units.outward(track.mean), np.maximum(track.variance, 1e-12) * own.units.scale**2
+
+
+def hidden_states(law: Law, values: FloatArray, intervals: FloatArray) -> FloatArray:
+    """The state behind each row: the forward and the backward filter, weighted by precision.
+
+    A diffusion is the same run backward. Without measurement error, the rows themselves serve.
+    """
+    if not law.measurement_error:
+        return values
+    ahead = filtered_states(law, values, intervals)
+    back = filtered_states(law, values[::-1], np.roll(intervals[::-1], 1))
+    share = back[1][::-1] / (ahead[1] + back[1][::-1])
+    return law.warp.back(share * ahead[0] + (1 - share) * back[0][::-1])
 
 
 def _unrounded(steps: Steps, tick: float, domain: tuple[float, float]) -> Steps:
@@ -70,12 +124,3 @@ def _unrounded(steps: Steps, tick: float, domain: tuple[float, float]) -> Steps:
     """
     offsets = np.random.default_rng(_SEED).uniform(-tick / 2, tick / 2, len(steps))
     return replace(steps, end=np.clip(steps.end + offsets, *domain))
-
-
-def _filtered_ranks(
-    drift: Function, sigma: Function, observed: Observations, plan: Plan
-) -> FloatArray:
-    known = LinearForm(
-        drift_terms=no_drift_terms, sigma_terms=no_sigma_terms, known_drift=drift, known_sigma=sigma
-    )
-    return filtered_likelihood(known, observed, plan, observed.error)(np.zeros(0)).ranks()

@@ -67,9 +67,20 @@ def _odds_and_stays(
 
     A stay lasts from reaching a state's centre until reaching another's. Its mean is the share of
     time for which that centre was the last one reached, over the flux to its neighbours. The flux
-    across a barrier is ``1 / ∫ 2/(σ² m)`` between the centres.
+    across a barrier is ``1 / ∫ 2/(σ² m)`` between the centres. With jumps, it is a passage time.
     """
     x, centres = answers.x, wells.centres
+    if chain := answers.chain:
+        masses = np.exp(log_masses(x, chain.log_density(parameters, x)))
+        shares = np.add.reduceat(masses, wells.borders[:-1], axis=1) * stretches
+        nodes = np.abs(chain.x[:, None] - x[centres]).argmin(axis=0)
+        around, places = np.concatenate([[-1], nodes, [len(chain.x)]]), np.arange(len(chain.x))
+        stays = [
+            chain.log_passage(parameters, (places <= below) | (places >= above))[:, node]
+            for below, node, above in zip(around, nodes, around[2:], strict=False)
+        ]
+        odds = np.log(shares / (shares @ (1 - np.eye(len(centres)))))
+        return np.hstack([odds, np.transpose(stays) + np.log(stretches)])
     log_density, log_sigma = answers.log_curves(parameters, x)
     masses = np.exp(log_masses(x, log_density))
     resistance = log_masses(x, np.log(2) - log_density - 2 * log_sigma)

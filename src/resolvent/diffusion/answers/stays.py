@@ -47,9 +47,9 @@ def last_state(series: Series, law: Law, centres: FloatArray) -> IntArray:
     """For each value, the state whose centre its run reached last; -1 before it has reached one.
 
     A path that is sampled near a centre has often touched it unseen, so each centre is widened by
-    the usual continuity correction, less what measurement error already adds.
+    the usual continuity correction. `series` holds the hidden states.
     """
-    margin = _OVERSHOOT * law.sigma(centres) * np.sqrt(series.dt) - law.measurement_error
+    margin = _OVERSHOOT * law.sigma(centres) * np.sqrt(series.dt) + law.measurement_error
     margin = np.clip(margin, 0, np.diff(centres).min() / 3)
     edges = np.column_stack([centres - margin, centres + margin]).ravel()[1:-1]
     zone = np.searchsorted(edges, series.values)  # even at a centre, odd between two

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
 from ...regression.bands import LOG, band
-from ...regression.posterior import Allowance, Posterior, Quantity
+from ...regression.posterior import Posterior, Quantity
 from ..model.law import Law
 
 # From states (points,) and parameter vectors (count, P) to a curve (count, points).
@@ -39,23 +39,33 @@ def posterior_of(
     return ((rough and law.rough) or law.posterior).map(quantity)
 
 
-def time_band(
-    law: Law, logs: Quantity, draws: int = DRAWS, more: tuple[Allowance, ...] = (), **options: Any
-) -> Estimate:
-    """The band of times, from their logarithms and any `more` allowances for those.
+def time_band(law: Law, logs: Quantity, draws: int = DRAWS, **options: Any) -> Estimate:
+    """The band of times, from their logarithms.
 
     A series always came back from its most extreme values, so a rough fit pulls too hard there and
     shortens times. The band therefore reaches up as far as the smooth fit's does.
     """
 
     def band_of(*, rough: bool) -> Estimate:
-        found = posterior_of(law, logs, rough=rough, draws=draws)
-        return band(replace(found, allowances=found.allowances + more), scale=LOG, **options)
+        return band(posterior_of(law, logs, rough=rough, draws=draws), scale=LOG, **options)
 
     found = band_of(rough=True)
     if law.rough is None or not is_gaussian(law):
         return found
     return replace(found, upper=np.maximum(found.upper, band_of(rough=False).upper))
+
+
+def with_unit_root(times: Estimate, span: float) -> Estimate:
+    """Relaxation times, with the upper ends that a record of this `span` can support.
+
+    An estimated rate is too high by about ``4/span`` (Kendall), and its root has an even error. So
+    a record that may be a random walk has no upper end.
+    """
+    root = (
+        np.sqrt(np.maximum(1 - 4 * times.value / span, 0)) - np.log(times.upper / times.value) / 2
+    )
+    upper = np.divide(times.value, root**2, out=np.full(root.shape, np.inf), where=root > 0)
+    return replace(times, upper=upper)
 
 
 def curve_band(law: Law, curve: CurveOf, x: FloatArray, *, rough: bool, **options: Any) -> Estimate:

@@ -137,14 +137,18 @@ def unsettled(fit: DiffusionAnswers, centres: FloatArray) -> str | None:
         return None
     lowest, highest = series.quantiles(REACHED)
     falls, rises = centres[0] < lowest and not walls[0], centres[0] > highest and not walls[1]
+    drift = fit.drift(np.clip(series.quantiles((0.1, 0.5, 0.9)), *fit.domain))
+    falls, rises = (
+        falls or np.all(drift.upper < 0) and not walls[0],
+        rises or np.all(drift.lower > 0) and not walls[1],
+    )
     if falls or rises:
         return (
             f"The series keeps {'falling' if falls else 'rising'} and does not settle within the "
             "record: it could be a random walk or a trend. Its stationary density and long times "
             "mean nothing."
         )
-    span = series.intervals.sum(where=np.isfinite(series.intervals))
-    if span < _WALK * fit.timescales().value[0]:
+    if series.span < _WALK * fit.timescales().value[0]:
         return (
             "The record is too short to show a pull toward any usual level, or a second state: it "
             "could be a random walk. Its stationary density and long times hold only for the range "

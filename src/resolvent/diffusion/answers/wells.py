@@ -24,7 +24,7 @@ _DIP = 0.2  # in the log density: the least barrier
 # is flat. A gap in the fit is this many times the first; in the record, this many times the second.
 _FITTED_GAP, _COUNTED_GAP = 1.5, 1.25
 _MANY_EXITS = 5  # from each state: a random walk, whose gap may seem wide, has fewer
-_LEAST_ERRORS = 2.0  # of measurement, between centres: a fit invents closer ones under large errors
+_LEAST_ERRORS = 1.0  # of measurement, between centres: a fit invents closer ones under large errors
 _MOST_STATES = 20
 
 
@@ -62,31 +62,35 @@ class Wells:
         return np.column_stack(found)
 
 
-def find_wells(answers: Answers, series: Series) -> Wells:
+def find_wells(answers: Answers, series: Series, path: Series) -> Wells:
     """Peaks of the density that most plausible laws keep apart, with a gap in their spectrum.
 
     Where the model is only roughly right, a wide gap in the record itself counts as well.
 
     A series can also be held in two states by noise that is low in each and high between them. That
-    shows in the density of x itself, which therefore gets a second look.
+    shows in the density of x itself, which therefore gets a second look. `path` is the series'
+    hidden states.
     """
-    law, x, draws = answers.law, answers.x, answers.law.sample(_DRAWS)
+    law, x, draws = answers.law, answers.x, answers.law.sample(_DRAWS, rough=True)
     visited = (x >= series.values.min()) & (x <= series.values.max())
     few = x[visited][:: _STRIDE if visited.sum() > 50 * _STRIDE else 1]
     estimates = _views(answers, law.parameters, x)
     peaks = [_peaks(np.where(visited, height, -np.inf)) for height in estimates]
     # If the speed is unknown, draws differ in it by more than a first-order change can follow.
     timed = draws if law.resolved else law.parameters[None]
-    gaps = -np.diff(answers.linear_log_timescales(timed, max(2, *map(len, peaks))))
+    gaps = -np.diff(answers.linear_log_timescales(timed, max(2, *map(len, peaks)), jumps=False))
 
     def chance(centres: list[int], parted: BoolArray) -> float:
-        if np.any(np.diff(x[centres]) < _LEAST_ERRORS * law.measurement_error):
+        if np.any(
+            np.diff(law.warp.forward(x[centres]))
+            < _LEAST_ERRORS * (law.inner or law).measurement_error
+        ):
             return 0.0
         count = max(len(centres), 2)
         wide = gaps[:, count - 2] >= np.log(_FITTED_GAP * count / (count - 1))
         if (fitted := float(np.mean(parted & wide))) >= LIKELY:
             return fitted
-        return max(fitted, _counted_chance(answers, series, centres))
+        return max(fitted, _counted_chance(answers, series, path, centres))
 
     found = [
         _merged(*view, x, few, chance)
@@ -97,9 +101,9 @@ def find_wells(answers: Answers, series: Series) -> Wells:
 
 
 def _views(answers: Answers, parameters: FloatArray, x: FloatArray) -> list[FloatArray]:
-    """The log densities of ``∫dx/σ`` and of x."""
+    """The log densities of ``∫dx/σ`` and of x, on the scale of the fit."""
     density, noise = answers.log_shapes(parameters, x)
-    return [density + noise, density]
+    return [density + noise, density + np.log(answers.law.warp.stretch(x))]
 
 
 def _merged(
@@ -139,11 +143,11 @@ def _deepest_dip(heights: FloatArray) -> FloatArray:
     return np.asarray((np.minimum(left, right) - heights).max(axis=1))
 
 
-def _counted_chance(answers: Answers, series: Series, centres: list[int]) -> float:
+def _counted_chance(answers: Answers, series: Series, path: Series, centres: list[int]) -> float:
     """That the record's own gap is wide. From n switches, its log has a variance of about 2/n."""
     if (count := len(centres)) == 1:
         return 0.0
-    exits = count_stays(series, answers.law, answers.x[centres]).exits
+    exits = count_stays(path, answers.law, answers.x[centres]).exits
     if exits.min() < _MANY_EXITS:
         return 0.0
     excess = np.log(counted_gap(series, count) / _COUNTED_GAP / (count / (count - 1)) ** 2)

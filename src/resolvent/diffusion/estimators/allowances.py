@@ -16,27 +16,36 @@ _TAIL_SQUARE = 12.0  # in σ²: the square of a step that heavy tails make pass 
 _SAMPLED = 500
 
 
-def with_allowances(law: Law, series: Series) -> Law:
-    """The law with those that apply. A formula, or a known σ, is taken at the user's word."""
+def with_allowances(law: Law, series: Series, averaging: float = 0.0) -> Law:
+    """The law with those that apply. A formula, or a known σ, is taken at the user's word.
+
+    `averaging` is that which the record hints at, as the size of a negative error.
+    """
     if law.family is not None or law.sigma_known:
         return law
     found: tuple[Allowance, ...] = ()
     if law.measurement_error_se > 0 and not law.measurement_error:
-        found += (_unseen_error(law, series),)
+        error = pointwise_multiplier(0.95) * law.measurement_error_se
+        reason = "An error too faint to find would make the drift and sigma look larger."
+        found += (_unseen("measurement error", reason, law, series, error),)
+    if averaging:
+        reason = "Averaging too faint to find would make the drift and sigma look smaller."
+        mirror = _unseen("averaging", reason, law, series, averaging)
+        found += (replace(mirror, direction=-mirror.direction),)
     if law.jump_share:
         found += (_heavy_tails(law),)
     rough = law.rough and replace(law.rough, allowances=found)
     return replace(law, posterior=replace(law.posterior, allowances=found), rough=rough)
 
 
-def _unseen_error(law: Law, series: Series) -> Allowance:
+def _unseen(name: str, reason: str, law: Law, series: Series, error: float) -> Allowance:
     """To first order, an ignored error τ multiplies the drift by ``1 + e``, where
     ``e = 2τ²/(σ² dt)``, and σ² by ``1 + e (1 + rate·dt)``. τ is the largest not ruled out.
     """
     z = pointwise_multiplier(0.95)
     states = np.clip(series.values[:: len(series.values) // _SAMPLED + 1], *law.domain)
     lower, upper = np.quantile(states, [0.16, 0.84])
-    error = min(z * law.measurement_error_se, _FAINT * (upper / 2 - lower / 2))
+    error = min(error, _FAINT * (upper / 2 - lower / 2))
     rate = 2 * np.median((law.drift(states) / law.sigma(states)) ** 2) / _MEDIAN_SQUARE
 
     def excess(x: FloatArray) -> FloatArray:
@@ -46,12 +55,7 @@ def _unseen_error(law: Law, series: Series) -> Allowance:
         lambda x: law.drift(x) * (1 / (1 + excess(x)) - 1),
         lambda x: -np.log1p(excess(x) * (1 + rate * series.dt)) / 2,
     )
-    return Allowance(
-        name="unseen measurement error",
-        direction=change / z,
-        one_sided=True,
-        reason="An error too faint to find would make the drift and sigma look larger.",
-    )
+    return Allowance(name=f"unseen {name}", direction=change / z, one_sided=True, reason=reason)
 
 
 def _heavy_tails(law: Law) -> Allowance:

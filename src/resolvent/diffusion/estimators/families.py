@@ -118,7 +118,7 @@ def _closed_likelihood(
 ) -> ClosedLikelihood | None:
     """The closed form, if there is one and nothing else, such as a wall, changes the law."""
     height = problem.units.centre / problem.units.scale if family.gamma else 0.0
-    altered = problem.known_sigma or problem.error or problem.jumps or any(problem.extent.walls)
+    altered = problem.known_sigma or problem.filtered or problem.jumps or any(problem.extent.walls)
     closed_form, gamma = family.closed_form, family.gamma or 0
     if closed_form is None or altered or (gamma == 0.5 and height > _FARTHEST_FROM_ZERO):
         return None

@@ -78,12 +78,13 @@ def fit_family(family: str | Family, problem: Problem, rng: np.random.Generator 
 
 
 def _climb(parametric: Parametric, problem: Problem, start: FloatArray) -> Solution:
-    precision = np.diag(np.append(0 * start, problem.error_precision()))
+    precision = np.diag(np.append(0 * start, problem.other_precisions()))
     if (closed := parametric.closed_likelihood) and attempt(closed, start):
         optimum = maximise(closed, start, lambda *_: precision, tolerance=_TOLERANCE)
         if not optimum.converged:
             raise stalled()
         return Solution(optimum, closed, closed.weight)
+    start = np.pad(start, (0, len(precision) - len(start)))
     return problem.solve(parametric.form, start, lambda *_: precision, tolerance=_TOLERANCE)
 
 

@@ -23,6 +23,7 @@ _SIGMA_SHAPES = ((2, 1), (1, 1), (3, 1))
 _DRIFT_SIZE = 10.0  # the prior spread of the drift's polynomial part, in σ² over the data's spread
 _DATA_SHARE = 0.4  # how far the knots are drawn from even steps of ∫dx/σ toward the quantiles
 _CELLS = 512  # in which both are measured
+_ERROR_INSET = 1.5  # errors by which the outermost values lie beyond any state
 _POWER = 0.5  # the prior spread of the power with which σ vanishes at a zero
 _LOG_SPACING = 0.4  # of knots near a zero, which then hold its logarithm to four digits
 _DRIFT_REACH, _SIGMA_REACH = 1.5, 0.5  # in one iteration: of a step's spread, and of log σ
@@ -53,6 +54,7 @@ class Splines:
 def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Splines:
     """Splines for whichever of the drift and σ is not known."""
     pilot, count = problem.pilot, problem.steps.weight.sum()
+    count *= min(pilot.share, 1) ** 2  # rows that are mostly error show less detail
     knots = int(np.clip(4 + 2.4 * count**0.25, 10, 40))
     place_knots = _knot_placer(problem)
     basis = SplineBasis(place_knots(knots))
@@ -133,20 +135,23 @@ def _finer_near(zeros: tuple[float, ...], basis: SplineBasis) -> SplineBasis:
 def _knot_placer(problem: Problem) -> Callable[[int], FloatArray]:
     """Gives any number of knots, crowded where σ is small and where the data are many."""
     (lower, upper), steps = problem.extent.core, problem.steps
-    x = np.linspace(lower, upper, _CELLS + 1)
+    inset = min(_ERROR_INSET * problem.reading.noise, (upper - lower) / 4)
+    x = np.linspace(lower := lower + inset, upper - inset, _CELLS + 1)
     lengths = np.cumsum(1 / problem.pilot.step_size((x[1:] + x[:-1]) / 2))
     cells = np.clip((steps.start - lower) / (x[1] - x[0]), 0, _CELLS - 1).astype(np.intp)
-    visits = np.cumsum(np.bincount(cells, steps.weight, _CELLS))
+    inside = (x[0] <= steps.start) & (steps.start <= x[-1]) | (inset == 0)
+    visits = np.cumsum(np.bincount(cells, steps.weight * inside, _CELLS))
     position = (1 - _DATA_SHARE) * lengths / lengths[-1] + _DATA_SHARE * visits / visits[-1]
     return lambda count: np.interp(np.linspace(0, 1, count), np.append(0, position), x)
 
 
-def search(problem: Problem, splines: Splines) -> Solution:
+def search(problem: Problem, splines: Splines, start: FloatArray | None = None) -> Solution:
     """The penalised maximum under the first shape of each prior."""
-    error = Shape(np.diag(problem.error_precision() ** -0.5), 1)
-    smoother = Smoother([*splines.drift_shapes[:1], *splines.sigma_shapes[:1], error])
-    start = _start(problem, splines, smoother)
-    reach = np.full(len(start), _SIGMA_REACH)
+    spreads = problem.other_precisions() ** -0.5
+    others = Shape(np.diag(spreads), len(spreads))
+    smoother = Smoother([*splines.drift_shapes[:1], *splines.sigma_shapes[:1], others])
+    start = _start(problem, splines, smoother) if start is None else start
+    reach = np.full(splines.blocks[1].stop, _SIGMA_REACH)
     if splines.drift_shapes:
         sites, block = splines.drift_basis.sites(), splines.blocks[0]
         reach[block] = _DRIFT_REACH * problem.pilot.sigma(sites) / splines.drift_unit + np.abs(
@@ -168,7 +173,7 @@ def _about_level(shape: Shape, powers: int) -> Shape:
 def _start(problem: Problem, splines: Splines, smoother: Smoother) -> FloatArray:
     """Smooth splines through the pilot's curves, which are level beyond its outer groups."""
     pilot, basis, size = problem.pilot, splines.drift_basis, splines.blocks[1].stop
-    visits = pilot.count @ basis.design(np.clip(pilot.x, *problem.extent.core)) + 3
+    visits = pilot.count @ basis.design(np.clip(pilot.x, *basis.knots[[0, -1]])) + 3
     equations = fit_to_pilot(splines.form, size, pilot, basis.sites(), visits)
-    padded = Quadratic(*(np.pad(part, (0, int(problem.estimates_error))) for part in equations))
-    return solve(padded.information + smoother(padded), padded.linear)[:size]
+    padded = Quadratic(*(np.pad(part, (0, len(problem.other_precisions()))) for part in equations))
+    return solve(padded.information + smoother(padded), padded.linear)

@@ -1,5 +1,6 @@
 """From the free fit's search to its law: the priors are averaged and the errors made honest."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from ...core.errors import ConvergenceError
 from ...core.types import BoolArray, FloatArray
 from ...regression.averaging import Mixture, Shape
 from ...regression.quadratic import Quadratic, solve
-from ...regression.scoring import Optimum, attempt
+from ...regression.scoring import Evaluation, Optimum, attempt
 from ..model.law import Law
 from ..observation.markov import MarkovEvaluation
 from .bayes import posterior_draws
@@ -21,7 +22,7 @@ from .tabulation import Tabulation, fine_basis
 _SPARE_FREEDOM = 5.0  # added for functionals, whose error is then not smoothing's bias
 _MOST_LOG_ODDS = 0.5  # that the prior gives each further degree of freedom, in a very short record
 _SHORT_RECORD = 150  # times that the noise has crossed the data's spread, at which they halve
-_BOLD_GAIN = 4.0  # in log-likelihood, over the search's end; a smaller one is taken on trust
+_SHORTFALL = 4.0  # of log-likelihood, below the quadratic's promise, at which that is not trusted
 _UNRESOLVED_SPREAD = 3.0  # of log σ, when the data only bound the speed from below
 _MUCH_FASTER = 1.5  # added to log σ, which makes the process twenty times faster
 _RULED_OUT = 4.5  # a loss of log-likelihood worth three standard errors
@@ -42,17 +43,20 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
             raise
         # A σ that falls over many decades makes the search too stiff; a plain spline levels off.
         return fit_free(replace(problem, extent=replace(problem.extent, zeros=())), rng)
+    if jumps := problem.fitted_jumps(solution):
+        problem = replace(problem, jump_law=jumps, filtered=problem.filtered or solution.filtered)
+        with suppress(ConvergenceError):
+            solution = search(problem, splines, solution.optimum.parameters)
     likelihood = _tempered(solution, _excess_spread(splines, solution))
-    prior, rough_prior = _priors(
-        splines, likelihood, solution.optimum.precision, _flexibility_odds(problem)
-    )
+    odds, steering = _flexibility_odds(problem), solution.optimum.precision
+    prior, rough_prior = _priors(splines, likelihood, steering, odds)
     mean, covariance = (likelihood + prior).moments()
-    averaged = not _overreaches(solution, mean)
-    if not averaged:
-        prior = rough_prior = Quadratic(solution.optimum.precision, 0 * mean)
-        mean, covariance = (likelihood + prior).moments()
+    reached = attempt(solution.likelihood, mean)
+    if not (averaged := _keeps_promise(solution, mean, reached)):
+        prior = rough_prior = Quadratic(steering, 0 * mean)
+        mean, covariance = solution.optimum.at, (likelihood + prior).moments()[1]
+        reached = solution.optimum.evaluation
     freedom = float(np.sum(covariance * likelihood.information))
-
     speed = np.arange(len(mean)) == splines.blocks[1].start
     resolved = not splines.form.paced or _speed_is_bounded(solution, speed)
     doubt = speed * (0.0 if resolved else _UNRESOLVED_SPREAD)
@@ -60,20 +64,24 @@ def fit_free(problem: Problem, rng: np.random.Generator | None) -> Law:
     table = Tabulation(problem, splines.form, splines.drift_basis, sigma_basis)
     more: dict[str, Any]
     if rng is None:
-        if splines.sigma_shapes and resolved and (odds := _rival_odds(problem)):
-            plain = _with_plain_sigma(splines, likelihood, prior, _flexibility_odds(problem))
-            mean, covariance = _mixed(likelihood, (mean, covariance), plain, odds)
+        if splines.sigma_shapes and resolved and averaged and (rival := _rival_odds(problem)):
+            plain = _with_plain_sigma(splines, likelihood, prior, odds)
+            mixed = _mixed(likelihood, (mean, covariance), plain, rival)
+            if _keeps_promise(solution, mixed[0], found := attempt(solution.likelihood, mixed[0])):
+                (mean, covariance), reached = mixed, found
         rough_mean, rough_covariance = (likelihood + rough_prior).moments()
         more = {"rough": (rough_mean, rough_covariance + np.diag(doubt**2))}
     else:
         draws, effective = _draws(solution, prior, covariance, rng)
         mean, covariance = draws.mean(axis=0), np.cov(draws.T)
+        reached = None
         more = {
             "draws": draws + rng.standard_normal((len(draws), 1)) * doubt,
             "effective_draws": effective,
         }
     covariance = covariance + np.diag(doubt**2)
     more["route"] = ("priors averaged" if averaged else "the search's prior",)
+    more["reached"] = reached
     return table.law(solution, mean, covariance, freedom=freedom, resolved=resolved, **more)
 
 
@@ -180,16 +188,13 @@ def _steady_score(optimum: Optimum) -> FloatArray:
     return np.asarray(score - optimum.precision @ solve(total, faint))
 
 
-def _overreaches(solution: Solution, mean: FloatArray) -> bool:
-    """Whether the quadratic promises a gain at `mean` that the likelihood does not bear out.
+def _keeps_promise(solution: Solution, mean: FloatArray, found: Evaluation | None) -> bool:
+    """Whether the likelihood `found` at `mean` is near what its quadratic promised.
 
-    Far more than was promised is no better a sign: the numerics have then broken down.
+    Far more than was promised is no better a sign than less: the numerics have then broken down.
     """
-    known = solution.optimum.evaluation.loglik
-    if (promised := solution.optimum.loglik(mean) - known) < _BOLD_GAIN:
-        return False
-    found = attempt(solution.likelihood, mean)
-    return found is None or not 0 <= found.loglik - known <= 2 * promised
+    promised, known = float(solution.optimum.loglik(mean)), solution.optimum.evaluation.loglik
+    return found is not None and abs(found.loglik - promised) < _SHORTFALL + abs(promised - known)
 
 
 def _speed_is_bounded(solution: Solution, speed: BoolArray) -> bool:

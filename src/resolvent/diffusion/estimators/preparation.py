@@ -5,24 +5,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.errors import DataError
-from ...core.types import FloatArray
 from ...core.words import counted
 from ..observation.censoring import censored_ends, uncensored
-from ..observation.error_pilot import SAMPLED, Echo, real_share, rounding
 from ..observation.extent import Extent
 from ..observation.pilot import Pilot
+from ..observation.scales import natural_bounds
+from ..observation.screen import SAMPLED, Screen, real_share, rounding
 from ..observation.series import Series
-from ..observation.spikes import without_returns
+from ..observation.spikes import find_spikes
 from ..observation.units import Units
 from ..transition.generator import Function
 from ..transition.steps import Steps, binned
 from .problem import Problem
+from .selection import Sketch, candidates, choose_reading
 
 LEAST_STEPS, LEAST_FAMILY_STEPS = 80, 20
 
 LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
 _MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
 _PILOT_STEPS = 50_000
+_SKETCHED = 30_000  # rows on which readings are compared
+_FAINT_AVERAGING = 0.1  # a formula is taken at its word up to this; a whole mean gives 0.13 to 0.27
+_COARSE = 0.5  # of a step's spread; a finer tick only lengthens the steps a little
 _LEAST_ROUNDING = 0.008  # of a step's variance; less shows only in a long record
 
 
@@ -33,7 +37,7 @@ class Options:
     sigma: Function | None = None
     domain: tuple[float, float] | None = None
     measurement_error: float | bool | None = None  # None: test for it; True: estimate it
-    heeds_echo: bool = True  # False once the likelihood has not borne out that test's alarm
+    averaged: float | None = None  # None: test for it, and for a memory in the noise
 
 
 def prepare_series(series: Series, options: Options, *, free: bool, formula: bool) -> Problem:
@@ -48,50 +52,82 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
     _require_length(len(steps), free)
     units = _choose_units(steps, series.dt)
     pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
-    head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
-    error, estimates_error, unseen_error = _measurement_error(head, pilot, options, units)
-    tick = 0.0 if error else rounding(head[0])
-    steps = _counted(steps, pilot, units, tick, spikes=free and not error)
+    if free:
+        whole = units.inward(series.values), series.intervals / units.dt
+        if (spikes := find_spikes(*whole, pilot)).any():
+            series = series.without(spikes)
+            steps = Steps.between(series.values, series.intervals)
+            pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
+    tick = rounding(series.warp.back(series.values[:SAMPLED]))
+    # On the working scale, in standard units, where the data usually are.
+    usual = series.warp.stretch(series.warp.back(np.array(units.centre)))
+    width = float(tick / usual / units.scale)
 
-    extent = Extent.around(
-        steps, pilot, jumps=free, walls=not (formula or error), limits=limits, tick=tick
-    )
+    def problem(*, filtered: bool) -> Problem:
+        counted = _counted(steps, pilot, units, width)
+        walls = not (formula or filtered)
+        extent = Extent.around(counted, pilot, jumps=free, walls=walls, limits=limits, tick=width)
+        if options.domain is not None:
+            extent = extent.between(units.inward(np.array(options.domain)), pilot, limits)
+        elif not series.warp.sign:
+            ends = np.array([series.values.min(), series.values.max()])
+            bounds = units.inward((natural_bounds(ends) + ends) / 2)
+            extent = extent.within(bounds, strictly=formula or options.sigma is not None)
+        if free and not filtered and options.sigma is None:
+            extent = extent.with_zeros(counted, pilot, given=options.domain is not None)
+        return Problem(
+            series=series,
+            given_domain=options.domain,
+            units=units,
+            steps=_lengthened(extent.used(counted), pilot, width * (not filtered)),
+            pilot=pilot,
+            extent=extent,
+            known_sigma=options.sigma and _known_sigma(options.sigma, units, extent),
+            tick=tick * (not filtered or coarse),
+            coarse=coarse,
+            jumps=free,
+            filtered=filtered,
+        )
+
+    head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
+    screen, coarse = Screen.of(*head, pilot), width > _COARSE * pilot.typical_step
+    if (
+        not free or series.subjects is not None
+    ):  # a formula's misfit, or subjects' own levels, linger too
+        screen = replace(screen, lingers=False)
+    error, averaged = _given_error(options, units), options.averaged
+    coarse &= error is not False
+    suspect = screen.is_clear and (error is None if screen.size > 0 else averaged is None)
+    suspect &= free or not -_FAINT_AVERAGING < screen.size < 0
+    suspect |= screen.lingers and averaged is None
+    unseen = screen.largest_error() * (error is None), screen.faint_averaging() * (averaged is None)
+    found = None
+    if suspect or coarse or error or averaged:
+        found = problem(filtered=True)
+        rough = pilot.typical_step * np.sqrt((1 - real_share(*head, screen)) / 2)
+        readings = candidates(averaged, error, float(rough), screen)
+        readings = [one for one in readings if not one.red or series.subjects is None]
+        rows = found.rows[:_SKETCHED]
+        sketch = Sketch(pilot, found.extent.core, found.known_sigma)
+        reading, states, faint = choose_reading(sketch, rows, readings)
+        found = replace(found, reading=reading, pilot=states, unseen=(faint, 0.0))
+    if found is None or not (found.reading.hidden or coarse):
+        found = replace(problem(filtered=False), unseen=unseen)
     if options.domain is not None:
-        _require_inside(series, options.domain, tick * units.scale, noisy=error > 0)
-        extent = extent.between(units.inward(np.array(options.domain)), pilot, limits)
-    else:
-        bounds = units.inward(_natural_bounds(series.values))
-        extent = extent.within(bounds, strictly=formula or options.sigma is not None)
-    if free and not error and options.sigma is None:
-        extent = extent.with_zeros(steps, pilot, given=options.domain is not None)
-    return Problem(
-        series=series,
-        given_domain=options.domain,
-        units=units,
-        steps=_lengthened(extent.used(steps), pilot, tick),
-        pilot=pilot.without_error(error),
-        extent=extent,
-        known_sigma=options.sigma and _known_sigma(options.sigma, units, extent),
-        error=error,
-        estimates_error=estimates_error,
-        unseen_error=unseen_error,
-        tick=tick,
-        jumps=free,
-    )
+        _require_inside(series, options.domain, tick, noisy=found.reading.noise > 0)
+    return found
 
 
 def part_of(problem: Problem, series: Series) -> Problem:
     """The same problem, on some whole runs of its series."""
-    pilot, spikes = problem.pilot, problem.jumps and not problem.error
-    steps = Steps.between(series.values, series.intervals)
-    steps = problem.extent.used(_counted(steps, pilot, problem.units, problem.tick, spikes=spikes))
-    return replace(problem, series=series, steps=_lengthened(steps, pilot, problem.tick))
+    pilot = problem.pilot
+    steps, tick = Steps.between(series.values, series.intervals), problem.tick / problem.units.scale
+    steps = problem.extent.used(_counted(steps, pilot, problem.units, tick))
+    return replace(problem, series=series, steps=_lengthened(steps, pilot, tick))
 
 
-def _counted(steps: Steps, pilot: Pilot, units: Units, tick: float, *, spikes: bool) -> Steps:
-    """The user's steps in standard units, less the returns from any `spikes`, binned if many."""
-    if spikes:
-        steps = without_returns(steps, pilot, units)
+def _counted(steps: Steps, pilot: Pilot, units: Units, tick: float) -> Steps:
+    """The user's steps in standard units, binned if many."""
     return units.steps(binned(steps, units.users_sigma(pilot.step_size), rounded=tick > 0))
 
 
@@ -129,14 +165,6 @@ def _choose_units(steps: Steps, dt: float) -> Units:
     return Units(centre=float(centre), scale=float(upper / 2 - lower / 2), dt=dt)
 
 
-def _natural_bounds(values: FloatArray) -> FloatArray:
-    """Halfway to 0 for positive data, and halfway to 1 as well for proportions."""
-    lowest, highest = values.min(), values.max()
-    if lowest < 0:
-        return np.array([-np.inf, np.inf])
-    return np.array([lowest / 2, (highest + 1) / 2 if highest <= 1 else np.inf])
-
-
 def _known_sigma(sigma: Function, units: Units, extent: Extent) -> Function:
     standard, states = units.sigma(sigma), np.linspace(*extent.domain, 203)[1:-1]
     if (wrong := np.asarray(standard(states)) <= 0).any():
@@ -147,22 +175,17 @@ def _known_sigma(sigma: Function, units: Units, extent: Extent) -> Function:
     return standard
 
 
-def _measurement_error(
-    head: tuple[FloatArray, FloatArray], pilot: Pilot, options: Options, units: Units
-) -> tuple[float, bool, float]:
-    """`Problem.error`, `Problem.estimates_error` and `Problem.unseen_error`."""
+def _given_error(options: Options, units: Units) -> float | bool | None:
+    """In standard units; False if the user has ruled one out."""
     wanted = options.measurement_error
-    if wanted is not None and wanted is not True:
-        if wanted / units.scale > _MOST_ERROR:
-            raise DataError(
-                f"measurement_error = {wanted:g} is larger than the spread of the values, about "
-                f"{units.scale:g}, which include it. Give its standard deviation, or 'auto'."
-            )
-        return wanted / units.scale, False, 0.0
-    echo = Echo.of(*head, pilot)
-    if wanted is None and not (echo.is_clear and options.heeds_echo):
-        return 0.0, False, echo.largest_error()
-    return float(pilot.typical_step * np.sqrt((1 - real_share(*head, echo)) / 2)), True, 0.0
+    if wanted is None or wanted is True or not wanted:
+        return None if wanted is None else bool(wanted)
+    if wanted / units.scale > _MOST_ERROR:
+        raise DataError(
+            f"measurement_error = {wanted:g} is larger than the spread of the values, about "
+            f"{units.scale:g}, which include it. Give its standard deviation, or 'auto'."
+        )
+    return wanted / units.scale
 
 
 def _lengthened(steps: Steps, pilot: Pilot, tick: float) -> Steps:

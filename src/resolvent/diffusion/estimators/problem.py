@@ -1,31 +1,35 @@
 """A series made ready for fitting, and the maximum of its likelihood under any form."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from ...core.errors import ConvergenceError
 from ...core.types import FloatArray
 from ...regression.scoring import Likelihood, Optimum, Precision, maximise, stalled
+from ..model.jumps import Jumps
 from ..observation.extent import Extent
 from ..observation.forms import Form, as_functions
-from ..observation.hidden import HiddenLikelihood, hidden_modes
+from ..observation.hidden import HiddenLikelihood, filtered_likelihood
 from ..observation.kalman import KalmanLikelihood
-from ..observation.markov import MarkovLikelihood
-from ..observation.observations import Observations
-from ..observation.pilot import Pilot
+from ..observation.markov import MarkovEvaluation, MarkovLikelihood
+from ..observation.pilot import JUMP, Pilot
+from ..observation.reading import LEAST_JUMP_SHARE, Reading, Rows, guard_density
 from ..observation.series import Series
 from ..observation.units import Units
 from ..transition.generator import Function
-from ..transition.resolution import MOST_MODES, Plan
+from ..transition.resolution import Plan
 from ..transition.steps import Steps
+from .selection import READING_PRECISION
 
-_MOST_PLANS = 4
-_UNSETTLED = 0.3  # a change in the error between the last two plans
+_MOST_PLANS, _FILTER_ITERATIONS = 4, 10
+_FILTER_NOISE = 0.4  # standard errors, within which the filter's likelihood is not smooth
+_MOST_FILTERED = 200_000  # rows that the filter takes over
 _SLACK = 1.2  # a law may want this much more resolution than it had, for the plan has a margin
-_ERROR_PRECISION = 0.5  # of the prior on the log of the measurement error, about its pilot
-_ERROR_REACH = 0.5  # of that log, in one iteration
+_READING_RADIUS = 0.5  # of the log of an error or a memory, in one iteration
+_LEAST_JUMPS = 2.0  # expected; a series with none is still given a fraction of one
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,11 @@ class Solution:
     likelihood: Likelihood
     weights: FloatArray  # of its terms
 
+    @property
+    def filtered(self) -> bool:
+        """Whether the likelihood is a filter's."""
+        return isinstance(self.likelihood, HiddenLikelihood | KalmanLikelihood)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
@@ -44,13 +53,14 @@ class Problem:
     Attributes:
         series: In the user's units.
         given_domain: The user's walls, in the user's units.
-        error: The measurement error, known or rough; 0 if there is none.
-        estimates_error: Whether a likelihood takes one last parameter, after the form's: the log
-            of the measurement error over `error`.
-        unseen_error: If an error was looked for and not found, the largest that may be there.
-        tick: The step to which the values are rounded; 0 if that hardly matters.
+        reading: How the rows were read. Its free parts follow the form's parameters.
+        unseen: If the rows were screened, the largest error that may be there unfound, and the
+            averaging likewise, as a negative error.
+        tick: The step to which the values are rounded, in the data's units; or 0.
+        coarse: Whether that rounding is part of the reading.
         jumps: Whether rare jumps are allowed for.
-        gridded: Whether a hidden state may be filtered on a grid.
+        jump_law: Their law, once it has been fitted. Until then it is the guard's.
+        filtered: Whether the likelihood is a filter's, and not that of exactly observed steps.
     """
 
     series: Series
@@ -60,12 +70,13 @@ class Problem:
     pilot: Pilot
     extent: Extent
     known_sigma: Function | None
-    error: float
-    estimates_error: bool
-    unseen_error: float
-    tick: float
+    reading: Reading = field(default_factory=Reading)
+    unseen: tuple[float, float] = (0.0, 0.0)
+    tick: float = 0.0
     jumps: bool
-    gridded: bool = True
+    jump_law: Jumps | None = None
+    filtered: bool = False
+    coarse: bool = False
 
     @property
     def domain(self) -> tuple[float, float]:
@@ -78,23 +89,60 @@ class Problem:
         """Whether each end of `domain` is a wall, given or found."""
         return (True, True) if self.given_domain else self.extent.walls
 
+    @cached_property
+    def rows(self) -> Rows:
+        """The values that are within reach of the domain; a run ends at any other."""
+        series, extent, units = self.series, self.extent, self.units
+        values, intervals = units.inward(series.values), units.durations(series.intervals)
+        reach = JUMP * self.reading.noise * np.array([-1, 1])
+        lowest, highest = np.where(extent.walls, extent.domain + reach, extent.core)
+        near = (lowest <= values) & (values <= highest)
+        intervals = np.where(np.roll(near, 1), intervals, np.inf)[near]
+        steps = Steps(np.roll(values[near], 1), values[near], np.minimum(intervals, 1e6), intervals)
+        # As many jumps again are too small to stand out.
+        share = 2 * np.mean((np.abs(self.pilot.residuals(steps)) > JUMP) & np.isfinite(intervals))
+        share = self.jump_law.share if self.jump_law else max(share * self.jumps, LEAST_JUMP_SHARE)
+        edges = units.inward(series.edges(self.tick))[:, near] if self.coarse else None
+        return Rows(steps.end, intervals, share / (1 - share) * self.as_jump(steps), edges)
+
+    def as_jump(self, steps: Steps) -> FloatArray:
+        """The density of each step, if it is a jump."""
+        spread = self.pilot.step_size(steps.start)
+        guard = guard_density(steps.end - steps.start, spread)
+        if self.jump_law is None:
+            return guard
+        fitted = self.jump_law.sides(self.pilot.surprises(steps), spread).sum(axis=0)
+        return np.asarray(fitted + guard * min(LEAST_JUMP_SHARE / self.jump_law.share, 1))
+
+    def fitted_jumps(self, solution: Solution) -> Jumps | None:
+        """The law of the jumps that a solution shows, if it shows any."""
+        found = solution.optimum.evaluation
+        if not self.jumps or found.jumps < max(
+            _LEAST_JUMPS, 2 * LEAST_JUMP_SHARE * solution.weights.sum()
+        ):
+            return None
+        if isinstance(found, MarkovEvaluation):
+            steps, ordinary = self.steps, np.exp(found.diffusive)
+        else:
+            rows, stepped = self.rows, found.logs[1:] != 0
+            steps = Steps(rows.values[:-1], rows.values[1:], rows.intervals[1:], 1.0 * stepped)[
+                stepped
+            ]
+            ordinary = np.maximum(np.exp(found.logs) - rows.outliers, 0)[1:][stepped]
+        spread = self.pilot.step_size(steps.start)
+        return Jumps.fitted(self.pilot.surprises(steps), spread, ordinary, steps.weight)
+
+    def other_precisions(self) -> FloatArray:
+        """The prior precisions of the parameters that follow the form's."""
+        return np.full(len(self.reading.free), READING_PRECISION)
+
     def own(self, parameters: FloatArray) -> FloatArray:
         """The form's share of a likelihood's parameters (..., P)."""
-        return parameters[..., : parameters.shape[-1] - self.estimates_error]
+        return parameters[..., : parameters.shape[-1] - len(self.other_precisions())]
 
-    def fitted_error(self, parameters: FloatArray) -> float:
-        """The measurement error at `parameters`."""
-        return self.error * float(np.exp(parameters[-1]) if self.estimates_error else 1)
-
-    def error_se(self, parameters: FloatArray, covariance: FloatArray) -> float:
-        """The standard error of `fitted_error`; at 0, the one that reaches `unseen_error`."""
-        if not self.estimates_error:
-            return self.unseen_error / 1.96
-        return self.fitted_error(parameters) * float(np.sqrt(covariance[-1, -1]))
-
-    def error_precision(self) -> FloatArray:
-        """The prior precision of the likelihood's last parameter, if it has one."""
-        return np.full(int(self.estimates_error), _ERROR_PRECISION)
+    def reading_at(self, parameters: FloatArray) -> Reading:
+        """The reading at a likelihood's `parameters`."""
+        return self.reading.at(parameters[len(self.own(parameters)) :])
 
     def plan(self, form: Form, parameters: FloatArray) -> Plan:
         """The plan for one law of a form."""
@@ -106,22 +154,14 @@ class Problem:
             raise stalled()
         return plan
 
-    def likelihood(self, form: Form, plan: Plan, error: float) -> tuple[Likelihood, FloatArray]:
-        """A form's likelihood, resolved for a law with this plan and error, and its weights."""
-        if not self.error:
-            sizes = self.pilot.step_size(self.steps.start)
-            markov = MarkovLikelihood(form, self.steps, plan, sizes, jumps=self.jumps)
+    def likelihood(self, form: Form, plan: Plan, near: FloatArray) -> tuple[Likelihood, FloatArray]:
+        """A form's likelihood, resolved for `near` and its plan, and its weights."""
+        if not self.filtered:
+            as_jump = self.as_jump(self.steps)
+            markov = MarkovLikelihood(form, self.steps, plan, as_jump, jumps=self.jumps)
             return markov, markov.weight
-        observed = Observations.of(
-            self.units.inward(self.series.values),
-            self.units.durations(self.series.intervals),
-            self.pilot,
-            self.extent,
-            error=self.error,
-            estimated=self.estimates_error,
-        )
-        kind = filtered_likelihood if self.gridded else KalmanLikelihood
-        return kind(form, observed, plan, error), np.ones(len(observed.values))
+        found = filtered_likelihood(form, self.rows, plan, self.reading, near)
+        return found, np.ones(len(self.rows.values))
 
     def solve(
         self,
@@ -132,57 +172,48 @@ class Problem:
         tolerance: float,
         trust_radius: FloatArray | float = np.inf,
     ) -> Solution:
-        """The maximum. If the grid fails a hidden state, a Kalman filter takes over."""
-        theta = np.append(start, np.zeros(int(self.estimates_error)))
-        radius = np.append(trust_radius + 0 * start, _ERROR_REACH)[: len(theta)]
-        climb = partial(maximise, choose=choose, tolerance=tolerance, trust_radius=radius)
-        solution = self._refine(form, theta, climb)
-        if solution is None and self.error:
-            solution = replace(self, gridded=False)._refine(form, theta, climb)
-        if solution is None:
-            raise stalled()
-        return solution
+        """The maximum. Where the eigenbasis loses its precision, the filter takes over."""
+        radius = np.full(len(start), _READING_RADIUS)
+        radius[: len(self.own(start))] = trust_radius
+        for problem in (self, replace(self, filtered=True)):
+            climb = partial(maximise, choose=choose, tolerance=tolerance, trust_radius=radius)
+            if problem.filtered:
+                least = max(tolerance, _FILTER_NOISE)
+                climb = partial(climb, tolerance=least, most_iterations=_FILTER_ITERATIONS)
+            if solution := problem._refine(form, start, climb):
+                return solution
+            if self.filtered or len(self.series.values) > _MOST_FILTERED:
+                break
+        raise stalled()
 
     def _refine(
-        self,
-        form: Form,
-        theta: FloatArray,
-        climb: Callable[[Likelihood, FloatArray], Optimum],
+        self, form: Form, start: FloatArray, climb: Callable[[Likelihood, FloatArray], Optimum]
     ) -> Solution | None:
         """Climb, and do so again while the law found needs finer resolution than it was given."""
-        plan, error, stalls = self.plan(form, theta), self.error, 0
-        for _ in range(_MOST_PLANS):
-            likelihood, weights = self.likelihood(form, plan, error)
-            optimum, had, last = climb(likelihood, theta), self._demands(plan, error), error
-            theta, stalls = optimum.parameters, stalls + (not optimum.converged)
-            if stalls > 1:
-                return None
-            plan, error = self.plan(form, theta), self.fitted_error(theta)
-            # Near the size at which the filters swap, each one's optimum may ask for the other.
-            plan = replace(plan, keeps_grid=isinstance(likelihood, HiddenLikelihood))
-            if enough := np.all(self._demands(plan, error) <= _SLACK * had):
+        theta, plan, solution, stalls = start, self.plan(form, start), None, 0
+        for number in range(_MOST_PLANS):
+            likelihood, weights = self.likelihood(form, plan, theta)
+            try:
+                had, optimum = self._demands(plan, theta), climb(likelihood, theta)
+                theta, plan = optimum.parameters, self.plan(form, optimum.parameters)
+            except ConvergenceError:
                 break
-        if not enough and abs(error - last) > _UNSETTLED * error:
-            raise stalled()
-        return Solution(optimum, likelihood, weights) if optimum.converged else None
+            if optimum.converged:
+                solution = Solution(optimum, likelihood, weights)
+                if np.all(self._demands(plan, theta) <= _SLACK * had):
+                    break
+            elif self.filtered and number:  # it is creeping along a ridge, where any point will do
+                return Solution(optimum, likelihood, weights)
+            elif (stalls := stalls + 1) > 1:
+                break
+        return solution
 
-    def _demands(self, plan: Plan, error: float) -> FloatArray:
+    def _demands(self, plan: Plan, parameters: FloatArray) -> FloatArray:
         """What a law asks of the numerics. Each entry grows with the resolution that it needs."""
-        if self.error:
-            modes = self.gridded and hidden_modes(plan, error)
-            # A Kalman filter asks instead that its pilot have about the right gain and slope.
-            pilot = (
-                np.ones(2) if modes else np.array([np.sqrt(error / plan.sigma), plan.rate + 0.02])
-            )
-            return np.array([modes or 2 * MOST_MODES, modes > 0, *pilot, *(1 / pilot)])
+        if self.filtered:
+            error = np.hypot(self.reading_at(parameters).noise, plan.sigma / 10)
+            scales = np.append(plan.sigma_at(self.pilot.x), error)
+            return np.concatenate([scales**0.7, scales**-0.7, [np.sqrt(min(plan.rate, 3) + 0.2)]])
         long = self.steps.duration > plan.longest_short()
         modes = plan.modes(self.steps.duration[long].min()) if long.any() else 0
         return np.array([modes, long.mean() + 0.5])
-
-
-def filtered_likelihood(
-    form: Form, observed: Observations, plan: Plan, error: float
-) -> HiddenLikelihood | KalmanLikelihood:
-    """The likelihood under measurement error: on a grid if one can resolve it."""
-    kind = HiddenLikelihood if hidden_modes(plan, error) else KalmanLikelihood
-    return kind(form, observed, plan, error)

@@ -85,7 +85,7 @@ def _test(
     """The efficient score's squared length, and its p-value."""
     extra, own = sum(waves), null.optimum.parameters
     theta, precision = np.append(np.zeros(extra), own), np.pad(null.optimum.precision, (extra, 0))
-    setting = _with_waves(form, problem, waves), problem.plan(form, own), problem.fitted_error(own)
+    setting = _with_waves(form, problem, waves), problem.plan(form, own), theta
     likelihood, weights = problem.likelihood(*setting)
     at = maximise(likelihood, theta, lambda *_: precision, tolerance=np.inf)
     total = at.information + precision

@@ -59,7 +59,7 @@ def fit_spectral(
     rng: Seed = None,
 ) -> Law:
     """Drift and σ from the pairs of values that are one usual step apart."""
-    options = Options(sigma=None, domain=domain, measurement_error=0.0)
+    options = Options(sigma=None, domain=domain, measurement_error=0.0, averaged=0.0)
     problem = prepare_series(series, options, free=True, formula=False)
     series, (lower, upper) = problem.series, problem.units.outward(np.array(problem.extent.core))
     width = upper - lower

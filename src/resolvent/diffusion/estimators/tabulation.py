@@ -8,15 +8,16 @@ import numpy as np
 
 from ...core.types import FloatArray
 from ...regression.posterior import Posterior, covariance_factor
+from ...regression.scoring import Evaluation, attempt
+from ..model.jumps import Jumps
 from ..model.law import Law
 from ..observation.forms import Curves, Form
-from ..observation.markov import JUMP_WIDTH
 from ..transition.axis import Axis
 from ..transition.splines import SplineBasis
+from .allowances import with_allowances
 from .problem import Problem, Solution
 
 _FINE_KNOTS = 96  # hold a smooth formula to about seven digits
-_LEAST_JUMPS = 2.0  # expected; a series with none is still given a fraction of one
 
 
 def fine_basis(problem: Problem) -> SplineBasis:
@@ -72,11 +73,13 @@ class Tabulation:
         draws: FloatArray | None = None,
         rough: tuple[FloatArray, FloatArray] | None = None,
         route: tuple[str, ...] = (),
+        reached: Evaluation | None = None,
         **more: Any,
     ) -> Law:
         """The law whose form's parameters have this mean and covariance, and perhaps `draws`.
 
-        `rough` is the mean and covariance of a fit with little smoothing.
+        `rough` is the mean and covariance of a fit with little smoothing, and `reached` the
+        likelihood at `mean`, if that is known.
         """
         problem, units = self.problem, self.problem.units
         route = (type(solution.likelihood).__name__, *route)
@@ -84,9 +87,23 @@ class Tabulation:
         if rough is not None:
             rougher = self.posterior(*rough)
             more["rough"] = replace(rougher, value=posterior.value, centre=rougher.value)
-        error, count = problem.fitted_error(mean) * units.scale, problem.steps.weight.sum()
-        jumps = solution.optimum.evaluation.jumps * problem.jumps
-        return Law(
+        reading, jumps = problem.reading_at(mean), problem.jump_law or Jumps(0.0, 0.0)
+        error_se, cut = problem.unseen[0] / 1.96, len(problem.own(mean))
+        for at, name in enumerate(reading.free, cut):
+            if name in ("error", "red"):
+                error_se = reading.noise * float(np.sqrt(covariance[at, at]))
+        reached = reached or attempt(solution.likelihood, mean) or solution.optimum.evaluation
+        loglik, series = reached.loglik - getattr(reached, "log_prior", 0.0), problem.series
+        count = problem.steps.weight.sum()
+        if solution.filtered:
+            count = np.count_nonzero(reached.logs)
+            loglik += np.log1p(-jumps.share) * count
+        stretch = (
+            np.log(series.warp.stretch(series.warp.back(series.values))).mean()
+            if series.warp.sign
+            else 0
+        )
+        law = Law(
             drift_knots=units.outward(self.drift_basis.knots),
             sigma_knots=units.outward(self.sigma_basis.knots),
             posterior=posterior,
@@ -94,11 +111,19 @@ class Tabulation:
             domain=problem.domain,
             walls=problem.reported_walls,
             sigma_known=problem.known_sigma is not None,
-            measurement_error=error,
-            measurement_error_se=problem.error_se(mean, covariance) * units.scale,
-            jump_share=float(jumps / count * (jumps >= _LEAST_JUMPS)),
-            jump_scale=float(JUMP_WIDTH * problem.pilot.typical_step * units.scale),
-            loglik=float(solution.optimum.loglik(mean) - count * np.log(units.scale)),
+            measurement_error=reading.noise * units.scale,
+            measurement_error_se=error_se * units.scale,
+            averaged=reading.averaged,
+            memory=reading.memory * units.dt,
+            white=reading.white,
+            red=reading.red / (reading.noise or 1),
+            tick=problem.tick * problem.coarse,
+            step=units.dt,
+            jump_share=jumps.share,
+            jump_scale=jumps.scale * units.scale,
+            jump_rises=jumps.rises,
+            loglik=float(loglik - count * (np.log(units.scale) + stretch)),
             steps=int(count),
             **more,
         )
+        return with_allowances(law, series, problem.unseen[1] * units.scale)

@@ -1,7 +1,7 @@
 """An estimated law: what every estimator returns, and every answer is computed from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,11 @@ from ...regression.posterior import Posterior
 from ...regression.terms import Design, Term
 from ..transition.generator import Function
 from ..transition.splines import SplineBasis
+from .jumps import Jumps
+from .warp import Warp
 
 MIGRATED = "saved in format 1"  # in a posterior's route
+_WARPED_KNOTS = 64
 
 
 @stored("diffusion law")
@@ -43,7 +46,16 @@ class Law:
         measurement_error_se: The standard error of that. If none was found, 1.96 times this is
             the largest error that the data do not rule out.
         jump_share: The share of steps that are jumps.
-        jump_scale: The scale of the jumps' Cauchy law.
+        jump_scale: Their root mean square size, on the scale of `warp`.
+        jump_rises: The share of them that go up.
+        averaged: The share of the usual step over which each row is a mean.
+        memory: The correlation time of the noise; 0 if it is white.
+        white: With a memory, the odds of the part of the noise that has none.
+        red: 1 if it is the measurement error that has the memory, and not the noise; else 0.
+        tick: The step to which the values are rounded, if that is part of the likelihood.
+        step: The usual step, to which `averaged` and `jump_share` refer; 0 if it was not saved.
+        warp: The scale on which the law was fitted.
+        inner: The law on that scale, unless it is the data's own.
         loglik: The log-likelihood, given the first value of each run.
         freedom: The effective number of parameters.
         steps: The number of steps in the likelihood.
@@ -65,6 +77,15 @@ class Law:
     measurement_error_se: float = 0.0
     jump_share: float = 0.0
     jump_scale: float = 0.0
+    jump_rises: float = 0.5
+    averaged: float = 0.0
+    memory: float = 0.0
+    white: float = 0.0
+    red: float = 0.0
+    tick: float = 0.0
+    step: float = 0.0
+    warp: Warp = Warp()  # noqa: RUF009
+    inner: "Law | None" = None
     loglik: float | None = None
     freedom: float | None = None
     steps: int = 0
@@ -74,6 +95,67 @@ class Law:
     def parameters(self) -> FloatArray:
         """The estimate."""
         return self.posterior.value
+
+    @property
+    def jumps(self) -> Jumps:
+        """The law of the jumps."""
+        return Jumps(self.jump_share, self.jump_scale, self.jump_rises)
+
+    @property
+    def hidden(self) -> bool:
+        """Whether the rows differ from the state."""
+        return bool(self.measurement_error or self.averaged or self.memory or self.tick)
+
+    def mirrored(self) -> "Law":
+        """The law of minus the state."""
+
+        def turned(rows: FloatArray) -> FloatArray:
+            drift, log_sigma = self._split(rows)
+            return np.hstack([-drift[:, ::-1], log_sigma[:, ::-1]])
+
+        return replace(
+            self,
+            drift_knots=-self.drift_knots[::-1],
+            sigma_knots=-self.sigma_knots[::-1],
+            posterior=self.posterior.map(turned),
+            rough=self.rough and self.rough.map(turned),
+            domain=(-self.domain[1], -self.domain[0]),
+            walls=self.walls[::-1],
+            jump_rises=1 - self.jump_rises,
+        )
+
+    def unwarped(self, warp: Warp, usual: float) -> "Law":
+        """The law of x, if this is that of w. The measurement error is given at the `usual` x.
+
+        By Itô's formula, with ``J = dx/dw``, the drift is ``J (b + sign σ²/2)`` and σ is ``J σ``.
+        """
+        if not warp.sign:
+            return self
+        ends = warp.back(np.array(self.domain))
+        ends = np.where(warp.sign * ends < 0, 0.0, ends)
+        basis = SplineBasis(warp.spaced(ends, _WARPED_KNOTS))
+        w, stretch = warp.forward(basis.sites()), warp.stretch(basis.sites())
+
+        def carried(rows: FloatArray) -> FloatArray:
+            log_sigma = self.log_sigma(w, rows)
+            drift = stretch * (self.drift(w, rows) + warp.sign * np.exp(2 * log_sigma) / 2)
+            return np.hstack(
+                [basis.interpolate(drift), basis.interpolate(log_sigma + np.log(stretch))]
+            )
+
+        size = float(warp.stretch(np.array(usual)))
+        return replace(
+            self,
+            drift_knots=basis.knots,
+            sigma_knots=basis.knots,
+            posterior=self.posterior.map(carried),
+            rough=self.rough and self.rough.map(carried),
+            domain=(float(ends[0]), float(ends[1])),
+            measurement_error=size * self.measurement_error,
+            measurement_error_se=size * self.measurement_error_se,
+            warp=warp,
+            inner=self,
+        )
 
     def drift(self, x: ArrayLike, parameters: FloatArray | None = None) -> FloatArray:
         """b at x for `parameters` (..., P), by default the estimate: (..., *x.shape)."""
@@ -87,16 +169,20 @@ class Law:
         """The estimated σ at x."""
         return np.asarray(np.exp(self.log_sigma(x)))
 
-    def sample(self, count: int) -> FloatArray:
+    def sample(self, count: int, *, rough: bool = False) -> FloatArray:
         """Up to `count` plausible parameter vectors, the same on every call.
 
         They are the posterior's draws if it has any. Otherwise they are Gaussian, but an error in
-        the level of log σ rescales the drift exactly as a change of speed does.
+        the level of log σ rescales the drift exactly as a change of speed does. With `rough`,
+        they lie midway between this fit's and those of the fit with little smoothing.
         """
         if self.posterior.draws is not None:
             return self.posterior.draws[:count]
         factor = np.asarray(self.posterior.factor)
         errors = fixed_normals(count, factor.shape[1]) @ factor.T
+        if rough and self.rough and self.resolved:
+            more = fixed_normals(count, factor.shape[1]) @ np.asarray(self.rough.factor).T
+            errors = (errors + more + self.rough.centre - self.parameters) / 2
         (drift, log_sigma), (drift_errors, sigma_errors) = self._split(None), self._split(errors)
         speed = 0.0 if self.resolved else 2 * sigma_errors.mean(axis=1, keepdims=True)
         drifts = (drift * (1 - speed) + drift_errors) * np.exp(speed)

@@ -1,244 +1,165 @@
-"""The exact likelihood of a diffusion that is seen through Gaussian measurement error.
+"""The likelihood of rows that differ from the state, by a filter on a lattice of states.
 
-The state is a hidden Markov chain on the grid's nodes. A filter forgets its start within a few
-steps, so the series is cut into lanes that are filtered side by side, each after a run-up.
-The score is the smoothed score of the states (Fisher's identity), and the information is the
-variance of that score over short blocks.
+A step is cut into Gaussian substeps in the coordinate ``v = ∫dx/σ₀``, where σ₀ is the plan's σ. The
+filter carries its derivatives, so each row has a score, and the information is their variance.
 """
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
 from ...core.types import FloatArray
-from ..transition.axis import Axis
-from ..transition.generator import Generator, decay, weighted_differences
-from ..transition.grid import Grid
-from ..transition.resolution import MOST_MODES, Plan, whole_modes
+from ..transition.resolution import Plan
+from ..transition.short_steps import table_states
 from .forms import Form
-from .observations import Observations
+from .kalman import KalmanLikelihood
+from .reading import Reading, Rows, Track
 
-_MODES_PER_WIDTH = 1.2  # for each width of the state's posterior in the domain
-_HARMLESS_MODES, _CHEAP_MODES = 23, 64
-_KALMAN_RATE = 0.15  # per step; slower steps are near enough to Gaussian
-_FARTHEST_MISS = 14.0  # errors; products of smaller densities would be subnormal, and very slow
-_MOST_BLOCKS = 350  # in a piece
-
-
-def hidden_modes(plan: Plan, error: float) -> int:
-    """The basis size that resolves the hidden state, or 0 if a Kalman filter should be used."""
-    x = plan.axis.values[::32]
-    needed = 6 + _MODES_PER_WIDTH * float(np.trapezoid(1 / _posterior_width(plan, error, x), x))
-    # A Kalman filter's bias falls as the square of `needed`, and the standard error as the root of
-    # the number of relaxation times seen. Beyond this size the first is a third of the second.
-    harmless = max(_HARMLESS_MODES * (plan.count * plan.rate) ** 0.25, _CHEAP_MODES)
-    may_linearise = plan.rate < _KALMAN_RATE and not plan.keeps_grid
-    limit = min(harmless if may_linearise else np.inf, MOST_MODES)
-    return whole_modes(needed) if needed <= limit else 0
+SUBSTEP = 0.4  # relaxation times; a linear drift is exact at any length
+_FASTEST = 3.0  # relaxation times in a step, up to which substeps follow the state
+_SPEED_PRECISION = 200.0  # of the prior on the log of any speed beyond that
+_SUBSTEPS_ACROSS = 12  # the domain is at least this many substeps' spreads wide
+_LEAST_ERROR = 0.04  # of a step's spread: it adds 0.3% to a step's variance
+_TICK_BLUR = 8  # the edges of a tick are blurred by this fraction of it, for the lattice's sake
+_SHARP = 8.0  # an error of this many steps needs too many nodes, and the drift is linear across it
+_SEED = 0x5EED0FF5E7  # not one that a user would have simulated the series from
 
 
-def _posterior_width(plan: Plan, error: float, x: FloatArray) -> FloatArray:
-    """The spread of a state, given its value and the states beside it."""
-    step = plan.sigma_at(x) * plan.step_length(1.0)
-    return np.asarray((error**-2 + 2 * step**-2) ** -0.5)
+def longest_substep(plan: Plan) -> float:
+    """In usual steps."""
+    return max(min(SUBSTEP / plan.rate, (plan.length / _SUBSTEPS_ACROSS) ** 2), SUBSTEP / _FASTEST)
 
 
-class Lanes:
-    """A piece of the series as arrays (position, lane), with a run-up at both ends of each lane."""
-
-    def __init__(self, piece: Observations, memory: int) -> None:
-        self.count, self.run_up = len(piece.values), 3 * memory
-        self.block = max(2 * memory, -(-self.count // _MOST_BLOCKS))
-        self.length = self.block * -(-max(4 * self.run_up, int(self.count**0.5 / 2)) // self.block)
-        rows = np.arange(-self.run_up, self.length + self.run_up)[:, None]
-        rows = rows + np.arange(0, self.count, self.length)
-        real, rows = (rows >= 0) & (rows < self.count), np.clip(rows, 0, self.count - 1)
-        self.values, intervals = piece.values[rows], piece.intervals[rows]
-        self.counted = real & np.isfinite(intervals)
-        self.counted[0] = False
-        self.real = real
-        self.durations = np.where(self.counted, intervals, 1.0)
-        self.distinct, self.which = np.unique(self.durations, return_inverse=True)
-        self.own = slice(self.run_up, self.run_up + self.length)
-
-    def in_order(self, array: FloatArray) -> FloatArray:
-        """The lanes' own entries of `array` (position, lane), in the order of the series."""
-        return np.asarray(array[self.own].T.ravel()[: self.count])
-
-    def in_blocks(self, array: FloatArray) -> FloatArray:
-        """`array` (own position, lane, ...) as (block, position in it, ...)."""
-        return array.swapaxes(0, 1).reshape(-1, self.block, *array.shape[2:])
+def filtered_likelihood(
+    form: Form, rows: Rows, plan: Plan, reading: Reading, near: FloatArray
+) -> "HiddenLikelihood | KalmanLikelihood":
+    """On a lattice, unless the state moves too little in a step for one to be needed."""
+    cut = len(near) - len(reading.free)
+    if reading.at(near[cut:]).noise < _SHARP * plan.sigma:
+        return HiddenLikelihood(form, rows, plan, reading, near)
+    return KalmanLikelihood(form, cut, rows, reading, plan.axis.domain, longest_substep(plan))
 
 
 class HiddenLikelihood:
-    """The likelihood as a function of the parameters, resolved for `plan` and `error`."""
+    """A function of the form's parameters and then the reading's, resolved for the law `near`."""
 
-    def __init__(self, form: Form, observed: Observations, plan: Plan, error: float) -> None:
-        self.observed, self.grid = observed, _hidden_grid(plan, error)
-        self.curves = form(self.grid.x)
-        self.lanes = _lanes(observed, plan, error)
-        self.fresh = _fresh_state(self.grid, observed.values, error)
+    def __init__(
+        self, form: Form, rows: Rows, plan: Plan, reading: Reading, near: FloatArray
+    ) -> None:
+        x = table_states(plan)
+        self.reading, self.curves, self.length = reading, form(x), plan.length
+        self.v = np.linspace(0, plan.length, len(x))
+        self.states = np.stack([x, plan.sigma_at(x)])
+        self.bend = np.gradient(np.log(self.states[1]), self.v)
+        self.longest, self.cut = longest_substep(plan), len(near) - len(reading.free)
+        low, high = (rows.values, rows.values) if rows.edges is None else rows.edges
+        sharp = not (reading.averaged or reading.memory)
+        self.floor = max(_LEAST_ERROR * plan.sigma, np.min(high - low) / _TICK_BLUR) * sharp
+        found = self.reading_at(near)
+        probes = low + (high - low) * np.random.default_rng(_SEED).random(len(low))
+        places, stretch = np.interp(rows.values, x, self.v), np.interp(rows.values, *self.states)
+        blur = np.sqrt(
+            (found.error / stretch) ** 2
+            + found.averaged / 3
+            + min(found.memory, 0.7) / 2 / (1 + found.white * (1 + 2 * found.memory)) ** 2
+        )
+        if found.red:
+            blur = (
+                np.hypot(found.error, found.red * np.sqrt(-np.expm1(-2 / found.memory))) / stretch
+            )
+        doubt = np.hypot(found.noise, (high - low) / 12**0.5) / stretch
+        intervals = rows.bridged(self.longest)
+        self.rows = np.column_stack(
+            [intervals, low, high, rows.outliers, probes, places, blur, doubt]
+        )
+        self.restarts = np.zeros(len(low), dtype=bool)
+        self._track = Track(*self.run(near, tracking=True)[0][1:])
+        ends = np.nanquantile(np.append(self._track.mean, rows.values[0]), [0.05, 0.95])
+        self.visited = slice(*np.searchsorted(x, ends) + np.array([0, 1]))
 
     def __call__(self, parameters: FloatArray) -> "HiddenEvaluation":
         return HiddenEvaluation(self, parameters)
 
+    def track(self, _: FloatArray) -> Track:
+        """What the filter says of each row, under the law for which it was resolved."""
+        return self._track
 
-def _hidden_grid(plan: Plan, error: float) -> Grid:
-    size = hidden_modes(plan, error)
-    axis = Axis.even_in(plan.axis.domain, lambda x: _posterior_width(plan, error, x))
-    return Grid(axis, size, nodes=size + size // 4)
+    def reading_at(self, parameters: FloatArray) -> Reading:
+        """With an error no smaller than the lattice needs."""
+        found = self.reading.at(parameters[self.cut :])
+        return replace(found, error=max(found.error, self.floor))
 
+    def run(
+        self, parameters: FloatArray, *, tracking: bool = False, scores: bool = False
+    ) -> tuple[FloatArray, FloatArray]:
+        """The filter's output, and if asked each row's score."""
+        from .kernels import grid_filter
 
-def _fresh_state(grid: Grid, values: FloatArray, error: float) -> FloatArray:
-    """Where a run may start or a jump land: anywhere that the states, less their error, reach.
-
-    Further out the stationary density may be so small that the eigenbasis has no precision left.
-    """
-    inset = min(2 * error, np.ptp(values) / 4)
-    beyond = np.maximum(values.min() + inset - grid.x, grid.x - values.max() + inset).clip(0)
-    masses = grid.weights * np.exp(-((2 * beyond / inset) ** 2))
-    return np.asarray(np.where(beyond < inset, masses, 0) / masses.sum())
-
-
-def _lanes(observed: Observations, plan: Plan, error: float) -> list[Lanes]:
-    memory = int(np.ceil(2 + 3 * error / plan.sigma / plan.step_length(1.0)))
-    return [Lanes(piece, memory) for piece in observed.pieces()]
-
-
-class Filter:
-    """The forward pass over some lanes. States are densities in x at the nodes."""
-
-    def __init__(
-        self, lanes: Lanes, generator: Generator, error: float, jumps: float, fresh: FloatArray
-    ) -> None:
-        grid, self.lanes, self.generator = generator.grid, lanes, generator
-        log_root = generator.log_root(grid.nodes)
-        root = np.exp(np.maximum(log_root - log_root.max(), -200))[:, None]
-        # Masses at the nodes go to the eigenbasis by `inward`, and come back by `outward`.
-        modes, alive = generator.modes(grid.nodes), generator.alive(lanes.distinct[0])
-        self.inward, self.outward = modes / root, modes * root * grid.z_weights[:, None]
-        self.to_modes, self.to_nodes = self.inward[:, :alive].copy(), self.outward[:, :alive].copy()
-        factors = decay(np.outer(lanes.distinct, generator.eigenvalues[:alive]))
-        self.restart = np.where(lanes.counted, jumps, 1.0)
-        self.factors = factors[lanes.which] * (1 - self.restart[..., None])
-        self.fresh = fresh
-        self.misses = np.subtract.outer(lanes.values / error, grid.x / error)
-        self.emission = np.square(self.misses)  # in place from here, for the arrays are large
-        np.minimum(self.emission, _FARTHEST_MISS**2, out=self.emission)
-        np.exp(np.multiply(self.emission, -0.5, out=self.emission), out=self.emission)
-        self.error, self.near = error, self.emission > 1e-12
-        self._forward()
-
-    def _forward(self) -> None:
-        count = self.lanes.own.stop
-        self.predicted, self.filtered = np.empty((2, count, *self.emission.shape[1:]))
-        self.evidence, state = np.empty(self.filtered.shape[:2]), np.zeros(self.filtered.shape[1:])
-        to_nodes, ones = self.to_nodes.T.copy(), np.ones(len(self.fresh))
-        for at in range(count):
-            ahead = np.matmul(
-                state @ self.to_modes * self.factors[at], to_nodes, self.predicted[at]
-            )
-            np.maximum(ahead, 0, out=ahead)
-            ahead += self.restart[at, :, None] * self.fresh
-            state = np.multiply(ahead, self.emission[at], out=self.filtered[at])
-            state /= np.matmul(state, ones, self.evidence[at])[:, None]
-
-    def logs(self) -> FloatArray:
-        """The log density of each value given the past; 0 where a run starts."""
-        # Where the eigenbasis fails it makes probability, which the search must not be paid for.
-        made = np.einsum("...k,...k->...", self.predicted, self.near[: len(self.predicted)])
-        logs = np.log(self.evidence / np.maximum(made, 1) ** 2 / (self.error * np.sqrt(2 * np.pi)))
-        return self.lanes.in_order(logs * self.lanes.counted[: len(logs)])
-
-    def ranks(self) -> FloatArray:
-        """The probability of a lower value given the past; NaN where a run starts."""
-        misses, near = self.misses[: len(self.predicted)], self.near[: len(self.predicted)]
-        below = (misses > 0).astype(float)
-        below[near] = ndtr(misses[near])
-        ranks = np.einsum("...k,...k->...", self.predicted, below) / self.predicted.sum(axis=-1)
-        return self.lanes.in_order(np.where(self.lanes.counted[: len(ranks)], ranks, np.nan))
-
-    def block_scores(self, directions: FloatArray) -> FloatArray:
-        """The smoothed score of each block, (blocks, P + 1), the last in the log of the error."""
-        lanes, own = self.lanes, self.lanes.own
-        future, back = self._backward()
-        before = self.filtered[own.start - 1 : own.stop - 1]
-        joint = self.predicted[own] * future
-        total = joint.sum(axis=-1, keepdims=True)
-        future /= total
-        joint /= total
-        restart = self.restart[own, :, None]
-        by_error = np.einsum("...k,...k,...k->...", joint, *[self.misses[own]] * 2) - 1
-        by_log_root = joint - before * back / total
-        by_log_root -= restart * self.fresh * future
-        left, right = before @ self.inward, (1 - restart) * future @ self.outward
-        durations = (
-            lanes.in_blocks(lanes.durations[own]) if len(lanes.distinct) > 1 else lanes.distinct
+        found, count = self.reading_at(parameters), len(self.rows)
+        tables = self._tables(parameters[: self.cut], len(parameters) * scores)
+        lanes = {name: (1 + self.cut + at) * scores for at, name in enumerate(self.reading.free)}
+        own = np.array(
+            [lanes.get(name, 0) for name in ("error", "memory", "red" if found.red else "white")]
         )
-        by_matrix = weighted_differences(
-            self.generator, lanes.in_blocks(left), lanes.in_blocks(right), durations
-        )
-        matrices, log_roots = self.generator.perturbation(directions)
-        scores = by_matrix.reshape(len(by_matrix), -1) @ matrices.reshape(len(matrices), -1).T
-        scores += lanes.in_blocks(by_log_root).sum(axis=1) @ log_roots.T
-        return np.column_stack([scores, lanes.in_blocks(by_error * lanes.real[own]).sum(axis=1)])
+        own[0] *= found.error > self.floor
+        slopes, out = np.zeros((count, tables.shape[2] - 1)), np.empty((5, count))
+        if not np.isfinite(tables).all():
+            return np.full_like(out, np.nan), slopes
+        reading = np.array([found.averaged, found.error, found.memory, found.white, found.red])
+        grid_filter(
+            self.rows, self.restarts, tracking, tables, self.states, self.length,
+            reading, own, self.longest, slopes, out,
+        )  # fmt: skip
+        return out, slopes
 
-    def _backward(self) -> tuple[FloatArray, FloatArray]:
-        """The likelihood of a value and all later ones, given its state, and the one before."""
-        own = self.lanes.own
-        future, back = np.empty((2, *self.emission.shape))
-        later, to_modes = np.ones(future.shape[1:]), self.to_modes.T.copy()
-        for at in range(len(future) - 1, own.start - 1, -1):
-            ahead = np.multiply(later, self.emission[at], out=future[at])
-            ahead /= (ahead @ self.fresh)[:, None]
-            np.matmul(ahead @ self.to_nodes * self.factors[at], to_modes, back[at])
-            later = np.maximum(back[at], 0) + self.restart[at, :, None]
-        return future[own], back[own]
+    def excess_speed(self, parameters: FloatArray) -> tuple[float, FloatArray]:
+        """The log of the drift's steepness over `_FASTEST`, where it is more, and its gradient.
+
+        Hopping between levels is likeliest at an infinite speed, which no substeps could follow.
+        """
+        slopes = self._tables(parameters[: self.cut], len(parameters))[self.visited, 1]
+        size = np.mean(slopes[:, 0] ** 4) if len(slopes) else 0.0
+        if not size > _FASTEST**4:
+            return 0.0, np.zeros(len(parameters))
+        return np.log(size) / 4 - np.log(_FASTEST), slopes[:, 0] ** 3 @ slopes[:, 1:] / len(
+            slopes
+        ) / size
+
+    def _tables(self, parameters: FloatArray, derivatives: int) -> FloatArray:
+        """By Itô's formula, v has the drift ``b/σ₀ - (σ/σ₀)² (log σ₀)'/2``."""
+        coefficients, directions = self.curves(parameters)
+        directions, stretch = directions[:derivatives], self.states[1]
+        tables = np.zeros((4, 1 + derivatives, len(stretch)))
+        own = slice(1, 1 + len(directions))
+        tables[3, 0] = np.clip(coefficients[1] - np.log(stretch), -3, 1.2)
+        tables[3, own], ito = directions[:, 1], np.exp(2 * tables[3, 0]) * self.bend
+        tables[0, 0] = coefficients[0] / stretch - ito / 2
+        tables[0, own] = directions[:, 0] / stretch - ito * directions[:, 1]
+        tables[1] = np.gradient(tables[0], self.v[1], axis=1)
+        tables[2, :, 3:-3] = np.diff(tables[0], 2)[:, 2:-2] / self.v[1] ** 2 / 4
+        return np.ascontiguousarray(tables.transpose(2, 0, 1))
 
 
 class HiddenEvaluation:
     """That likelihood at one parameter vector."""
 
     def __init__(self, likelihood: HiddenLikelihood, parameters: FloatArray) -> None:
-        self.likelihood, self.size = likelihood, len(parameters)
-        own, self.error = likelihood.observed.split(parameters)
-        coefficients, self.directions = likelihood.curves(own)
-        self.generator = Generator(likelihood.grid, coefficients)
-        # Only the last piece's filter is kept, so that memory does not grow with the series.
-        logs = []
-        for lanes in likelihood.lanes:
-            self.last = self._filter(lanes)
-            logs.append(self.last.logs())
-        self.logs = np.concatenate(logs)
-        self.loglik, self.jumps = float(self.logs.sum()), float(likelihood.observed.jumped.sum())
+        self.likelihood, self.parameters = likelihood, parameters
+        self.logs, _, ordinary, *_ = likelihood.run(parameters)[0]
+        self._excess, self._rise = likelihood.excess_speed(parameters)
+        self.log_prior = -_SPEED_PRECISION * self._excess**2 / 2
+        self.loglik = float(self.logs.sum()) + self.log_prior
+        self.jumps = float(np.sum(1 - ordinary, where=np.isfinite(likelihood.rows[:, 0])))
 
     def score(self) -> FloatArray:
-        return np.asarray(self._block_scores.sum(axis=0))
+        return np.asarray(self._scores.sum(axis=0) - _SPEED_PRECISION * self._excess * self._rise)
 
     def information(self) -> FloatArray:
-        centred = self._block_scores - self._block_scores.mean(axis=0)
-        return np.asarray(centred.T @ centred)
-
-    def ranks(self) -> FloatArray:
-        """The probability of a lower value given the past; NaN where a run starts."""
-        return np.concatenate([part.ranks() for part in self._filters()])
+        mean = self._scores.mean(axis=0)
+        variance = self._scores.T @ self._scores - len(self._scores) * np.outer(mean, mean)
+        return np.asarray(variance + _SPEED_PRECISION * np.outer(self._rise, self._rise))
 
     @cached_property
-    def _block_scores(self) -> FloatArray:
-        scores = [part.block_scores(self.directions) for part in self._filters()]
-        return np.vstack(scores)[:, : self.size]
-
-    def _filters(self) -> Iterator[Filter]:
-        yield from map(self._filter, self.likelihood.lanes[:-1])
-        yield self.last
-
-    def _filter(self, lanes: Lanes) -> Filter:
-        return Filter(
-            lanes,
-            self.generator,
-            self.error,
-            self.likelihood.observed.jump_share,
-            self.likelihood.fresh,
-        )
+    def _scores(self) -> FloatArray:
+        return self.likelihood.run(self.parameters, scores=True)[1]

@@ -1,151 +1,111 @@
-"""The likelihood under measurement error when the state is too sharply known for a grid.
+"""The same likelihood by a Gaussian filter, in which the law may also change from row to row.
 
-The law is then linear across the state's uncertainty, so it is expanded about a pilot filter's
-state, which depends on the past alone. A step with slope φ and variance v leaves a Gaussian
-residual with a tridiagonal covariance: ``v + (1 + φ²) τ²`` on the diagonal and ``-φ τ²`` beside it.
-Its Cholesky factor is the Kalman filter, and the same recurrence run backward gives the score.
+It is exact for a linear drift, and close wherever the drift is nearly linear across a substep and
+the state's uncertainty. Its information is that in each row's predicted mean and variance.
 """
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
-from scipy.linalg.lapack import dpttrf, dtbtrs
-from scipy.special import exprel, ndtr
+from scipy.special import ndtr
 
 from ...core.types import FloatArray
-from ...regression.scoring import stalled
-from ..transition.resolution import Plan
-from ..transition.short_steps import TablePlaces, table_states
 from .forms import Form
-from .observations import Observations
+from .reading import Reading, Rows, Track
 
-_LONGEST = 0.5  # relaxation times; a longer gap is not bridged
+# From the last parameters to each row's level, speed, tilt, and factors of σ, error and memory.
+Knobs = Callable[[FloatArray], FloatArray]
 
-
-class Moves:
-    """The moves of one piece that are bridged, linearised about the pilot filter's states."""
-
-    def __init__(self, piece: Observations, plan: Plan, x: FloatArray, error: float) -> None:
-        self.count = len(piece.values)
-        bridged = (piece.intervals <= max(_LONGEST / plan.rate, 3.5)) & ~piece.jumped
-        if not bridged.any():
-            raise stalled()
-        self.rows = np.flatnonzero(bridged)
-        self.linked = np.append(False, np.diff(self.rows) == 1)
-        starts, t = piece.values[self.rows - 1], piece.intervals[self.rows]
-        drift = np.asarray(plan.drift(x))
-        curves, states = np.stack([drift, np.gradient(drift, x), plan.sigma_at(x)]), starts
-        for _ in range(2):
-            self.places = TablePlaces.of(x, states)
-            pull, slope, sigma = self.places.read(curves)
-            turn = np.clip(slope * t, -3, 1)
-            self.memory = np.exp(turn)
-            self.drift_time, self.noise_time = t * exprel(turn), t * exprel(2 * turn)
-            self.moves = piece.values[self.rows] - states - self.memory * (starts - states)
-            _, gains, surprises = self.filter(pull, sigma, error)
-            states = starts - gains / self.memory * np.roll(surprises, 1)
-
-    def filter(self, drift: FloatArray, sigma: FloatArray, error: float) -> tuple[FloatArray, ...]:
-        """Each surprise's variance, the share of the one before that it undoes, and itself."""
-        diagonal = sigma**2 * self.noise_time + (1 + self.memory**2) * error**2
-        beside = -(error**2) * self.memory * self.linked
-        variances, below, _ = dpttrf(np.append(1, diagonal), beside)
-        variances, gains = variances[1:], -below
-        return variances, gains, _recur(gains, self.moves - drift * self.drift_time)
+_NODES = 257
+_NUDGE = 1e-6
+_STILL = np.array([0.0, 1, 0, 1, 1, 1])[:, None]
 
 
 class KalmanLikelihood:
-    """The likelihood as a function of the parameters, with a pilot for `plan` and `error`."""
+    """A function of `cut` parameters of the form, then the reading's, then those of `knobs`."""
 
-    def __init__(self, form: Form, observed: Observations, plan: Plan, error: float) -> None:
-        x = table_states(plan)
-        self.observed, self.curves = observed, form(x)
-        self.pieces = [Moves(piece, plan, x, error) for piece in observed.pieces()]
+    def __init__(
+        self,
+        form: Form,
+        cut: int,
+        rows: Rows,
+        reading: Reading,
+        domain: tuple[float, float],
+        longest: float,
+        knobs: Knobs | None = None,
+    ) -> None:
+        self.x = np.linspace(*domain, _NODES)
+        self.x += (self.x.mean() - self.x) * 1e-6  # σ may vanish at an end
+        self.curves, self.cut, self.rows, self.reading = form(self.x), cut, rows, reading
+        self.longest, self.knobs = longest, knobs
+        self.intervals = rows.bridged(longest)
+        self.rounding = 0.0 if rows.edges is None else np.diff(rows.edges, axis=0)[0] ** 2 / 12
 
     def __call__(self, parameters: FloatArray) -> "KalmanEvaluation":
         return KalmanEvaluation(self, parameters)
 
+    def track(self, parameters: FloatArray) -> Track:
+        """What the filter says of each row."""
+        _, mean, variance, *rest = self(parameters).out
+        ranks = ndtr((self.rows.values - mean) / np.sqrt(variance))
+        return Track(np.where(np.isfinite(self.intervals), ranks, np.nan), *rest)
+
+    def settings(self, parameters: FloatArray) -> tuple[FloatArray, Reading]:
+        """Each row's knobs and the reading, from the parameters after the form's."""
+        found, knobs = self.reading.at(parameters), np.empty((6, len(self.intervals)))
+        knobs[:] = self.knobs(parameters[len(found.free) :]) if self.knobs else _STILL
+        knobs[4] = np.sqrt((knobs[4] * found.error) ** 2 + self.rounding)
+        knobs[5] *= found.memory
+        return knobs, found
+
+    def run(self, coefficients: FloatArray, settings: tuple[FloatArray, Reading]) -> FloatArray:
+        """The filter's output."""
+        from .kernels import gaussian_filter
+
+        knobs, found = settings
+        rows, out = self.rows, np.empty((6, len(self.intervals)))
+        curves = np.stack([coefficients[0], np.exp(2 * coefficients[1])])
+        if not (np.isfinite(curves).all() and np.isfinite(knobs).all()):
+            return np.full_like(out, np.nan)
+        gaussian_filter(
+            rows.values, self.intervals, rows.outliers, curves, self.x[0], self.x[1] - self.x[0],
+            knobs, float(self.reading.averaged), float(found.white), float(found.red), float(self.longest), out,
+        )  # fmt: skip
+        return out
+
 
 class KalmanEvaluation:
-    """That likelihood at one parameter vector."""
+    """That likelihood at one parameter vector. Its derivatives are finite differences."""
 
     def __init__(self, likelihood: KalmanLikelihood, parameters: FloatArray) -> None:
-        self.size = len(parameters)
-        own, error = likelihood.observed.split(parameters)
-        coefficients, self.directions = likelihood.curves(own)
-        self.filters = [Filter(moves, coefficients, error) for moves in likelihood.pieces]
-        self.logs = np.concatenate([part.logs() for part in self.filters])
-        self.loglik, self.jumps = float(self.logs.sum()), float(likelihood.observed.jumped.sum())
-        if not np.isfinite(coefficients).all():
-            self.loglik = -np.inf
+        self.likelihood, self.rest = likelihood, parameters[likelihood.cut :]
+        self.coefficients, self.directions = likelihood.curves(parameters[: likelihood.cut])
+        self.knobs = likelihood.settings(self.rest)
+        self.out = likelihood.run(self.coefficients, self.knobs)
+        self.logs, self.stepped = self.out[0], np.isfinite(likelihood.intervals)
+        self.loglik = float(self.logs.sum())
+        self.jumps = float(np.sum(1 - self.out[3], where=self.stepped))
 
     def score(self) -> FloatArray:
-        by_drift, by_sigma, by_error = np.sum([part.slopes() for part in self.filters], axis=0)
-        by_form = self.directions[:, 0] @ by_drift + self.directions[:, 1] @ by_sigma
-        return np.append(by_form, by_error.sum())[: self.size]
+        return np.asarray(self._slopes[0].sum(axis=1))
 
     def information(self) -> FloatArray:
-        of_drift, of_sigma, shared, of_error = np.sum([f.weights() for f in self.filters], axis=0)
-        drift, sigma = self.directions[:, 0], self.directions[:, 1]
-        information = np.full((len(drift) + 1,) * 2, of_error.sum())
-        information[:-1, :-1] = drift * of_drift @ drift.T + sigma * of_sigma @ sigma.T
-        information[-1, :-1] = information[:-1, -1] = sigma @ shared
-        return information[: self.size, : self.size]
+        _, mean, variance = self._slopes
+        weights = self.out[3] / self.out[2]
+        return np.asarray(
+            mean * weights @ mean.T + variance * (weights / self.out[2] / 2) @ variance.T
+        )
 
-    def ranks(self) -> FloatArray:
-        """The probability of a lower value given the past; NaN where no move is bridged."""
-        return np.concatenate([part.ranks() for part in self.filters])
-
-
-class Filter:
-    """The filter of one piece under one law. Derivatives are gathered at the table's states."""
-
-    def __init__(self, moves: Moves, coefficients: FloatArray, error: float) -> None:
-        drift, log_sigma = moves.places.read(coefficients[:2])
-        self.moves, self.error, sigma = moves, error, np.exp(log_sigma)
-        self.variances, self.gains, self.surprises = moves.filter(drift, sigma, error)
-        self.noise = sigma**2 * moves.noise_time
-
-    def logs(self) -> FloatArray:
-        """The log density of each value given the past; 0 where no move is bridged."""
-        squares = self.surprises**2 / self.variances
-        return self._placed(-(squares + np.log(2 * np.pi * self.variances)) / 2, 0.0)
-
-    def ranks(self) -> FloatArray:
-        return self._placed(ndtr(self.surprises / np.sqrt(self.variances)), np.nan)
-
-    def slopes(self) -> list[FloatArray]:
-        """The log-likelihood's derivatives in the drift, in log σ and in the log of the error."""
-        moves, gains = self.moves, self.gains
-        solved = _recur(gains, self.surprises / self.variances, backward=True)
-        inverse = _recur(gains**2, 1 / self.variances, backward=True)  # its diagonal
-        on, beside = solved**2 - inverse, solved * np.roll(solved, 1) - gains * inverse
-        by_error = (1 + moves.memory**2) * on - 2 * moves.memory * moves.linked * beside
-        parts = solved * moves.drift_time, on * self.noise, by_error * self.error**2
-        return [moves.places.gather(part) for part in parts]
-
-    def weights(self) -> list[FloatArray]:
-        """The information on the drift, on log σ, on it and the error together, and on the error.
-
-        Each curve's change is taken as constant over the filter's memory, in which the state
-        moves only by its own small uncertainty.
-        """
-        moves, gains, variances = self.moves, self.gains, self.variances
-        by_error = self.error**2 * (1 + moves.memory * (moves.memory - 2 * gains))
-        spreads = _recur(gains**2, 2 * np.stack([self.noise, by_error])) / variances
-        log_gains = np.array([[0], [2]]) - np.roll(spreads, 1, axis=1)
-        shifts = _recur(gains, log_gains * gains * np.roll(self.surprises, 1))
-        products = shifts[:, None] * shifts / variances + spreads[:, None] * spreads / 2
-        of_drift = _recur(gains, moves.drift_time) ** 2 / variances
-        return [moves.places.gather(part) for part in (of_drift, *products[0], products[1, 1])]
-
-    def _placed(self, values: FloatArray, elsewhere: float) -> FloatArray:
-        placed = np.full(self.moves.count, elsewhere)
-        placed[self.moves.rows] = values
-        return placed
-
-
-def _recur(factors: FloatArray, inputs: FloatArray, *, backward: bool = False) -> FloatArray:
-    """``y[i] = factors[i] y[i - 1] + inputs[i]`` along the last axis, or that map's transpose."""
-    bands = np.stack([np.ones(len(factors)), -np.roll(factors, -1)])
-    columns = np.atleast_2d(inputs).T
-    solved = dtbtrs(bands, columns, uplo="L", trans="T" if backward else "N", diag="U")[0]
-    return np.asarray(solved.T.reshape(inputs.shape))
+    @cached_property
+    def _slopes(self) -> FloatArray:
+        """Of each row's log density, predicted mean and variance: (3, parameters, rows)."""
+        own, count = self.likelihood, len(self.directions)
+        slopes = np.empty((3, count + len(self.rest), len(self.logs)))
+        for at, direction in enumerate(self.directions):
+            slopes[:, at] = own.run(self.coefficients + _NUDGE * direction, self.knobs)[:3]
+        for at, nudge in enumerate(_NUDGE * np.eye(len(self.rest)), count):
+            slopes[:, at] = own.run(self.coefficients, own.settings(self.rest + nudge))[:3]
+        slopes -= self.out[:3, None]
+        slopes /= _NUDGE
+        return slopes

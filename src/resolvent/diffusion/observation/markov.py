@@ -1,33 +1,31 @@
 """The likelihood of exactly observed steps, a few of which may be jumps.
 
-A step has density ``(1 - ε) p(x, y) + ε c(x, y)``: p is the diffusion's and c is a wide Cauchy law.
+A step has density ``(1 - ε) p(x, y) + ε c(x, y)``: p is the diffusion's and c is the jumps'.
 The share ε is maximised out for each law. Without c, one jump would bend the whole drift.
 """
 
 import numpy as np
 
 from ...core.types import FloatArray
+from ..model.jumps import MOST_JUMP_SHARE
 from ..transition.long_steps import LongDensity
 from ..transition.resolution import Plan
 from ..transition.short_steps import ShortSteps
 from ..transition.steps import Steps
 from ..transition.transition import split
 from .forms import Form
-
-JUMP_WIDTH = 5.0  # the Cauchy law's scale, in typical steps
-LEAST_JUMP_SHARE = 2e-5  # keeps the density above the rounding noise of the eigenbasis
-MOST_JUMP_SHARE = 0.05  # more than this are not rare, and belong in σ
+from .reading import LEAST_JUMP_SHARE
 
 
 class MarkovLikelihood:
     """The likelihood of `steps` as a function of a form's parameters.
 
-    `step_size` is each step's typical size. Without `jumps`, ε stays at its floor for long steps
-    and is 0 for short ones, which need no floor.
+    `as_jump` is each step's c. Without `jumps`, ε stays at its floor for long steps and is 0 for
+    short ones, which need no floor.
     """
 
     def __init__(
-        self, form: Form, steps: Steps, plan: Plan, step_size: FloatArray, *, jumps: bool
+        self, form: Form, steps: Steps, plan: Plan, as_jump: FloatArray, *, jumps: bool
     ) -> None:
         lower, upper = plan.axis.domain
         inside = np.flatnonzero((lower <= steps.end) & (steps.end <= upper))
@@ -36,8 +34,7 @@ class MarkovLikelihood:
         ]
         self.weight, self.jumps = np.array(steps.weight), jumps
         self.count = float(self.weight.sum())
-        width = JUMP_WIDTH * step_size
-        self.log_jump = -np.log(np.pi * width) - np.log1p(((steps.end - steps.start) / width) ** 2)
+        self.log_jump = np.log(as_jump)
         for rows, part, _ in self.parts:
             if not jumps and isinstance(part, ShortSteps):
                 self.log_jump[rows] = -np.inf
@@ -67,6 +64,8 @@ class MarkovEvaluation:
             coefficients, directions = curves(parameters)
             density = part.under(coefficients)
             logs[rows] = density.logs
+            if isinstance(density, LongDensity) and density.breaks_down():
+                raise np.linalg.LinAlgError("The eigenbasis has lost its precision.")
             self.parts.append((rows, density, directions))
         odds = np.exp(np.minimum(likelihood.log_jump - logs, 600))
         share = likelihood.jump_share(odds)
@@ -74,10 +73,11 @@ class MarkovEvaluation:
         self.logs = np.maximum(logs, likelihood.log_jump - 600) + np.log(mixed)
         self.ordinary = likelihood.weight / mixed
         self.jumps = likelihood.count - float(self.ordinary.sum())
-        self.loglik = float(likelihood.weight @ self.logs)
+        self.loglik, self.diffusive = float(likelihood.weight @ self.logs), logs
+        self.log_prior = 0.0
         if likelihood.jumps:
-            self.loglik += likelihood.count * np.log1p(-share)
-            self.loglik += max(0.5, LEAST_JUMP_SHARE * likelihood.count) * np.log(share / 1e-4)
+            self.log_prior = max(0.5, LEAST_JUMP_SHARE * likelihood.count) * np.log(share / 1e-4)
+            self.loglik += likelihood.count * np.log1p(-share) + self.log_prior
 
     def score(self) -> FloatArray:
         scores = [part.score(along, self.ordinary[rows]) for rows, part, along in self.parts]

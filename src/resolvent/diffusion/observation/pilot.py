@@ -30,6 +30,7 @@ class Pilot:
     spread: FloatArray
     rate: float  # of relaxation, typically
     share: float = 1.0  # of a step's variance that is not measurement error
+    curves: FloatArray | None = None  # (3, points): x, and the drift and σ of a hidden state
 
     @classmethod
     def of(cls, steps: Steps) -> Self:
@@ -81,12 +82,20 @@ class Pilot:
         spread = both.imag * np.sqrt(np.maximum(steps.duration, 0.5))
         return np.asarray((steps.end - steps.start - expected) / spread)
 
+    def surprises(self, steps: Steps) -> FloatArray:
+        """Each step's move, less the usual one from its start."""
+        return np.asarray(steps.end - steps.start - np.interp(steps.start, self.x, self.mean))
+
     def drift(self, x: FloatArray) -> FloatArray:
         """A first drift: the mean step, corrected as if the law were Ornstein-Uhlenbeck."""
+        if self.curves is not None:
+            return np.asarray(np.interp(x, self.curves[0], self.curves[1]))
         return np.asarray(np.interp(x, self.x, self.mean) * self.share * _undamping(self.rate))
 
     def sigma(self, x: FloatArray) -> FloatArray:
         """A first σ, corrected likewise."""
+        if self.curves is not None:
+            return np.asarray(np.interp(x, self.curves[0], self.curves[2]))
         return np.asarray(self.step_size(x) * np.sqrt(self.share * _undamping(2 * self.rate)))
 
     def targets(self, x: FloatArray, visits: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -94,13 +103,21 @@ class Pilot:
         precisions = visits * np.stack([self.share / self.step_size(x) ** 2, 2 + 0 * x])
         return np.stack([self.drift(x), np.log(self.sigma(x))]), np.sqrt(precisions)
 
-    def without_error(self, error: float) -> Self:
+    def without_error(self, error: float, smoothing: float = 0.0) -> Self:
         """The pilot of the states, if the values have this measurement error.
 
-        Measurement error inflates the pull and the variance alike, as a longer step would.
+        It inflates the pull and the variance alike, as a longer step would. Averaging acts as a
+        negative error, whose variance is `smoothing` times a step's.
         """
-        share = max(1 - 2 * (error / self.typical_step) ** 2, 1e-4)
+        share = max(1 - 2 * (error / self.typical_step) ** 2, 1e-4) / (1 - 2 * smoothing)
         return replace(self, share=share, rate=self.rate * share)
+
+    def of_states(self, x: FloatArray, drift: FloatArray, sigma: FloatArray) -> Self:
+        """The same, given a first law of the states."""
+        pull, noise = (np.interp(self.x, x, curve) for curve in (np.gradient(drift, x), sigma))
+        rate = max(float(np.average(np.abs(pull), weights=self.count)), 1e-9)
+        share = np.average((noise / self.spread) ** 2, weights=self.count) / _undamping(2 * rate)
+        return replace(self, share=float(share), rate=rate, curves=np.stack([x, drift, sigma]))
 
 
 def _ranked(values: FloatArray, share: float) -> float:

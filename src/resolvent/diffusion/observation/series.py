@@ -14,6 +14,7 @@ from ...core.options import check_positive
 from ...core.record import Record
 from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
+from ..model.warp import Warp
 
 _SAMPLED = 20_000
 _LEAST_FLOATS = 1600  # across the data, so that a few hundred nodes among them differ
@@ -36,6 +37,7 @@ class Series:
         subjects: The number of each value's subject, if subjects were named.
         flags: The codes and wild values that were left out.
         cadence: The usual step of the labels, whatever `dt` is; None if they are not times.
+        warp: The scale that the values have been put on.
     """
 
     values: FloatArray
@@ -49,6 +51,7 @@ class Series:
     subjects: IntArray | None = None
     flags: Flags = field(default_factory=Flags)
     cadence: Cadence | None = None
+    warp: Warp = Warp()  # noqa: RUF009
 
     @classmethod
     def from_record(
@@ -91,9 +94,24 @@ class Series:
         noun, of, name = self.unit.partition(" of ")
         return f"{noun}s{of}{name}"
 
+    @property
+    def span(self) -> float:
+        """The time covered, within runs."""
+        return float(self.intervals.sum(where=np.isfinite(self.intervals)))
+
     def quantiles(self, shares: tuple[float, ...]) -> FloatArray:
         """Of the values; for a long series, from an even sample."""
         return np.quantile(self.values[:: len(self.values) // _SAMPLED + 1], shares)
+
+    def edges(self, tick: float) -> FloatArray:
+        """(2, values): between which each lay before it was rounded to the data's own `tick`."""
+        ends = self.warp.back(self.values) + np.array([[-tick], [tick]]) / 2
+        return self.warp.forward(ends)
+
+    def without(self, gaps: BoolArray) -> Self:
+        """With `gaps` in place of some values, whose time is kept. The last is not one of them."""
+        firsts = np.append(0, np.flatnonzero(~gaps)[:-1] + 1)
+        return replace(self.rows(~gaps), intervals=np.add.reduceat(self.intervals, firsts))
 
     def rows(self, kept: BoolArray) -> Self:
         """The values that are `kept`, each with the interval that it had."""

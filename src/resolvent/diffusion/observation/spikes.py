@@ -1,33 +1,35 @@
 """Spikes: single wrong values, after which the series goes on from where it was.
 
-The step into a spike passes for a jump, but the step back would pass for a strong pull.
+The step into a spike would pass for a jump, and the step back for a strong pull. So it is a gap.
 """
 
 import numpy as np
 
+from ...core.types import BoolArray, FloatArray
 from ..transition.steps import Steps
 from .pilot import Pilot
-from .units import Units
+from .screen import SAMPLED
 
-_SURPRISE = 2.5  # standard deviations; the step after a larger one may be a return
-# Signs of spikes: a step this far out and one this far back, in this share of the steps. Chance
-# gives the small sign to one step in 16,000, and long steps over a barrier give the large one.
-_LARGE, _SMALL = (4.0, 3.0, 1e-4), (3.0, 2.0, 5e-4)
-_SAMPLED = 100_000
+_OUT, _BACK = 3.0, 2.0  # in standard deviations: the step to a spike, and the one from it
+_CHANCE = 1e-3  # that an ordinary pair of steps looks so, even under a large measurement error
+_PLAIN = 4.5  # standard deviations out and back, which are never chance
 
 
-def without_returns(steps: Steps, pilot: Pilot, units: Units) -> Steps:
-    """If the series has spikes, `steps` less each one that follows a surprising step.
+def find_spikes(values: FloatArray, intervals: FloatArray, pilot: Pilot) -> BoolArray:
+    """Whether each value, in standard units, is a spike. None is, if chance explains them all."""
 
-    The choice looks only at the past, so it biases nothing where the surprise was a true jump.
-    """
-    head = pilot.residuals(units.steps(steps[:_SAMPLED]))
-    out, back = np.abs(head[:-1]), -np.sign(head[:-1]) * head[1:]
-    large, small = (
-        np.count_nonzero((out > far) & (back > near)) - share * len(out)
-        for far, near, share in (_LARGE, _SMALL)
-    )
-    if large <= 0 and small <= 1:
-        return steps
-    surprising = np.abs(pilot.residuals(units.steps(steps))) > _SURPRISE
-    return steps[np.append(True, ~surprising[:-1])]
+    def sizes(count: int) -> tuple[FloatArray, FloatArray]:
+        """Of the step to each inner value, and of the part of it that the next step undoes."""
+        x, t = values[:count], np.minimum(intervals[:count], 1e6)
+        out = pilot.residuals(Steps(x[:-2], x[1:-1], t[1:-1], t[1:-1]))
+        across = pilot.residuals(Steps(x[:-2], x[2:], t[1:-1] + t[2:], t[2:])) * np.sqrt(2)
+        back = np.abs(out) - np.abs(across)
+        return np.abs(out), np.where((2 * back > np.abs(out)) & (t[2:] < 1e6), back, 0)
+
+    out, back = sizes(SAMPLED)
+    expected, spikes = _CHANCE * len(out), np.zeros(len(values), dtype=bool)
+    many = np.sum((out > _OUT) & (back > _BACK)) > 2 * expected + 3 * np.sqrt(expected) + 1
+    if many or np.any(back > _PLAIN):
+        out, back = sizes(len(values)) if len(values) > SAMPLED else (out, back)
+        spikes[1:-1] = (out > _OUT) & (back > (_BACK if many else _PLAIN))
+    return spikes

@@ -120,7 +120,7 @@ def _draw_record(fit: DiffusionAnswers, ax: Axes) -> None:
     line = np.insert(time, breaks, time[breaks]), np.insert(values, breaks, np.nan)
     ax.plot(*line, color=GREY if len(centres) > 1 else BLUE, linewidth=0.5)
     if len(centres) > 1:
-        states = last_state(series, fit.law, centres)[rows]
+        states = last_state(fit.path, fit.law, centres)[rows]
         for state, centre in enumerate(centres):
             colour = PALETTE[state % len(PALETTE)]
             ax.plot(time[states == state], values[states == state], ".", color=colour, markersize=2)

@@ -100,10 +100,18 @@ def _stays(fit: DiffusionAnswers, states: pd.DataFrame, level: float) -> list[st
         < state["mean_stay_upper"] * _LEEWAY
         for state in rows
     ):
-        sentences.append(
-            "The model's stays are not those in the record, so trust the counted ones."
-        )
+        sentences.append(f"The modelled and the counted stays differ: {_why_apart(fit)}.")
     return sentences
+
+
+def _why_apart(fit: DiffusionAnswers) -> str:
+    checks = fit.checks()
+    failed = set(checks["check"][~checks["passed"]])
+    if "reversible" in failed:
+        return "the series rises and falls in different ways, so something else drives its switches"
+    if failed & {"residuals independent", "Markov at twice the step"}:
+        return "a switch carries on once it has begun, which the model's steps do not"
+    return "the count misses visits that are too brief for the rows to show"
 
 
 def _memory(fit: DiffusionAnswers, level: float) -> str:
@@ -160,18 +168,36 @@ def _column(state: Mapping[Any, float], name: str) -> str:
 
 
 def _disturbances(fit: DiffusionAnswers, level: float) -> list[str]:
-    law, sentences = fit.law, []
+    law = fit.law
+    if not law.jump_share:
+        return [_reading(fit, level)]
+    size = f"{number(law.jump_scale)}{' in the logarithm' * bool(law.warp.sign)}"
+    return [
+        _reading(fit, level),
+        f"About one step in {1 / law.jump_share:,.0f} ends with a jump, typically of {size}, and "
+        f"{law.jump_rises:.0%} of them go up. Forecasts, times and the long-run density include "
+        "them; the drift and sigma describe what happens between them.",
+    ]
+
+
+def _reading(fit: DiffusionAnswers, level: float) -> str:
+    """How the rows were read, in one sentence."""
+    law, kind, flaws = fit.law, "values at an instant", []
+    if law.averaged:
+        part = "" if law.averaged == 1 else f"the last {law.averaged:.0%} of "
+        kind = f"means over {part}their interval"
+    memory = f"a memory of {number(law.memory)} {fit.series.units}"
+    if law.memory and not law.red:
+        flaws.append(f"noise that has {memory}")
     if law.measurement_error:
-        sentences.append(
-            "The values carry a measurement error with standard deviation "
-            f"{_shown(fit.measurement_noise(level=level))}, which the fit allows for."
-        )
-    if law.jump_share * law.steps >= 1:
-        sentences.append(
-            f"About one step in {1 / law.jump_share:,.0f} is a jump, too large for the diffusion. "
-            "The drift, sigma and modelled stays leave jumps out."
-        )
-    return sentences
+        where = " at the median, and in proportion elsewhere" * bool(law.warp.sign)
+        size = _shown(fit.measurement_noise(level=level))
+        flaws.append(f"a measurement error of standard deviation {size}{where}")
+        flaws += [f"{memory} in that error"] * bool(law.red)
+    if law.tick:
+        flaws.append(f"rounding to steps of {number(law.tick)}")
+    scale = ", on a logarithmic scale" * bool(law.warp.sign)
+    return f"The rows were read as {kind}{', with ' * bool(flaws)}{' and '.join(flaws)}{scale}."
 
 
 def _states_table(states: pd.DataFrame, fit: DiffusionAnswers) -> pd.DataFrame:

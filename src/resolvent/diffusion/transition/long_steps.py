@@ -20,6 +20,7 @@ _DURATIONS = 4  # and durations, when they vary
 _STRIDE = 2  # of the nodes, as ends; they are then still under a step's spread apart
 _MOST_LOG_TILT = 13.0  # any more would magnify the kernel's noise into a density worth chasing
 _FAINT = 1.5e-3  # of the mean kernel; below it, the basis's error swamps the score of a wiggle
+_MOST_EXCESS = 10.0  # of log-likelihood that such noise may add
 _TINY = 1e-300
 _LEAST_DENSITY = 1e-6  # in z; keeps rounding noise in the far tails out of the information
 
@@ -106,6 +107,15 @@ class LongDensity:
             self.logs[chain.rows] = tilt[chain.used]
         self.trusted = self.logs < _MOST_LOG_TILT
         self.logs = np.minimum(self.logs, _MOST_LOG_TILT) + np.log(self.kernel)
+
+    def breaks_down(self) -> bool:
+        """Whether many steps have a density that no basis of this size could hold: it is noise."""
+        steps, grid = self.data.steps, self.data.grid
+        if not (high := self.logs > np.log(grid.size / grid.stretch.max())).any():
+            return False
+        stretch = np.exp(grid.axis.log_stretch(grid.axis.locate(steps.end[high])))
+        excess = self.logs[high] + np.log(stretch / grid.size)
+        return bool(steps.weight[high] @ np.maximum(excess, 0) > _MOST_EXCESS)
 
     def faint(self) -> BoolArray:
         """Whether each step is so unlikely that only the smooth part of its score is right."""

@@ -28,7 +28,6 @@ class Plan:
     length: float  # of the domain, as ∫dx/σ
     rate: float  # the typical rate of relaxation where the data are
     sigma: float  # and the typical σ
-    keeps_grid: bool = False  # for a hidden state, even where a Kalman filter would do
 
     @classmethod
     def of(

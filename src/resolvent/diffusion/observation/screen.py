@@ -1,4 +1,4 @@
-"""Signs that the values are not the states: measurement error and rounding."""
+"""Quick signs that the values are not the states, so that a clean record skips the filters."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,30 +12,36 @@ from ..transition.steps import Steps
 from .pilot import JUMP, Pilot
 
 SAMPLED = 100_000  # values; enough to find any error that matters
-_ALARM = 3.0  # standard errors: one false alarm in 700 series
+_ALARM = 2.6  # standard errors: one false alarm in 100 series
+_LINGERING, _LINGERING_ALARM = (0, 0, 1, 0.7, 0.5, 0.35), 3.3  # weights by lag; standard errors
 _LEAST_EFFECT = 0.01  # an error this small a share of a step's variance moves σ by 1%
 _MOST_SAMPLED = 20_000
-_BLIND_ECHO = 0.15  # assumed when too few steps follow one another to show any
+_BLIND_SIZE = 0.15  # assumed when too few steps follow one another to show any
 
 
 @dataclass(frozen=True, kw_only=True)
-class Echo:
-    """The share of a step's surprise that the next step undoes, which only error explains.
+class Screen:
+    """The share of a step's surprise that the next step undoes: a partial autocorrelation.
+
+    Measurement error makes it positive. Averaging, or a memory in the noise, makes it negative.
 
     Attributes:
         size: That share: minus the coefficient of the last surprise, when each step is regressed
             on it and on a broken line in the step's start.
         se: Its standard error.
         gain: The size per unit of the error's variance: the memory over the step's variance.
+        lingers: Whether a step continues the few before the last, as when a memory in the noise
+            lies under an error.
     """
 
     size: float
     se: float
     gain: float
+    lingers: bool = False
 
     @classmethod
     def of(cls, values: FloatArray, intervals: FloatArray, pilot: Pilot) -> Self:
-        """The echo in a series in standard units, with its jumps and long gaps left out."""
+        """That of a series in standard units, with its jumps and long gaps left out."""
         duration = np.minimum(intervals[1:], 1e6)
         steps = Steps(values[:-1], values[1:], duration, duration)
         surprise, usable = pilot.residuals(steps), duration <= 3.5
@@ -44,29 +50,40 @@ class Echo:
         usable &= np.abs(surprise) < JUMP
         rows = 1 + np.flatnonzero(usable[1:] & usable[:-1])
         if len(rows) < 3 * len(pilot.x) + 6:
-            return cls(size=_BLIND_ECHO, se=np.inf, gain=1.0)
+            return cls(size=_BLIND_SIZE, se=np.inf, gain=1.0)
         sizes, roots = pilot.step_size(steps.start), np.sqrt(np.maximum(duration, 0.5))
-        pair = np.stack([surprise[rows], surprise[rows - 1]])
-        now, before = _less_broken_line(pair, steps.start[rows], (roots / sizes)[rows], pilot.x)
+        earlier = np.convolve(surprise * usable, _LINGERING)[: len(surprise)]
+        pair = np.stack([surprise[rows], surprise[rows - 1], earlier[rows]])
+        now, before, earlier = _less_broken_line(
+            pair, steps.start[rows], (roots / sizes)[rows], pilot.x
+        )
         products, total, spreads = now * before, max(before @ before, 1e-12), sizes * roots
         gain = np.mean(np.exp(-pilot.rate * duration[rows]) / spreads[rows] / spreads[rows - 1])
         size, se = -products.sum() / total, np.linalg.norm(products) / total
-        return cls(size=float(size), se=float(se), gain=float(gain))
+        later = (now + size * before) * (earlier - before * (earlier @ before) / total)
+        lingers = later.sum() > max(
+            _LINGERING_ALARM * np.linalg.norm(later), _LEAST_EFFECT * len(rows)
+        )
+        return cls(size=float(size), se=float(se), gain=float(gain), lingers=bool(lingers))
 
     @property
     def is_clear(self) -> bool:
         """Whether it is neither chance nor too small to matter."""
-        return self.size > max(_ALARM * self.se, _LEAST_EFFECT)
+        return abs(self.size) > max(_ALARM * self.se, _LEAST_EFFECT)
 
     def largest_error(self) -> float:
         """The upper end of the error's 95% interval. No error exceeds the values' spread, 1."""
         return float(np.sqrt(np.clip((self.size + 1.96 * self.se) / self.gain, 0, 1)))
 
+    def faint_averaging(self) -> float:
+        """As the size of a negative error, the averaging that a negative `size` hints at."""
+        return float(np.sqrt(np.clip(-2 * self.size / self.gain, 0, 1)))
 
-def real_share(values: FloatArray, intervals: FloatArray, echo: Echo) -> float:
+
+def real_share(values: FloatArray, intervals: FloatArray, screen: Screen) -> float:
     """Roughly, the share of a step's variance that is not measurement error, if any is."""
-    rough = float(np.clip(1 - 2 * echo.size, 0.2, 0.96))
-    return (np.isfinite(echo.se) and _share_from_variogram(values, intervals)) or rough
+    rough = float(np.clip(1 - 2 * screen.size, 0.2, 0.96))
+    return (np.isfinite(screen.se) and _share_from_variogram(values, intervals)) or rough
 
 
 def _less_broken_line(

@@ -1,0 +1,224 @@
+"""Which way the rows were read, chosen by likelihood under a law with few parameters."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from ...core.errors import ConvergenceError
+from ...core.types import FloatArray
+from ...regression.quadratic import solve
+from ...regression.scoring import Optimum, maximise, stalled
+from ..observation.forms import LinearForm, as_functions, fit_to_pilot, no_sigma_terms
+from ..observation.hidden import filtered_likelihood
+from ..observation.kalman import KalmanLikelihood, Knobs
+from ..observation.pilot import Pilot
+from ..observation.reading import Reading, Rows
+from ..observation.screen import Screen
+from ..transition.generator import Function
+from ..transition.resolution import Plan
+from ..transition.splines import SplineBasis
+from ..transition.steps import Steps
+
+PRICE = 2.0  # in log-likelihood, of each parameter of a reading, as in Akaike's rule doubled
+READING_PRECISION = 0.5  # of the prior on the log of an error or a memory, about its start
+_SUBSTEP = 0.3  # of the pilot's relaxation time, which averaging lengthens
+_TOLERANCE = 0.4  # standard errors, which leave under 0.1 of log-likelihood
+_ROUGH = 2.0  # standard errors, within which the quadratic gives a maximum's height
+_BENT = 0.15  # the spread of the drift's slope, per step, from which a Gaussian filter may mislead
+# Prior precisions of a change of slope between knots: in the drift's usual size, and in log σ.
+_DRIFT_STIFFNESS, _SIGMA_STIFFNESS = 0.5, 100.0
+_START_STIFFNESS = 30.0  # times those
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Few splines for the drift and log σ across `pilot`'s range; with `knots` of 0, a line."""
+
+    pilot: Pilot
+    core: FloatArray
+    known_sigma: Function | None = None
+    knots: int = 6
+
+    @cached_property
+    def form(self) -> LinearForm:
+        """Its drift is in units of the pilot's usual pull."""
+        pilot, (basis, noise) = self.pilot, self._bases
+        size = pilot.rate + pilot.typical_step**2 * pilot.share
+        form = LinearForm(
+            drift_terms=lambda x: size * basis.design(x).T,
+            sigma_terms=lambda x: noise.design_and_slope(x).swapaxes(1, 2),
+            known_sigma=pilot.typical_step,
+        )
+        if not self.knots:
+            form = replace(
+                form,
+                drift_terms=lambda x: size * np.stack([1 + 0 * x, x]),
+                sigma_terms=lambda x: np.stack([1 + 0 * x, 0 * x])[:, None],
+            )
+        if self.known_sigma:
+            return replace(form, sigma_terms=no_sigma_terms, known_sigma=self.known_sigma)
+        return form
+
+    @cached_property
+    def precision(self) -> FloatArray:
+        """Of a weak prior against bends."""
+        from scipy.linalg import block_diag
+
+        def bends(basis: SplineBasis, size: int) -> FloatArray:
+            slopes = np.diff(np.eye(basis.size), axis=0) / np.diff(basis.sites())[:, None]
+            changes = np.diff(slopes, axis=0)
+            return changes.T @ changes if size == basis.size else np.zeros((size, size))
+
+        drift, noise = self._bases
+        rough = block_diag(
+            _DRIFT_STIFFNESS * bends(drift, len(self.form.drift_terms(self.core))),
+            _SIGMA_STIFFNESS * bends(noise, self.form.sigma_terms(self.core).shape[1]),
+        )
+        return np.asarray(rough + 1e-4 * np.eye(len(rough)))
+
+    @cached_property
+    def _bases(self) -> tuple[SplineBasis, SplineBasis]:
+        return SplineBasis(
+            np.linspace(self.core[0], self.core[1], max(self.knots, 2))
+        ), SplineBasis(self.core)
+
+    def start(self, pilot: Pilot) -> FloatArray:
+        """The parameters nearest a pilot's curves, smoothed, since its tails may repel."""
+        gram, linear = fit_to_pilot(self.form, len(self.precision), pilot, pilot.x, pilot.count)
+        return solve(
+            gram + _START_STIFFNESS * (self.precision - 0.99e-4 * np.eye(len(gram))), linear
+        )
+
+    def climb(
+        self,
+        rows: Rows,
+        reading: Reading,
+        start: FloatArray,
+        knobs: Knobs | None = None,
+        more: FloatArray | None = None,
+    ) -> Optimum:
+        """The maximum over the sketch, the reading and the knobs, whose prior precisions are
+        `more`. Parameters that `start` lacks begin at 0."""
+        cut, more = len(self.precision), np.zeros(0) if more is None else more
+        rest = np.append(np.full(len(reading.free), READING_PRECISION), more)
+        precision = np.diag(np.append(np.zeros(cut), rest))
+        precision[:cut, :cut] = self.precision
+        exact = not (self.knots or reading.averaged or reading.memory)
+        longest = 1e9 if exact else _SUBSTEP / self.pilot.rate
+        domain = tuple(self.core + self.pilot.typical_step * np.array([-1, 1]))
+        likelihood = KalmanLikelihood(self.form, cut, rows, reading, domain, longest, knobs)
+        start = np.pad(start, (0, len(precision) - len(start)))
+        radius = np.append(1 + np.abs(start[:cut]), np.ones(len(rest)))
+        return maximise(
+            likelihood, start, lambda _: precision, tolerance=_TOLERANCE, trust_radius=radius
+        )
+
+    def bend(self, parameters: FloatArray) -> float:
+        """The standard deviation of the drift's slope where the data are."""
+        pilot, (x, drift, _) = self.pilot, np.asarray(self.pilot_at(parameters).curves)
+        return float(
+            np.cov(np.interp(pilot.x, x, np.gradient(drift, x)), aweights=pilot.count) ** 0.5
+        )
+
+    def exact_height(self, rows: Rows, reading: Reading, near: Optimum) -> float:
+        """The maximum that the lattice's likelihood promises, from a Gaussian filter's."""
+        theta, cut = near.parameters, len(self.precision)
+        domain = self.core + self.pilot.typical_step * np.array([-1.5, 1.5])
+        curves = as_functions(self.form, theta[:cut], np.linspace(self.core[0], self.core[1], 65))
+        steps = Steps.between(rows.values, rows.intervals)
+        plan = Plan.of(*curves, (domain[0], domain[1]), (False, False), steps)
+        likelihood = filtered_likelihood(self.form, rows, plan, reading, theta)
+        radius = np.append(1 + np.abs(theta[:cut]), np.ones(len(theta) - cut))
+        return height(
+            maximise(
+                likelihood, theta, lambda _: near.precision, tolerance=_ROUGH, trust_radius=radius
+            )
+        )
+
+    def pilot_at(self, parameters: FloatArray) -> Pilot:
+        """The pilot, with the curves of the state's law at these parameters."""
+        x = np.linspace(self.core[0], self.core[1], 65)
+        drift, log_sigma, _ = self.form(x)(parameters[: len(self.precision)])[0]
+        return self.pilot.of_states(x, drift, np.exp(log_sigma))
+
+
+def height(optimum: Optimum) -> float:
+    """The log-likelihood at a maximum."""
+    return float(optimum.loglik(optimum.parameters))
+
+
+def candidates(
+    averaged: float | None, error: float | bool | None, rough_error: float, screen: Screen
+) -> list[Reading]:
+    """The readings that the options allow, the plainest first. None leaves an option to the data.
+
+    Unless steps continue one another, a mean with error is no different from a point with less.
+    """
+    kinds, smooth = [Reading(averaged=averaged or 0.0)], screen.size < 0
+    if averaged is None:
+        kinds += [Reading(averaged=1.0)] * smooth + [Reading(memory=0.6, free=("memory",))]
+        kinds += [Reading(memory=3.0, white=1.0, free=("memory", "white"))] * screen.lingers
+    errors = [0.0, True] if error is None else [error]
+    found = []
+    for kind, size in product(kinds, errors):
+        if size is True:
+            found.append(replace(kind, error=rough_error, free=("error", *kind.free)))
+        else:
+            found.append(replace(kind, error=float(size)))
+    if error is None and averaged is None:  # the screen has already ruled one of these out
+        del found[1 if smooth else 2]
+    if averaged is None and not smooth and error in (None, True):
+        found.append(Reading(memory=0.7, red=1.2 * rough_error, free=("memory", "red")))
+    return found
+
+
+def choose_reading(
+    sketch: Sketch, rows: Rows, readings: list[Reading]
+) -> tuple[Reading, Pilot, float]:
+    """The likeliest reading at `PRICE` a parameter; the pilot of the state under it; and, if it has
+    no error, the largest that the data do not rule out."""
+    fits, cut = {}, len(sketch.precision)
+    for reading in readings:
+        pilot = sketch.pilot.without_error(
+            reading.error + reading.red / 1.2,
+            reading.averaged / 6 + bool(reading.memory and not reading.red) / 5,
+        )
+        with suppress(ConvergenceError):
+            fits[reading] = sketch.climb(rows, reading, sketch.start(pilot))
+    if not fits:
+        raise stalled()
+
+    def worth(reading: Reading) -> float:
+        return heights[reading] - PRICE * (
+            len(reading.free) + reading.hidden + bool(reading.memory) / 2
+        )
+
+    heights = {reading: height(fit) for reading, fit in fits.items()}
+    if sketch.bend(fits[max(fits, key=worth)].parameters) > _BENT:
+        # A memory can stand in for what a Gaussian filter misses, so it is judged again.
+        kinds = {
+            (one.averaged * (1 + len(one.free)), bool(one.memory), bool(one.red)): one
+            for one in sorted(fits, key=worth)
+            if one.hidden
+        }
+        if len(kinds) > 1 and max(fits, key=worth).memory:
+            with suppress(ConvergenceError):
+                heights = {one: sketch.exact_height(rows, one, fits[one]) for one in kinds.values()}
+    best, unseen = max(heights, key=worth), 0.0
+    for reading, fit in fits.items():
+        if (
+            not best.noise
+            and "error" in reading.free
+            and reading.free[1:] == best.free
+            and reading.averaged == best.averaged
+        ):
+            error = reading.at(fit.parameters[cut:]).error
+            own = fit.information + fit.precision
+            own[cut, cut] -= READING_PRECISION
+            se = np.sqrt(solve(own, np.eye(len(own))[cut])[cut].clip(0))
+            unseen = min(error * float(np.sqrt(1 + 2 * 1.96 * se)), 1.0)
+    parameters = fits[best].parameters
+    return best.at(parameters[cut:]), sketch.pilot_at(parameters), unseen
