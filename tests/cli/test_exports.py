@@ -142,6 +142,7 @@ def stacked(*keys):
         ("t,x\n" + rows("{i},{x}", MONTHS).replace(f"\n9,{X[8]}", "\n9,gone"), r"--missing>gone"),
         ("t~x\n" + rows("{i}~{x}", MONTHS), r"--separator>~"),
         ("Date,A,Date,B\n" + rows("%Y-%m,{x},%Y-%m-15,{y}", MONTHS), r"--time .* --column B"),
+        ("t,x\n" + rows("{i},{x},{y}", MONTHS), r"--header 0"),
         (zipped(data=CLEAN, about="a\n1\n"), r"--sheet>data"),
     ],
     ids=lambda item: item if len(item) < 50 else "file",

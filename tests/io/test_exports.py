@@ -363,6 +363,34 @@ EXPORTS = {
         "NUM;LAT;LON;AAAAMMJJ;RR\n", "751;48.8;2.3;%Y%m%d;{x}", DAYS, "RR"
     ),
     "short years": export("YY MM DD hh WSPD\n", "%y %m %d %H {x}", HOURS, "WSPD"),
+    "details wider than a table with no header": export(
+        "PLACE,Heath,-,GBR,4711,51.5,-0.4,0\nDESIGN,1,Handbook,,Heating,1,-7.3,-4.9,2,8,9\n",
+        "%Y,%m,%d,{t.hour},60,A7*0,{x}",
+        HOURS,
+        "6",
+    ),
+    "a place above a table with no header": export(
+        " Heath\n 51.48 -0.45 25 m version 1\n",
+        "%Y %m %d 0 0.5 0.1 {x} 2.5 1.5 1.5 1.5 1.5",
+        DAYS,
+        "6",
+    ),
+    "details under the header": export(
+        ",RATE,RATE_FLAGS\nDecimals,2,\nTime format code,P1D,\nunit,percent,\n",
+        "%F,{x},",
+        DAYS,
+        "RATE",
+    ),
+    "rows commented out": export(
+        "# Bag  Age  Heat\n" + "#  0   1.5\n" * 5, "{i:4} {t:5} {x:5}", AGES, "Heat"
+    ),
+    "names of several words and lines": export(
+        "         Age of      Heat\n Depth   the ice   content\n",
+        "{i:4} {t:10} {x:10}",
+        AGES,
+        "Heat / content",
+    ),
+    "a comment above the header": export("###,end\nAge,Gas\n", "{t},{x}", AGES, "Gas"),
     "weeks": (
         "YEAR,WEEK,ILI\n"
         + rows("%G,%V,{x}", weeks := pd.date_range("2020-06-01", periods=N, freq="7D")),
@@ -434,6 +462,11 @@ def test_hours_of_sunshine_are_not_the_time_of_day(read):
 def test_a_change_of_step_is_noted(read):
     text = rows("%F %R,{x}", HOURS) + rows("%F %R,{x}", QUARTER_HOURS + pd.Timedelta(days=3))
     assert "60 minutes apart, and the last 15" in read(text).attrs["notes"][0]
+
+
+def test_several_codes_are_noted(read):
+    notes = read("year,a,b\n1949,999,9999\n" + rows("%Y,{x},{y}", YEARS)).attrs["notes"]
+    assert notes == ["999 and 9999 were read as missing values, in 2 cells of a and b."]
 
 
 def test_a_code_among_small_values(read):

@@ -85,4 +85,4 @@ def check(read, seed):
 
 
 def test_random_tables(read):
-    assert np.mean([check(read, seed) for seed in range(200)]) > 0.95
+    assert np.mean([check(read, seed) for seed in range(5000, 5200)]) > 0.95

@@ -111,3 +111,64 @@ def test_local_times_take_a_zone_through_a_clock_change(read):
 def test_a_zone_that_cannot_be_right(read, times, zone, message):
     with pytest.raises(rv.DataError, match=message):
         read({"time": times}, timezone=zone)
+
+
+MINUTES = pd.date_range("2021-01-02", periods=48, freq="min")
+LATE = pd.date_range("2021-12-31", periods=48, freq="h")
+
+
+def parts(times, *codes):
+    return {code: times.strftime(code).astype(int) for code in codes}
+
+
+@pytest.mark.parametrize(
+    ("columns", "truth"),
+    [
+        ({"array": 101, **parts(LATE, "%Y", "%j", "%H%M")}, LATE),
+        (parts(LATE, "%Y", "%j", "%H"), LATE),
+        (parts(days := pd.date_range("2020-12-01", periods=48), "%Y", "%j"), days),
+        (parts(MINUTES, "%Y", "%j", "%m", "%d", "%H", "%M"), MINUTES),
+        ({**parts(HOURS, "%Y", "%m", "%d"), "hour": HOURS.hour + 1}, HOURS),
+        (parts(HOURS, "%Y%m%d", "%H%M"), HOURS),
+        ({**parts(MONTHS, "%Y", "%m"), "decimal": 1982.04 + np.arange(48) / 12}, MONTHS),
+        (parts(quarters := pd.period_range("1990", periods=48, freq="Q"), "%Y", "%q"), quarters),
+    ],
+)
+def test_with_no_header_the_calendar_is_told_by_how_it_turns(read, columns, truth):
+    frame = read(columns, header=False)
+    assert list(frame.index) == list(truth)
+    assert frame.shape[1] == 1 + ("array" in columns)
+    np.testing.assert_allclose(frame.iloc[:, -1], VALUES)
+
+
+def test_a_station_with_no_name_is_no_hour(read):
+    days = pd.date_range("2021-03-13", periods=16).repeat(3)
+    assert list(read({"a": days, "b": [1, 2, 3] * 16}, header=False).index) == list(days)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Year": 2021, "DOY": HOURS.day_of_year, "MST": 100 * HOURS.hour},
+        {"Data": HOURS.strftime("%Y/%m/%d"), "Hora UTC": HOURS.strftime("%H%M UTC")},
+        {"Period": HOURS.strftime("%FT%T.0/%FT%H:59:59.0")},
+    ],
+)
+def test_more_ways_to_write_hours(read, columns):
+    assert list(read(columns).index) == list(HOURS)
+
+
+def test_a_day_with_no_year_is_not_the_time(read):
+    assert read({"Month": 3, "Day": HOURS.day, "Hour": HOURS.hour}).index.name is None
+
+
+def test_a_typical_year_is_noted(read):
+    days = pd.date_range("1995-01-01", periods=31).append(pd.date_range("1988-02-01", periods=17))
+    assert "--time none" in read({"date": days}).attrs["notes"][0]
+
+
+def test_ages_that_coincide_where_two_cores_overlap(read):
+    ages = np.arange(48) ** 2
+    ages[30] = ages[27]
+    truth = pd.Series(VALUES).groupby(ages).mean()
+    np.testing.assert_allclose(read({"age": ages})["x"].sort_index(), truth)

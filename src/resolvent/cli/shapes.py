@@ -15,7 +15,7 @@ from ..core.roles import are_ages
 from ..core.words import listed
 from ..io.names import suggests_code, suggests_time, words_of
 from ..io.rows import MONTH
-from ..io.time_column import is_even
+from ..io.steps import is_even
 from .selection import EACH_COLUMN, Selection, repeats_times
 
 VARYING = re.compile(rf"\d+|^{MONTH}$|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*$")

@@ -53,6 +53,7 @@ REARRANGEMENTS = (
     (r"^((?:1[89]|20)\d{6})[T _:]?(\d\d):?(\d\d)(Z?)$", r"\1 \2:\3\4"),
     (r"^((?:1[89]|20)\d{6}|\d{4}-\d\d-\d\d)[T _:]?(\d\d)$", r"\1 \2:00"),
     (r"^(.+?:\d\d(?: \(\w+\))?) ?[-–] (?:\d.*|[a-z]+)$", r"\1"),  # an interval stands for its start
+    (r"^(\d{4}-[^/]+)/\d{4}-.*$", r"\1"),  # as ISO 8601 writes one
     (r"^(\S+ \d\d?)[.h](\d\d)$", r"\1:\2"),
     (r"^(\S+ \d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
     (r"^(.+ \d\d?) ?([apAP]\.?[mM].*)$", r"\1:00 \2"),
@@ -157,7 +158,7 @@ def _parse_iso(labels: pd.Index) -> pd.Index | None:
 
     if labels.empty or not (stamp := ISO_STAMP.fullmatch(str(labels[0]))) or labels.hasnans:
         return None
-    text = _as_text(labels)
+    text = pa.table({"label": pa.array(labels.astype(str).array)})["label"]  # with no copy
     text = text if stamp[1] == "-" else pc.replace_substring(text, "/", "-")
     try:
         unit = "ns" if len(stamp[4] or "") > len(".123456") else "us"
@@ -165,7 +166,9 @@ def _parse_iso(labels: pd.Index) -> pd.Index | None:
         times = text.cast(kind).to_numpy()
         if not stamp["zone"]:
             return pd.DatetimeIndex(times)
-        zones = pc.utf8_slice_codeunits(text, -len(stamp["zone"])).dictionary_encode()
+        zones = (
+            pc.utf8_slice_codeunits(text, -len(stamp["zone"])).combine_chunks().dictionary_encode()
+        )
     except pa.ArrowInvalid:  # the general parser knows 24:00, and names a bad label's row
         return None
     offsets = np.array([parse_clock(f"0:00{zone}")[1] for zone in zones.dictionary.to_pylist()])

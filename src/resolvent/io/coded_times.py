@@ -26,33 +26,29 @@ def decode_times(column: "pd.Series[Any]") -> pd.Index:
         return plain
     says_date = bool(words & {*DATE_WORDS, "month", "quarter", "period", "epoch", "unix"})
     says_year = says_date or words <= {*YEAR_WORDS, "ce", "ad", "0"}  # "0" is a first column
-    dates = None
-    if whole and (says_year or numbers.min() > SERIAL_DAYS[1]):
-        dates = _from_digits(plain)
-    elif says_year:
-        dates = _from_fractions(numbers)
+    dates = _from_digits(plain) if says_year or (whole and numbers.min() > SERIAL_DAYS[1]) else None
     if dates is None and (says_date or (words <= {"time", "0"} and _show_an_origin(numbers))):
         dates = _from_origin(numbers)
     return plain if dates is None else dates
 
 
 def _from_digits(numbers: pd.Index) -> pd.Index | None:
+    """Economists also write January as 1871.01, and a first quarter as 1990.1."""
+    codes, distinct = pd.factorize(numbers.to_numpy())
+    hundredths = set(np.unique(np.round(100 * (distinct % 1), 6)))
+    if hundredths == set(range(1, 13)):
+        labels = pd.Index([f"{year:.2f}".replace(".", "-") for year in distinct])
+    elif hundredths == {10, 20, 30, 40}:
+        labels = pd.Index([f"{year:.1f}".replace(".", "Q") for year in distinct])
+    elif hundredths == {0}:
+        labels = pd.Index(distinct.astype(str))
+    else:
+        return None
     try:
-        codes, distinct = numbers.factorize()
-        times = parse_times(pd.Index(distinct).astype(str))
+        times = parse_times(labels)
     except DataError:  # a count, which only here and there looks like a date
         return None
     return None if times is None else times[codes]
-
-
-def _from_fractions(years: FloatArray) -> pd.Index | None:
-    """Economists write January as 1871.01, and a first quarter as 1990.1."""
-    hundredths = set(np.unique(np.round(100 * (years % 1), 6)))
-    if hundredths == set(range(1, 13)):
-        return parse_times(pd.Index([f"{year:.2f}".replace(".", "-") for year in years]))
-    if hundredths == {10, 20, 30, 40}:
-        return parse_times(pd.Index([f"{year:.1f}".replace(".", "Q") for year in years]))
-    return None
 
 
 def _show_an_origin(counts: FloatArray) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.dates import MONTHS
 from ..core.flags import is_code, missing_codes
 from ..core.words import counted, listed
 from .delimited import TEXT, Sheet
@@ -22,23 +23,18 @@ from .numbers import (
 )
 from .rows import MONTH
 
-MONTHS_IN_A_YEAR = 12
 PROBE = 25  # cells, spread down a column, that tell numbers from words
-GROUP = re.compile(r"\d+ ?(\+|[-–] ?\d+)|< ?\d+")  # of ages: 90+, 1-4
-
-
-class Columns(NamedTuple):
-    frame: pd.DataFrame
-    faults: dict[str, str]  # a column of numbers with a cell that is none, and the message
-    notes: list[str]
 
 
 def read_columns(
     sheet: Sheet, *, decimal: str | None, missing: Collection[str], labels: Collection[str]
-) -> Columns:
-    """Turn the columns that mostly hold numbers into floats. `labels` stay as they are."""
+) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """Turn the columns that mostly hold numbers into floats. `labels` stay as they are.
+
+    Also gives the message for each such column that has a cell which is no number, and notes.
+    """
     columns: dict[str, Any] = {str(name): column for name, column in sheet.cells.items()}
-    texts = {name: as_text(column) for name, column in columns.items() if _holds_text(column)}
+    texts = {name: _as_text(column) for name, column in columns.items() if _holds_text(column)}
     plain = {name: plain_numbers(text) for name, text in texts.items() if name not in labels}
     numeric = {
         name: texts[name]
@@ -52,8 +48,6 @@ def read_columns(
         if plain[name] is not None and decimal == ".":
             continue
         values, bad, flags = parse_numbers(text, decimal, missing)
-        if bad.any() and _are_groups(name, sheet.cells[name][bad]):
-            continue
         if bad.any():
             faults[name] = _not_a_number(sheet.cells[name][bad])
         if flags:
@@ -64,14 +58,11 @@ def read_columns(
             columns[name] = pc.utf8_trim(text, ' "').to_pandas().set_axis(sheet.cells.index)
     marks = listed(sorted({flag for flags in flagged.values() for flag in flags}))
     notes = [f"Values in {listed(flagged)} were read without their flags: {marks}."]
-    return Columns(
-        pd.DataFrame(columns, sheet.cells.index, copy=len(columns) > len(sheet.cells)),
-        faults,
-        notes if flagged else [],
-    )
+    frame = pd.DataFrame(columns, sheet.cells.index, copy=len(columns) > len(sheet.cells))
+    return frame, faults, notes if flagged else []
 
 
-def as_text(column: "pd.Series[Any]") -> Any:
+def _as_text(column: "pd.Series[Any]") -> Any:
     """An Arrow array of the cells' text."""
     if column.dtype == object:
         column = column.map(str, na_action="ignore").astype(object)
@@ -81,7 +72,7 @@ def as_text(column: "pd.Series[Any]") -> Any:
 def spell_grid_plainly(names: pd.Index) -> pd.Index:
     """Names that are numbers or months are a curve's grid, which 0,25 or JAN must not change."""
     months = [re.fullmatch(MONTH, name, re.IGNORECASE) for name in names]
-    if sum(map(bool, months)) >= MONTHS_IN_A_YEAR:
+    if sum(map(bool, months)) >= len(MONTHS):
         return names.where([not month for month in months], names.str.title())
     grid = [
         name for name in names if re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d+)?([eE].?\d+)?", name)
@@ -111,8 +102,9 @@ def blank_missing_codes(
         return frame, []
     frame, names = frame.copy(), [names[i] for i in np.flatnonzero(changed)]
     frame[names] = np.where(coded, np.nan, values)[:, changed]
-    codes, count = listed(np.unique(values[coded]).tolist()), counted(coded.sum(), "cell")
-    return frame, [f"{codes} was read as a missing value, in {count} of {listed(names)}."]
+    codes, count = np.unique(values[coded]).tolist(), counted(coded.sum(), "cell")
+    read = "was read as a missing value" if len(codes) == 1 else "were read as missing values"
+    return frame, [f"{listed(codes)} {read}, in {count} of {listed(names)}."]
 
 
 def _holds_text(column: "pd.Series[Any]") -> bool:
@@ -127,11 +119,6 @@ def _mostly_numbers(text: Any, missing: Collection[str]) -> bool:
     if cells and not verdicts:
         return bool(pc.any(pc.match_substring_regex(given, r"\d")).as_py())
     return 2 * sum(verdicts) >= len(verdicts)
-
-
-def _are_groups(name: str, cells: "pd.Series[str]") -> bool:
-    recur = bool(cells.duplicated(keep=False).all()) and not cells.str.startswith("<").any()
-    return ("age" in name.casefold().split() or recur) and all(map(GROUP.fullmatch, cells.unique()))
 
 
 def _not_a_number(cells: "pd.Series[Any]") -> str:

@@ -18,6 +18,7 @@ from .layout import Layout, find_layout
 from .rows import WHITESPACE, Row, kind_of
 
 LONGEST_ROW = 2**24  # bytes
+BLOCK = 2**18  # bytes that are searched at a time, so as to stay in the cache
 TEXT = pa.large_string()
 QUOTED_CELL = re.compile(rb'(?<![^,;|\t\n])"(?:[^"]|"")*"(?![^,;|\t\n])')
 OPEN_QUOTE = r'^[^"]*("[^"]*"[^"]*)*[,;|\t]"[^"]*$|^"[^"]*$'
@@ -46,10 +47,10 @@ def read_delimited(text: bytes, *, separator: str | None, header: int | None) ->
         raise DataError(f"The separator must be one plain character, not {separator!r}.")
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    lines, unclosed = _lines(text), np.zeros(0, dtype=int)
-    if b'"' in text and _unclosed(lines).size:  # a cell of several lines is still one cell
-        lines = _lines(QUOTED_CELL.sub(lambda cell: cell[0].replace(b"\n", b" "), text))
-        unclosed = _unclosed(lines)
+    if (unclosed := _unclosed(text)).size:  # a cell of several lines is still one cell
+        text = QUOTED_CELL.sub(lambda cell: cell[0].replace(b"\n", b" "), text)
+        unclosed = _unclosed(text)
+    lines = _lines(text)
     layout = find_layout(lines, separator, header)
     for row in unclosed[np.isin(unclosed, layout.rows)][:1]:
         raise DataError(f"A quotation mark in row {row + 1} is never closed. Remove it.")
@@ -71,12 +72,18 @@ def read_delimited(text: bytes, *, separator: str | None, header: int | None) ->
 def _lines(text: bytes) -> Any:
     """Each with its line break, so that any stretch of them is still a file."""
     text += b"" if text.endswith(b"\n") else b"\n"
-    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
-    offsets = pa.py_buffer(np.concatenate([[0], ends]))
-    return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(text))
+    codes, starts = np.frombuffer(text, np.uint8), range(0, len(text), BLOCK)
+    ends = (at + 1 + np.flatnonzero(codes[at : at + BLOCK] == ord("\n")) for at in starts)
+    offsets = np.concatenate([[0], *ends])
+    return pa.LargeStringArray.from_buffers(
+        len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text)
+    )
 
 
-def _unclosed(lines: Any) -> IntArray:
+def _unclosed(text: bytes) -> IntArray:
+    lines = _lines(
+        text[: text.find(b"\n", text.rfind(b'"') + 1) + 1 or None]
+    )  # up to the last quote
     return np.flatnonzero(np.asarray(pc.match_substring_regex(lines, OPEN_QUOTE)))
 
 
@@ -137,7 +144,7 @@ def _name_columns(table: Any, given: Row | None, rows: IntArray) -> tuple[Any, l
                 if kind_of(cell.strip()) == "number":
                     raise DataError(
                         f"Row {row} has more cells than the table has columns. If its numbers hold "
-                        "commas, put them in quotes or part the columns by semicolons."
+                        "commas, put them in quotes; if the header lacks names, give --header 0."
                     )
             remarks |= filled
             continue

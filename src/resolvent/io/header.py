@@ -1,12 +1,12 @@
 """Which of the lines above a table name its columns."""
 
 import re
-from itertools import accumulate, takewhile, zip_longest
+from itertools import count, takewhile, zip_longest
 
 import numpy as np
 import pandas as pd
 
-from .names import LEVELS, YEARS, suggests_time
+from .names import LEVELS, suggests_code, suggests_time
 from .rows import WHITESPACE, Row, Shape, kind_of, split
 
 # A lone # before a separator is what loggers call their column of row numbers.
@@ -25,36 +25,35 @@ def find_names(heading: dict[int, str], shape: Shape) -> tuple[Row | None, list[
     """The names, and the lines that they came from. `heading` runs from the data upward."""
     rows: dict[int, Row] = {}
     candidates: list[int] = []
-    for count, (i, text) in enumerate(heading.items()):
-        if not text and any(_merit(rows[i], shape)[1] for i in candidates):
+    passed = 0
+    for i, text in heading.items():
+        if not text and any(_is_full(rows[i], shape) for i in candidates):
             break
-        comment = COMMENT.match(text)
-        row = split(text[comment.end() :], shape.separator) if comment else shape.cells(text)
-        row = [cell.rstrip(",") for cell in row] if comment else row
-        legend = " = " in text or "".join(row[:1]).endswith(":")
-        if legend or (comment and (count >= NEAREST_COMMENTS or text[0] == "@")):
-            continue
-        rows[i] = row
-        if _covers(row, shape, exactly=bool(comment)):
-            candidates.append(i)
+        if comment := COMMENT.match(text):
+            row = [cell.rstrip(",") for cell in split(text[comment.end() :], shape.separator)]
+            fits = passed < NEAREST_COMMENTS and len(row) == shape.width and text[0] != "@"
+        else:
+            row, fits = shape.cells(text), True
+        passed += not (row and shape.is_data(row))  # rows of data may be commented out
+        if fits and " = " not in text and not "".join(row[:1]).endswith(":"):  # else a legend
+            rows[i] = row
+            candidates += [i] * _covers(row, shape)
     if not candidates:
         return None, []
-    nearest = not HOLDS_A_NUMBER.search("".join(rows[candidates[0]][shape.anchor :][:1]))
+    nearest = not HOLDS_A_NUMBER.search(shape.anchor_of(rows[candidates[0]]))
     main = max(
         candidates, key=lambda i: (*_merit(rows[i], shape), nearest and i == candidates[0], -i)
     )
     lower = [i for i in sorted(rows) if i > main and any(rows[i])]
-    # Words with one space between them are prose, which fits the columns only by chance.
-    stacked = (
-        i
-        for i in range(main - 1, -1, -1)
-        if shape.separator != WHITESPACE or "  " in heading.get(i, "  ")
-    )
-    upper = list(takewhile(lambda i: _is_upper(rows.get(i, []), rows[main], shape), stacked))[::-1]
+    upper = list(takewhile(lambda i: _is_upper(rows.get(i, []), rows[main]), count(main - 1, -1)))
+    # Words with one space between them are prose, and a comment is no part of a plain header.
+    prose = [i for i in upper if shape.separator == WHITESPACE and "  " not in heading[i]]
+    prose += [i for i in upper if heading[i][0] == "#" != heading[main][0]]
+    upper = [i for i in upper[::-1] if i > max(prose, default=-1)]
     names, used = _joined(rows, upper, main, lower)
-    if len(names) > shape.anchor and not suggests_time(names[shape.anchor]):  # on a row of its own
-        alone = [rows[i][shape.anchor] for i in lower if _only(rows[i]) == shape.anchor]
-        names[shape.anchor] = next(filter(suggests_time, alone), names[shape.anchor])
+    for i in lower:  # the time's name may stand on a row of its own
+        if suggests_time("".join(rows[i])) and "".join(rows[i]) == shape.anchor_of(rows[i]):
+            names[shape.anchor] = shape.anchor_of(rows[i])
     unlabelled = len(names) == shape.width - 1 and shape.width - 1 in shape.kinds
     return ["", *names] if unlabelled and shape.separator != "," else names, used  # as R writes it
 
@@ -66,13 +65,7 @@ def is_grid(row: Row, following: Row, shape: Shape, heading: dict[int, str]) -> 
     if shape.dated or row == following or not np.isfinite(grid).all():
         return False
     steps = np.diff(grid)
-    if (
-        len(grid) > 2
-        and YEARS[0] <= grid.min() <= grid.max() <= YEARS[1]
-        and {*steps} in ({1}, {-1})
-    ):
-        return True
-    if not (steps > 0).all() or find_names(heading, shape)[0]:
+    if not ((steps > 0).all() or (steps == -1).all()) or find_names(heading, shape)[0]:
         return False
     whole_above_fractions = all(map(str.isdigit, first)) and not any(map(str.isdigit, second[1:]))
     if len(grid) < FEWEST_GRID_POINTS:
@@ -81,52 +74,47 @@ def is_grid(row: Row, following: Row, shape: Shape, heading: dict[int, str]) -> 
     return whole_above_fractions or bool(np.allclose(steps, steps[0], rtol=0.01, atol=0))
 
 
-def _latest(last: str, name: str) -> str:
-    return name or last
-
-
-def _only(row: Row) -> int | None:
-    filled = [i for i, cell in enumerate(row) if cell]
-    return filled[0] if len(filled) == 1 else None
-
-
 def _named_share(row: Row, shape: Shape) -> float:
     """Of the columns of data. The first may go without a name, and a title stands over it."""
     columns = list(shape.kinds)[min(shape.kinds) == 0 :] or [0]
     return sum(i < len(row) and row[i] != "" for i in columns) / len(columns)
 
 
-def _covers(row: Row, shape: Shape, *, exactly: bool) -> bool:
-    if len(row) == 1 and row[0] and shape.width <= 2 and shape.separator in ", " and not exactly:
+def _is_full(row: Row, shape: Shape) -> bool:
+    return _named_share(row, shape) > 0.75 and not any(row[shape.width + 1 :])
+
+
+def _covers(row: Row, shape: Shape) -> bool:
+    """Whether it has a name over most columns, and is no row of details."""
+    if len(row) == 1 and row[0] and shape.width <= 2 and shape.separator in ", ":
         return kind_of(row[0]) == "text" and not shape.dated  # its numbers may hold the separator
-    if exactly or shape.separator == WHITESPACE:
-        spare = len(row) - shape.width
-        unnamed_end = spare < 0 and len(row) > max(shape.kinds)
-        if spare and (exactly or not (unnamed_end or abs(spare) == 1)):
+    spare = len(row) - shape.width
+    if shape.separator == WHITESPACE and not max(shape.kinds) < len(row) <= shape.width:
+        if abs(spare) > 1:
             return False
-        row = [""] * (spare == -1 and not unnamed_end) + row
+        row = [""] * (spare == -1) + row
     numbers = sum(kind_of(cell) == "number" for cell in row)
-    details = numbers == len(row) or (numbers and len(row) < shape.width - 1)
+    details = numbers and (spare < -1 or any(row[shape.width :]) or numbers == len(row))
     return _named_share(row, shape) >= 0.5 and not details and not shape.is_data(row)
 
 
 def _merit(row: Row, shape: Shape) -> tuple[bool, bool, int]:
     """A header names the time, fills its row, and has more distinct words than a row of units."""
-    cells = row[: shape.width]
+    cells, time, full = row[: shape.width], shape.anchor_of(row), _is_full(row, shape)
     words = {cell for cell in cells if cell and not UNIT.fullmatch(cell)}
     numbers = [cell for cell in cells if kind_of(cell) in ("number", "time")]
-    if len(numbers) > 2 and len(set(numbers)) == len(numbers) >= len(shape.kinds) - 1:
+    if len(set(numbers)) == len(numbers) > 2:  # a grid; fewer, or the same twice, are details
         words, numbers = words | set(numbers), []
-    full = _named_share(row, shape) > 0.75 and not any(row[shape.width + 1 :])
-    timed = any(suggests_time(cell) for cell in row[shape.anchor : shape.anchor + 1])
-    return timed and len(words) > (bool(numbers) or not full), full, len(words)
+    timed = (
+        suggests_time(time) and not suggests_code(time) and len(words) > (bool(numbers) or not full)
+    )
+    return timed, full, len(words)
 
 
-def _is_upper(row: Row, main: Row, shape: Shape) -> bool:
+def _is_upper(row: Row, main: Row) -> bool:
     """Whether a row may be part of the names under it: a title stands over the first alone."""
     first = next(i for i, cell in enumerate(main) if cell)
-    fitting = shape.separator != WHITESPACE or len(row) == shape.width
-    return fitting and any(row[first + 1 :]) and not any(row[len(main) :])
+    return any(row[first + 1 :]) and not any(row[len(main) :])
 
 
 def _joined(
@@ -140,8 +128,8 @@ def _joined(
     for used, merged in ways:
         levels = [rows[i] for i in used]
         if merged and len(used) > 1:  # a cell stands over all the columns up to the next
-            levels[0] = levels[0] + [""] * (len(levels[1]) - len(levels[0]))
-            levels[0] = list(accumulate(levels[0], _latest))
+            top = levels[0] + [""] * (len(levels[1]) - len(levels[0]))
+            levels[0] = [next(filter(None, top[i::-1]), "") for i in range(len(top))]
         names = [LEVELS.join(filter(None, down)) for down in zip_longest(*levels, fillvalue="")]
         if suggests_time(rows[main][first]):
             names[first] = rows[main][first]

@@ -13,7 +13,7 @@ from ..core.types import IntArray
 from ..core.words import listed
 from .header import COMMENT, HOLDS_A_NUMBER, find_names, is_grid
 from .names import suggests_time
-from .rows import WHITESPACE, Row, Shape, find_shape, split
+from .rows import WHITESPACE, Row, Shape, find_shape
 
 SAMPLE = 24  # lines that show the shape
 LONGEST_HEADING = 40  # lines above the data that are searched for names
@@ -55,7 +55,7 @@ def find_layout(lines: Any, separator: str | None, header: int | None) -> Layout
         page.shape = shape = Shape.of(inner, shape.separator) or shape
 
     if header is not None:
-        names, used = (page.cells(header - 1, names=True), [header - 1]) if header else (None, [])
+        names, used = (page.cells(header - 1), [header - 1]) if header else (None, [])
     elif is_grid(page.cells(first), page.cells(min(first + 1, last)), shape, page.heading(first)):
         names, used, first = page.cells(first), [first], first + 1
     else:
@@ -85,17 +85,16 @@ class _Page:
         roles = [self._role(line) for line in rest.dictionary.to_pylist()]
         self.roles[~plain] = np.array(roles, dtype=np.int8)[rest.indices.to_numpy()]
         spoilt = rest.dictionary.filter(np.array(roles) == SPOILT)[:LONGEST_HEADING].to_pylist()
-        words = Counter("".join(shape.cells(line)[shape.anchor :][:1]) for line in spoilt)
+        words = Counter(shape.anchor_of(shape.cells(line)) for line in spoilt)
         self.has_labels = not shape.dated and max(words.values(), default=0) > MOST_DETAILS
         self.roles[:start] = np.where(self.roles[:start] == SKIPPED, SKIPPED, OTHER)
 
     def text(self, line: int) -> str:
         return str(self.lines[line].as_py()).rstrip("\n")
 
-    def cells(self, line: int, *, names: bool = False) -> Row:
+    def cells(self, line: int) -> Row:
         text = self.text(line)
-        mark = COMMENT.match(text) if names else None
-        return self.shape.cells(text[mark.end() :] if mark else text)
+        return self.shape.cells(text[mark.end() :] if (mark := COMMENT.match(text)) else text)
 
     def heading(self, first: int, floor: int = -1) -> dict[int, str]:
         """The lines above `first`, from the nearest up. Those that only part others are empty."""
@@ -109,7 +108,7 @@ class _Page:
         for run in np.split(
             data, np.unique(data.searchsorted(np.flatnonzero(self.roles == OTHER)))
         ):
-            first = next((int(i) for i in run if self._opens(i)), None)
+            first = next((int(i) for i in run if self.shape.is_like(self.cells(int(i)))), None)
             if first is not None:
                 last = next(int(i) for i in run[::-1] if i == first or self._closes(i, first))
                 joins = tables and self._continues(*tables[-1], first)
@@ -121,10 +120,9 @@ class _Page:
     def is_spoilt_number(self, line: int) -> bool:
         """Whether a row such as `about 5` stands where a number should."""
         row, shape = self.cells(line), self.shape
+        cell = shape.anchor_of(row)
         whole = self.roles[line] == SPOILT and len(row) == shape.width and not shape.dated
-        return bool(
-            whole and (HOLDS_A_NUMBER.search(row[shape.anchor]) or row[shape.anchor][:1] == "#")
-        )
+        return bool(whole and (HOLDS_A_NUMBER.search(cell) or cell.startswith("#")))
 
     def notes(self, other_tables: list[int]) -> tuple[str, ...]:
         """Which lines are left, other than blank ones and comments."""
@@ -147,16 +145,12 @@ class _Page:
             return SKIPPED
         if shape.is_data(row := shape.cells(line)):
             return DATA
-        fits = shape.tally(row)[1]
-        if shape.width == 1:
-            return SPOILT
-        named = suggests_time("".join(row[shape.anchor : shape.anchor + 1]))
-        return SPOILT if 2 * fits >= len(shape.kinds) and not named else OTHER
-
-    def _opens(self, line: int) -> bool:
-        row = self.cells(line)
-        untimed = self.shape.dated and self.shape.tally(row)[0] == "missing"
-        return not untimed and self.shape.is_like(row)
+        mostly_fits = 2 * shape.tally(row)[1] >= len(shape.kinds)
+        return (
+            SPOILT
+            if shape.width == 1 or (mostly_fits and not suggests_time(shape.anchor_of(row)))
+            else OTHER
+        )
 
     def _closes(self, line: int, first: int) -> bool:
         """A word that recurs is the name of a series, even if it is "Total"."""
@@ -175,15 +169,12 @@ class _Page:
         if not named:
             return True
         heading = {text.strip() for text in self.heading(first).values()}
+        start, end, next_one = (shape.anchor_of(self.cells(i)) for i in (first, last, following))
+        goes_on = next_one != start and abs(len(next_one) - len(end)) < 2
         if self.text(named[-1]).strip() in heading:
-            start, end, next_one = (self.cells(i)[shape.anchor] for i in (first, last, following))
-            goes_on = next_one != start and abs(len(next_one) - len(end)) < 2
             return goes_on or all(self.text(i).strip() in heading for i in between)
-        names = {name for text in heading for name in split(text, shape.separator)}
-        remark = following - last == 2 and not names & {*filter(None, self.cells(named[-1]))}
-        timed = suggests_time("".join(self.cells(named[-1])[shape.anchor :][:1]))
-        under_way = np.count_nonzero(self.roles[first : last + 1] == DATA) > MOST_DETAILS
-        return bool(remark and under_way and not timed and any(heading))
+        remark = following - last == 2 and not suggests_time(shape.anchor_of(self.cells(last + 1)))
+        return goes_on and remark and last - first > MOST_DETAILS
 
 
 def _sample(lines: Any, among: IntArray, header: int | None) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,12 +46,6 @@ FLAG = re.compile(
 )
 
 
-class Numbers(NamedTuple):
-    values: NDArray[Any]  # NaN in a gap, and where a cell is bad
-    bad: BoolArray
-    flags: Collection[str] = ()
-
-
 def is_missing(cell: str) -> bool:
     return MISSING.fullmatch(cell.strip().lower()) is not None
 
@@ -87,14 +81,16 @@ def find_decimal_mark(columns: Mapping[str, Any], separator: str | None) -> str:
     )
 
 
-def parse_numbers(text: Any, decimal: str, missing: Collection[str] = ()) -> Numbers:
-    """An Arrow array of text as numbers. Arrow reads plain cells, and Python each other once."""
+def parse_numbers(
+    text: Any, decimal: str, missing: Collection[str]
+) -> tuple[NDArray[Any], BoolArray, set[str]]:
+    """The numbers, the cells that are none, and the flags. Python sees only what Arrow fails on."""
     text = pc.ascii_trim_whitespace(text)
     plain = text if decimal == "." else pc.replace_substring(text, ",", ".")
     if (decimal == "." or not pc.any(pc.match_substring(text, ".")).as_py()) and (
         values := plain_numbers(plain)
     ) is not None:
-        return Numbers(values, np.zeros(len(text), dtype=bool))
+        return values, np.zeros(len(text), dtype=bool), set()
     simple = pc.match_substring_regex(text, rf"^-?\d+([{decimal}]\d+)?$").fill_null(True)
     values, bad, rest = np.zeros(len(text)), np.zeros(len(text), dtype=bool), ~np.asarray(simple)
     values[~rest] = np.asarray(plain.filter(simple).cast(pa.float64()))
@@ -114,7 +110,7 @@ def parse_numbers(text: Any, decimal: str, missing: Collection[str] = ()) -> Num
         unread |= (flags != "") & (flags != flags[flags != ""][0])  # units that differ
     places = np.asarray(pc.index_in(others, distinct))
     values[rest], bad[rest] = numbers[places], unread[places]
-    return Numbers(values, bad, found - {""})
+    return values, bad, found - {""}
 
 
 def plain_numbers(text: Any) -> NDArray[Any] | None:

@@ -9,15 +9,14 @@ from ..core.dates import parse_times
 from .delimited import Sheet
 from .names import LEVELS, YEARS, suggests_time
 from .rows import kind_of
-
-FEWEST_TIMES = 8
+from .steps import BEYOND_CHANCE
 
 
 def with_time_down_the_rows(sheet: Sheet) -> Sheet:
     """Turn a sheet with a date over each column, and a series or a curve's point in each row."""
     cells = sheet.cells
     times = {name: time for name in cells.columns if (time := _time_in(name))}
-    if len(times) < max(FEWEST_TIMES, len(cells.columns) / 2):
+    if len(times) < max(BEYOND_CHANCE, len(cells.columns) / 2):
         return sheet
     labels = cells.drop(columns=list(times))
     for name, column in labels.items():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.dates import as_periods
+from ..core.dates import MONTHS, as_periods
 from ..core.errors import DataError
 from ..core.types import FilePath
 from ..core.words import counted
@@ -19,12 +19,13 @@ from .columns import blank_missing_codes, read_columns, spell_grid_plainly
 from .delimited import Sheet
 from .names import find_one, find_values
 from .orientation import with_time_down_the_rows
+from .rows import COLUMNS_INSPECTED
 from .sources import open_sheet
 from .stamps import tidy_stamps
-from .time_column import MOST_LABELS, find_time_column, is_counter, read_time_column
+from .steps import BEYOND_CHANCE
+from .time_column import find_time_column, is_counter, read_time_column
 
 NO_TIME = "none"
-SHORTEST_RUN = 8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,7 +49,8 @@ class Table:
         for name in self.faults.keys() & set(frame.columns):
             raise DataError(self.faults[name])
         floats = frame.select_dtypes(["float32", "float64"])
-        for row, column in np.argwhere(np.isinf(floats.to_numpy(dtype=float, na_value=0)))[:1]:
+        infinite = (floats.eq(np.inf) | floats.eq(-np.inf)).to_numpy(dtype=bool, na_value=False)
+        for row, column in np.argwhere(infinite)[:1] if infinite.any() else ():
             raise DataError(
                 f"Row {self.rows[row]} of column {floats.columns[column]!r} is infinite. Correct "
                 "it, or leave the cell empty."
@@ -138,7 +140,8 @@ def interpret(
         others = frame.drop(columns=[*labels, *values])
         found = find_time_column(others, named=sheet.named, dayfirst=dayfirst, alone=not values)
     else:
-        found = read_time_column(frame, find_one(frame, time, "time"), dayfirst=dayfirst)
+        name = find_one(frame, time, "time")
+        found = read_time_column(frame, name, named=sheet.named, dayfirst=dayfirst)
 
     used = found.columns if found else ()
     for name in faults.keys() & set(used):
@@ -192,11 +195,11 @@ def _beside_other_times(cells: pd.DataFrame, used: tuple[str, ...]) -> dict[str,
 def _spoilt_keys(
     frame: pd.DataFrame, cells: pd.DataFrame, time: TimeColumn | None, values: list[str]
 ) -> list[str]:
-    """Columns that tell the series of a long table apart, and that are not the same as numbers."""
+    """Columns that tell a long table's series apart, by keys such as 007 or 90+."""
     if time is not None and time.times.is_unique:
         return []
     keys = []
-    for name in frame.columns[:MOST_LABELS].drop(values, errors="ignore"):
+    for name in frame.columns[:COLUMNS_INSPECTED].drop(values, errors="ignore"):
         text, numbers = cells[name], frame[name]
         if text.dtype == numbers.dtype or numbers.dtype.kind not in "iuf":
             continue
@@ -205,10 +208,10 @@ def _spoilt_keys(
             continue
         codes, distinct = text.factorize()
         if time is None:
-            is_key = np.count_nonzero(np.diff(codes)) < len(distinct) < len(codes) / SHORTEST_RUN
+            is_key = np.count_nonzero(np.diff(codes)) < len(distinct) < len(codes) / BEYOND_CHANCE
         else:
-            few = len(distinct) <= 2 * time.times.value_counts().max()
-            is_key = few and not pd.MultiIndex.from_arrays([time.times, codes]).has_duplicates
+            rows = pd.MultiIndex.from_arrays([time.times, codes]).value_counts()
+            is_key = rows.nunique() == 1 and len(distinct) <= 2 * time.times.value_counts().max()
         if is_key and (
             numbers.nunique() < len(distinct) or pd.Index(distinct).str.match(r"0\d|\d+E\d").any()
         ):
@@ -240,6 +243,11 @@ def _in_time_order(
         frame, times = frame[~untimed], times[~untimed]
     if np.sum(times[1:] < times[:-1]) > np.sum(times[1:] > times[:-1]):
         frame, times = frame[::-1], times[::-1]
+    falls = np.sum(times[1:] < times[:-1])
+    if 0 < falls < len(MONTHS) and isinstance(times, pd.DatetimeIndex) and times.is_unique:
+        notes.append(
+            "The dates jump back. If the rows are in order, as in a typical year, give --time none."
+        )
     frame, times, more = tidy_stamps(frame, times, labels)
     return frame, times, notes + more
 

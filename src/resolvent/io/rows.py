@@ -83,7 +83,7 @@ class Shape:
         kinds, merits = {}, {}
         for column, down in enumerate(zip(*cells, strict=True)):
             kind = max(("number", "time", "text"), key=down.count)
-            if kind != "text" and down.count(kind):
+            if kind != "text" and kind in down:
                 kinds[column] = kind
                 merits[column] = 2 * down.count(kind) > len(down), kind == "time"
         if not kinds:
@@ -115,13 +115,20 @@ class Shape:
         part = f"\\x{{{ord(self.separator):x}}}"
         return rf'^(( *"[^"]*"|[^#{part}][^{part}]*|){part}){{{self.anchor}}}[ "]*{start}'
 
+    def anchor_of(self, row: Row) -> str:
+        return row[self.anchor] if self.anchor < len(row) else ""
+
     def cells(self, line: str) -> Row:
         """Where spaces line the columns up, a cell may be blank or hold a space."""
         row = split(line, self.separator)
-        if self.separator != WHITESPACE or len(row) == self.width:
+        if self.separator != WHITESPACE:
+            return row
+        indented = self.spans and line[: self.spans[0][1] + 1].isspace()
+        if len(row) == self.width and not indented:
             return row
         for words in _PHRASE, _NAME:
-            if len(found := words.findall(line)) == self.width and kind_of(row[0]) == "text":
+            found = words.findall(line)
+            if len(found) == self.width and kind_of(row[0]) == "text" and not indented:
                 return found
         if not self.spans or "  " not in line.strip():
             return row
@@ -144,31 +151,25 @@ class Shape:
         anchor, fits, misfits = self.tally(row)
         if anchor != "missing":
             return anchor == self.kinds[self.anchor] and (self.dated or fits >= misfits)
-        if not fits:  # a gap in every series
-            return not (misfits or self.dated) and len(row) >= self.width and self._same_words(row)
-        return fits > misfits and self._same_words(row)
-
-    def is_like(self, row: Row) -> bool:
-        """At either end of the table, a short row must also spell its numbers as the others do."""
-        filled = {i: cell for i, cell in enumerate(row) if cell and i in self.kinds}
-        if len(row) > self.width and self.tally(row)[2]:
-            return False
-        if not self.is_data(row) or 2 * len(filled) > len(self.kinds):
-            return self.is_data(row)
-        return all(
-            kind_of(cell) == "missing"
-            or _look(cell) in {_look(other[i]) for other in self.rows}
-            or (len(row) >= self.width and len(filled) > 1)
-            for i, cell in filled.items()
+        if fits:
+            return fits > misfits
+        # A gap in every series still has its labels.
+        labels = [i for i in range(self.width) if i not in self.kinds and self.rows[0][i]]
+        return (
+            not (misfits or self.dated) and len(row) >= self.width and all(row[i] for i in labels)
         )
 
-    def _same_words(self, row: Row) -> bool:
-        """Whether it has a word where all the other rows do, and the same if theirs are."""
-        columns = enumerate(zip(row, zip(*self.rows, strict=True), strict=False))
-        return all(
-            cell == down[0] if len(down) > 2 and len(set(down)) == 1 else cell or not all(down)
-            for i, (cell, down) in columns
-            if i not in self.kinds and down[0]
+    def is_like(self, row: Row) -> bool:
+        """At either end of the table, a sparse row must also spell its numbers as the others do."""
+        _, fits, misfits = self.tally(row)
+        if misfits and len(row) > self.width:
+            return False
+        given = {i: row[i] for i in self.kinds if i < len(row) and kind_of(row[i]) != "missing"}
+        whole = len(row) >= self.width and fits > 1 and not misfits
+        return self.is_data(row) and (
+            whole
+            or 2 * len(given) > len(self.kinds)
+            or all(_look(x) in {_look(other[i]) for other in self.rows} for i, x in given.items())
         )
 
 

@@ -1,16 +1,17 @@
 """Time stamps that are not quite what was meant: a little off their grid, or shared by rows."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from ..core.clock import ROUND_STEPS, elapsed
-from ..core.types import FloatArray
 from ..core.words import counted, label
 from .names import suggests_code
+from .steps import BEYOND_CHANCE
 
 SLACK = 0.02  # of a step: how far a logger's clock, or a spreadsheet's rounding, is off the grid
 LONGEST_PACKET = 60  # seconds: rows that share a coarser stamp are more likely separate series
-STEADY = 6  # rows
 GAP = 5  # packets: a longer wait is a gap, not a delay
 
 
@@ -22,24 +23,30 @@ def tidy_stamps(
     if isinstance(times, pd.DatetimeIndex):
         times, notes = _on_grid(times)
         notes += _change_of_step(times)
-    if isinstance(times, pd.PeriodIndex) or not (times[1:] == times[:-1]).any():
-        return frame, times, notes
-    moments = elapsed(times, np.zeros(len(times), dtype=int))
-    keys = [moments, *(pd.factorize(frame[name])[0] for name in labels)]
-    starts = np.concatenate([[True], np.any([key[1:] != key[:-1] for key in keys], axis=0)])
-    first, of_stamp = np.flatnonzero(starts), np.cumsum(starts) - 1
-    sizes, steps = np.bincount(of_stamp), np.diff(moments[first])
-    if not 2 * GAP < len(first) < len(times):
+    if isinstance(times, pd.PeriodIndex) or times.is_unique:
         return frame, times, notes
     words = [x for x in frame if frame[x].dtype.kind not in "iuf" or suggests_code(str(x))]
-    series = max(sizes.max(), 1 + min(np.sum(steps < 0), np.sum(steps > 0)))
-    if 2 * len(first) <= len(times) or not times.is_monotonic_increasing:
-        words += [x for x in frame if x not in words and frame[x].nunique() <= series]
-    if any(np.diff(pd.factorize(frame[x])[0])[~starts[1:]].any() for x in words):
+    words = [x for x in words if not frame[x].eq(frame[x].iloc[0]).all() and frame[x].count()]
+    ties = np.flatnonzero(times[1:] == times[:-1])
+    if words and (not ties.size or frame[words].iloc[ties[0] : ties[0] + 2].nunique().max() > 1):
+        return frame, times, notes  # plainly a long table, which need not be grouped
+    moments = elapsed(times, np.zeros(len(times), dtype=int))
+    falls = np.diff(moments, prepend=moments[0]).clip(max=0)
+    stacked = bool(words) or -2 * falls.min() > np.ptp(moments)
+    runs = np.cumsum(stacked & (falls < 0))  # else time falls where two cores were spliced
+    of_stamp = frame.groupby([moments, runs, *labels], sort=False, dropna=False).ngroup().to_numpy()
+    _, first, sizes = np.unique(of_stamp, return_index=True, return_counts=True)
+    steps = np.diff(moments[first])
+    if not BEYOND_CHANCE < len(first) < len(times):
+        return frame, times, notes
+    keys = (
+        pd.factorize(frame[x])[0] for x in frame if x in words or frame[x].nunique() <= sizes.max()
+    )
+    if any((key != key[first][of_stamp]).any() for key in keys):
         return frame, times, notes  # that column tells the rows apart
 
     dated = isinstance(times, pd.DatetimeIndex)
-    on_a_clock = (dated or str(times.name).endswith("(seconds)")) and (steps > 0).all()
+    on_a_clock = (dated or str(times.name).endswith("(seconds)")) and times.is_monotonic_increasing
     if on_a_clock and np.mean(sizes > 1) > 0.5 and np.median(steps) <= LONGEST_PACKET:
         gap = steps > GAP * np.median(steps)
         whole = ~gap & (np.arange(len(steps)) > 0)  # the record may start within a packet
@@ -51,13 +58,11 @@ def tidy_stamps(
             times[0] + (pd.to_timedelta(since, "s") if dated else since), name=times.name
         )
         notes.append(f"Rows share their time stamps, and were spaced {step:.4g} seconds apart.")
-    elif 4 * np.sum(sizes > 1) <= len(sizes) and _is_irregular(steps):
-        numbers = [name for name in frame.columns if name not in (*words, *labels)]
-        means, frame, times = (
-            frame[numbers].groupby(of_stamp).mean(),
-            frame.iloc[first].copy(),
-            times[first],
-        )
+    elif 4 * np.sum(sizes > 1) <= len(sizes) and np.isclose(steps, np.median(steps)).mean() < 0.5:
+        # On a grid, a repeated time is a mistake or a clock change, and not a near miss.
+        numbers = frame.select_dtypes("number").columns.drop(labels, errors="ignore")
+        means = frame[numbers].groupby(of_stamp).mean()
+        frame, times = frame.iloc[first].copy(), times[first]
         frame[numbers] = means.to_numpy()
         count, start = counted(int(np.sum(sizes > 1)), "time"), label(times[sizes > 1][0])
         notes.append(f"Rows that share a time were averaged: {count}, from {start} on.")
@@ -66,18 +71,15 @@ def tidy_stamps(
 
 def _change_of_step(times: pd.DatetimeIndex) -> list[str]:
     """A note if the record starts with one even step and ends with another."""
-    if len(times) < 2 * STEADY:
+    if len(times) < 2 * BEYOND_CHANCE:
         return []
-    ends = [(part[1:] - part[:-1]).unique() for part in (times[:STEADY], times[-STEADY:])]
+    ends = [
+        (part[1:] - part[:-1]).unique() for part in (times[:BEYOND_CHANCE], times[-BEYOND_CHANCE:])
+    ]
     if len(ends[0]) > 1 or len(ends[1]) > 1 or ends[0][0] == ends[1][0]:
         return []
     first, last = (f"{end[0].total_seconds() / 60:g}" for end in ends)
     return [f"The step changes: the first rows are {first} minutes apart, and the last {last}."]
-
-
-def _is_irregular(steps: FloatArray) -> bool:
-    """On a grid, a repeated time is a mistake or a clock change, and not a near miss."""
-    return bool(np.mean(np.isclose(steps, np.median(steps))) < 0.5)
 
 
 def _on_grid(times: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, list[str]]:
@@ -88,13 +90,8 @@ def _on_grid(times: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, list[str]]:
     step = next((one for one in ROUND_STEPS if abs(usual - one) <= 2 * SLACK * one), 0)
     if step < 60:
         return times, []
-    grid = pd.Timedelta(seconds=min(step, 900))  # zones differ by quarters of an hour
-    shifts = (
-        pd.DatetimeIndex(wall)
-        .round(grid if 900 % step == 0 or step > 900 else f"{step}s")
-        .to_numpy()
-        - wall
-    )
+    grid = math.gcd(int(step), 900)  # zones differ by quarters of an hour
+    shifts = pd.DatetimeIndex(wall).round(f"{grid}s").to_numpy() - wall
     furthest = np.abs(shifts).max() / np.timedelta64(1, "s")
     if not 0 < furthest <= min(max(SLACK * step, 5), 59):
         return times, []
