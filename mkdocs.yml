@@ -7,6 +7,7 @@ nav:
   - Guides:
       - guides/diffusion.md
       - guides/curves.md
+      - guides/fleet.md
       - guides/network.md
       - guides/intervals.md
       - many-series.md

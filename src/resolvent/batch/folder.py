@@ -29,6 +29,8 @@ from ..io.loading import MARK, load, read_origin
 from .keys import spells_integer
 
 _OUR_FILE = re.compile(r"([\w-]*-[0-9a-f]{12})\.[0-9a-f]{16}\.npz")
+_UPDATED = "00000000"  # how the fingerprint of a fit starts once rows have been added to it
+WAITING = ".waiting"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,29 @@ class Stored:
     pickled: bool = False
 
     def open(self) -> Any:
-        return pickle.loads(self.path.read_bytes()) if self.pickled else load(self.path)
+        if self.pickled:
+            return pickle.loads(self.path.read_bytes())
+        return load(self.now().path)
+
+    def now(self) -> "Stored":
+        """The file under its present name, which an update may have changed."""
+        if self.pickled or self.path.exists():
+            return self
+        later = list(self.path.parent.glob(f"{self.path.name.partition('.')[0]}.{_UPDATED}*.npz"))
+        return Stored(later[0]) if len(later) == 1 else self
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Waiting:
+    """The rows of a new series that are too few to be fitted, or their file."""
+
+    rows: pd.DataFrame | None = None
+    path: Path | None = None
+
+
+def opened(fit: Any) -> Any:
+    """The fit, from its file if it is in one."""
+    return fit.open() if isinstance(fit, Stored) else fit
 
 
 class Scratch:
@@ -92,14 +116,46 @@ class Recipe:
         return f"{_stem(key)}.{_digest(' '.join(map(str, layout)).encode() + rows)}.npz"
 
     def mark(self, key: Hashable, series: pd.DataFrame) -> str:
-        return _digest(repr((self.analysis, key, sorted(map(str, series.columns)))).encode())
+        return series_mark(self.analysis, key, series)
+
+
+def series_mark(analysis: str | None, key: Hashable, series: pd.DataFrame) -> str:
+    """What is the same in all of one analysis's fits of a series."""
+    return _digest(repr((analysis, key, sorted(map(str, series.columns)))).encode())
+
+
+def updated_name(name: str, mark: str | None) -> str:
+    """That of the same series' file, once rows have been added to its fit."""
+    return f"{name.partition('.')[0]}.{_UPDATED}{(mark or _UPDATED)[:8]}.npz"
+
+
+def waiting_name(key: Hashable) -> str:
+    """That of the file of a series' rows, while they are too few to be fitted."""
+    return _stem(key) + WAITING
+
+
+def series_files(folder: Path) -> list[Path]:
+    """Those of fits and of waiting rows, in order."""
+    files = sorted(folder.iterdir())
+    return [one for one in files if _OUR_FILE.fullmatch(one.name) or one.suffix == WAITING]
+
+
+def key_in_name(file: Path, keys: Mapping[str, Hashable] | None = None) -> Hashable:
+    """For a file that holds no key: that of `keys`, by their stems, or what the name shows."""
+    stem = file.name.partition(".")[0]
+    return (keys or {}).get(stem, stem.rpartition("-")[0])
+
+
+def by_stem(keys: Iterable[Hashable]) -> dict[str, Hashable]:
+    """The keys, under the beginnings of their files' names. The text 7 and the number share one."""
+    return {_stem(key): key for key in keys}
 
 
 class Folder:
     """The user's folder, while one analysis runs in it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, lock: Path) -> None:
+        self.path, self.lock = path, lock
         self._earlier: dict[str, list[str]] = defaultdict(list)
         self._marks: dict[str, str | None] = {}
         for file in path.iterdir():
@@ -126,7 +182,7 @@ class Folder:
 
 
 @contextmanager
-def open_folder(path: FilePath, recipe: Recipe) -> Iterator[Folder]:
+def open_folder(path: FilePath, analysis: str) -> Iterator[Folder]:
     """Refuse a second run of one analysis, which might remove fits that the first still needs."""
     import filelock
 
@@ -137,7 +193,7 @@ def open_folder(path: FilePath, recipe: Recipe) -> Iterator[Folder]:
         raise DataError(
             f"Cannot use {path} as a folder: {error.strerror}. Choose another."
         ) from error
-    file = check_writable(folder / f".{recipe.analysis}.lock")
+    file = check_writable(folder / f".{analysis}.lock")
     try:
         held = filelock.FileLock(file).acquire(blocking=False)
     except filelock.Timeout:
@@ -147,7 +203,7 @@ def open_folder(path: FilePath, recipe: Recipe) -> Iterator[Folder]:
         ) from None
     with held:
         try:
-            yield Folder(folder)
+            yield Folder(folder, file)
         finally:
             with suppress(OSError):  # Windows removes no open file
                 file.unlink()

@@ -17,7 +17,8 @@ from .folder import Folder, Recipe, Scratch, Stored, open_folder
 from .job import Job, Origin, Outcome
 from .parts import cut_into_parts
 from .result import Batch
-from .runners import Task, connected, run_locally, run_on_cluster
+from .runners import DIED, Task, connected, run_tasks
+from .saved import scan
 
 
 def fit_many(
@@ -77,11 +78,15 @@ def fitted(
     if isinstance(options.get("rng"), np.random.Generator):
         # A generator's state would depend on which series a worker happened to fit first.
         options = options | {"rng": int(options["rng"].integers(2**63))}
+    if options.get("like") is not None:  # learnt once, and small enough to go to every worker
+        from ..curves import prior_of
+
+        options = options | {"like": prior_of(options["like"])}
     recipe, store, scratch = None, None, Scratch()
     with ExitStack() as locks:
         if folder is not None:
             recipe = Recipe.of(function, options, (str(by).casefold(), scope))
-            store = locks.enter_context(open_folder(folder, recipe))
+            store = locks.enter_context(open_folder(folder, recipe.analysis))
         with connected(client) as cluster, TemporaryDirectory(prefix="resolvent-") as spill:
             cut = cut_into_parts(table, by, cluster, Path(spill))
             if not cut.parts:
@@ -91,15 +96,54 @@ def fitted(
             # A fit holds its series, so fits of data that are not in memory are not kept there.
             pickles = not cut.in_memory
             job = Job(
-                function=function, options=options, recipe=recipe, origin=origin, pickles=pickles
+                function=function,
+                options=options,
+                by=cut.by,
+                recipe=recipe,
+                origin=origin,
+                pickles=pickles,
+                lock=store.lock if store else None,
             )
-            tasks = [Task(part, store.saved(part.keys) if store else ()) for part in cut.parts]
-            done = run_on_cluster(job, tasks, cluster) if cluster else run_locally(job, tasks)
+            tasks = [
+                Task(one.keys, (one.source, store.saved(one.keys) if store else ()))
+                for one in cut.parts
+            ]
+            done = run_tasks(
+                job.run,
+                tasks,
+                cluster,
+                lost=lambda task: [Outcome(key=key, failure=DIED) for key in task.keys],
+            )
             total = sum(len(part.keys) for part in cut.parts)
             outcomes = progress(chain.from_iterable(done), "series", total=total)
             fits, failures = _gathered(outcomes, store, scratch)
         name = getattr(function, "__name__", "function")
-        yield Batch(fits, failures, by=cut.by, function=name, options=options, scratch=scratch)
+        yield Batch(
+            fits,
+            failures,
+            by=cut.by,
+            function=name,
+            options=options,
+            scratch=scratch,
+            client=client,
+            folder=store.path if store else None,
+        )
+
+
+def open_batch(path: FilePath, *, client: Any = None, kind: str | None = None) -> Batch:
+    """The fits in a batch's folder, which must be of one analysis or have one of this `kind`."""
+    found = scan(path, client=client, kind=kind)
+    return Batch(
+        found.fits,
+        found.failures,
+        by=found.by,
+        function=f"fit_{found.kind}",
+        options={},
+        scratch=Scratch(),
+        client=client,
+        folder=found.folder,
+        waiting=found.waiting,
+    )
 
 
 def _gathered(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
@@ -16,7 +18,7 @@ from ..core.progress import progress
 from ..core.summary import Summary
 from ..core.threads import one_blas_thread
 from ..core.words import label, listed, percent
-from .folder import Scratch, Stored
+from .folder import Scratch, Waiting, opened
 from .keys import in_order, texts_of
 from .parts import bundles
 from .runners import on_cores
@@ -36,7 +38,10 @@ class Batch(Result, Mapping[Hashable, Any]):
     Fits that were saved to a folder are opened when they are asked for.
 
     Attributes:
-        failures: For each series that gave no fit, the reason.
+        failures: For each series that gave no fit, or whose new rows were refused, the reason.
+        silent: The series that sent no rows to the `update` which made this batch.
+        started: Those that it fitted for the first time.
+        revised: How many values it replaced, for each series in which it replaced any.
     """
 
     def __init__(
@@ -48,17 +53,25 @@ class Batch(Result, Mapping[Hashable, Any]):
         function: str,
         options: Mapping[str, Any],
         scratch: Scratch,
+        client: Any = None,
+        folder: Path | None = None,
+        waiting: Mapping[Hashable, Waiting] | None = None,
     ) -> None:
-        keys = in_order([*fits, *failures])
+        keys = in_order({*fits, *failures})
+        self._client, self._folder, self._waiting = client, folder, dict(waiting or {})
+        self.silent: list[Hashable] = []
+        self.started: list[Hashable] = []
+        self.revised: dict[Hashable, int] = {}
+        self._moments: dict[Hashable, float | None] | None = None
         self.failures, self.by = {key: failures[key] for key in keys if key in failures}, by
         self._fits = {key: fits[key] for key in keys if key in fits}
         self._texts, self._function, self._options = texts_of(keys), function, options
         self._scratch = scratch  # its files last as long as it does
 
     def __getitem__(self, key: Hashable) -> Any:
-        if key in self.failures:
+        if key in self.failures and key not in self:
             raise KeyError(f"Series {key!r} has no fit. {self.failures[key]}")
-        return _opened(self._fits[key])
+        return opened(self._fits[key])
 
     def __contains__(self, key: object) -> bool:
         return key in self._fits
@@ -69,9 +82,60 @@ class Batch(Result, Mapping[Hashable, Any]):
     def __len__(self) -> int:
         return len(self._fits)
 
+    def update(self, rows: Any, *, like: Any = None) -> Batch:
+        """The fits of curves with the `rows` of a long table too; each equals a fresh fit.
+
+        A new key starts a fit, which borrows from the others while it has under 15 curves, or from
+        `like` for good. A series whose rows are refused keeps its fit, and is in `failures`. Fits
+        in memory stay as they are; those in a folder are updated there.
+        """
+        from .fleet import updated
+
+        return updated(self, rows, like=like)[0]
+
+    def forecast(
+        self, steps: int | None = None, *, level: float = 0.95, quantiles: Sequence[float] = ()
+    ) -> pd.DataFrame:
+        """Every fit of curves' next `steps` curves: the key, `time`, `value`, `lower` and `upper`.
+
+        A series whose rows are late is forecast for the same curves as the others. One that cannot
+        be forecast is left out, with a warning, and the reason is in ``attrs["failures"]``.
+        """
+        from .fleet import forecast
+
+        return forecast(self, steps, level, quantiles)
+
+    def quantiles(self, probabilities: Sequence[float], steps: int | None = None) -> pd.DataFrame:
+        """As `forecast`, with a column for each probability, such as `q0.1`."""
+        from ..curves.answers.quantiles import check_probabilities
+
+        table = self.forecast(steps, quantiles=check_probabilities(probabilities).tolist())
+        return table.drop(columns=["value", "lower", "upper"])
+
+    def sum(self, keys: Iterable[Hashable] | None = None) -> Any:
+        """The sum of these series, or of all, with their errors' dependence kept.
+
+        Of fits of curves, it has `forecast`, `quantiles`, `peak`, `total` and `scenarios`. Of
+        backtests, it is the backtest of the sum.
+        """
+        from .fleet import summed
+
+        return summed(self, keys)
+
+    def scores(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Every backtest's `scores()`, one under another."""
+        return self._stacked(self._ask_each(lambda test, level: test.scores(level=level), level))
+
+    def including(self, more: Mapping[Hashable, Any], failures: Mapping[Hashable, str]) -> Batch:
+        """A batch to show, with `more` results, such as sums, before its own."""
+        both = copy(self)
+        both._fits, both.failures = {**more, **self._fits}, {**failures, **self.failures}
+        both._texts = self._texts | texts_of([*more, *failures])
+        return both
+
     def summary(self, *, level: float = 0.95) -> Summary:
         """How many series were fitted, the first ones' key figures, and why any failed."""
-        total, shown = len(self) + len(self.failures), self._first(SHOWN)
+        total, shown = len(self._texts), self._first(SHOWN)
         summaries = {
             k: fit.summary(level=level) for k, fit in shown.items() if isinstance(fit, Result)
         }
@@ -88,11 +152,20 @@ class Batch(Result, Mapping[Hashable, Any]):
         headings = {one.heading for one in summaries.values()}
         return Summary(
             f"{headings.pop() if len(headings) == 1 else 'A fit'}, for each {label(self.by)}",
-            [f"{len(self):,} of {total:,} series were fitted."],
+            [f"{len(self):,} of {total:,} series were fitted.", *self.news()],
             {f"Key figures (any interval is at {percent(level)})": self._stacked(rows)},
             [cut] if max(len(self), len(self.failures)) > SHOWN else [],
             cautions=cautions,
         )
+
+    def news(self) -> list[str]:
+        """What the `update` that made this batch found, in sentences."""
+        found = {"Sent nothing": self.silent, "New": self.started, "Revised": list(self.revised)}
+        return [
+            f"{what}: {len(keys):,} series ({listed([self._texts[key] for key in keys], SHOWN)})."
+            for what, keys in found.items()
+            if keys
+        ]
 
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
         """Every series' key figures, and in `cautions` any reason to doubt them."""
@@ -160,15 +233,11 @@ def _refuse_fatal(keys: list[Hashable]) -> NoReturn:
     )
 
 
-def _opened(fit: Any) -> Any:
-    return fit.open() if isinstance(fit, Stored) else fit
-
-
 def _ask(
     question: Question, level: float, fits: Mapping[Hashable, Any]
 ) -> list[tuple[Hashable, Any]]:
     with one_blas_thread():
-        return [(key, question(_opened(fit), level)) for key, fit in fits.items()]
+        return [(key, question(opened(fit), level)) for key, fit in fits.items()]
 
 
 def _results(fit: Any, level: float) -> Any:

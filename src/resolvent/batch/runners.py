@@ -1,7 +1,7 @@
 """Where the parts run: on this machine's cores through joblib, or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 
 from ..core.errors import DataError
 from ..core.optional import require
-from .job import Job, Outcome
-from .parts import Part
 
 Answer = TypeVar("Answer")
 
@@ -19,24 +17,29 @@ _WORTH_STARTING_WORKERS = 2.0  # seconds of work left; a new process spends abou
 _PARTS_IN_FLIGHT = 3  # for each thread of the cluster: enough that none waits
 _CONNECT_SECONDS = 10
 _TRIES_ALONE = 2
-_DIED = "Every worker that took this part died, most likely for lack of memory."
+DIED = "Every worker that took this part died, most likely for lack of memory."
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One part, with its series' files from earlier runs."""
+    """The arguments of one call, which may be futures on a cluster, and the series that it is for."""
 
-    part: Part
-    saved: Collection[str]
-
-    def failed(self, reason: str) -> list[Outcome]:
-        return [Outcome(key=key, failure=reason) for key in self.part.keys]
+    keys: Sequence[Hashable]
+    arguments: tuple[Any, ...]
 
 
-def run_locally(job: Job, tasks: list[Task]) -> Iterator[list[Outcome]]:
-    """On this machine's cores."""
-    work = [(partial(job.run, one.part.source, one.saved), len(one.part.keys)) for one in tasks]
-    return on_cores(work, lost=lambda number: tasks[number].failed(_DIED))
+def run_tasks(
+    call: Callable[..., Answer],
+    tasks: Sequence[Task],
+    cluster: Any,
+    *,
+    lost: Callable[[Task], Answer],
+) -> Iterator[Answer]:
+    """The answers in any order, from the `cluster` or else this machine's cores."""
+    if cluster:
+        return _on_cluster(call, tasks, cluster, lost)
+    work = [(partial(call, *one.arguments), len(one.keys)) for one in tasks]
+    return on_cores(work, lost=lambda number: lost(tasks[number]))
 
 
 def on_cores(
@@ -101,14 +104,16 @@ def local_cluster(workers: int | None = None) -> Any:
     )
 
 
-def run_on_cluster(job: Job, tasks: list[Task], cluster: Any) -> Iterator[list[Outcome]]:
+def _on_cluster(
+    call: Callable[..., Answer], tasks: Sequence[Task], cluster: Any, lost: Callable[[Task], Answer]
+) -> Iterator[Answer]:
     """Dask reruns what a lost worker held."""
     distributed = require("distributed", extra="dask")
     waiting, running, sent = iter(tasks), distributed.as_completed(loop=cluster.loop), {}
 
     def send(count: int) -> None:
         for task in islice(waiting, count):
-            future = cluster.submit(job.run, task.part.source, task.saved, pure=False)
+            future = cluster.submit(call, *task.arguments, pure=False)
             sent[future.key] = task
             running.add(future)
 
@@ -119,7 +124,7 @@ def run_on_cluster(job: Job, tasks: list[Task], cluster: Any) -> Iterator[list[O
         try:
             yield future.result()
         except distributed.KilledWorker:
-            yield task.failed(_DIED)
+            yield lost(task)
         future.release()
 
 

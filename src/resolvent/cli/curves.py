@@ -1,5 +1,6 @@
 """`resolvent curves`"""
 
+import os
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,10 @@ def _listed(kind: type) -> Callable[[str], Any]:
 )
 @option("--backtest", type=int, metavar="N", help="Forecast each of the last N curves instead.")
 @option("--issued", metavar="HH:MM", help="With --backtest: the hour of issue, on the day before.")
-@option("--update", metavar="SAVED_FIT", help="Add FILE's rows to this fit, keeping its settings.")
+@option("--update", metavar="SAVED_FIT", help="Add FILE's rows to this fit, or to this folder.")
+@option(
+    "--regions", metavar="NAME", help="With --by: a column of regions, each of which is summed."
+)
 @option("--method", metavar="NAME", help="auto, cutoff, tikhonov, wavelet or kernel.")
 @option("--lags", type=count_or_text, metavar="N", help="How many past curves to use.")
 @option("--components", type=count_or_text, metavar="N", help="How many components to keep.")
@@ -66,6 +70,7 @@ def curves(
     steps: list[int] | None,
     backtest: int | None,
     update: str | None,
+    regions: str | None,
     **options: Any,
 ) -> int:
     """What will the next curve be, within what band?
@@ -79,17 +84,28 @@ def curves(
         raise click.UsageError("A backtest cannot be saved. Use --out or --json for its figures.")
     if steps and len(steps) > 1 and backtest is None:
         raise click.UsageError("Only a backtest takes several --steps. Give the furthest.")
-    if (steps or quantiles) and output.save and source.by:
-        raise click.UsageError("Saved fits do not keep --steps. With --by, leave one of them out.")
-    if update and (source.by or source.scheduler):
+    is_fleet = bool(update and (source.by or os.path.isdir(update)))
+    if (steps or quantiles) and output.save and source.by and not update:
         raise click.UsageError(
-            "--update takes one saved fit, so it cannot go with --by. Fit the whole record again."
+            "Saved fits do not keep --steps or --quantiles. With --by, give those with --update."
         )
-    given = [name for name, one in (options | {"backtest": backtest}).items() if one is not None]
+    if not (source.by or is_fleet) and (regions or source.scheduler):
+        name = "regions" if regions else "scheduler"
+        raise click.UsageError(f"--{name} needs --by, the column that names the series.")
+    kept = options | {"backtest": backtest} | ({"like": None} if is_fleet else {})
+    given = [name for name, one in kept.items() if one is not None]
     if update and given:
         raise click.UsageError(f"--update keeps the saved fit's settings. Leave out --{given[0]}.")
 
-    ahead = {"steps": steps[0] if steps and len(steps) == 1 else steps, "quantiles": quantiles}
+    ahead: dict[str, Any] = {
+        "steps": steps[0] if steps and len(steps) == 1 else steps,
+        "quantiles": quantiles,
+    }
+    if update and is_fleet:
+        from .morning import morning
+
+        like = _calendar_and_prior(None, options["like"])["like"]
+        return morning(update, source, output, regions=regions, like=like, **ahead)
     if update:
         from .update import update as add_rows
 
@@ -102,8 +118,10 @@ def curves(
     options |= _calendar_and_prior(options["holidays"], options["like"])
     shape = partial(curve_table, exog=exog, past=past_exog, long=options["period"] is not None)
     if backtest is not None:
-        return run(backtest_curves, shape, source, output, last=backtest, **ahead, **options)
-    return run(_ahead(fit_curves, ahead), shape, source, output, **options)
+        return run(
+            backtest_curves, shape, source, output, regions, last=backtest, **ahead, **options
+        )
+    return run(_ahead(fit_curves, ahead), shape, source, output, regions, **options)
 
 
 def _calendar_and_prior(holidays: str | None, like: str | None) -> dict[str, Any]:

@@ -86,6 +86,11 @@ def deliver(
 
 def _write_table(table: pd.DataFrame, path: str) -> None:
     table = table.reset_index(drop=table.index.names == [None])
+    if path.lower().endswith(".parquet"):
+        mixed = [name for name, column in table.items() if column.dtype == object]
+        with whole_file(path) as stream:
+            table.astype(dict.fromkeys(mixed, "string")).to_parquet(stream, index=False)
+        return
     text = {
         name: column.map(_as_text) for name, column in table.items() if column.dtype.kind == "O"
     }

@@ -27,14 +27,21 @@ Shape = Callable[[Selection], Selection]
 SOME_SERIES_FAILED = 1
 
 
-def run(function: Fitter, shape: Shape, source: Source, output: Output, **options: Any) -> int:
+def run(
+    function: Fitter,
+    shape: Shape,
+    source: Source,
+    output: Output,
+    regions: str | None = None,
+    **options: Any,
+) -> int:
     """Call `function` on the columns that `shape` picks, and give the exit status."""
     if source.scheduler and not source.by:
         raise click.UsageError("--scheduler needs --by, the column that names the series.")
     check_paths(output, source.file, saves_folder=source.by is not None)
     options = {name: value for name, value in options.items() if value is not None}
     if source.by is not None:
-        return _run_many(function, shape, source, output, options)
+        return _run_many(function, shape, source, output, regions, options)
     selection = shape(read := select_from_file(source))
     result = _prepared(function, selection)(selection.frame, **options)
     origin = origin_of(read, selection)
@@ -46,14 +53,23 @@ def run(function: Fitter, shape: Shape, source: Source, output: Output, **option
 
 
 def _run_many(
-    function: Fitter, shape: Shape, source: Source, output: Output, options: dict[str, Any]
+    function: Fitter,
+    shape: Shape,
+    source: Source,
+    output: Output,
+    regions: str | None,
+    options: dict[str, Any],
 ) -> int:
     from ..batch.many import fitted
+    from .regions import Regions
 
+    groups = Regions(regions)
     data: str | pd.DataFrame
     notes: tuple[str, ...]
     path, updatable = Path(source.file).expanduser(), _can_be_updated(function)
-    if path.is_dir() or (source.scheduler and path.suffix.lower() == ".parquet"):
+    if path.is_dir() and regions:
+        raise DataError("--regions needs one file, not a folder. Give the regions with an update.")
+    if path.is_dir() or (source.scheduler and path.suffix.lower() == ".parquet" and not regions):
         # Each worker reads and understands its own series, so the whole is never in one process.
         recipe = replace(source, file="", by=None, scheduler=None)
         fit: Fitter = partial(_fit_unread, function, shape, recipe)
@@ -61,9 +77,10 @@ def _run_many(
         data, by, notes = str(path.resolve()), source.by, ()
         account: dict[str, Any] = {"file": source.file}
     else:
-        selection = shape(read := select_from_file(source))
+        selection = shape(read := groups.set_aside(select_from_file(source)))
+        groups = groups.with_rows(selection)
         fit = _prepared(function, selection)
-        needs = options if updatable and _needs_rows(selection) else None
+        needs = options if updatable and needs_rows(selection) else None
         origin = partial(_origin_in_batch, origin_of(read, selection), needs, read.each_column)
         data, by, notes = selection.frame, selection.by, _notes(function, selection)
         account = _description(selection)
@@ -72,8 +89,11 @@ def _run_many(
     scope = (source.start, source.end)
     with stop_tidily(), fitted(fit, data, options, scope=scope, origin=origin, **where) as fits:
         scale = {"transform": source.transform}
-        deliver(fits, output, account=lambda: account, origin=scale, notes=notes)
-    return SOME_SERIES_FAILED if fits.failures else 0
+        shown = fits.including(*groups.sums(fits))
+        if fits._folder is not None:
+            groups.save(fits._folder)
+        deliver(shown, output, account=lambda: account, origin=scale, notes=notes)
+    return SOME_SERIES_FAILED if shown.failures else 0
 
 
 def _can_be_updated(function: Fitter) -> bool:
@@ -97,7 +117,7 @@ def _notes(function: Fitter, selection: Selection) -> tuple[str, ...]:
     return (*selection.notes, *flags.sentences())
 
 
-def _needs_rows(selection: Selection) -> bool:
+def needs_rows(selection: Selection) -> bool:
     """Rows make a file several times as large, so a batch saves only those that updates need."""
     return bool(selection.runs) or "difference" in (selection.source.transform or "")
 
@@ -121,7 +141,7 @@ def _origin_unread(
     if options is None:
         return {"transform": source.transform}
     selection = shape(read := select_from_frame(frame, source))
-    needs = options if _needs_rows(selection) else None
+    needs = options if needs_rows(selection) else None
     return _origin_in_batch(origin_of(read, selection), needs, False, key, selection.frame)
 
 

@@ -36,6 +36,7 @@ class Selection:
     by: str | None
     backward: bool | None  # None if neither the user nor the file says
     each_column: bool = False
+    regions: str | None = None  # the column that groups the series
     extras: list[str] = field(default_factory=list)  # covariates and groups
     keywords: dict[str, Any] = field(default_factory=dict)  # how the fit function is told of those
     remarks: tuple[str, ...] = ()
@@ -52,7 +53,7 @@ class Selection:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the reader should know that the fit cannot tell them."""
-        used = {*self.values, *self.extras, *self.labels}
+        used = {*self.values, *self.extras, *self.labels, self.regions}
         unused = [x or "the first column" for x in self.table.frame if x not in used]
         tell = unused and not self.source.columns
         left_out = [f"Left out, as not series: {listed(unused, len(unused))}."] if tell else []
@@ -67,17 +68,17 @@ def select_from_file(source: Source) -> Selection:
     sheet = open_sheet(
         source.file, sheet=source.sheet, separator=source.separator, header=source.header
     )
-    return _select_from_sheet(sheet, source)
+    return select_from_sheet(sheet, source)
 
 
 def select_from_frame(frame: pd.DataFrame, source: Source) -> Selection:
     """The same for rows that a worker has read."""
-    return _select_from_sheet(Sheet.of(frame), source)
+    return select_from_sheet(Sheet.of(frame), source)
 
 
-def _select_from_sheet(sheet: Sheet, source: Source) -> Selection:
+def select_from_sheet(sheet: Sheet, source: Source) -> Selection:
     if source.by == EACH_COLUMN and EACH_COLUMN not in sheet.cells.columns.str.casefold():
-        return replace(_select_from_sheet(sheet, replace(source, by=None)), each_column=True)
+        return replace(select_from_sheet(sheet, replace(source, by=None)), each_column=True)
     labels = [*source.runs.values(), *filter(None, [source.by])]
     for name in labels:
         sheet = _with_joint_key(sheet, name)

@@ -50,14 +50,14 @@ def update(path: str, source: Source, output: Output, exog: Sequence[str], **ahe
     read = select_from_file(read_as_before(source, saved, path))
     exog = exog or saved.get("exog") or _columns_for_covariates(read, earlier)
     selection = like_before(read, columns=saved.get("columns", ()), exog=exog)
-    _refuse_other_series(read, selection, saved, earlier)
+    refuse_other_series(read, selection, saved, earlier)
 
     origin, notes = origin_of(read, selection) | saved, list(selection.notes)
     if earlier is None:
-        fit, rows, revised = _fit_again(selection, origin)
+        fit, rows, revised = fit_again(selection, origin)
         origin["rows"] = rows
     else:
-        fit, rows, revised = _add_to(earlier, selection, origin)
+        fit, rows, revised = add_to(earlier, selection, origin)
         if "difference" in (origin["transform"] or ""):
             origin["rows"] = rows
             notes.append(_NO_ROWS)
@@ -80,7 +80,7 @@ def _columns_for_covariates(read: Selection, earlier: CurveFit | None) -> list[s
     return [name for name in names if isinstance(name, str) and name in read.table.frame]
 
 
-def _refuse_other_series(
+def refuse_other_series(
     read: Selection, selection: Selection, saved: Mapping[str, Any], earlier: CurveFit | None
 ) -> None:
     """By the names of the columns of values. Those of a curve's points are checked later."""
@@ -107,23 +107,23 @@ def _is_position(name: str) -> bool:
     return len(name) == 1 and name.isdecimal()
 
 
-def _fit_again(selection: Selection, origin: Mapping[str, Any]) -> _Updated:
+def fit_again(selection: Selection, origin: Mapping[str, Any]) -> _Updated:
     rows, _, revised = _merged(selection, origin)
-    past = origin["past_exog"]
+    past = origin.get("past_exog", [])
     options = from_plain(origin["options"]) | _runs(selection, origin)
     options |= {
         "exog": [x for x in origin["exog"] if x not in past] or None,
         "past_exog": past or None,
     }
-    return _Updated(fit_curves(_on_scale(rows, selection, origin), **options), rows, revised)
+    return _Updated(fit_curves(on_scale(rows, selection, origin), **options), rows, revised)
 
 
-def _add_to(earlier: CurveFit, selection: Selection, origin: Mapping[str, Any]) -> _Updated:
-    origin = {**origin, "columns": selection.values, "exog": selection.extras}
+def add_to(earlier: CurveFit, selection: Selection, origin: Mapping[str, Any]) -> _Updated:
+    origin = {"transform": None, **origin, "columns": selection.values, "exog": selection.extras}
     if "rows" in origin and len(selection.values) == 1:
         origin["columns"] = list(origin["rows"].columns[:1])
     rows, new, _ = _merged(selection, origin)
-    added = _on_scale(rows, selection, origin).iloc[new]
+    added = on_scale(rows, selection, origin).iloc[new]
     if len(selection.values) == 1:
         added = added.rename(columns={added.columns[0]: earlier.name})
     fit = earlier.update(added)
@@ -137,7 +137,7 @@ def _runs(selection: Selection, origin: Mapping[str, Any]) -> dict[str, str]:
     return {role: origin["reading"][role] for role in selection.runs if role in origin["reading"]}
 
 
-def _on_scale(rows: pd.DataFrame, selection: Selection, origin: Mapping[str, Any]) -> pd.DataFrame:
+def on_scale(rows: pd.DataFrame, selection: Selection, origin: Mapping[str, Any]) -> pd.DataFrame:
     if origin["transform"] is None:
         return rows
     runs = _runs(selection, origin)

@@ -5,6 +5,7 @@ indexes, timestamps and frames. Tuples come back as lists.
 """
 
 import datetime
+import io
 import json
 import math
 import os
@@ -22,23 +23,37 @@ from .types import FilePath
 
 FORMAT, VERSION = "resolvent", 2
 _TAG = "$"
+_SMALL = (
+    20_000  # bytes; smaller arrays share one member, as opening each costs more than reading it
+)
 
 Arrays = dict[str, Any]
 
 
 def write_archive(stream: BinaryIO, kind: str, state: Mapping[str, Any]) -> None:
     """Write `state`, which is that of a result of this `kind`."""
-    arrays: Arrays = {}
+    arrays: Arrays = {"small": bytearray()}
     header = {"format": FORMAT, "version": VERSION, "kind": kind, "state": _encode(state, arrays)}
-    arrays["header"] = np.frombuffer(json.dumps(header, allow_nan=False).encode(), dtype=np.uint8)
+    arrays["header"] = json.dumps(header, allow_nan=False).encode()
+    arrays |= {name: np.frombuffer(arrays[name], dtype=np.uint8) for name in ("header", "small")}
     np.savez(stream, **arrays)
 
 
-def read_archive(path: FilePath) -> tuple[str, dict[str, Any], int]:
-    """The kind and the state that `write_archive` saved, and the version of its format."""
+def read_archive(
+    path: FilePath, *, content: bytes | None = None, only: str | None = None
+) -> tuple[str, dict[str, Any], int]:
+    """The kind and the state that `write_archive` saved, and the version of its format.
+
+    `content` stands for the file's. With `only`, no other entry of the state is read.
+    """
     name = os.fspath(path)
     try:
-        with open(os.path.expanduser(name), "rb") as stream, np.lib.npyio.NpzFile(stream) as saved:
+        with (
+            open(os.path.expanduser(name), "rb")
+            if content is None
+            else io.BytesIO(content) as stream,
+            np.lib.npyio.NpzFile(stream) as saved,
+        ):
             size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
             check_limit(size, MAX_FILE_BYTES, f"bytes in {name}", "It is not a saved fit.")
             header = json.loads(saved["header"].tobytes())
@@ -49,7 +64,9 @@ def read_archive(path: FilePath) -> tuple[str, dict[str, Any], int]:
                     f"{name} was saved in format {header['version']}, and this resolvent reads "
                     f"formats up to {VERSION}. Upgrade resolvent to open it."
                 )
-            return header["kind"], _decode(header["state"], saved), header["version"]
+            state = {key: one for key, one in header["state"].items() if only in (None, key)}
+            members = _Members(saved)
+            return header["kind"], _decode(state, members), header["version"]
     except DataError:
         raise
     except OSError as error:
@@ -59,6 +76,16 @@ def read_archive(path: FilePath) -> tuple[str, dict[str, Any], int]:
             f"{name} is not a whole saved fit: it was cut short, or is another kind of file. "
             "Give a file written by fit.save or --save."
         ) from error
+
+
+class _Members(dict[str, Any]):
+    """An archive's arrays, each read once."""
+
+    def __init__(self, saved: Mapping[str, Any]) -> None:
+        self._saved = saved
+
+    def __missing__(self, key: str) -> Any:
+        return self.setdefault(key, self._saved[key])
 
 
 _DAMAGE = (
@@ -76,8 +103,18 @@ _DAMAGE = (
 
 def _encode(item: Any, arrays: Arrays) -> Any:
     match item:
+        case np.ndarray() if item.dtype.kind in "biufMm" and item.nbytes < _SMALL:
+            start, order = len(arrays["small"]), "F" if np.isfortran(item) else "C"
+            arrays["small"] += item.tobytes("A")
+            return {
+                _TAG: "small",
+                "place": f"{start} {item.dtype.str} {order} {' '.join(map(str, item.shape))}",
+            }
         case np.ndarray() if item.dtype != object:
-            arrays[key := f"array_{len(arrays)}"] = item
+            key = next(
+                (name for name, one in arrays.items() if one is item), f"array_{len(arrays)}"
+            )
+            arrays[key] = item
             return {_TAG: "array", "key": key}
         case np.generic():
             return _encode(item.item(), arrays)
@@ -130,12 +167,19 @@ def _decode(item: Any, saved: Mapping[str, Any]) -> Any:
         return [_decode(value, saved) for value in item]
     if not isinstance(item, dict):
         return item
-    parts = {key: _decode(value, saved) for key, value in item.items()}
+    parts = {
+        key: _decode(one, saved) if type(one) in (list, dict) else one for key, one in item.items()
+    }
     match parts.get(_TAG):
         case None:
             return parts
         case "array":
             return saved[parts["key"]]
+        case "small":
+            start, kind, order, *sizes = parts["place"].split()
+            shape = [int(size) for size in sizes]
+            flat = np.frombuffer(saved["small"], kind, math.prod(shape), int(start))
+            return flat.copy().reshape(shape, order=order)
         case "float":
             return float(parts["text"])
         case "mapping":

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
+from ..core.errors import DataError
 from ..core.fit import Fit
 from ..core.state import from_plain, to_plain
 from ..core.threads import methods_on_one_thread
 from ..core.words import counted
 from .answers.methods import CurveAnswers
 from .data.reading import add_rows
-from .data.settings import Settings
+from .data.settings import LEAST_CURVES, Settings
 from .data.table import Table
 from .estimators.forecaster import train
 
@@ -47,16 +51,37 @@ class CurveFit(CurveAnswers, Fit):
         A series with
         another name than the fit's is refused, and `revised` lists the values that were replaced.
         """
-        self._table.refuse_other_series(data, exog=exog, times=times)
-        table = add_rows(self._table, data, exog=exog, past_exog=past_exog, times=times)
+        return self._updated(self._table, data, exog=exog, past_exog=past_exog, times=times)
+
+    def _updated(
+        self,
+        before: Table,
+        data: Any,
+        *,
+        exog: Any = None,
+        past_exog: Any = None,
+        times: Any = None,
+    ) -> Self:
+        """`before` is this fit's table, or a later one that it has yet to learn from."""
+        before.refuse_other_series(data, exog=exog, times=times)
+        table = add_rows(before, data, exog=exog, past_exog=past_exog, times=times)
         self._forecaster.settings.require_within_bounds(table.values)
+        revised = table.count_revisions(before)
+        notes = (f"The update revised {counted(revised, 'value')}.",) * bool(revised)
+        return replace(self._of_table(table), _before_update=before, notes=notes)
+
+    def _of_table(self, table: Table) -> Self:
+        """The fit to `table`, which has this one's rows and more."""
+        settings = self._forecaster.settings
+        if settings.provisional and np.count_nonzero(table.recorded) >= LEAST_CURVES:
+            with suppress(DataError):
+                return self.of(table, replace(settings, like=None, provisional=False))
         forecaster = self._forecaster.updated(self._table, table)
-        table = table.ignoring(forecaster.wild)
-        fit = type(self)(_table=table, _forecaster=forecaster, _before_update=self._table)
-        revised = len(fit.revised())
-        return replace(
-            fit, notes=(f"The update revised {counted(revised, 'value')}.",) * bool(revised)
-        )
+        return type(self)(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Self:
+        """The fit with the rows that a fleet's updates have added to its file."""
+        return self._of_table(self._table.with_changes(changes))
 
     def revised(self) -> pd.DataFrame:
         """The values that the `update` which made this fit replaced by different ones.
@@ -94,8 +119,9 @@ class CurveFit(CurveAnswers, Fit):
         """The latest curves and the coming ones with their bands; how each bears on the next."""
         from .report.plots import forecast_panels, operator_panels
 
-        parts = self, self._forecaster, self._table
-        return [*forecast_panels(*parts, level), *operator_panels(*parts)]
+        forecaster, table = self._forecaster, self._table
+        sound = table.ignoring(forecaster.wild_until(table, table.stop + bool(table.seen.size)))
+        return [*forecast_panels(self, sound, level), *operator_panels(self, forecaster, table)]
 
     def plot_operator(self) -> Figure:
         """The kernel of ρ at the first lag, beside the leading eigenfunctions."""

@@ -1,14 +1,16 @@
 """A saved fit with its origin: how a command or a batch made it."""
 
 import io
+import os
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.archive import read_archive, write_archive
+from ..core.archive import VERSION, read_archive, write_archive
 from ..core.errors import DataError
 from ..core.fit import Savable
 from ..core.types import FilePath
+from .journal import Journal, read_journal
 from .migration import from_format_1
 
 # A file names its kind, never a class or a module, so loading runs no code of its choosing.
@@ -20,26 +22,40 @@ CLASSES = {
 }
 ORIGIN = "command"
 MARK = "batch"  # in an origin: the analysis and the series whose newer fit may replace this one
+# In a batch's origins: the series' key, the column of keys, and whose lock guards the file.
+KEY, BY, ANALYSIS = "key", "by", "analysis"
 
 
 def load(path: FilePath) -> Any:
-    """Open a fit written by `fit.save` or `--save`. It gives the same answers as when it was saved.
+    """Open a fit written by `fit.save` or `--save`, or a batch's folder of them.
+
+    It gives the same answers as when it was saved.
 
     Raises:
         DataError: If the file is cut short, is of another kind, or is in a newer format.
     """
+    if os.path.isdir(os.path.expanduser(path)):
+        return pkgutil.resolve_name("resolvent.batch.many:open_batch")(path)
     return load_with_origin(path)[0]
 
 
 def load_with_origin(path: FilePath) -> tuple[Savable, dict[str, Any]]:
     """The fit and, if a command saved it, the columns and the transform that it was made from."""
-    kind, state, version = read_archive(path)
+    fit, origin, journal = load_with_journal(path)
+    return fit if journal.changes is None else fit.with_changes(journal.changes), origin
+
+
+def load_with_journal(path: FilePath) -> tuple[Any, dict[str, Any], Journal]:
+    """The fit as it was last written whole, its origin, and the rows added since."""
+    content, journal = read_journal(path)
+    kind, state, version = read_archive(path, content=content)
     if not isinstance(kind, str) or kind not in CLASSES:
         raise DataError(f"{path} holds a {kind!r}, which this version cannot open. Upgrade it.")
     fit: type[Savable] = pkgutil.resolve_name(CLASSES[kind])
     try:
         origin = dict(state.pop(ORIGIN, {}))
-        return fit.from_state(from_format_1(kind, state) if version == 1 else state), origin
+        state = from_format_1(kind, state) if version == 1 else state
+        return fit.from_state(state), origin, journal if version == VERSION else Journal()
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise DataError(
             f"{path} lacks part of a {kind} fit ({error!r}). Fit the data and save it again."
@@ -48,7 +64,13 @@ def load_with_origin(path: FilePath) -> tuple[Savable, dict[str, Any]]:
 
 def read_origin(path: FilePath) -> dict[str, Any]:
     """The origin alone. The whole file is checked for damage, but the fit is not built."""
-    return dict(read_archive(path)[1].get(ORIGIN, {}))
+    return dict(read_archive(path, content=read_journal(path)[0])[1].get(ORIGIN, {}))
+
+
+def read_heading(path: FilePath) -> tuple[str, dict[str, Any]]:
+    """The kind and the origin, with nothing else unpacked or checked."""
+    kind, state, _ = read_archive(path, content=read_journal(path)[0], only=ORIGIN)
+    return kind, dict(state.get(ORIGIN, {}))
 
 
 def archived(fit: Savable, origin: Mapping[str, Any]) -> bytes:

@@ -17,7 +17,7 @@ from ..estimators.ridge import Moments, choose_penalties, leave_one_out
 
 _SEEN_COMPONENTS, _SEEN_ROUNDS = 24, 6
 _SPELLS, _LONGEST_SPELL = 30, 10  # the pool holds about this many spells, of at most so many steps
-_BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
+BLEND = 0.3  # a scenario's shock takes this much of a second one, so that no two are the same
 # Both are over the number of curves. The first is the variance, beside the noise's, of the error in
 # the intercept and trend. The second is how far below 1 least squares puts a unit root beside them.
 _DRIFT, _BIAS = 3.0, 10.0
@@ -75,6 +75,12 @@ def replayed(pool: FloatArray) -> Shocks:
     return ((chosen, pool[chosen]) for chosen in _in_spells(size, np.arange(size), shuffled))
 
 
+def in_turn(pool: FloatArray, first: int) -> Shocks:
+    """The pool of successive dates, so that at the step `first` each path is at its own date."""
+    places = ((np.arange(len(pool)) + step - first) % len(pool) for step in count())
+    return ((chosen, pool[chosen]) for chosen in places)
+
+
 def resampled(pool: FloatArray, size: int, rng: np.random.Generator) -> Shocks:
     """`size` random shocks at each step."""
 
@@ -82,7 +88,7 @@ def resampled(pool: FloatArray, size: int, rng: np.random.Generator) -> Shocks:
         return rng.integers(len(pool), size=(2, size))
 
     for main, second in _in_spells(len(pool), draw(), draw):
-        yield main, np.sqrt(1 - _BLEND**2) * pool[main] + _BLEND * pool[second]
+        yield main, np.sqrt(1 - BLEND**2) * pool[main] + BLEND * pool[second]
 
 
 def _in_spells(size: int, starts: IntArray, restart: Callable[[], IntArray]) -> Iterator[IntArray]:

@@ -20,6 +20,7 @@ from ..data.table import Table
 from ..estimators.forecaster import Forecaster
 from ..estimators.screening import trusted_covariate
 from .outlook import Interval, Outlook
+from .sums import Ensemble
 
 _MOST_STEPS = 10_000
 
@@ -75,7 +76,7 @@ def times_at_points(table: Table, rows: IntArray) -> IntArray:
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def peak_times(outlook: Outlook) -> pd.DataFrame:
+def peak_times(outlook: Outlook | Ensemble) -> pd.DataFrame:
     """The frame of `CurveFit.peak_time`. Points that tie share the peak."""
     table, rows = outlook.table, outlook.origins[0] + np.arange(outlook.steps)
     chances = np.zeros((len(rows), len(table.grid)))

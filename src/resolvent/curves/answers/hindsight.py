@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from .forecasts import CurveEstimate, curve_estimate, ignored_frame
 from .outlook import Interval, Outlook
 from .quantiles import check_probabilities
 from .rolling import points_before
+from .sums import Ensemble
 
 _PERCENTILES = (np.arange(50) + 0.5) / 50  # over which the CRPS is integrated
 _CALIBRATED = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
@@ -42,7 +43,8 @@ class BacktestAnswers:
     issued: Any
     _table: Table
     _settings: Settings
-    _outlooks: tuple[Outlook, ...]
+    _outlooks: tuple[Outlook, ...] | tuple[Ensemble, ...]
+    _cycle: int
     _shown: tuple[float, ...] = ()  # the probabilities of the quantiles in the tables
 
     @cached_property
@@ -147,7 +149,10 @@ class BacktestAnswers:
 
     def ignored(self) -> pd.DataFrame:
         """The values that were too wild to be learnt from or scored, as in `CurveFit.ignored`."""
-        return ignored_frame(self._outlooks[-1].forecaster, self._table)
+        last = self._outlooks[-1]
+        if isinstance(last, Ensemble):  # each series lists its own
+            return pd.DataFrame(columns=["series", "curve", "point", "value"])
+        return ignored_frame(last.forecaster, self._table)
 
     def comparison(self, others: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Each `baseline`, its `rmse`, and the `pvalue` of its being as good as the forecast.
@@ -178,12 +183,11 @@ class BacktestAnswers:
     @cached_property
     def _naive(self) -> dict[str, FloatArray]:
         ahead = self.steps + (self.issued is not None)
-        cycle = self._outlooks[0].forecaster.design.cycle
-        return scores.naive_forecasts(self._table, self._targets, ahead, cycle)
+        return scores.naive_forecasts(self._table, self._targets, ahead, self._cycle)
 
 
 def joined_bands(
-    parts: tuple[Outlook, ...], targets: IntArray, level: float, *, simultaneous: bool
+    parts: Sequence[Outlook | Ensemble], targets: IntArray, level: float, *, simultaneous: bool
 ) -> Interval:
     """The last step's band of each outlook, in the order of the `targets`."""
     whole = np.empty((4, len(targets), len(parts[0].table.grid)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -30,6 +31,7 @@ from .forecasts import (
 from .operators import Operators
 from .outlook import Interval, Outlook, Statistic
 from .quantiles import check_probabilities
+from .sums import Ensemble
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,15 +40,10 @@ if TYPE_CHECKING:
 
 
 @methods_on_one_thread
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CurveAnswers:
-    """A table of curves, and the forecaster that has learnt from it."""
+class Forecasts(ABC):
+    """What can be asked of the coming curves, of one series or of a sum."""
 
-    _table: Table
-    _forecaster: Forecaster
-    _steps: int | None = None
     _shown: tuple[float, ...] = ()  # the probabilities of the quantiles in the tables
-    notes: tuple[str, ...] = ()  # on how the fit came to be, for its summary
 
     def forecast(
         self,
@@ -84,7 +81,7 @@ class CurveAnswers:
         wanted = check_probabilities(probabilities)
         outlook = self._outlook(steps, exog, seen)
         check_limit(
-            len(wanted) * steps * len(self._table.grid), MAX_VALUES, "values", "Ask for fewer."
+            len(wanted) * steps * len(outlook.table.grid), MAX_VALUES, "values", "Ask for fewer."
         )
         return outlook.quantiles(wanted)[:, :, 0]
 
@@ -115,9 +112,36 @@ class CurveAnswers:
     ) -> FloatArray:
         """Random futures that keep the errors' shapes and tails, as (count, steps, points)."""
         outlook = self._outlook(steps, exog, seen)
-        size = check_count(count, "count") * steps * len(self._table.grid)
+        size = check_count(count, "count") * steps * len(outlook.table.grid)
         check_limit(size, MAX_VALUES, "values", "Ask for fewer scenarios at a time.")
         return outlook.scenarios(count, np.random.default_rng(rng))
+
+    @property
+    @abstractmethod
+    def steps(self) -> int:
+        """How many curves the summary, table and pictures forecast."""
+
+    @abstractmethod
+    def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook | Ensemble: ...
+
+    def _statistic(
+        self, name: str, outlook: Outlook | Ensemble, of: Statistic, level: float
+    ) -> Estimate:
+        parts = Interval(*(part[:, 0] for part in outlook.statistic(of, check_level(level))))
+        axes = {"curve": outlook.table.names(outlook.origins[0] + np.arange(outlook.steps))}
+        return Estimate(**parts._asdict(), level=level, name=name, axes=axes)
+
+
+@methods_on_one_thread
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CurveAnswers(Forecasts):
+    """A table of curves, and the forecaster that has learnt from it."""
+
+    _table: Table
+    _forecaster: Forecaster
+    _steps: int | None = None
+    _shown: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()  # on how the fit came to be, for its summary
 
     def expected(
         self,
@@ -291,8 +315,3 @@ class CurveAnswers:
 
     def _outlook(self, steps: int, exog: Any, seen: Any) -> Outlook:
         return outlook_of(self._forecaster, self._table, steps, exog, seen)
-
-    def _statistic(self, name: str, outlook: Outlook, of: Statistic, level: float) -> Estimate:
-        parts = Interval(*(part[:, 0] for part in outlook.statistic(of, check_level(level))))
-        axes = {"curve": outlook.table.names(outlook.origins[0] + np.arange(outlook.steps))}
-        return Estimate(**parts._asdict(), level=level, name=name, axes=axes)

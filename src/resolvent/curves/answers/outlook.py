@@ -18,9 +18,9 @@ from ..data.table import Table
 from ..estimators.committee import WALK
 from ..estimators.forecaster import LONGEST_LEAD, Forecaster
 from ..estimators.support import Atom, Pull
-from .deviations import Completion, Deviations, Shocks, propagate, replayed, resampled
+from .deviations import Completion, Deviations, Shocks, in_turn, propagate, replayed, resampled
 from .halts import Halts
-from .quantiles import Pivot, central_interval
+from .quantiles import Pivot, mean_and_range
 
 # The standard error of what a covariate adds beyond its past range, as a share of that addition.
 # A 95% band then spans all from an effect that levels off to one that is twice as steep.
@@ -48,6 +48,7 @@ class Outlook:
         seen: (origins, points so far) of that first curve, in the user's units.
         lead: How many missing curves come just before each origin.
         current: Whether the one origin follows all that the forecaster has learnt.
+        doubt: The standard error that guessed covariates add at each point, in standard units.
     """
 
     forecaster: Forecaster
@@ -57,6 +58,7 @@ class Outlook:
     seen: FloatArray
     lead: int
     current: bool
+    doubt: FloatArray | float = 0.0
 
     def bands(self, level: float, *, simultaneous: bool, first: int = 0) -> Interval:
         """Each step's band from the `first` on, as (steps, origins, points)."""
@@ -152,14 +154,9 @@ class Outlook:
             draws = np.array(
                 [of(self._curves(step, one, deviations), step) for one in range(count)]
             )
-            lower, upper = central_interval(draws, level)
-            lower, upper = np.clip(
-                [lower - slack, upper + slack], *(of(one, step) for one in bounds)
+            parts[:, step - first] = mean_and_range(
+                draws, level, [of(x, step) for x in bounds], slack
             )
-            offsets = draws - draws[:, :1]
-            unit = np.abs(offsets).max() or 1.0
-            mean, se = draws[:, 0] + offsets.mean(axis=1), unit * (offsets / unit).std(axis=1)
-            parts[:, step - first] = mean, np.minimum(lower, mean), np.maximum(upper, mean), se
         return self.unless_halted(Interval(*parts), level, first, of)
 
     def scenarios(self, size: int, rng: np.random.Generator) -> FloatArray:
@@ -178,10 +175,10 @@ class Outlook:
         each = self._deviations(replayed(self.forecaster.spread.pool), 0)
         return (self._curves(step, 0, deviations) for step, deviations in each)
 
-    def replay(self, shocks: FloatArray) -> Iterator[tuple[IntArray, FloatArray]]:
-        """At each step from the first origin: each path's newest of `shocks`, and the paths."""
-        for step, deviations in self._deviations(replayed(shocks), 0):
-            yield deviations.members, self._curves(step, 0, deviations, pulled=False)
+    def replay(self, shocks: FloatArray, first: int, origin: int) -> Iterator[FloatArray]:
+        """The paths that the `shocks` of successive dates make, at each step from the `first`."""
+        each = self._deviations(in_turn(shocks, first + min(self.lead, LONGEST_LEAD)), first)
+        return (self._curves(step, origin, one, pulled=False) for step, one in each)
 
     def unless_halted(
         self, usual: Interval, level: float, first: int = 0, of: Statistic | None = None
@@ -246,6 +243,7 @@ class Outlook:
             ]
             own, leverages = forecaster.predict(table, rows, lagged, known, max(step - lead, 0))
             doubt, centre = _EXTRAPOLATION * self._extrapolated(step - lead, lagged, own), own
+            doubt = np.hypot(doubt, self.doubt * np.sqrt(step + 1))
             if committee is not None:
                 own = committee.stationary(table, curves, rows, ahead, own, weights)
                 centre = own + share * (walked - own)

@@ -36,6 +36,16 @@ def quantile_columns(
     return {f"q{p:.10g}": one for p, one in zip(probabilities, found, strict=True)}
 
 
+def mean_and_range(draws: FloatArray, level: float, ends: Any, slack: float = 0) -> FloatArray:
+    """Each row's mean, its central interval within the two `ends`, and its standard deviation."""
+    lower, upper = central_interval(draws, level)
+    lower, upper = np.clip([lower - slack, upper + slack], *ends)
+    offsets = draws - draws[:, :1]
+    unit = np.abs(offsets).max() or 1.0
+    mean, se = draws[:, 0] + offsets.mean(axis=1), unit * (offsets / unit).std(axis=1)
+    return np.array([mean, np.minimum(lower, mean), np.maximum(upper, mean), se])
+
+
 def central_interval(draws: FloatArray, level: float) -> FloatArray:
     """The ends between which one more draw falls with probability `level`, for each row.
 

@@ -12,7 +12,7 @@ from .table import Table
 
 
 @stored("prior of curves")
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Prior:
     """Learnt from other fits. Curves are over their series' `size_of`.
 
@@ -32,6 +32,9 @@ class Prior:
     coefficients: FloatArray
     persistence: float
     errors: FloatArray
+
+    def __repr__(self) -> str:
+        return "similar_fits"
 
 
 def require_same_grid(points: tuple[str, ...], days_apart: float, table: Table) -> None:

@@ -34,6 +34,9 @@ class Settings:
     calendar: bool = True
     scale: str = "auto"
     like: Prior | None = None
+    provisional: bool = (
+        False  # whether `like` is dropped once there are curves enough to do without
+    )
 
     @property
     def is_default(self) -> bool:

@@ -200,6 +200,18 @@ class Table:
         labelled, labels = self._labels_with(Addition(ordinals=ordinals, labels=labels))
         return replace(self, labelled=labelled, labels=labels)
 
+    @property
+    def next_moment(self) -> float | None:
+        """That of the first curve to be forecast; None if the curves have no times."""
+        return None if self.clock.kind == "row" else float(self.moments(np.array([self.stop]))[0])
+
+    def moments(self, rows: IntArray) -> FloatArray:
+        """When these rows' curves start, in curves, on a scale that series share."""
+        ordinals, clock = self.first_ordinals(int(rows.max()) + 1)[rows], self.clock
+        if clock.kind == "number" and not isinstance(clock.anchor, pd.TimedeltaIndex):
+            return np.asarray(clock.names(ordinals) / (clock.step * clock.size), dtype=float)
+        return clock.days(ordinals) / clock.days_apart if clock.days_apart else ordinals * 1.0
+
     def extended(self, count: int) -> Self:
         """The table with at least `count` rows."""
         if count <= len(self):
@@ -274,6 +286,23 @@ class Table:
                 "Give rows of the same series, or rename them if that is what they are."
             )
 
+    def is_same(self, other: Self) -> bool:
+        """Whether both have the same rows and values."""
+        return len(self) == len(other) == self.agrees_until(other, len(self))
+
+    def count_revisions(self, earlier: Self) -> int:
+        """How many values of `earlier` differ here."""
+        placing = _Placing(self.ordinals, earlier.ordinals)
+        pairs = [(one, self.covariates[name]) for name, one in earlier.covariates.items()]
+        return sum(
+            int(
+                np.count_nonzero(
+                    (old[placing.kept] != new[placing.rows]) > np.isnan(old[placing.kept])
+                )
+            )
+            for old, new in [(earlier.values, self.values), *pairs]
+        )
+
     def revisions(self, earlier: Self) -> pd.DataFrame:
         """The values of `earlier` that differ here: `series`, `curve`, `point`, `old` and `new`."""
         placing = _Placing(self.ordinals, earlier.ordinals)
@@ -298,6 +327,30 @@ class Table:
             frames.append(pd.DataFrame(found))
         return pd.concat([one for one in frames if len(one)] or frames[:1], ignore_index=True)
 
+    def changes_since(self, earlier: Self) -> dict[str, Any]:
+        """The state of just the rows that `earlier` lacks, or has otherwise."""
+        placing = _Placing(self.ordinals, earlier.ordinals)
+        changed = ~np.isin(self.ordinals, earlier.ordinals)
+        pairs = [(one, earlier.covariates[name]) for name, one in self.covariates.items()]
+        for new, old in [(self.values, earlier.values), *pairs]:
+            changed |= ((new != placing.spread(old)) & ~np.isnan(new)).any(axis=1)
+        changed[-1] = True
+        parts = {part: getattr(self, part)[changed] for part in ("ordinals", "values", "runs")}
+        covariates = [(name, one[changed]) for name, one in self.covariates.items()]
+        return self.to_state() | parts | {"covariates": covariates}
+
+    def with_changes(self, state: Mapping[str, Any]) -> Self:
+        """The table with the rows of a `state`, and with all else that it says."""
+        parts = {part: state[part] for part in ("ordinals", "values", "runs")}
+        table = replace(self, clock=Clock(**state["clock"]))
+        holidays = state["holidays"]
+        return replace(
+            table.merged(Addition(**parts, covariates=dict(state["covariates"]))),
+            **{part: state[part] for part in ("labelled", "labels", "categories", "twins")},
+            past=tuple(state["past"]),
+            holidays=tuple(holidays) if isinstance(holidays, list) else holidays,
+        )
+
     def to_state(self) -> dict[str, Any]:
         """Plain data for an archive."""
         return {
@@ -321,16 +374,7 @@ class Table:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The table that gave `state`."""
         grid = Grid(labels=state["points"], positions=state["positions"])
-        table = cls.empty(state["name"], grid, Clock(**state["clock"]))
-        parts = {part: state[part] for part in ("ordinals", "values", "runs")}
-        table = table.merged(Addition(**parts, covariates=dict(state["covariates"])))
-        holidays = state["holidays"]
-        return replace(
-            table,
-            **{part: state[part] for part in ("labelled", "labels", "categories", "twins")},
-            past=tuple(state["past"]),
-            holidays=tuple(holidays) if isinstance(holidays, list) else holidays,
-        )
+        return cls.empty(state["name"], grid, Clock(**state["clock"])).with_changes(state)
 
     def _ordinals_with(self, addition: Addition) -> IntArray:
         given = np.concatenate([self.ordinals, addition.ordinals])

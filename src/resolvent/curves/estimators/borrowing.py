@@ -8,9 +8,10 @@ from ...core.types import FloatArray, IntArray
 from ..data.prior import Prior, size_of
 from ..data.table import Table
 from .pointwise import Sums, predicted, stacked
-from .profiles import PERSISTENCE, Filters, kinds_of_day, past_columns
+from .profiles import MEMORY, PERSISTENCE, Filters, kinds_of_day, past_columns
 
 _LATEST, _POOL = 365, 250  # curves learnt from, of each series; and errors kept, of all
+_PRIOR_CYCLES = 5  # a prior's weekly pattern counts as this many of the series' own weeks
 _FEW_CURVES = 3  # from which those errors are made
 
 
@@ -80,10 +81,10 @@ def _columns(
     rows: IntArray,
     ahead: Sequence[FloatArray],
     week: FloatArray,
-    **memory: int,
+    memory: int = MEMORY,
 ) -> tuple[FloatArray, FloatArray]:
     """The columns of `rows` and their profiles. A series' own week starts from the prior's."""
-    filters = Filters.of(table, rows, len(week), len(ahead), **memory)
+    filters = Filters.of(table, rows, len(week), len(ahead), memory, _PRIOR_CYCLES)
 
     def usual(some: IntArray) -> FloatArray | float:
         return week[kinds_of_day(table, some, len(week))] if len(week) else 0.0

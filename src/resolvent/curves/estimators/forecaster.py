@@ -99,6 +99,14 @@ class Forecaster:
                 "borrowed. Ask again once there are more."
             )
 
+    def shocks(self, learnt: int, count: int) -> FloatArray:
+        """Those of the last `count` of the first `learnt` rows, on the scale of the pool."""
+        last = slice(learnt - count, learnt)
+        means = self.curves[self.rows[last]] - self.errors[last] * np.sqrt(
+            1 + self.leverages[last, None]
+        )
+        return self.spread.shocks(self.errors[:learnt], means, self.leverages[last])
+
     def latest(self) -> Self:
         """Without what only a backtest needs."""
         learner, committee = self.learner, self.committee

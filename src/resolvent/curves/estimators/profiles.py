@@ -47,7 +47,13 @@ class Filters:
 
     @classmethod
     def of(
-        cls, table: Table, rows: IntArray, cycle: int, step: int = 0, memory: int = MEMORY
+        cls,
+        table: Table,
+        rows: IntArray,
+        cycle: int,
+        step: int = 0,
+        memory: int = MEMORY,
+        prior_cycles: float = _PRIOR_CYCLES,
     ) -> Self:
         """For `rows` that are forecast from `step` rows before, within their origins' runs."""
         lags = LAGS[: max(min(memory, rows[-1]), 1)]
@@ -62,7 +68,7 @@ class Filters:
         def effect(kind: IntArray) -> FloatArray:
             same = slow * (past_kinds == kind[:, None])
             seen = same.sum(axis=1, keepdims=True)
-            return np.asarray((same - seen * base) / (seen + _PRIOR_CYCLES))
+            return np.asarray((same - seen * base) / (seen + prior_cycles))
 
         week, own = max(cycle, 3), effect(kinds[rows - first])
         weights = np.zeros((len(rows), 6, len(lags)))

@@ -81,7 +81,7 @@ class Factors:
         whole = curves[~np.isnan(curves).any(axis=1)]
         count, points = curves.shape
         if len(whole) >= min(_ENOUGH_WHOLE, 0.8 * count):
-            return cls._of_whole(whole, min(points - 1, len(whole) // 3))
+            return cls._of_whole(whole, min(points - 1, len(whole) // 3) or 1)
         rank = max(min(points, count) // 3, 1)
         factors = cls._of_whole(interpolate(curves)[0], rank)
         for _ in range(_REFILLS):

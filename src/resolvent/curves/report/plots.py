@@ -35,21 +35,18 @@ from .summary import fit_overview, headline_step
 
 if TYPE_CHECKING:
     from ..answers.hindsight import BacktestAnswers
-    from ..answers.methods import CurveAnswers
+    from ..answers.methods import CurveAnswers, Forecasts
 
 _CURVES_SHOWN = 7
 _MOST_PIXELS = 200  # along each side of the kernel
 _DASHES = ("-", "--", ":")  # lines differ in print too
 
 
-def forecast_panels(
-    fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float
-) -> list[Panel]:
+def forecast_panels(fit: Forecasts, table: Table, level: float) -> list[Panel]:
     """The first whole curve ahead among the latest ones, and all of them end to end."""
     steps = fit.steps
-    table = table.extended(table.stop + steps)
-    seen_too = table.stop + bool(table.seen.size)
-    values = table.ignoring(forecaster.wild_until(table, seen_too)).trusted(0, len(table))
+    table = table.extended(table.stop + steps).ignoring(table.ignored)
+    values = table.trusted(0, len(table))
     first = max(table.stop - _CURVES_SHOWN, 0)
     kinds = (False, True) if steps else ()
     bands = [fit.forecast(steps, level=level, simultaneous=whole) for whole in kinds]

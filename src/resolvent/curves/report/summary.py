@@ -25,7 +25,7 @@ from .cautions import about_coverage, about_outlook
 
 if TYPE_CHECKING:
     from ..answers.hindsight import BacktestAnswers
-    from ..answers.methods import CurveAnswers
+    from ..answers.methods import CurveAnswers, Forecasts
 
 _MOST_POINTS_SHOWN = 12
 _SHRUNK = 0.25  # a term left with less than this share of its freedom is not worth a mention
@@ -64,8 +64,18 @@ def summarise_fit(fit: CurveAnswers, forecaster: Forecaster, table: Table, level
     return Summary(heading, findings, tables, notes, checks=fit.checks(), cautions=cautions)
 
 
+def summarise_sum(total: Forecasts, table: Table, series: int, level: float) -> Summary:
+    """The summary of `CurveSum`."""
+    findings, tables = _peaks_and_totals(total, table, level)
+    findings.append(f"Each range holds with probability {percent(level)}.")
+    forecast, first = total.forecast(total.steps, level=level), headline_step(table, total.steps)
+    tables |= _some_points(table, forecast, first, _quantiles(total))
+    note = f"The sum of {series:,} series, whose errors on the same past dates make its ranges."
+    return Summary(f"Forecast of {_subject(table)}", findings, tables, [note])
+
+
 def _peaks_and_totals(
-    fit: CurveAnswers, table: Table, level: float
+    fit: Forecasts, table: Table, level: float
 ) -> tuple[list[str], dict[str, pd.DataFrame]]:
     steps, first = fit.steps, headline_step(table, fit.steps)
     peak, total, times = (
@@ -80,11 +90,11 @@ def _peaks_and_totals(
     return findings, {"Each curve ahead": each} if steps > 2 else {}
 
 
-def _quantiles(fit: CurveAnswers) -> dict[str, FloatArray]:
+def _quantiles(fit: Forecasts) -> dict[str, FloatArray]:
     return quantile_columns(fit._shown, lambda wanted: fit.quantiles(wanted, max(fit.steps, 1)))
 
 
-def fit_overview(fit: CurveAnswers, table: Table, level: float) -> pd.DataFrame:
+def fit_overview(fit: Forecasts, table: Table, level: float) -> pd.DataFrame:
     """The overview of `CurveFit`, with no figures if the covariates ahead are not known."""
     step = headline_step(table, fit.steps)
     row = {"curve": table.extended(table.stop + 2).names([table.stop + step])[0]}
@@ -101,10 +111,8 @@ def fit_overview(fit: CurveAnswers, table: Table, level: float) -> pd.DataFrame:
     return pd.DataFrame([row])
 
 
-def fit_results(
-    fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float
-) -> dict[str, Any]:
-    """The results of `CurveFit`."""
+def forecast_results(fit: Forecasts, level: float) -> dict[str, Any]:
+    """The coming curves with their bands, peaks and totals."""
     results: dict[str, Any] = dict.fromkeys(
         ("forecast", "whole_curve", "peak", "peak_time", "total")
     )
@@ -121,7 +129,14 @@ def fit_results(
             "probability": fit._shown,
             "value": fit.quantiles(fit._shown, steps),
         }
-    return results | {
+    return results
+
+
+def fit_results(
+    fit: CurveAnswers, forecaster: Forecaster, table: Table, level: float
+) -> dict[str, Any]:
+    """The results of `CurveFit`."""
+    return forecast_results(fit, level) | {
         "curves": int(np.count_nonzero(table.present)),
         "points": len(table.grid),
         "seen": len(table.seen),
@@ -136,7 +151,7 @@ def fit_results(
     }
 
 
-def fit_frame(fit: CurveAnswers, level: float) -> pd.DataFrame:
+def fit_frame(fit: Forecasts, level: float) -> pd.DataFrame:
     """The table of `CurveFit`."""
     steps = max(fit.steps, 1)
     whole = fit.forecast(steps, level=level, simultaneous=True).to_frame()
@@ -207,10 +222,15 @@ def summarise_horizons(each: dict[int, Summary], overview: pd.DataFrame) -> Summ
 
 def python_call(function: str, settings: Settings, table: Table, **given: Any) -> str:
     """The call with the options that differ from the defaults."""
+    options = options_of(settings, table)
+    return format_call(function, period=options.pop("period"), **given, **options)
+
+
+def options_of(settings: Settings, table: Table) -> dict[str, Any]:
+    """Those of `fit_curves` that read and fit a series in the same way."""
     usual = vars(check_settings(method=settings.method)) | {"method": "auto"}
     options = {name: one for name, one in vars(settings).items() if one != usual[name]}
-    if "like" in options:
-        options["like"] = _Name("similar_fits")
+    options.pop("provisional", None)
     if "bounds" in options:
         options["bounds"] = tuple(end if np.isfinite(end) else None for end in settings.bounds)
     clock, period = table.clock, None
@@ -220,15 +240,13 @@ def python_call(function: str, settings: Settings, table: Table, **given: Any) -
             midnight, options["stamps"] = True, "end"
         spans = {"year": "1Y", **({"day": "1D", "week": "1W"} if midnight else {})}
         period = spans.get(clock.noun, clock.size)
-    holidays = list(table.holidays) if isinstance(table.holidays, tuple) else table.holidays
-    given |= {"exog": table.future_covariates or None, "past_exog": list(table.past) or None}
-    return format_call(function, period=period, **given, holidays=holidays, **options)
-
-
-class _Name(str):
-    """Stands in a call for something too large to write out."""
-
-    __repr__ = str.__str__
+    return {
+        "period": period,
+        "exog": table.future_covariates or None,
+        "past_exog": list(table.past) or None,
+        "holidays": list(table.holidays) if isinstance(table.holidays, tuple) else table.holidays,
+        **options,
+    }
 
 
 def _subject(table: Table) -> str:
