@@ -91,7 +91,8 @@ def speeds(folder, sites):
         f"{sites:,} sites, with a year of half-hours",
         table(["Run", "Time", "For a site", "In mornings"], rows),
     )
-    yield f"A site's file has {before / sites / 1e3:,.0f} kB, and a morning adds {added / sites / 1e3:.1f} kB."
+    before, added = before / sites / 1e3, added / sites / 1e3
+    yield f"A site's file has {before:,.0f} kB, and a morning adds {added:.1f} kB."
     yield ""
 
 

@@ -202,7 +202,18 @@ def test_the_mornings_command(transform, tmp_path, monkeypatch, capsys):
     assert not main(f"curves old.csv {first} --save fits".split())
     assert not main(f"curves all.csv {first} --out fresh.csv".split())
     assert not main(
-        "curves new.csv --by unique_id --update fits --quantiles 0.1 --out a.parquet".split()
+        [
+            "curves",
+            "new.csv",
+            "--by",
+            "unique_id",
+            "--update",
+            "fits",
+            "--quantiles",
+            "0.1",
+            "--out",
+            "a.parquet",
+        ]
     )
     table, fresh = pd.read_parquet("a.parquet"), pd.read_csv("fresh.csv")
     assert (
@@ -218,7 +229,20 @@ def test_the_mornings_command(transform, tmp_path, monkeypatch, capsys):
         "\n".join([*text[:-1], text[-1].rpartition(",")[0] + ",oops"])
     )
     assert (
-        main("curves new.csv --update fits --json --report page.html --overview o.csv".split()) == 1
+        main(
+            [
+                "curves",
+                "new.csv",
+                "--update",
+                "fits",
+                "--json",
+                "--report",
+                "page.html",
+                "--overview",
+                "o.csv",
+            ]
+        )
+        == 1
     )
     assert "oops" in json.loads(capsys.readouterr().out)["results"]["failures"]["s2"]
     assert contents(tmp_path / "fits") == saved
@@ -227,5 +251,18 @@ def test_the_mornings_command(transform, tmp_path, monkeypatch, capsys):
 def test_the_command_backtests_every_site_and_sum(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FLEET.assign(zone="North").to_csv("all.csv", index=False)
-    assert not main("curves all.csv --by site --regions zone --backtest 9 --overview o.csv".split())
+    assert not main(
+        [
+            "curves",
+            "all.csv",
+            "--by",
+            "site",
+            "--regions",
+            "zone",
+            "--backtest",
+            "9",
+            "--overview",
+            "o.csv",
+        ]
+    )
     assert pd.read_csv("o.csv")["site"].tolist() == ["zone=North", "s0", "s1", "s2"]

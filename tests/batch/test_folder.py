@@ -43,14 +43,14 @@ def test_another_analysis_leaves_the_fits_alone(run, other, tmp_path):
 
 
 def test_a_run_in_progress_shares_its_folder_only_with_other_analyses(run, tmp_path, monkeypatch):
-    def meanwhile(*arguments):
-        monkeypatch.setattr("resolvent.batch.many.run_locally", runners.run_locally)
+    def meanwhile(*arguments, **options):
+        monkeypatch.setattr("resolvent.batch.many.run_tasks", runners.run_tasks)
         assert len(run(statistic="median")) == 2
         with pytest.raises(rv.DataError, match="Another run"):
             run(TABLE[2:])
-        return runners.run_locally(*arguments)
+        return runners.run_tasks(*arguments, **options)
 
-    monkeypatch.setattr("resolvent.batch.many.run_locally", meanwhile)
+    monkeypatch.setattr("resolvent.batch.many.run_tasks", meanwhile)
     assert len(run()) == 2
     assert len(files(tmp_path)) == 4
 

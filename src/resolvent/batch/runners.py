@@ -22,7 +22,7 @@ DIED = "Every worker that took this part died, most likely for lack of memory."
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The arguments of one call, which may be futures on a cluster, and the series that it is for."""
+    """Some series, and the arguments of their call, which on a cluster may be futures."""
 
     keys: Sequence[Hashable]
     arguments: tuple[Any, ...]

@@ -51,7 +51,7 @@ def scan(
             analyses[own, origin.get(ANALYSIS)].append((file, origin))
     if not analyses:
         raise DataError(
-            f"{path} holds no saved fits{f' of {kind}' * bool(kind)}. Give a folder that a batch wrote."
+            f"{path} holds no saved fits{f' of {kind}' * bool(kind)}. Give a batch's folder."
         )
     if len(analyses) > 1:
         analyses = defaultdict(list, {name: one for name, one in analyses.items() if name[1]})

@@ -181,9 +181,8 @@ class Morning(Result):
 
     def summary(self, *, level: float = 0.95) -> Summary:
         table, fits = self.table, self.fits
-        findings = [
-            f"{table.iloc[:, 0].nunique():,} of {len({*fits, *fits.failures}):,} series were forecast"
-        ]
+        count = len({*fits, *fits.failures})
+        findings = [f"{table.iloc[:, 0].nunique():,} of {count:,} series were forecast"]
         findings[0] += "." if table.empty else f", from {label(table['time'].iloc[0])}."
         tables = {}
         if self.sums:

@@ -23,19 +23,18 @@ from .types import FilePath
 
 FORMAT, VERSION = "resolvent", 2
 _TAG = "$"
-_SMALL = (
-    20_000  # bytes; smaller arrays share one member, as opening each costs more than reading it
-)
+# Arrays of fewer bytes share one member, as opening each costs more than reading it.
+_SMALL, _SHARED = 20_000, "array_0"
 
 Arrays = dict[str, Any]
 
 
 def write_archive(stream: BinaryIO, kind: str, state: Mapping[str, Any]) -> None:
     """Write `state`, which is that of a result of this `kind`."""
-    arrays: Arrays = {"small": bytearray()}
+    arrays: Arrays = {_SHARED: bytearray()}
     header = {"format": FORMAT, "version": VERSION, "kind": kind, "state": _encode(state, arrays)}
     arrays["header"] = json.dumps(header, allow_nan=False).encode()
-    arrays |= {name: np.frombuffer(arrays[name], dtype=np.uint8) for name in ("header", "small")}
+    arrays |= {name: np.frombuffer(arrays[name], dtype=np.uint8) for name in ("header", _SHARED)}
     np.savez(stream, **arrays)
 
 
@@ -104,8 +103,8 @@ _DAMAGE = (
 def _encode(item: Any, arrays: Arrays) -> Any:
     match item:
         case np.ndarray() if item.dtype.kind in "biufMm" and item.nbytes < _SMALL:
-            start, order = len(arrays["small"]), "F" if np.isfortran(item) else "C"
-            arrays["small"] += item.tobytes("A")
+            start, order = len(arrays[_SHARED]), "F" if np.isfortran(item) else "C"
+            arrays[_SHARED] += item.tobytes("A")
             return {
                 _TAG: "small",
                 "place": f"{start} {item.dtype.str} {order} {' '.join(map(str, item.shape))}",
@@ -178,7 +177,7 @@ def _decode(item: Any, saved: Mapping[str, Any]) -> Any:
         case "small":
             start, kind, order, *sizes = parts["place"].split()
             shape = [int(size) for size in sizes]
-            flat = np.frombuffer(saved["small"], kind, math.prod(shape), int(start))
+            flat = np.frombuffer(saved[_SHARED], kind, math.prod(shape), int(start))
             return flat.copy().reshape(shape, order=order)
         case "float":
             return float(parts["text"])

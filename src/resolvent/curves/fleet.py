@@ -41,7 +41,7 @@ def moment_of(fit: Any) -> float | None:
 def coming_rows(
     fit: Any, moment: float | None, *, steps: int | None, level: float, quantiles: Sequence[float]
 ) -> dict[str, Any]:
-    """The columns of a fit's forecast from `moment` on, or from its own next curve if that is later."""
+    """The columns of a fit's forecast from `moment` on, or from its next curve if that is later."""
     forecaster, table = _curves(fit)._forecaster, fit._table
     behind = max(curves_behind(table, moment), 0)
     steps = steps or max(steps_ahead(forecaster, table) - behind, 1)

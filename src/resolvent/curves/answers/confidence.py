@@ -50,10 +50,14 @@ class MeanError:
 
     def band(self, outlook: Outlook, level: float, *, simultaneous: bool) -> Interval:
         """The band around `centre`, stretched where needed to hold `value`."""
-        se = np.linalg.norm(self.factor, axis=1)
+        se = np.hypot.reduce(self.factor, axis=1, initial=0)
         if self.draws is None:
             normal = pointwise_multiplier(level)
-            widest = simultaneous_multiplier(self.factor, level) if simultaneous else normal
+            widest = (
+                simultaneous_multiplier(self.factor / (se.max() or 1), level)
+                if simultaneous
+                else normal
+            )
             arms = se * widest * pointwise_multiplier(level, self.dof) / normal
         else:
             standard = self.draws / np.where(se > 0, se, 1)
@@ -88,7 +92,7 @@ class MeanError:
             draws = fixed_normals(DRAWS, self.factor.shape[1]) @ self.factor.T
         student = pointwise_multiplier(level, self.dof) / pointwise_multiplier(level)
         offsets = student * draws.T
-        lengths = np.linalg.norm(metric @ offsets, axis=0)
+        lengths = np.hypot.reduce(metric @ offsets, axis=0)
         return float(largest_deviation(lengths[:, None], level))
 
 

@@ -89,7 +89,7 @@ class Paths:
         """The sum's paths less its mean, as (steps, paths, points).
 
         Series that lack a date are taken to have erred as the others did, which is right if their
-        dependence is strong, and cautious if not. So are new series, unless they are most of the sum.
+        dependence is strong, and cautious if not. So are new series, unless most are new.
         """
         size, ranked = self.size[:, None], self.ranked + 0 * self.dated
         shares = self.present.sum(axis=(0, 2))
@@ -113,7 +113,7 @@ class Share:
     """What some series bring to a sum: their curves so far, and their paths from each origin.
 
     Attributes:
-        table: Their sum, with rebuilt values and forecasts standing in for those that are `missing`.
+        table: Their sum, with rebuilt values and forecasts in place of any that are `missing`.
     """
 
     table: Table

@@ -6,6 +6,7 @@ regression that similar series taught.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..data.prior import Prior, size_of
 from ..data.settings import LEAST_CURVES, Settings
 from ..data.table import Table
 from .borrowing import borrowed_forecasts
+from .profiles import MEMORY
 from .scaling import Scaling
 from .second_stage import SecondStage, blocks
 from .tuning import Tuned
@@ -147,7 +149,10 @@ class Committee:
         weights: FloatArray,
     ) -> FloatArray:
         """The forecast of `rows` by all but the walk, after their forecasts `ahead`."""
-        inward, between = self._inward(curves), [self._inward(one) for one in ahead]
+        inward, between = (
+            self._inward(curves),
+            [*ahead[:-MEMORY], *map(self._inward, ahead[-MEMORY:])],
+        )
         members = np.tile(ridge, (len(self.odds), 1, 1))
         if self.odds[SECOND_STAGE]:
             second = self.stage.predict(table, inward, rows, between, self._inward(ridge))
@@ -172,9 +177,11 @@ class Committee:
         return self._outward(forecasts)
 
     def _inward(self, curves: FloatArray) -> FloatArray:
-        order = self.stage.order
-        is_plain = (np.diff(order) > 0).all() and np.ptp(self.even) < 1e-12
-        return curves if is_plain else (curves * self.even)[:, order]
+        return curves if self._is_plain else (curves * self.even)[:, self.stage.order]
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return bool((np.diff(self.stage.order) > 0).all() and np.ptp(self.even) < 1e-12)
 
     def _outward(self, curves: FloatArray) -> FloatArray:
         return np.asarray(curves[:, self.stage.order.argsort()] / self.even)

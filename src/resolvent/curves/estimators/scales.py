@@ -20,6 +20,7 @@ _LEAST_GAIN = {"linear": 0.01, "sqrt": 0.03}
 _STANDARD_ERRORS = 1.5  # and it must win by this many
 _PROBABILITIES = np.array([0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975])
 _EMPHASIS = np.exp(ndtri(_PROBABILITIES) ** 2 / 2)  # so that each counts alike under a normal law
+_ROUNDING = 1e-9
 _LOG_RANGE = 10  # times the largest value, up to which the logarithm is followed
 
 Pilot = Callable[[FloatArray], tuple[FloatArray, FloatArray]]  # curves to inputs and targets
@@ -127,7 +128,7 @@ def choose_scale(curves: FloatArray, ends: tuple[float, float], pilot: Pilot) ->
     actual, scales = pilot(curves)[1], {name: named_scale(name, curves, ends) for name in names}
     losses = np.array([_pinball(one, curves, actual, ends, pilot) for one in scales.values()])
     usual = losses[names.index(expected)]
-    gains = (usual - losses) / (usual.mean() or 1)
+    gains = (usual - losses) / (usual.mean() + _ROUNDING * np.ptp(curves) or 1)
     needed = np.maximum(
         _STANDARD_ERRORS * gains.std(axis=1) / len(usual) ** 0.5, _LEAST_GAIN[expected]
     )
