@@ -46,7 +46,7 @@ class Table:
     def take(self, names: Iterable[str]) -> pd.DataFrame:
         """These columns, unless one has a cell that should be a finite number and is not."""
         frame = self.frame[list(names)]
-        for name in self.faults.keys() & set(frame.columns):
+        for name in frame.columns.intersection(list(self.faults)):
             raise DataError(self.faults[name])
         floats = frame.select_dtypes(["float32", "float64"])
         infinite = (floats.eq(np.inf) | floats.eq(-np.inf)).to_numpy(dtype=bool, na_value=False)

@@ -41,7 +41,9 @@ def _kind_of(cell: str) -> str:
         return "missing"
     if is_number(cell.replace("0", "1")) and cell.lower() not in TRUTH_VALUES:  # NO may be a name
         return "number"
-    with_a_number = re.search(r"(0[-/.mMqQ]0+ |0000 |-00 |:00 (?![-+]?0000$))[-+]?[0.]+$", cell)
+    with_a_number = re.search(
+        r"(0[-/.mMqQ]0+ |0000 |-00 |[AP]M |:00 (?![-+]?0000$))[-+]?[0.]+$", cell
+    )
     return "time" if _TIME.fullmatch(cell) and not with_a_number else "text"
 
 
