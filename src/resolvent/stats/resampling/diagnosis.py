@@ -5,7 +5,7 @@ their mean needs no correction, but their squares are not, and so their variance
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .samples import Order, Samples, Tables
 # How often independent rows may be taken for dependent. A false alarm costs a little width and a
 # miss costs coverage, so intervals are wary; a method that is exact for independent rows gives
 # that up only on strong evidence.
-WARY, STRICT, ALWAYS, NEVER = 0.1, 0.02, np.inf, 0.0
+WARY, STRICT, ALWAYS, NEVER = 0.08, 0.02, np.inf, 0.0
 
 _LEAST_SWITCHES = 8  # groups that take turns less often than this are two separate series
 _SORTED_DEGREE = 3
@@ -168,7 +168,12 @@ def _inflation(values: FloatArray, order: Order, keys: FloatArray | None) -> Inf
             return Inflation()
         if variance_inflation(rest[0], order.runs).pvalue > STRICT:
             return Inflation()
-    return variance_inflation(values, order.runs)
+    found = variance_inflation(values, order.runs)
+    if found.pvalue < STRICT:
+        return found
+    # A few huge influences, as a variance has, drown the others' autocorrelation: winsorise them.
+    robust = memory_pvalue(np.clip(standardised(values), -1, 1), order.runs)
+    return replace(found, pvalue=max(min(found.pvalue, robust), STRICT))
 
 
 def _between_subjects(values: FloatArray, subjects: IntArray) -> Inflation:
