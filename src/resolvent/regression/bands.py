@@ -94,7 +94,8 @@ def band(
 
     Each arm is ``c·se`` from the centre, or reaches a percentile of the draws. An allowance of size
     s adds ``c·s`` in quadrature. A one-sided one adds the mean ``0.80 s`` of its half-normal law,
-    and its spread ``0.60 c·s`` in quadrature, to one arm. The band always holds the value.
+    and its spread ``0.60 c·s`` in quadrature, to one arm. A rival one makes an arm at least
+    ``c·s``. The band always holds the value.
     Draws may be simultaneous along another `axis`. `labels` are the estimate's `name` and `axes`.
     """
     value = np.asarray(posterior.value)
@@ -116,6 +117,9 @@ def band(
             size, mean = np.abs(allowance.direction), _HALF_NORMAL_MEAN * allowance.one_sided
             if allowance.one_sided:
                 size = np.maximum(sign * allowance.direction, 0)
+            if allowance.rival:
+                arms[side] = np.maximum(arms[side], multiplier * size)
+                continue
             arms[side] = np.hypot(arms[side], multiplier * np.sqrt(1 - mean**2) * size)
             shifts[side] = shifts[side] + mean * size
     lower, upper = centre - shifts[0] - arms[0], centre + shifts[1] + arms[1]

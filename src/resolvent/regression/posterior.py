@@ -26,12 +26,15 @@ class Allowance:
         direction: Shaped as the value.
         one_sided: Whether z is the size of a normal, so that only one arm of a band grows.
         reason: One sentence for the user.
+        rival: Whether it is another account of the same data, and not a further error. An arm is
+            then the longer of the two.
     """
 
     name: str
     direction: FloatArray
     one_sided: bool
     reason: str
+    rival: bool = False
 
 
 @stored("posterior")
