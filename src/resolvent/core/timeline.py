@@ -83,7 +83,8 @@ def build_timeline(roles: Roles, *, backward: bool = False, fragment: bool = Fal
     restarts = (trials[1:] == trials[:-1]) & (np.diff(times) <= 0)
     ticks = np.concatenate([[0], np.cumsum(steps.lengths)])
     if segments is not None and restarts.any():
-        ticks += np.concatenate([[0], np.cumsum(restarts)]) * (np.ptp(ticks) + 1)
+        earlier = np.concatenate([[0], np.cumsum(restarts)])
+        ticks += (earlier - earlier[np.searchsorted(trials, trials)]) * (np.ptp(ticks) + 1)
         dates = as_dates(segments)
         labels = pd.Index(order) if dates is None else dates[order]
     if segments is None and not fragment:
