@@ -9,6 +9,7 @@ nav:
       - guides/curves.md
       - guides/fleet.md
       - guides/network.md
+      - guides/people.md
       - guides/intervals.md
       - many-series.md
       - coming-from.md
@@ -25,6 +26,7 @@ nav:
       - methods/curves.md
       - methods/network-fit.md
       - methods/network.md
+      - methods/network-people.md
       - methods/resampling.md
   - Evidence:
       - calibration.md

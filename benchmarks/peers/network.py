@@ -1,13 +1,18 @@
-"""The network fit beside rolling windows and a cross-validated lasso."""
+"""The network fit beside PCMCI+, mixed models, rolling windows and a cross-validated lasso."""
 
 import contextlib
 import io
 import time
+import tracemalloc
+import warnings
+from collections import Counter, defaultdict
 
 import numpy as np
+import pandas as pd
 
 import resolvent as rv
-from benchmarks.harness import Row, best_time
+from benchmarks.harness import DATA, Row, best_time
+from truths.network import people
 from truths.network.records import OPEN_CASE, dense, sparse
 
 WINDOW = 200
@@ -132,7 +137,153 @@ def two_hundred_series(sampled=10):
     yield Row(job, "scikit-learn, LassoCV at 20 times", seconds, np.sqrt(np.mean(squares)), note)
 
 
+def our_graphs(frame):
+    fit = rv.fit_network(frame)
+    return [
+        set(zip(e["source"], e["target"], strict=True))
+        for e in (fit.edges(), fit.edges(directed=False))
+    ]
+
+
+def pcmci_graphs(frame):
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    frame = frame.select_dtypes("number")
+    graph = PCMCI(DataFrame(frame.to_numpy()), ParCorr()).run_pcmciplus(tau_max=2, pc_alpha=0.01)[
+        "graph"
+    ]
+    masks = (graph == "-->").any(axis=2), (graph != "").any(axis=2)
+    return [{tuple(frame.columns[pair]) for pair in np.argwhere(mask)} for mask in masks]
+
+
+def known_graphs(folder, prefix=""):
+    """The name of each file's set, its rows, its true links, and whether direction counts."""
+    for file, links in pd.read_csv(folder / "links.csv").groupby("file"):
+        if file.startswith(prefix):
+            frame = pd.read_csv(folder / file)
+            brain = "NetSim, 50 series" if frame.shape[1] > 15 else "NetSim, up to 15 series"
+            name = {"n": brain, "l": "Lorenz-96", "d": "The Danube"}[file[0]]
+            yield (
+                name,
+                frame,
+                set(zip(links["source"], links["target"], strict=True)),
+                name != brain,
+            )
+
+
+def f1_scores(folder, prefix="", method=our_graphs, seconds=None):
+    """Pooled over each set's files. Each set's CPU time is added to `seconds`."""
+    counts = defaultdict(lambda: np.zeros(2))
+    for name, frame, true, directed in known_graphs(folder, prefix):
+        start, kind = time.process_time(), tuple if directed else frozenset
+        found = method(frame)[not directed]
+        if seconds is not None:
+            seconds[name] += time.process_time() - start
+        found, true = (
+            {kind(pair) for pair in pairs if pair[0] != pair[1]} for pairs in (found, true)
+        )
+        counts[name] += 2 * len(found & true), len(found) + len(true)
+    return {name: hits / total for name, (hits, total) in counts.items()}
+
+
+def graphs():
+    if not (links := DATA / "graphs" / "links.csv").exists():
+        return
+    for name, method in {
+        "resolvent, both graphs": our_graphs,
+        "tigramite, PCMCI+": pcmci_graphs,
+    }.items():
+        method(pd.read_csv(links.with_name("netsim1.csv")))  # imports
+        seconds = Counter()
+        for job, score in f1_scores(links.parent, method=method, seconds=seconds).items():
+            yield Row(f"Known graph: {job}", name, seconds[job], note=f"F1 {score:.2f}")
+
+
+def log_scores():
+    """One step ahead, from the rows so far. The peer is a VAR whose lags the BIC chooses."""
+    from scipy.stats import multivariate_normal
+    from statsmodels.tsa.api import VAR
+
+    def by_us(past):
+        model = rv.fit_network(past).model
+        mean = model.intercept(1) + np.einsum(
+            "lij,lj->i", model.coefficients(1), past[: -model.lags - 1 : -1]
+        )
+        return mean, model.noise(1)
+
+    def by_peer(past):
+        fit = VAR(past).fit(6, ic="bic")
+        return fit.forecast(past[-fit.k_ar :], 1)[0], fit.sigma_u
+
+    for file, first, step in (("usmacro", 80, 1), ("oil_market", 180, 2), ("dy2012", 1000, 12)):
+        if (path := DATA / f"{file}.csv").exists():
+            x = pd.read_csv(path, index_col=0).to_numpy()
+            for name, method in {"resolvent": by_us, "statsmodels, VAR": by_peer}.items():
+                scores = [
+                    multivariate_normal(*method(x[:t])).logpdf(x[t])
+                    for t in range(first, len(x), step)
+                ]
+                yield Row(
+                    f"Network forecast: {file}", name, note=f"mean log score {np.mean(scores):.2f}"
+                )
+
+
+def diaries(count):
+    sample = people.Sample(
+        mean=0.3 * np.eye(6) + 0.08 * np.eye(6, k=1),
+        spread=np.full((6, 6), 0.08),
+        difference=np.zeros((6, 6)),
+        noise=0.7 * np.eye(6) + 0.3,
+        between=np.eye(6),
+        lengths=np.full(count, 60),
+        skipped=0.2,
+        ratings=False,
+        days=True,
+    )
+    return sample.simulate(np.random.default_rng(0))[0].drop(columns="group"), sample.mean
+
+
+def many_people():
+    from statsmodels.formula.api import mixedlm
+
+    def by_us(diary):
+        return rv.fit_network(diary, subjects="person").mean_coefficients().value[0]
+
+    for count in (130, 1000, 10_000):
+        (diary, true), job = diaries(count), f"Network of {count:,} people, 6 items"
+        seconds = best_time(lambda diary=diary: by_us(diary))
+        tracemalloc.start()
+        error, peak = (
+            np.sqrt(np.mean((by_us(diary) - true) ** 2)),
+            tracemalloc.get_traced_memory()[1],
+        )
+        tracemalloc.stop()
+        yield Row(job, "resolvent", seconds, error, f"{peak / 1e6:.0f} MB at most")
+
+    (diary, true), items = diaries(130), [f"item{k}" for k in range(6)]
+    past = diary.groupby(["person", "day"])[items].shift()
+    past = (past - diary.groupby("person")[items].transform("mean")).add_prefix("last_")
+    rows, slopes, start = diary.join(past).dropna(), " + ".join(past), time.perf_counter()
+    with warnings.catch_warnings(action="ignore"):
+        fits = [
+            mixedlm(f"{item} ~ {slopes}", rows, groups="person", re_formula=slopes).fit()
+            for item in items
+        ]
+    error = np.sqrt(np.mean(([fit.fe_params[1:] for fit in fits] - true) ** 2))
+    yield Row(
+        "Network of 130 people, 6 items",
+        "statsmodels, MixedLM with random slopes",
+        time.perf_counter() - start,
+        error,
+    )
+
+
 def compare():
+    yield from graphs()
+    yield from log_scores()
+    yield from many_people()
     yield from open_case()
     yield from dense_truth()
     yield from fifty_series()

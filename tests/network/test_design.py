@@ -59,7 +59,7 @@ def test_a_diary_lags_across_neither_a_night_nor_a_skipped_prompt(diary):
 def test_counters_are_left_out_and_named(diary):
     fit = rv.fit_network(diary)
     assert fit.names == ("worry", "gloom")
-    assert "day, prompt, dayno and time_norm" in str(fit.summary())
+    assert "day, prompt, dayno and time_norm" in " ".join(fit.summary().split())
 
 
 def test_ratings_counts_and_growing_prices_are_series():
@@ -98,9 +98,7 @@ def test_an_average_reference_in_single_precision_is_named():
         (np.c_[X, np.sin(T / 5)], {}, "column 5 follow exactly"),
         (np.c_[X[1:, :2], X[:-1, 0]], {}, "column 0 and column 2 follow exactly"),
         (np.tile(X[:40], 12), {}, "weighted sum|multiple"),
-        (with_value((slice(100), 0), 1), {"subjects": T // 100}, "constant .* in one subject"),
         (X, {"subjects": T // 200}, "Two subjects"),
-        (X, {"subjects": T // 130}, "shortest subject has 9"),
         (X, {"trials": T // 4}, "3 usable times"),
         (X.reshape(4, 5, 100), {"subjects": [1, 2]}, "one label for each trial"),
         (X, {"lags": 0}, "lags must be"),
@@ -159,3 +157,9 @@ def test_products_within_uneven_bins(rows):
     np.testing.assert_allclose(bins.products(left, right), products)
     applied = np.einsum("ti,tij->tj", left, matrices[owner])
     np.testing.assert_allclose(bins.apply(left, matrices), applied)
+
+
+def test_a_quarterly_column_among_monthly_ones_is_named():
+    frame = pd.DataFrame(X[:, :3], columns=["jobs", "rate", "gdp"])
+    with pytest.raises(rv.DataError, match="gaps are in 'gdp'"):
+        rv.fit_network(frame.assign(gdp=frame["gdp"][::3]))

@@ -82,3 +82,45 @@ def test_lags_that_follow_from_earlier_ones_are_left_out():
     assert effects.se[:, 0].all()
     with pytest.raises(rv.DataError, match="'twice' is a weighted sum"):
         rv.fit_network(frame.assign(twice=2 * frame["rain"]), exog=["rain", "twice"])
+
+
+def test_a_forecast_takes_the_future_from_a_table_or_the_last_rows():
+    frame = driven(300, 4)
+    past, future = frame[:-3], frame["rain"][-3:]
+    fit = rv.fit_network(past, exog="rain", lags=1, method="constant")
+    both = np.column_stack([frame["rain"], frame["rain"].shift().fillna(0)])
+    peer = VAR(past[["a", "b"]].to_numpy(), both[:-3]).fit(1)
+    expected = peer.forecast(past[["a", "b"]].to_numpy()[-1:], 3, exog_future=both[-3:])
+    for exog in (future, future[::-1].to_frame(), future.tolist()):
+        np.testing.assert_allclose(fit.forecast(3, exog=exog).value, expected)
+    blank = pd.concat([past, future.to_frame()])
+    found = rv.fit_network(blank, exog="rain", lags=1, method="constant").forecast(3)
+    np.testing.assert_allclose(found.value, expected)
+    assert found.axes["time"].equals(future.index)
+    with pytest.raises(rv.DataError, match="future values of rain, and has them for 2"):
+        fit.forecast(3, exog=future[:2])
+    with pytest.raises(rv.DataError, match="future values of rain"):
+        fit.forecast(1)
+
+
+def test_resamples_keep_the_driver_s_effect():
+    frame = driven(400, 5)
+    fit = rv.fit_network(frame, exog="rain")
+    usual = fit.resample(200, rng=0).mean(axis=0)
+    assert np.std(usual - frame[["a", "b"]], axis=0).tolist() == pytest.approx([1.1, 1.1], abs=0.15)
+    assert fit.bootstrap(np.mean, n_resamples=100, rng=0).se < 0.1
+
+
+@pytest.mark.parametrize("exog", [None, "seasons"])
+def test_a_shared_season_is_read_from_the_dates_and_is_no_link(exog):
+    months = pd.period_range("1990-01", periods=363, freq="M")
+    season = 2 * np.cos(2 * np.pi * (np.arange(363)[:, None] - [0, 1, 3]) / 12)
+    rng, links = np.random.default_rng(0), 0
+    for _ in range(10):
+        frame = pd.DataFrame(season + rng.normal(size=season.shape), months)
+        fit = rv.fit_network(frame[:-3], exog=exog)
+        links += len(fit.edges())
+    assert links <= 2
+    np.testing.assert_allclose(fit.forecast(3).value, season[-3:], atol=0.7)
+    with pytest.raises(rv.DataError, match="needs dates"):
+        rv.fit_network(frame.to_numpy(), exog="seasons")

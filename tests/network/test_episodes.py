@@ -40,7 +40,7 @@ def test_a_crisis_is_dated_listed_and_headlined(crises):
         fit.edges().query("source == 0 and target == 1 and kind == 'varying'") for fit in crises
     ]
     assert sum(map(len, varying)) >= 9
-    assert crises[0].summary().findings[0].startswith("The clearest change")
+    assert crises[0].summary().findings[0].startswith("The largest change")
 
 
 def test_the_rise_in_connectedness_has_an_interval(crises):

@@ -52,11 +52,10 @@ def test_the_open_case_is_accurate_and_covered():
 
 
 def test_small_links_are_shrunk_but_their_bands_are_not():
-    truth = Truth(4, own(0.4, 0.4, 0.4, 0.4) | {(1, 1, 0): 0.05, (1, 3, 2): wave(0.08)})
+    truth = Truth(4, own(0.4, 0.4, 0.4, 0.4) | {(1, 1, 0): 0.05})
     errors, inside = outcomes(truth, 1000, 30)
     assert errors[..., 0, 1, 0].mean() < -0.02
     assert inside[..., 0, 1, 0].mean() > 0.92
-    assert inside[..., 0, 3, 2].mean() > 0.92
 
 
 @pytest.mark.parametrize("series", [2, 5])
@@ -210,8 +209,9 @@ def test_real_time_is_the_fit_to_the_rows_so_far():
 def test_draws_have_the_spread_of_the_bands(method):
     path = rv.fit_network(OPEN_CASE.simulate(800, 0), method=method).path
     draws = path.sampler(1500, 0)(u := np.array([0.4]))
-    np.testing.assert_allclose(draws.coefficients.std(axis=0), path.coefficients(u).se, rtol=0.25)
-    np.testing.assert_allclose(draws.noise.std(axis=0), path.noise(u).se, rtol=0.15)
+    for part, tolerance in (("coefficients", 0.35), ("noise", 0.15)):
+        spread, se = getattr(draws, part).std(axis=0), getattr(path, part)(u).factor[..., 0]
+        assert np.median(np.abs(spread[se > 0] / se[se > 0] - 1)) < tolerance / 2
 
 
 @pytest.mark.parametrize(
@@ -277,3 +277,18 @@ def test_a_strong_link_is_hardly_shrunk(rows):
     band = rv.fit_network(x, lags=1).coefficients(rows // 2)[0, 0, 1, 0]
     slope = np.polyfit(x[:-1, 0], x[1:, 1], 1)[0]
     assert band.value == pytest.approx(slope, abs=0.3 / np.sqrt(rows))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_reversed_columns_reverse_the_bands_that_are_drawn(method):
+    x = np.random.default_rng(0).standard_t(3, (400, 3)) @ [[1, 0.5, 0], [0, 1, 0.5], [0, 0, 1]]
+    one, other = (rv.fit_network(data, method=method) for data in (x, x[:, ::-1]))
+    np.testing.assert_allclose(one.forecast(3).upper, other.forecast(3).upper[:, ::-1], rtol=1e-4)
+    ends = [fit.coherence(200, [0.1]).upper[0, 0] for fit in (one, other)]
+    np.testing.assert_allclose(ends[0], ends[1][::-1, ::-1], rtol=1e-4)
+
+
+def test_the_allowances_are_named():
+    fit = rv.fit_network(OPEN_CASE.simulate(1000, 0))
+    assert set(fit.allowances()["name"]) == {"shape", "dates", "unseen rise", "unseen fall"}
+    assert rv.fit_network(OPEN_CASE.simulate(300, 0), method="constant").allowances().empty

@@ -43,3 +43,13 @@ def test_few_degrees_of_freedom_give_students_interval():
 def test_a_level_in_per_cent_is_refused():
     with pytest.raises(DataError, match="between 0 and 1"):
         normal_interval(0, 1, level=95)
+
+
+def test_a_rival_allowance_sets_the_least_length_of_one_arm():
+    sizes = np.array([0.5, 3.0, -3.0])
+    rival = Allowance(name="rival", direction=sizes, one_sided=True, rival=True, reason="")
+    posterior = Posterior(value=np.zeros(3), factor=np.ones((3, 1)), allowances=(rival,))
+    found = band(posterior, level=0.95)
+    np.testing.assert_allclose(
+        [found.lower, found.upper], [[-1.96, -1.96, -5.88], [1.96, 5.88, 1.96]], rtol=1e-3
+    )

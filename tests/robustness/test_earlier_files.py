@@ -27,7 +27,7 @@ def test_an_earlier_file_opens_whole(kind):
     assert len(fit.to_frame())
 
 
-@pytest.mark.parametrize("kind", ["diffusion", "curves"])
+@pytest.mark.parametrize("kind", ["diffusion", "curves", "network"])
 def test_the_summary_says_what_was_worked_out_again(kind):
     assert "format 1" in " ".join(rv.load(FOLDER / f"{kind}.npz").summary().notes)
 

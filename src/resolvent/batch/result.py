@@ -181,6 +181,10 @@ class Batch(Result, Mapping[Hashable, Any]):
         """Every fit's table, one under another, with the series' key as the first column."""
         return self._stacked(self._ask_each(_table, level))
 
+    def table(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
+        """Likewise, the frames that each fit's method of this `name` gives."""
+        return self._stacked(self._ask_each(partial(_named_table, name), level))
+
     def _first(self, count: int) -> dict[str, Any]:
         """The first fits, under the texts of their keys."""
         return {self._texts[key]: fit for key, fit in islice(self.items(), count)}
@@ -246,6 +250,10 @@ def _results(fit: Any, level: float) -> Any:
 
 def _table(fit: Any, level: float) -> pd.DataFrame:
     return fit.to_frame(level=level) if isinstance(fit, Result) else _row(fit)
+
+
+def _named_table(name: str, fit: Result, level: float) -> pd.DataFrame:
+    return fit.table(name, level=level)
 
 
 def _cautious_overview(fit: Any, level: float) -> pd.DataFrame:

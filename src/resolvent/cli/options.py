@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
 import click
@@ -61,6 +61,7 @@ class Output:
     overview: str | None
     report: str | None
     save: str | None
+    tables: dict[str, str] = field(default_factory=dict)  # further methods of the result, and paths
 
 
 def option(*names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -79,7 +80,7 @@ def _gathered(kind: type, *parameters: Callable[[Command], Command]) -> Callable
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gather(**given: Any) -> Any:
-            own = {field.name: given.pop(field.name) for field in fields(kind)}
+            own = {f.name: given.pop(f.name) for f in fields(kind) if f.default_factory is MISSING}
             return command(**{kind.__name__.lower(): kind(**own)}, **given)
 
         decorated: Command = gather

@@ -27,6 +27,7 @@ STANDARD_INPUT = 0
 def check_paths(output: Output, file: str, *, saves_folder: bool = False) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace a file."""
     paths = [output.out, output.overview, output.report, *([] if saves_folder else [output.save])]
+    paths += output.tables.values()
     targets = [check_writable(path) for path in paths if path is not None]
     if len(set(targets)) < len(targets):
         raise DataError("Two outputs have the same path. Give each its own.")
@@ -68,6 +69,7 @@ def deliver(
         text = "\n".join([result.summary(level=output.level), *notes])
     wanted = {output.out: result.to_frame, output.overview: result.overview}
     tables = {path: make(level=output.level) for path, make in wanted.items() if path is not None}
+    tables |= {path: result.table(name, level=output.level) for name, path in output.tables.items()}
     with stop_tidily():
         for path, table in tables.items():
             _write_table(table, path)

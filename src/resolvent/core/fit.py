@@ -40,6 +40,10 @@ class Result(ABC):
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """The main answer as one flat table."""
 
+    def table(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
+        """The frame that the method of this `name` gives."""
+        return cast("pd.DataFrame", getattr(self, name)(level=level))
+
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
         """The key figures in one row, or a few: what a batch lists for each series."""
         return self.to_frame(level=level)

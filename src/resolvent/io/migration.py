@@ -68,13 +68,30 @@ def _curves(state: State) -> State:
 
 
 def _network(state: State) -> State:
-    """The earliest files have no field for ARCH or for episodes."""
-    from ..network.estimators.episodes import Episodes
+    """The values were stored, and the earliest files have no field for ARCH."""
+    from ..network.answers.responses import USUAL_HORIZON
+    from ..network.estimators.design import Normalised
+    from ..network.estimators.format_1 import upgraded
+    from ..network.estimators.methods import METHODS, Options
+    from ..network.estimators.path import Panel
+    from ..network.estimators.saving import record_from_state
 
     path = {"squares": False, "flags": to_plain(Flags()), "covariates": None} | state["path"]
-    for curves in path["curves"].get("members", [path["curves"]]):
-        curves.setdefault("episodes", Episodes().edges)
-    return state | {"path": path}
+    normalised = Normalised.of(record_from_state(state["record"]), squares=path["squares"])
+    count, options = normalised.subjects[-1] + 1, Options(method=METHODS[path["method"]])
+    note = (
+        "It was saved in format 1, which kept the fitted values. Their bands, the noise, the "
+        "tests and any real-time estimates were worked out again"
+        + ", as was the subjects' mean" * bool(count > 1)
+        + "."
+    )
+    path |= {
+        "curves": upgraded(path["curves"], normalised, path["fitted_lags"], options),
+        "panel": to_plain(Panel(tuple(range(count)) if count > 1 else ())),
+        "notes": [*path["notes"], note],
+    }
+    unchanged = {"stride": 1, "seasons": 0, "scales": None}
+    return state | {"path": path | unchanged, "horizon": USUAL_HORIZON}
 
 
 def _interval(state: State) -> State:

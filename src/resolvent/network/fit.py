@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike
 from ..core.fit import Fit, format_call
 from ..core.summary import Summary
 from .answers.graphs import NetworkAnswers
+from .answers.responses import USUAL_HORIZON
+from .estimators.methods import SIEVE
 from .estimators.path import Path
 from .estimators.saving import record_from_state, record_state
+from .estimators.seasons import SEASONS, is_season
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,6 +59,12 @@ class NetworkFit(NetworkAnswers, Fit):
         table = self.coefficients(level=level).to_frame().reset_index()
         return table[["time", "source", "target", "lag", "value", "lower", "upper", "se"]]
 
+    def connectedness_table(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The total, each series' margins and each pair's share by time, as one flat table."""
+        from .report.spillovers import flat_table
+
+        return flat_table(self, level)
+
     def panels(self, *, level: float = 0.95) -> list[Panel]:
         """The directed graph, the links that move or else the strongest, and connectedness."""
         from .report.plots import fit_panels
@@ -90,22 +99,31 @@ class NetworkFit(NetworkAnswers, Fit):
         options = self.path.options
         return format_call(
             "fit_network",
-            exog=self.path.covariates and list(self.path.covariates.names),
-            lags=self.lags,
-            method=None if options.method == "sieve" else options.method,
+            exog=list(
+                dict.fromkeys(SEASONS if is_season(one) else one for one in self.path.drivers)
+            )
+            or None,
+            lags=self.path.asked_lags,
+            method=None if options.method is SIEVE else options.method.name,
             bandwidth=options.bandwidth,
             degree=None if options.degree == 1 else options.degree,
             rate=self.rate,
+            horizon=None if self.horizon == USUAL_HORIZON else self.horizon,
             realtime=self.path.realtime or None,
         )
 
     def to_state(self) -> dict[str, Any]:
         """The data, the sampling rate and the estimated path."""
         record = record_state(self.path.record)
-        return {"record": record, "rate": self.rate, "path": self.path.state()}
+        return {
+            "record": record,
+            "rate": self.rate,
+            "horizon": self.horizon,
+            "path": self.path.state(),
+        }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The fit that gave `state`."""
         path = Path.from_state(state["path"], record_from_state(state["record"]))
-        return cls(path=path, rate=state["rate"])
+        return cls(path=path, rate=state["rate"], horizon=state["horizon"])

@@ -13,6 +13,7 @@ from ...core.words import counted, label, listed
 from ...stats.change import change_test
 from ...stats.white_noise import white_noise_test
 from ..estimators.directions import inverse_factor, solve_gram
+from ..estimators.lags import JUDGED_SUBJECTS
 from ..estimators.path import Path
 from ..estimators.times import Times
 from ..model import local
@@ -33,10 +34,21 @@ LEAST_FORGETTINGS = 30
 def run_checks(path: Path) -> pd.DataFrame:
     """The frame of `NetworkFit.checks`."""
     path = replace(path, replay=None)  # the checks are of the fit to all the rows
-    residuals = _components(path.residuals / path.scale)
+    subjects, left = path.normalised.subjects, path.residuals / path.scale
+    longest = np.argsort(np.bincount(subjects, whole_rows(left)), kind="stable")
+    judged = np.isin(subjects, longest[-JUDGED_SUBJECTS:])[:, None]
+    residuals = _components(np.where(judged, left, np.nan))
     return check_table(
         [_whiteness(path, residuals), _lags(path, residuals), _stability(path), _levels(path)]
     )
+
+
+def _within_subjects(path: Path) -> FloatArray:
+    """The standardised series, less each subject's own level."""
+    values, subjects = path.normalised.values, path.normalised.subjects
+    if not subjects[-1]:
+        return values
+    return np.asarray(values - pd.DataFrame(values).groupby(subjects).transform("mean").to_numpy())
 
 
 def _components(series: FloatArray) -> FloatArray:
@@ -65,10 +77,11 @@ def _lagged(path: Path, values: FloatArray, depth: int) -> tuple[IntArray, Float
 def _whiteness(path: Path, residuals: FloatArray) -> Check:
     """Each coefficient that was fitted, and not shrunk away, costs a degree of freedom."""
     lags = float(path.lags)
-    if path.method in ("sieve", "lasso"):
+    if path.method.dates_changes:
         middle = path.coefficients(np.array([0.5]))
-        lags *= np.mean(np.abs(middle.value) > SHRUNK_AWAY * middle.se)
-    fitted = int(lags * residuals.shape[1] ** 2)
+        lags *= np.mean(np.abs(middle.value) > SHRUNK_AWAY * np.asarray(middle.factor)[..., 0])
+    judged = min(JUDGED_SUBJECTS / (path.normalised.subjects[-1] + 1), 1)
+    fitted = int(judged * lags * residuals.shape[1] ** 2)
     passed = "What the fit leaves is not correlated with its own past."
     try:
         pvalue = white_noise_test(residuals, segments=_stretches(path), fitted=fitted).pvalue
@@ -85,8 +98,10 @@ def _whiteness(path: Path, residuals: FloatArray) -> Check:
 
 def _lags(path: Path, residuals: FloatArray) -> Check:
     """The score test of one more lag, with each product scaled by its own spread."""
-    series, depth = _components((path.record.values - path.mean) / path.scale), path.lags + 1
+    series, depth = _components(_within_subjects(path)), path.lags + 1
     rows, lagged = _lagged(path, series, depth)
+    judged = whole_rows(residuals[rows])
+    rows, lagged = rows[judged], lagged[judged]
     past = np.column_stack(
         [np.ones(len(rows)), lagged[:, 1:].reshape(len(rows), depth * series.shape[1])]
     )
@@ -130,7 +145,7 @@ def _stability(path: Path) -> Check:
 
 def _levels(path: Path) -> Check:
     """Both tests for the series that wander most, with Bonferroni's correction for them all."""
-    values, time = (path.record.values - path.mean) / path.scale, path.record.time
+    values, time = _within_subjects(path), path.record.time
     means = values
     if time.trials[-1]:
         means = pd.DataFrame(values).groupby(np.round(time.ticks)).mean().to_numpy()

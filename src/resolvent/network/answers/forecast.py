@@ -1,6 +1,9 @@
 """Where the next rows will fall, if the law stays as it was at the last row."""
 
+from typing import Any
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.continuation import cadence_of, forecast_axis
 from ...core.errors import DataError
@@ -8,7 +11,9 @@ from ...core.estimate import Estimate
 from ...core.limits import check_limit
 from ...core.types import FloatArray
 from ...regression.bands import largest_deviation, pointwise_multiplier
+from ...regression.posterior import covariance_factor
 from ..model import local, recursion
+from .future import future_drivers
 from .laws import Law, Question, whole_rows
 from .resampling import unit_shocks
 from .responses import SHORT_HORIZON, check_horizon
@@ -17,16 +22,22 @@ PATHS = 4000  # puts a 95% band's level within 0.4 points
 MOST_JOINT_VALUES = 10_000  # steps times series; each is held for every path
 
 
-def forecast(question: Question, steps: int) -> Estimate:
+def forecast(question: Question, steps: int, exog: Any) -> Estimate:
     """The conditional mean, with a band for future noise and for the error in the parameters."""
     steps, path = check_horizon(question, steps, "steps", least=1), question.path
-    if path.covariates:
-        raise DataError("A forecast needs the drivers' future values. Fit without exog= for one.")
-    past, missing = _last_rows(question)
-    horizon = missing + steps
+    time, values = path.record.time, path.record.values
+    # Last rows that have drivers and no series are the ones to forecast.
+    seen = len(values) - int((~np.isnan(values[::-1]).all(axis=1)).argmax()) * bool(path.drivers)
+    past, end = _last_rows(question, seen)
+    missing = round(time.ticks[seen - 1] - time.ticks[end - 1])
+    horizon, axis = missing + steps, forecast_axis(time.labels[:seen], cadence_of(time), steps)
     (law,) = question.laws()
     law, stable = _only_time(law), _only_time(law.damped(every_draw=horizon > SHORT_HORIZON))
-    means = _means(law, stable, past, horizon)[:, missing:]
+    drivers = future_drivers(path, exog, slice(end - path.lags, seen), axis, path.lags + horizon)
+    pushes = np.einsum(
+        "olic,hcl->ohi", law.effects, sliding_window_view(drivers, path.lags + 1, axis=0)[..., ::-1]
+    )
+    means = _means(law, stable, past, pushes)[:, missing:]
     # A draw's distance from the value holds the centre's error twice: as drawn, and as it fell.
     errors = (means[2:] - means[0]) / np.sqrt(2)
     terms = local.responses(stable.coefficients[1], np.linalg.cholesky(law.noise[1]), horizon - 1)
@@ -37,7 +48,6 @@ def forecast(question: Question, steps: int) -> Estimate:
     multiplier = np.array([pointwise_multiplier(question.level, dof) for dof in freedoms])
     multiplier *= _widening(question, stable, errors, missing)
     value, se = means[0] * path.scale, np.sqrt(variance) * path.scale
-    time = path.record.time
     return Estimate(
         value=value,
         lower=value - multiplier * se,
@@ -46,31 +56,33 @@ def forecast(question: Question, steps: int) -> Estimate:
         level=question.level,
         simultaneous=question.simultaneous,
         name="forecast",
-        axes=forecast_axis(time.labels, cadence_of(time), steps) | {"series": question.names},
+        axes=axis | {"series": question.names},
     )
 
 
 def _only_time(law: Law) -> Law:
-    return Law(law.intercept[:, 0], law.coefficients[:, 0], law.noise[:, 0], law.ceiling)
+    return Law(
+        law.intercept[:, 0], law.coefficients[:, 0], law.noise[:, 0], law.effects[:, 0], law.ceiling
+    )
 
 
-def _last_rows(question: Question) -> tuple[FloatArray, int]:
-    """The last unbroken rows, as many as the lags, and the steps from them to the last row."""
+def _last_rows(question: Question, seen: int) -> tuple[FloatArray, int]:
+    """The last unbroken rows, as many as the lags, and the row after them."""
     path = question.path
     time, values = path.record.time, path.record.values
     complete = whole_rows(values)
-    for end in range(len(values), path.lags - 1, -1):
+    for end in range(seen, path.lags - 1, -1):
         start = end - path.lags
         if time.trials[start] != time.trials[-1]:
             break
         if complete[start:end].all() and time.adjacent[start : end - 1].all():
-            return values[start:end] / path.scale, round(time.ticks[-1] - time.ticks[end - 1])
+            return values[start:end] / path.scale, end
     raise DataError(f"The last trial has no {path.lags} whole rows in a row to forecast from.")
 
 
-def _means(law: Law, stable: Law, past: FloatArray, horizon: int) -> FloatArray:
+def _means(law: Law, stable: Law, past: FloatArray, pushes: FloatArray) -> FloatArray:
     """Each outcome's path with no more noise. Damping leaves the first step as it was."""
-    lags = len(past)
+    lags, horizon = len(past), pushes.shape[1]
     paths = np.empty((len(law.noise), lags + horizon, past.shape[1]))
     paths[:, :lags] = past
     removed = law.coefficients - stable.coefficients
@@ -78,7 +90,7 @@ def _means(law: Law, stable: Law, past: FloatArray, horizon: int) -> FloatArray:
     oldest_first = local.side_by_side(stable.coefficients[:, ::-1])
     for step in range(horizon):
         recent = paths[:, step : step + lags].reshape(len(paths), -1, 1)
-        paths[:, step + lags] = intercept + (oldest_first @ recent)[..., 0]
+        paths[:, step + lags] = intercept + pushes[:, step] + (oldest_first @ recent)[..., 0]
     return paths[:, lags:]
 
 
@@ -98,7 +110,7 @@ def _widening(question: Question, law: Law, errors: FloatArray, missing: int) ->
     picks = generator.integers(len(shocks), size=(PATHS, horizon))
     paths = recursion.run(
         lambda rows: np.broadcast_to(coefficients, (rows.stop - rows.start, *coefficients.shape)),
-        (shocks @ np.linalg.cholesky(law.noise[1]).T)[picks],
+        (shocks @ covariance_factor(law.noise[1]).T)[picks],
         np.zeros((PATHS, len(coefficients), p)),
     )
     misses = paths[:, missing:] + errors[np.arange(PATHS) % len(errors), :steps]

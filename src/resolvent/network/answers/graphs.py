@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,13 @@ from ...core.estimate import Estimate
 from ...core.hypothesis import HypothesisTest
 from ...core.optional import require
 from ...core.threads import methods_on_one_thread
+from ..estimators.multilevel import Multilevel
+from ..estimators.path import Path
 from ..inference.tables import LinkTests
 from ..model.parameters import Curve
 from ..model.tvvar import TVVAR
 from .methods import Answers
-
-if TYPE_CHECKING:
-    pass
+from .subjects import Sample
 
 
 @methods_on_one_thread
@@ -41,7 +41,7 @@ class NetworkAnswers(Answers):
     @property
     def method(self) -> str:
         """The estimator that was used."""
-        return self.path.method
+        return self.path.method.name
 
     @property
     def rows_fitted(self) -> int:
@@ -93,7 +93,59 @@ class NetworkAnswers(Answers):
         Undirected ones are the conditional graph of the inverse covariance, which includes
         same-time links; their `weight` is a partial correlation.
         """
-        return self._tests.edges(fdr=fdr, directed=directed)
+        tests = self._tests.directed if directed else self._tests.conditional
+        return self._tests.edges(tests, fdr, directed=directed)
+
+    def same_time_edges(self, *, fdr: float = 0.05) -> pd.DataFrame:
+        """The pairs whose shocks are correlated given the others', with the columns of `edges`."""
+        return self._tests.edges(self._tests.same_time, fdr)
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return Sample(self.path, self._tests)
+
+    def _continued(self) -> Path:
+        pooled = isinstance(self.path.curves, Multilevel)
+        return self._sample.path_of(self.subjects[-1]) if pooled else self.path
+
+    @property
+    def subjects(self) -> tuple[Hashable, ...]:
+        """The labels of the subjects who have usable rows; none if it was fitted without."""
+        return self._sample.labels if len(self.path.panel.labels) > 1 else ()
+
+    @property
+    def groups(self) -> tuple[Hashable, ...]:
+        """The two groups that are compared, or none. A difference is the second less the first."""
+        return self._sample.groups if self.subjects else ()
+
+    def subject(self, label: Hashable) -> Self:
+        """One subject's own network, shrunk toward the group's. It changes as the group's does."""
+        return replace(self, path=self._sample.path_of(label))
+
+    def subject_links(self, *, level: float = 0.95) -> pd.DataFrame:
+        """A row for each subject and coefficient, with its interval."""
+        return self._sample.links(level)
+
+    def heterogeneity(self, *, level: float = 0.95) -> Estimate:
+        """Each coefficient's standard deviation across subjects, as (lag, target, source)."""
+        return self._sample.heterogeneity(level)
+
+    def between_edges(self, *, fdr: float = 0.05) -> pd.DataFrame:
+        """The graph of the subjects' means, with the columns of `edges`: partial correlations."""
+        return self._tests.edges(self._sample.between, fdr)
+
+    def group_differences(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
+        """The coefficients that differ between the `groups`, own lags too; all at ``fdr=1``."""
+        return self._sample.differences(fdr, level)
+
+    def group_test(self) -> HypothesisTest:
+        """The test that the two `groups` have the same network over time."""
+        return self._sample.test()
+
+    def allowances(self) -> pd.DataFrame:
+        """What widens the coefficients' bands beyond their own error: `name` and `reason`."""
+        found = self.path.curves.posterior(np.array(self.path.span)).allowances
+        return pd.DataFrame([(one.name, one.reason) for one in found], columns=["name", "reason"])
 
     def changes(self, *, fdr: float = 0.05, level: float = 0.95) -> pd.DataFrame:
         """The links and same-time correlations that shifted or had an episode: when, how much.
@@ -107,7 +159,7 @@ class NetworkAnswers(Answers):
     def mean_coefficients(self, *, level: float = 0.95) -> Estimate:
         """Each coefficient's mean over the whole record, not shrunk, as (lag, target, source).
 
-        For a constant link this interval is about half as wide as the band of `coefficients`.
+        For a constant link this interval is narrower than the band of `coefficients`.
         """
         return self._tests.mean_coefficients(level)
 

@@ -27,10 +27,6 @@ SomeBand = TypeVar("SomeBand", bound=Band)
 # so many series get the second, and Student's quantile pays for the difference.
 MANY_PAIRS, FEW_PAIRS = 100, 24
 MANY_SERIES = 16
-# A shrunk fit's draws are about this much wider than its noise. A pointwise band needs that for
-# the bias; a simultaneous one is wide enough without.
-SHRUNK_SLACK = 1.1
-SCREENING_POWER = 64
 BATCH_ENTRIES = 2**19  # enough to hide the cost of each call, and few enough to stay in the cache
 MOST_ENTRIES = 30_000_000  # in one answer, which takes about 2 GB to make
 
@@ -45,12 +41,13 @@ class Law:
     intercept: FloatArray
     coefficients: FloatArray
     noise: FloatArray
+    effects: FloatArray
     ceiling: float
 
     def damped(self, *, every_draw: bool = False) -> "Law":
         """The law with no root above the ceiling; draws share the centre's damping by default."""
         measured = self.coefficients if every_draw else self.coefficients[:2]
-        factor = damping(measured, self.ceiling)
+        factor = local.damping(measured, self.ceiling)
         if (factor == 1).all():
             return self
         factor = factor[np.minimum(np.arange(len(self.noise)), len(factor) - 1)]
@@ -60,20 +57,6 @@ class Law:
 def root_ceiling(path: Path) -> float:
     """A root above this is a memory longer than the record, which no data can show."""
     return 1 - 1 / max(float(np.ptp(path.record.time.ticks)), len(path.times) ** 0.5)
-
-
-def damping(coefficients: FloatArray, ceiling: float) -> FloatArray:
-    """The factor, at most 1, that brings each VAR's largest root down to `ceiling`.
-
-    A power of the companion matrix with a norm below 1 proves that none is needed, and costs a
-    tenth of the eigenvalues.
-    """
-    with np.errstate(over="ignore", invalid="ignore"):
-        power = np.linalg.matrix_power(local.companion(coefficients) / ceiling, SCREENING_POWER)
-        doubtful = ~(np.abs(power).sum(axis=-1).max(axis=-1) < 1)
-    factor = np.ones(doubtful.shape)
-    factor[doubtful] = ceiling / np.maximum(local.largest_root(coefficients[doubtful]), ceiling)
-    return factor
 
 
 def position(path: Path, name: object) -> int:
@@ -95,6 +78,7 @@ def standardised(parameters: Local, scale: FloatArray) -> Local:
         intercept=parameters.intercept / scale,
         coefficients=parameters.coefficients * (scale / scale[:, None]),
         noise=parameters.noise / scale / scale[:, None],
+        effects=parameters.effects / scale[:, None],
     )
 
 
@@ -129,11 +113,7 @@ class Question:
 
     def band(self, kind: type[SomeBand], **options: Any) -> SomeBand:
         """An empty band of the level asked for."""
-        dof = self.path.dof
-        slack = SHRUNK_SLACK if self.path.method in ("sieve", "lasso") and not dof else 1
-        return kind(
-            level=self.level, simultaneous=self.simultaneous, dof=dof, slack=slack, **options
-        )
+        return kind(level=self.level, simultaneous=self.simultaneous, dof=self.path.dof, **options)
 
     def laws(self, matrices: int = 1) -> Iterator[Law]:
         """The laws, at as many times at once as suit an answer with that many `matrices` for each.
@@ -153,6 +133,7 @@ class Question:
                 _paired(value.intercept, centre.intercept, steps.intercept),
                 _paired(value.coefficients, centre.coefficients, steps.coefficients),
                 _paired_covariances(value.noise, centre.noise, steps.noise),
+                _paired(value.effects, centre.effects, steps.effects),
                 ceiling,
             )
 

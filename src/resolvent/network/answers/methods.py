@@ -31,6 +31,7 @@ class Answers:
 
     path: Path
     rate: float | None = None
+    horizon: int = responses.USUAL_HORIZON  # of the connectedness in the summary and the outputs
 
     @cached_property
     def _rows(self) -> Times:
@@ -39,7 +40,7 @@ class Answers:
     def _times(self, at: Any) -> Times:
         if at is None:
             return self._rows.grid(self.path.span)
-        return self._rows.find(at, timed=self.path.record.time.timed)
+        return self._rows.find(at, timed=self.path.record.time.timed or self.path.stride > 1)
 
     def _ask(self, at: Any, level: float, simultaneous: bool) -> Question:
         times = self._times(at)
@@ -49,7 +50,7 @@ class Answers:
         return as_lags(lags, len(self.path.scale))
 
     def _frequencies(self, frequencies: ArrayLike | None) -> spectral.Frequencies:
-        return spectral.Frequencies.of(frequencies, self.rate)
+        return spectral.Frequencies.of(frequencies, self.rate, self.path.stride)
 
     def coefficients(
         self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
@@ -69,6 +70,12 @@ class Answers:
     def noise(self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False) -> Estimate:
         """The covariance of ``e[t]``, as (time, p, p)."""
         return parameters.noise(self._ask(at, level, simultaneous))
+
+    def correlation(
+        self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The correlation of the shocks, as (time, p, p)."""
+        return parameters.correlation(self._ask(at, level, simultaneous))
 
     def autocovariance(
         self,
@@ -206,6 +213,22 @@ class Answers:
         question = self._ask(at, level, simultaneous)
         return spectral.partial_directed_coherence(question, self._frequencies(frequencies))
 
+    def spectral_granger(
+        self,
+        at: Any = None,
+        frequencies: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+    ) -> Estimate:
+        """Geweke's causality given all the other series, as (time, frequency, target, source).
+
+        Its mean over frequency is the log of the factor by which the target's prediction error
+        grows without the source's past. The band starts at zero unless the data show a link.
+        """
+        question = self._ask(at, level, simultaneous)
+        return spectral.spectral_granger(question, self._frequencies(frequencies))
+
     def impulse_response(
         self,
         horizon: int = 10,
@@ -213,6 +236,7 @@ class Answers:
         *,
         shock: str = "generalised",
         order: Sequence[Hashable] | None = None,
+        cumulative: bool = False,
         level: float = 0.95,
         simultaneous: bool = False,
     ) -> Estimate:
@@ -221,41 +245,55 @@ class Answers:
         A "generalised" shock is one standard deviation of the source's noise, with what usually
         comes with it in the others (Pesaran and Shin, 1998). A "cholesky" shock moves only the
         series that come later in `order`, which is by default that of the columns. A "unit" shock
-        adds 1 to the source alone.
+        adds 1 to the source alone. With `cumulative`, each response is summed up to its step.
         """
         question = self._ask(at, level, simultaneous)
-        return responses.impulse_response(question, horizon, shock, order)
+        return responses.impulse_response(question, horizon, shock, order, bool(cumulative))
 
     def connectedness(
         self,
-        horizon: int = 10,
+        horizon: int | None = None,
         at: Any = None,
         *,
+        shock: str = "generalised",
+        order: Sequence[Hashable] | None = None,
+        periods: tuple[float | None, float | None] | None = None,
         since: Any = None,
         level: float = 0.95,
         simultaneous: bool = False,
     ) -> Connectedness:
         """How much of each series' forecast error comes from the others, in per cent, by time.
 
-        This is the generalised variance decomposition of Diebold and Yilmaz (2012), over the
-        responses 0 to ``horizon - 1``. With the label of a row in `since`, every measure is its
+        This is the variance decomposition of Diebold and Yilmaz over the responses 0 to
+        ``horizon - 1``, for "generalised" (2012) or "cholesky" (2009) shocks. The horizon is by
+        default the fit's, which is 10. ``periods=(5, 20)`` keeps the cycles of 5 to 20 rows; bands
+        that meet add up to the whole. With the label of a row in `since`, every measure is its
         change from that time, in percentage points.
         """
         baseline = None if since is None else self._times([since])
-        return responses.connectedness(self._ask(at, level, simultaneous), horizon, baseline)
+        question, steps = (
+            self._ask(at, level, simultaneous),
+            self.horizon if horizon is None else horizon,
+        )
+        return responses.connectedness(question, steps, baseline, shock, order, periods)
 
     def forecast(
-        self, steps: int = 1, *, level: float = 0.95, simultaneous: bool = False
+        self, steps: int = 1, *, exog: Any = None, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """Where the next rows will fall, as (time, series), if the law stays as it last was.
 
         The band allows for future noise, heavy tails included, and for the parameters' error.
         With several trials or subjects, it continues the last. Rows with no times give an axis
-        `step`, from 1, in place of `time`.
+        `step`, from 1, in place of `time`. Outside drivers need their future values: a row for each
+        step in `exog`, or last rows of the data in which only the series are blank.
         """
-        last = Times(self.path.record.time.labels[-1:], self.path.times[-1:], self.path.span)
-        question = Question(path=self.path, times=last, level=level, simultaneous=simultaneous)
-        return forecast.forecast(question, steps)
+        path = self._continued()
+        last = Times(path.record.time.labels[-1:], path.times[-1:], path.span)
+        question = Question(path=path, times=last, level=level, simultaneous=simultaneous)
+        return forecast.forecast(question, steps, exog)
+
+    def _continued(self) -> Path:
+        return self.path
 
     def resample(self, count: int, *, rng: Seed = None) -> FloatArray:
         """New records (count, rows, p), by the local autoregressive-sieve bootstrap.

@@ -1,97 +1,134 @@
-"""The coefficients and the noise, whose standard errors the estimator gives."""
+"""The coefficients and the noise, whose posterior the estimator gives entry by entry."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...core.errors import DataError
-from ...core.estimate import Estimate
+from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
-from ...regression.bands import largest_deviation, pointwise_multiplier
-from ..estimators.path import Band
+from ...regression.bands import LOG, PLAIN, Scale, band, largest_deviation, pointwise_multiplier
+from ...regression.posterior import Posterior
+from ..estimators.expansion import MARKOV
+from ..estimators.path import Local
+from ..model import local
 from .laws import Question
-from .uncertainty import around
 
 # Draws behind a simultaneous band: fewer where they would fill over 32 MB at each time.
 MOST_DRAWS, FEWEST_DRAWS, DRAWN_ENTRIES = 1000, 100, 2**22
-
-# From a number of draws to a function of times that gives those errors, as (draw, time, ...).
-Sampler = Callable[[int], Callable[[FloatArray], FloatArray]]
+FISHER = Scale(np.tanh, lambda correlation: 1 - correlation**2)
 
 
 def coefficients(question: Question) -> Estimate:
-    """``centre ± c se``, widened where needed to hold the shrunk value."""
+    """As (time, lag, target, source)."""
     lags = np.arange(1, question.path.lags + 1)
     axes = question.axes(lag=lags, target=question.names, source=question.names)
-    band = question.path.coefficients(question.times.u)
-    arm = _multiplier(question, _sampler(question, "coefficients"), band.se) * band.se
-    return _estimate(question, band, (band.centre - arm, band.centre + arm), "coefficient", axes)
+    posterior = question.path.coefficients(question.times.u)
+    widening = _widening(question, posterior, lambda errors: errors.coefficients)
+    return _band(question, posterior, widening, name="coefficient", axes=axes)
 
 
 def effects(question: Question) -> Estimate:
     """The same, for the outside drivers."""
     path = question.path
-    if path.covariates is None:
+    if not path.drivers:
         raise DataError("This fit has no outside drivers. Fit it with exog=.")
-    names = pd.Index(path.covariates.names, tupleize_cols=False)
+    names = pd.Index(path.normalised.drivers.names, tupleize_cols=False)
     axes = question.axes(lag=np.arange(path.lags + 1), target=question.names, covariate=names)
-    band = path.effects(question.times.u)
-    arm = _multiplier(question, path.effect_sampler, band.se) * band.se
-    return _estimate(question, band, (band.centre - arm, band.centre + arm), "effect", axes)
+    posterior = path.effects(question.times.u)
+    widening = _widening(question, posterior, lambda errors: errors.effects)
+    return _band(question, posterior, widening, name="effect", axes=axes)[
+        :, :, :, : len(path.drivers)
+    ]
 
 
 def noise(question: Question) -> Estimate:
-    """The same, but on the log scale for variances, whose lower ends so stay above zero."""
-    axes = question.axes(target=question.names, source=question.names)
-    band = question.path.noise(question.times.u)
-    arm = _multiplier(question, _sampler(question, "noise"), band.se) * band.se
-    lower, upper = band.centre - arm, band.centre + arm
-    own: Any = (..., *np.diag_indices(len(question.names)))
-    factor = np.exp(arm[own] / band.centre[own])
-    lower[own], upper[own] = band.centre[own] / factor, band.centre[own] * factor
-    return _estimate(question, band, (lower, upper), "noise", axes)
-
-
-def _sampler(question: Question, part: str) -> Sampler:
-    def of(count: int) -> Callable[[FloatArray], FloatArray]:
-        draw = question.path.sampler(count, np.random.default_rng(0))
-        return lambda u: getattr(draw(u), part)
-
-    return of
-
-
-def _multiplier(question: Question, sampler: Sampler, se: FloatArray) -> FloatArray:
-    """For a simultaneous band, each entry's quantile of its largest deviation over time."""
-    if not question.simultaneous:
-        return np.asarray(question.multiplier)
-    count = int(np.clip(DRAWN_ENTRIES // se[0].size, FEWEST_DRAWS, MOST_DRAWS))
-    draw, peaks, done = sampler(count), np.zeros((count, *se.shape[1:])), 0
-    for u in question.batches(count * se[0].size):
-        spread, done = se[done : done + len(u)], done + len(u)
-        sizes = np.abs(draw(u)) / np.where(spread > 0, spread, np.inf)
-        peaks = np.maximum(peaks, sizes.max(axis=1))
-    widening = largest_deviation(peaks[..., None], question.level)
-    widening /= pointwise_multiplier(question.level)
-    return question.multiplier * np.maximum(widening, 1)
-
-
-def _estimate(
-    question: Question,
-    band: Band,
-    ends: tuple[FloatArray, FloatArray],
-    name: str,
-    axes: dict[str, Any],
-) -> Estimate:
-    lower, upper = around(band.value, *ends)
-    return Estimate(
-        value=band.value,
-        lower=lower,
-        upper=upper,
-        se=band.se,
-        level=question.level,
-        simultaneous=question.simultaneous,
-        name=name,
-        axes=axes,
+    """Variances are on the log scale, so their lower ends stay above zero."""
+    axes, own = (
+        question.axes(target=question.names, source=question.names),
+        np.eye(len(question.names), dtype=bool),
     )
+    plain: Any = question.path.noise(question.times.u)
+    widening = _widening(question, plain, lambda errors: errors.noise)
+    value, centre = (np.where(own, one, 1) for one in (plain.value, plain.centre))
+    logs = replace(
+        plain,
+        value=np.log(value),
+        centre=np.log(centre),
+        factor=plain.factor * (own / centre)[..., None],
+    )
+    covariances = _band(question, plain, widening, name="noise", axes=axes)
+    variances = _band(question, logs, widening, scale=LOG)
+    return replace(
+        covariances,
+        **{
+            part: np.where(own, getattr(variances, part), getattr(covariances, part))
+            for part in PARTS
+        },
+    )
+
+
+def correlation(question: Question) -> Estimate:
+    """On Fisher's scale, from draws of the whole covariance, whose entries err together."""
+    axes, own = (
+        question.axes(target=question.names, source=question.names),
+        np.eye(len(question.names)),
+    )
+    pieces, peaks = [], np.zeros(1)
+    for law in question.laws():
+        fisher = np.arctanh((local.correlation(law.noise) * (1 - own)).clip(-1 + 1e-15, 1 - 1e-15))
+        pieces.append([fisher[0], fisher[1], se := fisher[2:].std(axis=0)])
+        peaks = np.maximum(peaks, np.abs((fisher[2:] - fisher[1]) / (se + own)).max(axis=1))
+    value, centre, se = np.concatenate(pieces, axis=1)
+    dof = 1 / (2 / len(peaks) + 1 / (question.path.dof or np.inf))
+    posterior = Posterior(value=value, centre=centre, factor=se[..., None], dof=dof)
+    widening = _from_peaks(question, peaks) if question.simultaneous else np.ones(())
+    found = _band(question, posterior, widening, scale=FISHER, name="correlation", axes=axes)
+    return replace(found, **{part: getattr(found, part) + own for part in PARTS[:3]})
+
+
+def _widening(
+    question: Question, posterior: Posterior, part: Callable[[Local], FloatArray]
+) -> FloatArray:
+    """For a simultaneous band, each entry's largest deviation over time beside a single one."""
+    if not question.simultaneous:
+        return np.ones(())
+    size = posterior.value[0].size
+    count = int(np.clip(DRAWN_ENTRIES // size, FEWEST_DRAWS, MOST_DRAWS))
+    draw, peaks = question.path.sampler(count, 0), np.zeros(1)
+    for u in question.batches(count * size):
+        errors = part(draw(u))
+        errors = errors / np.maximum(np.abs(errors).max(axis=0), 1e-300)
+        peaks = np.maximum(peaks, np.abs(errors / (errors.std(axis=0) + 1e-300)).max(axis=1))
+    return _from_peaks(question, peaks)
+
+
+def _from_peaks(question: Question, peaks: FloatArray) -> FloatArray:
+    largest = largest_deviation(peaks[..., None], question.level)
+    return np.asarray(np.maximum(largest / pointwise_multiplier(question.level), 1))
+
+
+def _band(
+    question: Question,
+    posterior: Posterior,
+    widening: FloatArray,
+    scale: Scale = PLAIN,
+    **labels: Any,
+) -> Estimate:
+    if question.simultaneous:
+        allowances = tuple(
+            replace(a, direction=a.direction * widening) for a in posterior.allowances
+        )
+        posterior = replace(
+            posterior,
+            factor=np.asarray(posterior.factor) * widening[..., None],
+            allowances=allowances,
+        )
+    found = band(posterior, level=question.level, scale=scale, **labels)
+    se = found.se
+    for one in posterior.allowances:
+        se = np.hypot(se, one.direction / (MARKOV if one.rival else 1))
+    return replace(found, se=se / widening, simultaneous=question.simultaneous)

@@ -16,7 +16,7 @@ from ...regression.bands import band
 from ...regression.posterior import Posterior, covariance_factor
 from ..estimators.path import Local, Path
 from ..model import local, recursion
-from .laws import damping, root_ceiling, standardised, whole_rows
+from .laws import root_ceiling, standardised, whole_rows
 
 GRID = np.linspace(0, 1, 41)  # roots and the noise move smoothly, so these times are enough
 BATCH_VALUES = 2**22
@@ -77,7 +77,7 @@ def unit_shocks(path: Path) -> FloatArray:
     shocks, times = path.residuals[fitted] / path.scale, path.times[fitted]
     noise = replace(path, replay=None).noise(GRID).value / path.scale / path.scale[:, None]
     cells = _cells(times)
-    for cell, whitener in enumerate(np.linalg.inv(np.linalg.cholesky(noise))):
+    for cell, whitener in enumerate(np.linalg.inv(covariance_factor(noise))):
         shocks[cells == cell] @= whitener.T
     shocks -= shocks.mean(axis=0)
     # With fewer rows than series the residuals span too little for every direction to be scaled.
@@ -89,10 +89,8 @@ class _Records:
     """Makes new records. Rows that the fit did not predict, such as a run's first, stay as seen."""
 
     def __init__(self, path: Path) -> None:
-        if path.dof is not None:
+        if path.panel.labels:
             raise DataError("With subjects, they are the sample: resample subjects, not rows.")
-        if path.covariates:
-            raise DataError("Resampling does not take outside drivers. Fit without exog= for it.")
         self.path = replace(path, replay=None)
         self.shocks = unit_shocks(path)
         self.fitted = whole_rows(path.residuals)
@@ -104,7 +102,7 @@ class _Records:
     ) -> Iterator[FloatArray]:
         """Records from the fitted model, with `error` added to its coefficients on the grid."""
         path, (n, p) = self.path, self.seen.shape
-        factor = damping(self.on_grid + error, root_ceiling(path))
+        factor = local.damping(self.on_grid + error, root_ceiling(path))
         batch = max(1, BATCH_VALUES // (n * p))
         for done in range(0, count, batch):
             picks = generator.integers(len(self.shocks), size=(min(batch, count - done), n))
@@ -118,7 +116,7 @@ class _Records:
         records = np.concatenate([np.zeros((count, lags, p)), shocks], axis=1)
         for rows in recursion.chunks(n, (lags + 1) * p * p):
             law = self._law(rows, error, factor)
-            coloured = np.linalg.cholesky(law.noise) @ shocks[:, rows].transpose(1, 2, 0)
+            coloured = covariance_factor(law.noise) @ shocks[:, rows].transpose(1, 2, 0)
             inputs = coloured.transpose(2, 0, 1) + law.intercept
             stretch = records[:, rows.start : rows.stop + lags]
             stretch[:, lags:] = np.where(self.fitted[rows, None], inputs, self.seen[rows])
@@ -134,7 +132,13 @@ class _Records:
         coefficients = local.damped(drawn, factor[cells] * self.fitted[rows])
         earlier = np.arange(rows.start, rows.stop)[:, None] - np.arange(1, path.lags + 1)
         intercept += np.einsum("tlij,tlj->ti", drawn - coefficients, self.seen[earlier])
-        return Local(intercept, coefficients, law.noise)
+        drivers = path.normalised.drivers
+        pushes = (
+            np.nan_to_num(drivers.values[np.column_stack([earlier[:, 0] + 1, earlier])])
+            * drivers.scale
+        )
+        intercept += np.einsum("tlic,tlc->ti", law.effects, pushes)
+        return Local(intercept, coefficients, law.noise, law.effects)
 
 
 def _cells(times: FloatArray) -> IntArray:

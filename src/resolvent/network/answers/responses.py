@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from ..estimators.path import Path
 from ..estimators.times import Times
 from ..model import local
 from ..model.parameters import check_steps
-from .laws import Law, Question, along_curve, damping, position, root_ceiling, standardised
+from .laws import Law, Question, along_curve, position, root_ceiling, standardised
 from .uncertainty import Band, ShareBand, SignedBand
 
 SHOCKS = ("generalised", "cholesky", "unit")
@@ -35,6 +36,8 @@ class Connectedness:
         to_others: (time, series): a source's shares, without its own.
         net: (time, series): `to_others` less `from_others`.
         total: (time,): the mean of `from_others` over the series.
+        pairwise: (time, target, source): what the source gives the target, less what it gets back.
+        average: The same measures averaged over the times, with intervals and no time axis.
     """
 
     horizon: int
@@ -43,10 +46,12 @@ class Connectedness:
     to_others: Estimate
     net: Estimate
     total: Estimate
+    pairwise: Estimate
+    average: "Connectedness | None" = None
 
     def to_frame(self) -> pd.DataFrame:
         """The table averaged over the times, with the usual margins; the corner is the total."""
-        return spillover_table(self.table.value.mean(axis=0), self.table.axes["target"])
+        return spillover_table((self.average or self).table.value, self.table.axes["target"])
 
     def __repr__(self) -> str:
         heading = f"Connectedness over {self.horizon} steps, per cent, averaged over time"
@@ -65,12 +70,11 @@ def spillover_table(shares: FloatArray, names: Sequence[Hashable]) -> pd.DataFra
     )
 
 
-def usual_spillovers(path: Path, u: FloatArray) -> pd.DataFrame:
-    """What ``connectedness().to_frame()`` gives, without the cost of its bands."""
+def mean_shares(path: Path, u: FloatArray, horizon: int) -> FloatArray:
+    """What ``connectedness().table`` gives, (time, target, source), without its bands' cost."""
     law = standardised(path.local(u), path.scale)
-    stable = local.damped(law.coefficients, damping(law.coefficients, root_ceiling(path)))
-    shares = local.variance_shares(stable, law.noise, USUAL_HORIZON).mean(axis=0)
-    return spillover_table(100 * shares, path.record.names)
+    stable = local.damped(law.coefficients, local.damping(law.coefficients, root_ceiling(path)))
+    return 100 * local.variance_shares(stable, local.generalised_impact(law.noise), horizon)
 
 
 def check_horizon(question: Question, horizon: int, name: str, least: int) -> int:
@@ -83,7 +87,7 @@ def _damped(law: Law, horizon: int) -> Law:
 
 
 def impulse_response(
-    question: Question, horizon: int, shock: str, order: Sequence[Hashable] | None
+    question: Question, horizon: int, shock: str, order: Sequence[Hashable] | None, cumulative: bool
 ) -> Estimate:
     """``Psi_h B`` for h = 0..horizon, where column j of B is what a shock in j does at once."""
     horizon = check_horizon(question, horizon, "horizon", least=0)
@@ -95,11 +99,12 @@ def impulse_response(
     for law in question.laws(horizon):
         impact = _impact(law.noise, shock, ranks)
         outcomes = local.responses(_damped(law, horizon).coefficients, impact, horizon)
+        outcomes = outcomes.cumsum(axis=2) if cumulative else outcomes
         deviations = np.sqrt(local.diagonal(law.noise[1]))
         sizes = deviations[..., None] / (deviations[:, None] if shock == "unit" else 1)
         band.add(along_curve(outcomes), sizes.repeat(horizon + 1, axis=0))
     unit = scale[:, None] / scale if shock == "unit" else scale[:, None]
-    return band.estimate(f"response to a {shock} shock", axes, unit)
+    return band.estimate(f"{'cumulative ' * cumulative}response to a {shock} shock", axes, unit)
 
 
 def _ranks(question: Question, shock: str, order: Sequence[Hashable] | None) -> list[int]:
@@ -122,37 +127,94 @@ def _impact(noise: FloatArray, shock: str, ranks: list[int]) -> FloatArray:
     return np.asarray(root[..., back, :][..., back])
 
 
-def connectedness(question: Question, horizon: int, since: Times | None) -> Connectedness:
-    """The generalised variance decomposition over terms 0 to ``horizon - 1``, and its margins."""
+def connectedness(
+    question: Question,
+    horizon: int,
+    since: Times | None,
+    shock: str,
+    order: Sequence[Hashable] | None,
+    periods: Any,
+) -> Connectedness:
+    """The variance decomposition over terms 0 to ``horizon - 1``, and its margins."""
     horizon = check_horizon(question, horizon, "horizon", least=1)
-    names, own = question.names, np.eye(len(question.names), dtype=bool)
-    by_pair, by_series = question.axes(target=names, source=names), question.axes(series=names)
-    others = max(len(names) - 1, 1)
-    if since is None:
-        table, net = question.band(ShareBand, remainders=own), question.band(SignedBand)
-        received, given, total = (question.band(ShareBand) for _ in range(3))
-        bands: list[Band] = [table, received, given, net, total]
-        baseline: FloatArray = np.zeros(1)
-        unit = "%"
-    else:
-        bands = [question.band(SignedBand) for _ in range(5)]
-        (baseline,), unit = _shares(replace(question, times=since), horizon), "change in points"
-    for shares in _shares(question, horizon):
-        spill = (change := shares - baseline) * ~own
-        inflow, outflow = np.einsum("...ij->...i", spill), np.einsum("...ij->...j", spill)
-        parts = change, inflow, outflow / others, (outflow - inflow) / others, inflow.mean(axis=-1)
-        for band, part in zip(bands, parts, strict=True):
-            band.add(part)
-    return Connectedness(
-        horizon=horizon,
-        table=bands[0].estimate(f"share of forecast error, {unit}", by_pair, 100),
-        from_others=bands[1].estimate(f"from others, {unit}", by_series, 100),
-        to_others=bands[2].estimate(f"to others, {unit}", by_series, 100 * others),
-        net=bands[3].estimate(f"net connectedness, {unit}", by_series, 100 * others),
-        total=bands[4].estimate(f"total connectedness, {unit}", question.axes(), 100),
+    shock = check_choice(shock, "shock", SHOCKS[:2])
+    ranks, band = _ranks(question, shock, order), _band_of(periods, question.path.stride)
+
+    def shares(times: Times) -> Iterator[FloatArray]:
+        for law in replace(question, times=times).laws(horizon):
+            impact = _impact(law.noise, shock, ranks)
+            yield local.variance_shares(_damped(law, horizon).coefficients, impact, horizon, band)
+
+    baseline = np.zeros(1) if since is None else next(shares(since))
+    kind = {"changes": since is not None, "whole": band is None}
+    by_time, average = (
+        _Measures(question, **kind),
+        _Measures(replace(question, simultaneous=False), **kind),
     )
+    total: Any = 0
+    for piece in shares(question.times):
+        by_time.add(change := piece - baseline)
+        total += change.sum(axis=1, keepdims=True)
+    average.add(total / len(question.times.u))
+    found = by_time.gathered(horizon, {"time": question.times.labels})
+    return replace(found, average=average.gathered(horizon, {}))
 
 
-def _shares(question: Question, horizon: int) -> Iterator[FloatArray]:
-    for law in question.laws(horizon):
-        yield local.variance_shares(_damped(law, horizon).coefficients, law.noise, horizon)
+def _band_of(periods: Any, stride: int) -> tuple[float, float] | None:
+    """The frequencies, in cycles a step, of periods in rows."""
+    if periods is None:
+        return None
+    try:
+        first, last = periods
+        shortest, longest = float(first or 0), float(np.inf if last is None else last)
+    except (TypeError, ValueError):
+        shortest = longest = np.nan
+    if not 0 <= shortest < longest:
+        raise DataError(
+            f"periods must be the shortest and the longest cycle in rows, not {periods!r}. "
+            "Give such as (2, 5), (5, 20) or (20, None)."
+        )
+    return stride / max(longest, 2 * stride), stride / max(shortest, 2 * stride)
+
+
+class _Measures:
+    """The bands of the table and its margins. In the `whole`, an own share is what is left."""
+
+    def __init__(self, question: Question, *, changes: bool, whole: bool) -> None:
+        self._names, self._own = question.names, np.eye(len(question.names), dtype=bool)
+        self._others, self._unit = (
+            max(len(self._names) - 1, 1),
+            "change in points" if changes else "%",
+        )
+        question.axes(target=self._names, source=self._names)
+        kind: type[Band] = SignedBand if changes else ShareBand
+        table = question.band(kind, **({} if changes else {"remainders": self._own & whole}))
+        margins: list[type[Band]] = [kind, kind, SignedBand, kind, SignedBand]
+        self._bands = [table, *map(question.band, margins)]
+
+    def add(self, shares: FloatArray) -> None:
+        spill = shares * ~self._own
+        inflow, outflow = np.einsum("...ij->...i", spill), np.einsum("...ij->...j", spill)
+        net, total = (outflow - inflow) / self._others, inflow.mean(axis=-1)
+        parts = shares, inflow, outflow / self._others, net, total, spill - spill.mT
+        for band, part in zip(self._bands, parts, strict=True):
+            band.add(part)
+
+    def gathered(self, horizon: int, time: dict[str, Any]) -> Connectedness:
+        by_pair, by_series = (
+            time | {"target": self._names, "source": self._names},
+            time | {"series": self._names},
+        )
+        parts = {
+            "table": ("share of forecast error", by_pair, 1),
+            "from_others": ("from others", by_series, 1),
+            "to_others": ("to others", by_series, self._others),
+            "net": ("net connectedness", by_series, self._others),
+            "total": ("total connectedness", time, 1),
+            "pairwise": ("net pairwise connectedness", by_pair, 1),
+        }
+        found: dict[str, Any] = {
+            field: band.estimate(f"{name}, {self._unit}", axes, 100 * factor)
+            for band, (field, (name, axes, factor)) in zip(self._bands, parts.items(), strict=True)
+        }
+        return Connectedness(horizon=horizon, **found)

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from ...core.errors import DataError
 from ...core.estimate import PARTS, Estimate
 from ...core.types import FloatArray
-from ..model import local
+from ..model import granger, local
 from ..model.parameters import as_frequencies
 from ..model.recursion import chunks
 from .laws import Question, along_curve
-from .uncertainty import PhaseBand, ShareBand, SignedBand, covariance_sizes
+from .uncertainty import NatsBand, PhaseBand, ShareBand, SignedBand, covariance_sizes
 
 Kernel = Callable[[FloatArray, FloatArray, FloatArray], Any]
 
@@ -32,9 +32,9 @@ class Frequencies:
     rate: float
 
     @classmethod
-    def of(cls, frequencies: ArrayLike | None, rate: float | None) -> "Frequencies":
+    def of(cls, frequencies: ArrayLike | None, rate: float | None, stride: int) -> "Frequencies":
         """The frequencies, or an even grid up to the highest that the rows can show."""
-        steps = rate or 1.0
+        steps = (rate or 1.0) / stride
         if frequencies is None:
             return cls(np.linspace(0, steps / 2, GRID_FREQUENCIES), steps)
         given = as_frequencies(frequencies)
@@ -136,3 +136,17 @@ def partial_phase(question: Question, frequencies: Frequencies) -> Estimate:
     for piece in _pieces(question, frequencies, local.inverse_spectrum):
         band.add(local.partial_coherency(piece))
     return band.estimate("partial phase", axes)
+
+
+def spectral_granger(question: Question, frequencies: Frequencies) -> Estimate:
+    """Geweke's measure of each source on each target, given all the other series."""
+    axes, band = _axes(question, frequencies), question.band(NatsBand)
+    cycles = frequencies.given / frequencies.rate
+    for law in question.laws(COPIES * len(cycles) + question.path.lags**2):
+        stable = law.damped()
+        outcomes = [
+            granger.spectral_granger(stable.coefficients[some], stable.noise[some], cycles)
+            for some in chunks(len(law.noise), COPIES * len(cycles) * law.noise[0].size)
+        ]
+        band.add(along_curve(np.concatenate(outcomes)))
+    return band.estimate("spectral Granger causality", axes)

@@ -15,17 +15,13 @@ from numpy.typing import ArrayLike
 
 from ...core.estimate import Estimate
 from ...core.types import BoolArray, FloatArray
-from ...regression.bands import largest_deviation, pointwise_multiplier
+from ...regression.bands import holding, largest_deviation, pointwise_multiplier
 from ..model.local import diagonal
 
 Parts = dict[str, FloatArray]
 
 # The equation for a share's ends is a contraction that settles to 1% in this many steps.
 INVERSION_STEPS = 4
-# A band reaches at least this share of its width past the value, which has an error of its own.
-ROOM = 0.06
-# The draws allow for smoothing bias, and so overstate a sum of squares. This share of it is sure.
-SURE_BIAS = 0.8
 ALMOST_ONE = 1 - 1e-15
 
 
@@ -38,29 +34,13 @@ def _mean_square(draws: FloatArray) -> FloatArray:
     return np.asarray(np.einsum("i...,i...->...", draws, draws) / len(draws))
 
 
-def around(value: FloatArray, lower: FloatArray, upper: FloatArray) -> list[FloatArray]:
-    """The ends, moved out where needed to leave the shrunk value some room on both sides.
-
-    The room never carries a band across zero, so a link that was set to zero can be at an end.
-    """
-    room, size = upper - lower, np.abs(value)
-    room *= ROOM
-    size *= 0.5
-    np.minimum(room, size, out=room)
-    below, above = np.subtract(value, room, out=size), np.add(value, room, out=room)
-    return [np.minimum(lower, below, out=below), np.maximum(upper, above, out=above)]
-
-
 class Band(ABC):
     """Gathers the pieces of one answer, and gives its estimate."""
 
     ceiling = np.inf
 
-    def __init__(
-        self, *, level: float, simultaneous: bool, dof: float | None, slack: float = 1
-    ) -> None:
-        """The draws are `slack` times as wide as the centre's error, to allow for its bias."""
-        self.level, self.simultaneous, self.dof, self._slack = level, simultaneous, dof, slack
+    def __init__(self, *, level: float, simultaneous: bool, dof: float | None) -> None:
+        self.level, self.simultaneous, self.dof = level, simultaneous, dof
         self._pieces: list[Parts] = []
         self._peaks: FloatArray = np.zeros(1)
         self._pairs = 0
@@ -85,14 +65,14 @@ class Band(ABC):
         pointwise = pointwise_multiplier(self.level, dof)
         if not self.simultaneous:
             return np.asarray(pointwise)
-        joint = largest_deviation(self._peaks[..., None], self.level) / self._slack
+        joint = largest_deviation(self._peaks[..., None], self.level)
         return np.asarray(pointwise * np.maximum(joint / pointwise_multiplier(self.level), 1))
 
     def estimate(self, name: str, axes: Mapping[str, Any], unit: ArrayLike = 1) -> Estimate:
         """The pieces in the order they came, shaped to `axes` and multiplied by `unit`."""
         parts = {key: np.concatenate([one[key] for one in self._pieces]) for key in self._pieces[0]}
         value = parts["value"]
-        lower, upper = around(value, *self._ends(parts, self._multiplier()))
+        lower, upper = holding(value, *self._ends(parts, self._multiplier()))
         found = value, lower, np.minimum(upper, np.maximum(value, self.ceiling)), parts["se"]
         shape = tuple(len(labels) for labels in axes.values())
         value, lower, upper, se = (one.reshape(shape) * np.asarray(unit) for one in found)
@@ -168,20 +148,29 @@ class ShareBand(Band):
         squares = -np.log1p(-shares.clip(0, ALMOST_ONE))
         centre, (plus, minus) = squares[0].copy(), np.split(squares[1:], 2)
         even = (plus + minus) / 2 - centre
-        wobble = even.var(axis=0)
+        even_variance = even.var(axis=0)
         # A sum of squared normals has a mean of at least sqrt(variance / 2).
-        bias = np.maximum(even.mean(axis=0), np.sqrt(wobble / 2))
+        bias = np.maximum(even.mean(axis=0), np.sqrt(even_variance / 2))
         slope = np.where(
-            centre > 0, _ratio(_mean_square(plus - minus) / 4, centre), _ratio(2 * wobble, bias)
+            centre > 0,
+            _ratio(_mean_square(plus - minus) / 4, centre),
+            _ratio(2 * even_variance, bias),
         )
-        self._keep(outcomes[0], outcomes[2:], centre=centre, bias=bias, wobble=wobble, slope=slope)
+        self._keep(
+            outcomes[0],
+            outcomes[2:],
+            centre=centre,
+            bias=bias,
+            even_variance=even_variance,
+            slope=slope,
+        )
         if self.simultaneous:
             roots = np.sqrt(squares[1:])
             self._note_peaks(_ratio(roots - roots.mean(axis=0), roots.std(axis=0)))
 
     def _ends(self, parts: Parts, multiplier: FloatArray) -> tuple[FloatArray, FloatArray]:
         def variance(q: FloatArray) -> FloatArray:
-            return _ratio(parts["slope"] * q + parts["wobble"], 4 * (q + parts["bias"]))
+            return _ratio(parts["slope"] * q + parts["even_variance"], 4 * (q + parts["bias"]))
 
         root = np.sqrt(parts["centre"])
         low = high = parts["centre"]
@@ -190,12 +179,25 @@ class ShareBand(Band):
             low = np.maximum(reach**2 + variance(low) - parts["bias"], 0)
             arm = multiplier * np.sqrt(variance(high))
             # An estimate far below its own bias is luck, and no reason for a narrow interval.
-            high = np.maximum(
-                (root + arm) ** 2 + variance(high) - SURE_BIAS * parts["bias"], arm**2
-            )
+            high = np.maximum((root + arm) ** 2 + variance(high) - parts["bias"], arm**2)
         lower, upper = -np.expm1(-low), -np.expm1(-high)
         flip = self._remainders
         return np.where(flip, 1 - upper, lower), np.where(flip, 1 - lower, upper)
+
+
+class NatsBand(ShareBand):
+    """For ``-log(1 - share)``, such as a Granger causality."""
+
+    ceiling = np.inf
+
+    def add(self, outcomes: FloatArray) -> None:
+        """Take a piece."""
+        super().add(-np.expm1(-outcomes))
+        self._pieces[-1] |= {"value": outcomes[0].copy(), "se": outcomes[2:].std(axis=0)}
+
+    def _ends(self, parts: Parts, multiplier: FloatArray) -> tuple[FloatArray, FloatArray]:
+        lower, upper = super()._ends(parts, multiplier)
+        return -np.log1p(-lower.clip(0, ALMOST_ONE)), -np.log1p(-upper.clip(0, ALMOST_ONE))
 
 
 class PhaseBand(Band):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 
 # A constant, a line and two waves: enough for a trend, a hump or one full cycle.
@@ -50,15 +51,6 @@ def time_basis(u: FloatArray, terms: int) -> FloatArray:
     return basis[:terms].T
 
 
-@cache
-def quarter_turn(terms: int) -> FloatArray:
-    """The matrix that shifts each varying term by a quarter of its wave, within their span."""
-    u = np.linspace(0, 1, 20 * terms)
-    varying = time_basis(u, terms)[:, 1:]
-    turned = np.gradient(varying, u, axis=0) / wave_numbers(terms)
-    return np.asarray(np.linalg.lstsq(varying, turned)[0])
-
-
 def expand(regressors: FloatArray, basis: FloatArray) -> FloatArray:
     """Each term times each regressor: (rows, terms * regressors), term by term."""
     by_term, by_regressor = np.ascontiguousarray(basis.T), np.ascontiguousarray(regressors.T)
@@ -82,6 +74,7 @@ def _run_edges(values: NDArray[Any]) -> IntArray:
     return np.concatenate([[True], values[1:] != values[:-1], [True]]).nonzero()[0]
 
 
+@stored("network bins")
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Consecutive groups of rows."""
@@ -103,6 +96,11 @@ class Bins:
     def spread(self, values: FloatArray) -> FloatArray:
         """Each bin's value, for each of its rows."""
         return values.T.repeat(self.counts, axis=-1).T
+
+    def interpolate(self, values: FloatArray, places: FloatArray) -> FloatArray:
+        """Values (bin, ...) at any places, linear between the bins' times and flat beyond."""
+        position = np.interp(places, self.times, np.arange(len(self)))
+        return combine(np.maximum(1 - np.abs(position[:, None] - np.arange(len(self))), 0), values)
 
     @cached_property
     def _filled(self) -> BoolArray:
@@ -151,3 +149,8 @@ def cut_bins(bins: Bins, times: FloatArray, cuts: FloatArray) -> Bins:
 def _bins_from(edges: IntArray, times: FloatArray) -> Bins:
     starts, counts = edges[:-1], edges[1:] - edges[:-1]
     return Bins(starts, counts, np.add.reduceat(times, starts) / counts)
+
+
+def bins_of(labels: IntArray) -> Bins:
+    """A bin for each run of equal labels, whose time is that label."""
+    return _bins_from(_run_edges(labels), labels.astype(float))

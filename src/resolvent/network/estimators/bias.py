@@ -1,34 +1,75 @@
 """The bias of least squares in an autoregression.
 
-It is of order 1/n, but grows with persistence, with the number of series and with each term of
-time that is fitted. It does not shrink when subjects are averaged.
+A fitted regressor takes in some of each shock, and so ties it to the later rows: the score ``Z'e``
+has a mean of order 1. That grows with persistence and with the number of regressors, and does not
+shrink when subjects are averaged. Adding it back recentres the estimates and the tests.
 """
 
 import numpy as np
 
 from ...core.types import FloatArray
-from ..model.local import companion, responses
+from ..model.local import damped, damping, responses
+from .design import LAGS, Design
 
 _MOST_RESPONSES = 10**6  # entries of the impulse responses that are summed
-_SMALLEST_POWER = 0.02
+_FIRST_HORIZON, _NEGLIGIBLE = 16, 0.02
 
 
-def score_bias(coefficients: FloatArray, noise: FloatArray, stretch: float) -> FloatArray:
-    """B (lagged regressor, target), such that the bias is ``-(Z'Z)^-1 B`` for each term of time.
-
-    With companion matrix A, ``B = sum_h (1 + [h odd] + tr A^(h+1)) A^h[:, :p] Sigma`` (Pope 1990,
-    Journal of Time Series Analysis 11, 249-258). The sum is tapered over the `stretch` of rows
-    that one term spans, which keeps it finite at a unit root.
-    """
+def lasting_responses(coefficients: FloatArray, most: int) -> FloatArray:
+    """(h, p, p): the responses to a unit shock until they fade, with no root above 1."""
     lags, p, _ = coefficients.shape
-    roots = np.linalg.eigvals(companion(coefficients))
-    largest = np.abs(roots).max()
-    stable, taper = 1 / max(largest, 1), np.exp(-1 / stretch)
-    rate = max(largest * stable * taper, _SMALLEST_POWER)
-    horizon = lags + int(min(np.log(_SMALLEST_POWER) / np.log(rate), _MOST_RESPONSES / p**2, 2000))
-    steps = np.arange(horizon + 1)
-    traces = ((roots * stable) ** (steps[:, None] + 1)).sum(axis=1).real
-    weights = (1 + steps % 2 + traces) * (stable * taper) ** steps
-    paths = responses(coefficients, noise, horizon).reshape(horizon + 1, -1)
-    by_lag = [weights[lag:] @ paths[: horizon + 1 - lag] for lag in range(lags)]
-    return np.reshape(by_lag, (lags * p, p))
+    stable = damped(coefficients, damping(coefficients[None], 1)[0])
+    horizon, most = _FIRST_HORIZON, max(min(most, _MOST_RESPONSES // p**2), lags)
+    while True:
+        paths = responses(stable, np.eye(p), min(horizon, most))
+        if horizon >= most or np.abs(paths[-lags - 1 :]).max() < _NEGLIGIBLE:
+            return paths
+        horizon *= 3
+
+
+def summed_over_lags(weights: FloatArray, paths: FloatArray, lags: int) -> FloatArray:
+    """(..., lagged regressor, target): ``sum_h weights[..., h + lag - 1, target] paths[h]``."""
+    by_lag = [
+        np.einsum("...hi,hki->...ki", weights[..., lag:, :], paths[: len(paths) - lag])
+        for lag in range(lags)
+    ]
+    return np.concatenate(by_lag, axis=-2)
+
+
+def score_bias(
+    coefficients: FloatArray, noise: FloatArray, pairs: FloatArray, freedom: FloatArray
+) -> FloatArray:
+    """Minus the mean score (..., lagged regressor, target), for equations of unit noise.
+
+    It is ``sum_h (f_0 + [h odd] + sum_k f_k t_k(h + 1)) Psi_h Sigma``. `freedom` (..., 1 + p,
+    target) holds f: the effective terms of the intercept, and of each lag of each series k.
+    ``t_k(h)`` is that series' part of the trace of the companion matrix's h-th power, by Newton's
+    identity. With every f at 1 this is Pope's (1990) formula. `pairs` tapers it to the record.
+    """
+    lags = len(coefficients)
+    paths = lasting_responses(coefficients, len(pairs))
+    steps, traces = np.arange(len(paths)), np.zeros(paths.shape[:2])
+    for lag, matrix in enumerate(damped(coefficients, damping(coefficients[None], 1)[0])):
+        traces[lag:] += (lag + 1) * np.einsum("kj,hjk->hk", matrix, paths[: len(paths) - lag])
+    taper = np.append(pairs, np.zeros(len(paths)))[: len(paths), None]
+    level = freedom[..., :1, :] * taper ** (freedom[..., :1, :] - 1)
+    weights = taper * (level + steps[:, None] % 2 + traces @ freedom[..., 1:, :])
+    return summed_over_lags(weights, paths @ (noise / noise.diagonal()), lags)
+
+
+def endogeneity(design: Design, *, roomy: bool) -> FloatArray:
+    """(regressor, target): the variance of a score that is not recentred, over the textbook's.
+
+    For series with autocorrelations r, target i's own lag is too low by
+    ``d = (1 - r_i**2) sum_k r_k / (1 - r_i r_k) / n``, over the fitted regressors k: the constant,
+    and all the series if there is room. The factor for source j is ``1 + 2 d r_j / (1 - r_i r_j)``,
+    with r_j = 1 for the intercept.
+    """
+    memory = design.memory.clip(0, 1 - 1 / len(design))
+    gains = memory[:, None] / (1 - memory[:, None] * memory)
+    fitted = 1 / (1 - memory) + (gains.sum(axis=0) if roomy else gains.diagonal())
+    factors = np.ones((design.width, design.series))
+    bias = np.minimum((1 - memory**2) * fitted / len(design), 1 - memory)
+    factors[0] += 2 * bias / (1 - memory)
+    factors[design.layout[LAGS]] += np.tile(2 * bias * gains, (design.lags, 1))
+    return factors

@@ -50,6 +50,7 @@ def without_counters(record: Record) -> tuple[Record, list[Hashable]]:
 
 def _is_counter(steps: FloatArray, record: Record, name: Hashable) -> bool:
     seen = ~np.isnan(steps)
+    seen &= np.diff(record.time.subjects) == 0
     adjacent, steps = steps[seen & record.time.adjacent], steps[seen]
     if len(adjacent) < 5:
         return False
@@ -62,20 +63,18 @@ def _is_counter(steps: FloatArray, record: Record, name: Hashable) -> bool:
     return bool(follows_clock or counts_prompts or counts_days or named_clock)
 
 
-def refuse_dependent(designs: Sequence[Design], names: Sequence[Hashable]) -> None:
+def refuse_dependent(design: Design, names: Sequence[Hashable]) -> None:
     """Refuse series that other series, or the past, determine exactly."""
-    for design in designs:
-        if _clearly_independent(design):
-            continue
-        whose = " in one subject" if len(designs) > 1 else ""
-        _refuse_same_time(design.targets, names, whose)
-        if involved := _lagged_relation(design):
-            raise DataError(
-                f"The values of {listed(f'column {names[one]!r}' for one in involved)} follow "
-                f"exactly from earlier rows{whose}, so there is no noise to model. Leave out "
-                "trends, pure waves and shifted copies; take logs of what grows exponentially; "
-                "thin a signal that is sampled far faster than it changes."
-            )
+    if _clearly_independent(design):
+        return
+    _refuse_same_time(design.targets, names)
+    if involved := _lagged_relation(design):
+        raise DataError(
+            f"The values of {listed(f'column {names[one]!r}' for one in involved)} follow "
+            "exactly from earlier rows, so there is no noise to model. Leave out "
+            "trends, pure waves and shifted copies; take logs of what grows exponentially; "
+            "thin a signal that is sampled far faster than it changes."
+        )
 
 
 def _clearly_independent(design: Design) -> bool:
@@ -87,17 +86,17 @@ def _clearly_independent(design: Design) -> bool:
     return not failed and bool(factor.diagonal().min() ** 2 > _CLEAR * len(design))
 
 
-def _refuse_same_time(values: FloatArray, names: Sequence[Hashable], whose: str) -> None:
+def _refuse_same_time(values: FloatArray, names: Sequence[Hashable]) -> None:
     if (still := np.flatnonzero(np.ptp(values, axis=0) == 0)).size:
         raise DataError(
-            f"Column {names[still[0]]!r} is constant over the usable rows{whose}. Leave it out."
+            f"Column {names[still[0]]!r} is constant over the usable rows. Leave it out."
         )
     weights = _null_combination(values, _SAME_TIME_TOLERANCE)
     if weights is not None:
         *others, last = (repr(names[one]) for one in _large(weights))
         raise DataError(
             f"Column {last} is a {'weighted sum' if len(others) > 1 else 'multiple'} of "
-            f"{listed(others, 12)}{whose}, so their effects cannot be told apart. Drop one of "
+            f"{listed(others, 12)}, so their effects cannot be told apart. Drop one of "
             "them; average-referenced EEG always needs this."
         )
 

@@ -1,25 +1,16 @@
 """What every estimator returns, in standardised units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from ...core.types import FloatArray
+from ...regression.posterior import Posterior
 
 # Times to errors of the regression (draw, time, regressor, target) and noise (draw, time, p, p).
 Sampler: TypeAlias = Callable[[FloatArray], tuple[FloatArray, FloatArray]]
-
-
-@dataclass(frozen=True, eq=False)
-class Band:
-    """The best guess, and the less biased estimate with its standard error that the band uses."""
-
-    value: FloatArray
-    centre: FloatArray
-    se: FloatArray
 
 
 class Curves(Protocol):
@@ -29,9 +20,9 @@ class Curves(Protocol):
 
     def centre(self, u: FloatArray) -> FloatArray: ...
 
-    def band(self, u: FloatArray) -> Band: ...
+    def posterior(self, u: FloatArray) -> Posterior: ...
 
-    def noise(self, u: FloatArray) -> Band: ...
+    def noise(self, u: FloatArray) -> Posterior: ...
 
     def sampler(self, count: int, rng: np.random.Generator) -> Sampler: ...
 
@@ -45,12 +36,12 @@ class Curves(Protocol):
 
 
 def smooth_normals(
-    shape: tuple[int, ...], reach: float, rng: np.random.Generator
+    shape: tuple[int, ...], bandwidth: float, rng: np.random.Generator
 ) -> Callable[[FloatArray], FloatArray]:
     """Standard normals (draw, time, ...) at any times, correlated as a smoother's errors are.
 
-    They blend independent normals at knots 1.5 `reach` apart, with Gaussian weights of standard
-    deviation `reach`. Knots are drawn when needed, so memory does not grow with their number.
+    They blend independent normals at knots 1.5 `bandwidth` apart, with Gaussian weights of standard
+    deviation `bandwidth`. Knots are drawn when needed, so memory does not grow with their number.
     """
     seed = int(rng.integers(2**63))
 
@@ -59,7 +50,7 @@ def smooth_normals(
         return np.random.default_rng([seed, knot]).standard_normal(shape, dtype=np.float32)
 
     def at(u: FloatArray) -> FloatArray:
-        positions = 1 + u[:, None] / (1.5 * reach)
+        positions = 1 + u[:, None] / (1.5 * bandwidth)
         knots = np.unique(positions.astype(np.intp) + np.arange(-1, 3))
         distances = np.abs(knots - positions)
         weights = np.where(distances < 2, np.exp(-((1.5 * distances) ** 2) / 2), 0)

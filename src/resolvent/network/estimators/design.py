@@ -1,18 +1,19 @@
 """A record as a regression of each row on the rows before it."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dtbtrs
 
 from ...core.limits import MAX_VALUES, check_limit
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...regression import terms
-from .basis import Bins, cut_bins, make_bins, time_basis, usual_terms
+from .basis import Bins, make_bins, usual_terms
+from .directions import solve_gram
 from .drivers import Drivers
 from .episodes import Episodes
 from .scales import standardise
@@ -23,7 +24,15 @@ _BINS_A_TERM = 2.5
 _LEAST_ROWS_A_BIN = 4
 # In the lagged rows. A fit and its bands hold about eight times as many values.
 MOST_ENTRIES = MAX_VALUES // 8
+FAR = 64  # steps, past which two rows of a subject are taken to be independent
 INTERCEPT, LAGS, DRIVERS = "intercept", "lags", "drivers"
+
+
+class Order(NamedTuple):
+    """Each series depends on its own last `lags` rows, and on the others' last `depth`."""
+
+    lags: int
+    depth: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,7 +47,10 @@ class Design:
     layout: terms.Design
     regressors: FloatArray  # (n, width)
     targets: FloatArray  # (n, p)
-    episodes: Episodes = field(default_factory=Episodes)
+    depth: int  # the lags at which one series may act on another
+    subjects: IntArray  # (n,)
+    slots: IntArray  # (n,): as in `Normalised`
+    pairs: FloatArray  # (h,): the share of the rows that have a fitted row h + 1 before them
     emphasis: FloatArray | None = None  # (n, 1): what evens out the noise, where the past sets it
 
     def __len__(self) -> int:
@@ -64,7 +76,7 @@ class Design:
     def place(self, u: FloatArray) -> FloatArray:
         """The record's times on the scale where these rows span [0, 1]; beyond them, the ends."""
         first, last = self.times[0], self.times[-1]
-        return np.asarray(((u - first) / (last - first)).clip(0, 1))
+        return np.asarray(((u - first) / (last - first or 1)).clip(0, 1))
 
     @cached_property
     def places(self) -> FloatArray:
@@ -77,19 +89,61 @@ class Design:
     @cached_property
     def bins(self) -> Bins:
         count = min(int(_BINS_A_TERM * usual_terms(len(self))), len(self) // _LEAST_ROWS_A_BIN)
-        bins = make_bins(self.places, count)
-        return cut_bins(bins, self.places, self.episodes.cuts) if self.episodes else bins
-
-    def basis(self, places: FloatArray, terms: int) -> FloatArray:
-        """(place, term): the constant, then a term for each episode, then the smooth terms."""
-        if not self.episodes:
-            return time_basis(places, terms)
-        smooth = time_basis(places, max(terms - len(self.episodes), 1))
-        return np.hstack([smooth[:, :1], self.episodes.basis(places), smooth[:, 1:]])[:, :terms]
+        return make_bins(self.places, max(count, 1))
 
     @cached_property
     def smoother(self) -> Smoother:
-        return Smoother(self.bins, self.episodes)
+        return Smoother(self.bins, Episodes())
+
+    @cached_property
+    def memory(self) -> FloatArray:
+        """Each series' autocorrelation at lag 1."""
+        last = self.past[:, : self.series].T
+        return np.asarray(np.vecdot(last, self.targets.T) / (np.vecdot(last, last) + 1e-300))
+
+    @cached_property
+    def lively(self) -> BoolArray:
+        """Which series change on most rows. In the others, each lull would pass for an episode."""
+        return np.asarray(np.mean(self.past[:, : self.series] != self.targets, axis=0) > 0.5)
+
+    @cached_property
+    def ranks(self) -> IntArray:
+        """The series in an order that the data set, so that draws ignore the columns' order."""
+        return np.argsort(self.memory)
+
+    @cached_property
+    def shared(self) -> IntArray:
+        """The regressors of every equation: the others, then the lags of each source in `ranks`."""
+        lagged = self.layout.positions(LAGS)
+        links = lagged.reshape(-1, self.series)[: self.depth, self.ranks].T
+        return np.append(np.delete(np.arange(self.width), lagged), links)
+
+    @cached_property
+    def columns(self) -> IntArray:
+        """(target, k): each equation's regressors, the `shared` and then its own further lags."""
+        own = self.layout.positions(LAGS).reshape(-1, self.series)[self.depth :].T
+        return np.hstack([np.tile(self.shared, (self.series, 1)), own])
+
+    @cached_property
+    def blocks(self) -> IntArray:
+        """(source, lag): where each link stands among an equation's `columns`."""
+        last, count = len(self.shared), self.series * self.depth
+        return np.arange(last - count, last).reshape(self.series, -1)[np.argsort(self.ranks)]
+
+    def table(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Values (..., target, k) of the `columns`, as (..., regressor, target); 0 elsewhere."""
+        table = np.zeros((*values.shape[:-2], self.width, self.series), dtype=values.dtype)
+        table[..., self.columns, np.arange(self.series)[:, None]] = values
+        return table
+
+    @cached_property
+    def own_residuals(self) -> FloatArray:
+        """Of each series on its own past and any drivers."""
+        residuals = self.targets.copy(order="F")
+        for target, kept in enumerate(self.unlinked().T):
+            own = self.regressors[:, kept]
+            residuals[:, target] -= own @ solve_gram(own.T @ own, own.T @ residuals[:, target])
+        return residuals
 
     def evened(self) -> "Design":
         """With each row multiplied by its emphasis."""
@@ -102,14 +156,6 @@ class Design:
         placed = np.full((rows, values.shape[1]), np.nan)
         placed[self.rows] = values
         return placed
-
-    def running_means(self, memory: float) -> FloatArray:
-        """(n, p): exponential means of the rows before the last lag, over about `memory` rows."""
-        order = np.argsort(self.rows)
-        earlier = self.past[np.append(order[0], order[:-1]), -self.series :]
-        earlier[1:] /= memory
-        band = np.array([np.ones(len(self)), np.full(len(self), 1 / memory - 1)])
-        return np.asarray(dtbtrs(band, earlier, uplo="L")[0][np.argsort(order)])
 
     def lags_of(self, source: int) -> IntArray:
         """The regressors that are lags of one series."""
@@ -130,29 +176,50 @@ class Normalised:
     mean: FloatArray
     scale: FloatArray
     times: FloatArray  # (rows,) in [0, 1]
+    longest: float  # the ticks at time 1
     history: IntArray  # (rows,) complete rows directly before it; -1 if it is not complete itself
     subjects: IntArray
+    slots: IntArray  # (rows,): they rise by the steps within a run, and by `FAR` between runs
     drivers: Drivers
     squares: bool = False  # whether the values are those of an ARCH series, squared
 
     @classmethod
     def of(
-        cls, record: Record, covariates: Record | None = None, *, squares: bool = False
+        cls,
+        record: Record,
+        covariates: Record | None = None,
+        *,
+        squares: bool = False,
+        scales: Sequence[Any] | None = None,
     ) -> "Normalised":
-        values, mean, scale = standardise(record.values)
-        drivers = Drivers.of(covariates, len(values))
+        """`scales` are those of a saved fit, which may have had more rows than it saved."""
+        ticks = record.time.ticks
+        if scales is None:
+            drivers = Drivers.of(covariates, len(ticks))
+            scales = (
+                *standardise(record.values)[1:],
+                ticks.max() or 1,
+                drivers.mean,
+                drivers.scale,
+                drivers.depths,
+            )
+        mean, scale, longest, *known = scales
+        values = (np.asfortranarray(record.values) - mean) / scale
+        drivers = Drivers.like(covariates, len(values), *known)
         complete = ~np.isnan(values.sum(axis=1) + drivers.values.sum(axis=1))
         follows = np.concatenate([[False], record.time.adjacent & complete[:-1]])
         position = np.arange(len(values))
         history = position - np.maximum.accumulate(np.where(follows, 0, position))
-        ticks = record.time.ticks
+        steps = np.where(record.time.within_run, np.diff(ticks).round().clip(1, FAR), FAR)
         return cls(
             values=values,
             mean=mean,
             scale=scale,
-            times=ticks / (ticks.max() or 1),
+            times=ticks / longest,
+            longest=float(longest),
             history=np.where(complete, history, -1),
             subjects=record.time.subjects,
+            slots=np.cumsum(np.append(0, steps)).astype(np.intp),
             drivers=drivers,
             squares=squares,
         )
@@ -164,23 +231,21 @@ class Normalised:
     def covariance_in_units(self, covariance: FloatArray) -> FloatArray:
         return covariance * np.outer(self.scale, self.scale)
 
-    def by_subject(self) -> list["Normalised"]:
-        """Each subject's rows, on the common scales of value and time."""
-        if not self.subjects[-1]:
-            return [self]
-        ends = np.searchsorted(self.subjects, np.arange(self.subjects[-1] + 2))
-        return [
-            Normalised(
-                values=self.values[rows],
-                mean=self.mean,
-                scale=self.scale,
-                times=self.times[rows],
-                history=self.history[rows],
-                subjects=np.zeros_like(self.subjects[rows]),
-                drivers=self.drivers[rows],
-            )
-            for rows in map(slice, ends[:-1], ends[1:])
-        ]
+    def take(self, rows: slice | BoolArray) -> "Normalised":
+        """Some rows, on the same scales of value and time."""
+        subjects = self.subjects[rows]
+        return replace(
+            self,
+            values=self.values[rows],
+            times=self.times[rows],
+            history=self.history[rows],
+            subjects=subjects - subjects[0],
+            slots=self.slots[rows],
+            drivers=self.drivers[rows],
+        )
+
+    def rows_of(self, subject: int) -> slice:
+        return slice(*np.searchsorted(self.subjects, [subject, subject + 1]).tolist())
 
     def usable(self, lags: int) -> int:
         """How many rows have that many lags."""
@@ -189,7 +254,7 @@ class Normalised:
     def layout(self, lags: int) -> terms.Design:
         return regressors_of(lags, self.series, int(self.drivers.used(lags).sum()))
 
-    def design(self, lags: int) -> Design:
+    def design(self, lags: int, depth: int | None = None) -> Design:
         rows, layout = np.flatnonzero(self.history >= lags), self.layout(lags)
         remedy = "Use fewer lags, series or rows."
         check_limit(len(rows) * layout.width, MOST_ENTRIES, "lagged values", remedy)
@@ -201,7 +266,15 @@ class Normalised:
             series.take(rows - lag, axis=1, out=block, mode="clip")
         targets = series.take(rows, axis=1).T
         design = Design(
-            rows=rows, times=self.times[rows], layout=layout, regressors=columns.T, targets=targets
+            rows=rows,
+            times=self.times[rows],
+            layout=layout,
+            regressors=columns.T,
+            targets=targets,
+            depth=depth or lags,
+            subjects=self.subjects[rows],
+            slots=self.slots[rows],
+            pairs=1 - np.bincount(self.history[rows] - lags).cumsum() / max(len(rows), 1),
         )
         return replace(design, emphasis=self._emphasis(design)) if self.squares else design
 

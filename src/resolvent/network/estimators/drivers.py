@@ -10,6 +10,7 @@ from ...core.errors import DataError
 from ...core.record import Record
 from ...core.types import BoolArray, FloatArray, IntArray
 from .scales import standardise
+from .seasons import is_season
 
 _DEEPEST = 12  # lags at which redundancy is looked for; a covariate that passes them has no end
 _REDUNDANT = 1e-8  # the share of a column's variance that those before it leave
@@ -26,22 +27,41 @@ class Drivers:
 
     names: tuple[Hashable, ...]
     values: FloatArray  # (rows, q)
+    mean: FloatArray
     scale: FloatArray
     depths: FloatArray
 
     @classmethod
     def of(cls, covariates: Record | None, rows: int) -> Self:
         if covariates is None:
-            return cls(names=(), values=np.empty((rows, 0)), scale=np.empty(0), depths=np.empty(0))
+            return cls.like(None, rows, *np.empty((3, 0)))
         covariates.require_variation()
-        values, _, scale = standardise(covariates.values)
+        values, mean, scale = standardise(covariates.values)
         depths = _depths(values, covariates.time.adjacent)
+        depths[[is_season(name) for name in covariates.names]] = 1
         if not depths.all():
             raise DataError(
                 f"The covariate {covariates.names[depths.argmin()]!r} is a weighted sum of the "
                 "others, so their effects cannot be told apart. Drop one of them."
             )
-        return cls(names=covariates.names, values=values, scale=scale, depths=depths)
+        return cls(names=covariates.names, values=values, mean=mean, scale=scale, depths=depths)
+
+    @classmethod
+    def like(
+        cls,
+        covariates: Record | None,
+        rows: int,
+        mean: FloatArray,
+        scale: FloatArray,
+        depths: FloatArray,
+    ) -> Self:
+        """On scales that are known."""
+        names, values = (
+            (covariates.names, covariates.values) if covariates else ((), np.empty((rows, 0)))
+        )
+        return cls(
+            names=names, values=(values - mean) / scale, mean=mean, scale=scale, depths=depths
+        )
 
     def __getitem__(self, rows: slice | BoolArray) -> Self:
         return replace(self, values=self.values[rows])

@@ -5,20 +5,25 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
+from ...core.state import stored
 from ...core.types import FloatArray
 
-# The end of a shift, which lasts past the last row: its place, and its blur.
-NEVER = (2.0, 0.01)
+# The end of a shift, which lasts past the last row: its place, blur and error.
+NEVER = (2.0, 0.01, 0.0)
+LEAST_ROWS = 20  # a sum of fewer products is too far from normal, and too weak to find anything
+_LOG_ZERO = 100.0
+_LARGEST_PRODUCT = 3.0  # in standard deviations, so that no outlier sets a date
 
 
+@stored("network episodes")
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """Each has a start and an end, and each of these a place in [0, 1] and a blur.
+    """Each has a start and an end, and each of these a place in [0, 1], a blur and an error.
 
-    A date is uncertain: its error is logistic, and the blur is that law's scale.
+    The blur is the scale of a logistic law for the date, and the error its standard deviation.
     """
 
-    edges: FloatArray = field(default_factory=lambda: np.empty((0, 2, 2)))
+    edges: FloatArray = field(default_factory=lambda: np.empty((0, 2, 3)))
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -59,3 +64,43 @@ class Episodes:
         """Where bins must part: at each edge, and between them, so that half predicts half."""
         cuts = np.append(self.spans, self.spans.mean(axis=1))
         return np.sort(cuts[cuts < 1])
+
+
+def distinct(edges: list[FloatArray]) -> Episodes:
+    """Those whose rows are mostly not the rows of one that comes earlier in the list."""
+    kept = np.empty((0, 2, 3))
+    for one in edges:
+        (start, end), (starts, ends) = np.minimum(one[:, 0], 1), np.minimum(kept[..., 0], 1).T
+        common = np.minimum(end, ends) - np.maximum(start, starts)
+        if np.all(2 * common < np.maximum(end - start, ends - starts)):
+            kept = np.vstack([kept, [one]])
+    return Episodes(kept)
+
+
+def dated(signal: FloatArray, places: FloatArray, start: int, stop: int) -> FloatArray:
+    """The edges of a window of rows in which `signal` differs. Each is dated given the other."""
+    rows, margin = len(signal), 2 * (stop - start)
+    signal = (signal - signal.mean()) / (signal.std() or 1)
+    signal = signal.clip(-_LARGEST_PRODUCT, _LARGEST_PRODUCT) * np.sign(signal[start:stop].sum())
+    if stop == rows:
+        return np.array([_edge(signal, places, 0, rows)[1:], NEVER])
+    start, *opening = _edge(signal, places, max(start - margin, 0), stop)
+    _, *closing = _edge(-signal, places, start, min(stop + margin, rows))
+    return np.array([opening, closing])
+
+
+def _edge(
+    signal: FloatArray, places: FloatArray, first: int, end: int
+) -> tuple[int, float, float, float]:
+    """The posterior of where the signal steps up: its median row and place, blur and error."""
+    part, places = signal[first:end] - signal[first:end].mean(), places[first:end]
+    before, gaps = np.arange(1, len(part)), np.diff(places)
+    rises = np.maximum(-part.cumsum()[:-1], 0) ** 2 * len(part) / (before * (len(part) - before))
+    # The rows of all trials at one time stay together.
+    rises[(np.minimum(before, len(part) - before) < LEAST_ROWS / 2) | (gaps == 0)] = -_LOG_ZERO
+    weights = np.exp((rises - rises.max()) / 2)
+    weights /= weights.sum()
+    middles, median = places[1:] - gaps / 2, int(np.searchsorted(weights.cumsum(), 0.5))
+    misses, step = np.abs(middles - middles[median]), max(gaps[median], 1 / len(signal))
+    blur = max(weights @ misses / np.log(4), step / 10)
+    return first + median + 1, middles[median], blur, np.sqrt(weights @ misses**2 + step**2)

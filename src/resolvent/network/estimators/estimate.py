@@ -1,15 +1,19 @@
 """From a record to an estimated path."""
 
+import numpy as np
+
 from ...core.flags import Flags
-from ...core.limits import MAX_LAGS, MAX_SERIES, check_limit
+from ...core.limits import MAX_SERIES, check_limit
 from ...core.record import Record
-from ...core.words import counted, listed
-from .columns import refuse_dependent, without_counters
+from ...core.words import counted, label, listed
+from .columns import without_counters
 from .design import Normalised
-from .lags import choose_lags
-from .methods import Options, fit_designs, make_designs, method_for
-from .path import Path
+from .lags import MOST_LAGS
+from .methods import CONSTANT, SIEVE, Options, fit_curves
+from .path import Panel, Path
 from .realtime import MOST_AUTOMATIC_LAGS, Replay
+from .rows import every, rows_of, stride_of, without_transients
+from .seasons import with_seasons
 
 
 def estimate_path(
@@ -21,40 +25,67 @@ def estimate_path(
     realtime: bool = False,
     squares: bool = False,
     covariates: Record | None = None,
+    seasons: bool = False,
+    panel: Panel | None = None,
+    left_out: tuple[object, ...] = (),
+    remarks: tuple[str, ...] = (),
 ) -> Path:
     """Check the series, choose the lags if they are not given, and fit."""
     check_limit(len(record.names), MAX_SERIES, "series", "Fit a subset, or averages of groups.")
     record.require_variation()
     record, counters = without_counters(record)
-    normalised = Normalised.of(record, covariates, squares=squares)
-    designs = make_designs(normalised, lags or 1, options)
-    refuse_dependent(designs, record.names)
-    order = lags or choose_lags(normalised, options, MOST_AUTOMATIC_LAGS if realtime else MAX_LAGS)
-    if order != designs[0].lags:
-        designs = make_designs(normalised, order, options)
-        refuse_dependent(designs, record.names)
-
-    method, notes = method_for(designs, options.method), []
-    if counters:
+    notes, panel = list(remarks), panel or Panel()
+    if counters or left_out:
+        unused = listed([*counters, *left_out], len(counters) + len(left_out))
         notes.append(
-            f"Left out, as they only count or label rows, runs or time: {listed(counters)}."
+            f"Left out, as they only count or label rows, runs, subjects or time: {unused}."
         )
-    if method != options.method:
+
+    # A textbook VAR of given order, and a fit without hindsight, take the rows as they are.
+    adapts = not (realtime or squares or (options.method is CONSTANT and lags))
+    if (stride := stride_of(record) if adapts else 1) > 1:
+        record, kept = without_transients(record), every(record, stride)
+        record, covariates = (
+            rows_of(record, kept, stride),
+            covariates and rows_of(covariates, kept, stride),
+        )
         notes.append(
-            f"The lasso was used: each equation has {counted(designs[0].width, 'coefficient')} "
-            f"for {counted(min(map(len, designs)), 'usable row')}."
+            f"A filter has emptied the high frequencies, so the rows were thinned to one in "
+            f"{stride}. Lags and steps count those rows."
+        )
+    given = len(covariates.names) if covariates else 0
+    if seasons or (adapts and options.method is SIEVE):
+        covariates = with_seasons(record, covariates, asked=seasons)
+
+    normalised = Normalised.of(record, covariates, squares=squares)
+    most = MOST_AUTOMATIC_LAGS if realtime else MOST_LAGS
+    method, curves = fit_curves(normalised, record.names, lags, options, most, panel.labels)
+    if method is not options.method:
+        notes.append(
+            f"The lasso was used: each equation has "
+            f"{counted(normalised.layout(curves.lags).width, 'coefficient')} "
+            f"for {counted(normalised.usable(curves.lags), 'usable row')}."
         )
     if realtime and not lags:
         notes.append(f"Each time chooses its own lags, up to {MOST_AUTOMATIC_LAGS}.")
+    rows = np.bincount(normalised.subjects, normalised.history >= curves.lags)
+    if absent := [label(one) for one, count in zip(panel.labels, rows, strict=False) if not count]:
+        notes.append(
+            f"Left out, as they have no usable row: {counted(len(absent), 'subject')} "
+            f"({listed(absent)})."
+        )
     return Path(
         record=record,
         covariates=covariates,
         normalised=normalised,
-        curves=fit_designs(normalised, designs, options),
+        curves=curves,
         method=method,
         options=options,
-        lags=lags or (MOST_AUTOMATIC_LAGS if realtime else order),
+        lags=lags or (MOST_AUTOMATIC_LAGS if realtime else curves.lags),
         replay=Replay(record, normalised, options, lags) if realtime else None,
         notes=tuple(notes),
+        panel=panel,
+        stride=stride,
+        seasons=0 if seasons else len(normalised.drivers.names) - given,
         flags=flags,
     )

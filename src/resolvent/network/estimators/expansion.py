@@ -1,78 +1,100 @@
-"""Coefficients as sums of basis terms: the form of the sieve, the lasso and the constant fit.
+"""The posterior of a network: each coefficient is a constant, plus the movements found."""
 
-The value may be shrunk in any way. The band is not built on it but on a correction of it,
-``centre = value + H' residuals``, for the fixed linear estimator H of `directions`. That undoes
-the shrinkage of small links, and has a sandwich variance.
-"""
-
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ...core.types import FloatArray, IntArray
-from .basis import FEW_TERMS, combine, expand
-from .bias import score_bias
-from .curves import Band, Sampler, smooth_normals
-from .design import LAGS, Design, as_links
-from .directions import directions, fits_jointly, level_covariance, separate_directions, solve_gram
-from .episodes import Episodes
-from .noise import ConstantNoise, SmoothNoise
+from ...core.state import from_plain, stored, to_plain
+from ...core.types import FloatArray
+from ...regression.posterior import Allowance, Posterior, covariance_factor
+from ..model.local import correlation
+from .curves import Sampler, smooth_normals
+from .design import Design
+from .episodes import Episodes, distinct
+from .movements import Movement, effects_of, moved
+from .noise import ConstantNoise, SmoothNoise, fit_noise
+from .scores import Scanner
 from .smoother import common_weights
 
-# The band lets every coefficient vary by about one standard error in each of a few terms, which
-# is the variation that a fit is likely to miss. Such a prior keeps this share of each term.
-_BAND_SHARE = 0.75
-# Subjects together can show finer variation than any one of them.
-SUBJECT_TERMS = 6
+# Markov's inequality: a change passes its root mean square over sqrt(0.05) at most 5% of the time.
+MARKOV = 1 / (np.sqrt(0.05) * 1.96)
+REASONS = {
+    "unseen rise": "A coefficient may rise for a time, by too little to be found. Its band is that "
+    "of a prior under which it is nearly as likely to change as not.",
+    "unseen fall": "Likewise, it may fall.",
+    "shape": "A coefficient that changes could have done so suddenly or smoothly.",
+    "dates": "The first and last row of a shift or an episode are not known exactly.",
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Movement:
-    """The posterior error in the varying terms of one target's moving coefficients."""
+class Joint(Protocol):
+    """The unshrunk constants (regressor, target) as a whole, for answers that mix them."""
 
-    target: int
-    regressors: IntArray
-    factor: FloatArray  # (term after the constant, regressor, r): errors are factor @ normals
+    @property
+    def centre(self) -> FloatArray: ...
+
+    def draw(
+        self, design: Design, noise: FloatArray, count: int, rng: np.random.Generator
+    ) -> FloatArray:
+        """Errors (draw, regressor, target)."""
+
+
+@stored("network errors")
+class Kronecker(NamedTuple):
+    """An equation's error is ``scale · root @ z``, with z correlated across them as shocks are."""
+
+    centre: FloatArray
+    roots: FloatArray  # (target, k, k), or one for all
+    scales: FloatArray  # (target,)
+
+    def draw(
+        self, design: Design, noise: FloatArray, count: int, rng: np.random.Generator
+    ) -> FloatArray:
+        mixing = covariance_factor(correlation(noise))[:, design.ranks]
+        normals = rng.standard_normal((design.series, self.roots.shape[-1] * count))
+        errors = self.roots @ (mixing @ normals).reshape(design.series, -1, count)
+        return design.table(errors.transpose(2, 0, 1) * self.scales[:, None])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Expansion:
-    """``value(u) = sum_k design.basis(u)[k] * terms[k]``."""
+    """Tables are (regressor, target).
+
+    Attributes:
+        constants: The shrunk value, and each entry's unshrunk centre and standard error.
+        freedom: (target,): the effective number of parameters.
+        absent: (target, source): p-values that a link's mean is zero at every lag.
+        evidence: Each coefficient's log Bayes factor for a change; None where nothing may change.
+    """
+
+    form: ClassVar[str] = "basis"  # names the class in a saved fit
+    derived: ClassVar[tuple[str, ...]] = ("design",)  # the fields that the saved rows give
 
     design: Design
-    terms: FloatArray  # (term, regressor, target)
-    freedom: FloatArray  # (target,) effective parameters
-    movements: list[Movement] = field(default_factory=list)
-    averaged: bool = False  # with other subjects' curves, so that its centre must not be shrunk
+    constants: Posterior
+    joint: Joint
+    movements: tuple[Movement, ...] = field(default_factory=tuple)
+    freedom: FloatArray
+    absent: FloatArray
+    evidence: FloatArray | None = None
 
     @property
-    def constant(self) -> bool:
-        """Whether nothing varies, not even the noise."""
-        return len(self.terms) == 1
-
-    @cached_property
-    def _bin_basis(self) -> FloatArray:
-        return self.design.basis(self.design.bins.times, len(self.terms))
-
-    @cached_property
-    def bin_values(self) -> FloatArray:
-        return combine(self._bin_basis, self.terms)
+    def lags(self) -> int:
+        return self.design.lags
 
     @cached_property
     def residuals(self) -> FloatArray:
-        return self.design.targets - self.design.bins.apply(self.design.regressors, self.bin_values)
-
-    @cached_property
-    def inflation(self) -> FloatArray:
-        """(target,): what brings the residuals up to the size of the noise."""
-        return np.sqrt(len(self.design) / (len(self.design) - self.freedom))
+        design = self.design
+        moving = effects_of(self.movements, design.regressors, design.places, design.series)
+        return design.targets - (self.constants.value.T @ design.regressors.T).T - moving
 
     @cached_property
     def shocks(self) -> FloatArray:
-        return self.residuals * self.inflation
+        """The residuals, brought up to the size of the noise."""
+        rows = len(self.design)
+        return np.asarray(self.residuals * np.sqrt(rows / np.maximum(rows - self.freedom, 1)))
 
     @cached_property
     def variances(self) -> FloatArray:
@@ -82,202 +104,116 @@ class Expansion:
     @cached_property
     def weights(self) -> FloatArray:
         """(row,): the same for every equation, so that all share one Gram matrix."""
-        if self.constant:
-            return np.ones(len(self.design))
-        design = self.design
-        if design.emphasis is None:
-            return design.bins.spread(common_weights(self.variances))
-        variances = design.smoother.variances(self.shocks * design.emphasis)
-        return np.asarray(
-            design.bins.spread(common_weights(variances)) * design.emphasis[:, 0] ** 2
-        )
-
-    @property
-    def _band_terms(self) -> int:
-        smooth = SUBJECT_TERMS if self.averaged else FEW_TERMS
-        return min(smooth + len(self.design.episodes), len(self.terms))
-
-    @property
-    def _share(self) -> float:
-        return _BAND_SHARE if self._jointly else 1.0
-
-    @property
-    def _jointly(self) -> bool:
-        """A joint fit is the more biased, which matters once averaging has cut the variance."""
-        rows, width = self.design.regressors.shape
-        return fits_jointly(rows, width, self._band_terms) and not self.averaged
-
-    def _directions(self) -> FloatArray:
-        bins, regressors = self.design.bins, self.design.regressors
-        basis = bins.spread(self._bin_basis[:, : self._band_terms])
-        if not self._jointly:
-            return separate_directions(regressors, basis, self.weights)
-        return directions(regressors, basis, self.weights, self._share)
-
-    def drift(self, first: int, least: int = 1) -> FloatArray:
-        """(row, term): what an intercept moves by, and else the smooth terms up to `least`.
-
-        The smooth terms before `first`, the constant among them, are left out.
-        """
-        episodes, moves = len(self.design.episodes), self.terms[1:, 0].any()
-        jumps = self._bin_basis[:, 1 : 1 + episodes * moves]
-        smooth = self._bin_basis[:, episodes + first : None if moves else episodes + least]
-        return self.design.bins.spread(np.hstack([jumps, smooth]))
-
-    def _allowance(self, terms: int) -> FloatArray:
-        """A term kept at share s has noise s**2 and, under the prior, squared bias s (1 - s)."""
-        return np.where(np.arange(terms) > 0, self._share**-0.5, 1)
+        return self.design.bins.spread(common_weights(self.variances))
 
     @cached_property
-    def _correction(self) -> tuple[FloatArray, FloatArray]:
-        """The step from value to centre, and its covariances (term, term, regressor, target)."""
-        found = self._directions()
-        rows, terms, width = found.shape
-        step = (found.reshape(rows, -1).T @ self.residuals).reshape(terms, width, -1)
-        step[0] -= self._bias(1 + (terms - 1) * self._share * self._jointly)
-        squares, allowance = self.shocks**2, self._allowance(terms)
-        covariance = np.empty((terms, *step.shape))
-        for one, other in combinations_with_replacement(range(terms), 2):
-            meat = (found[:, one] * found[:, other]).T @ squares
-            covariance[one, other] = meat * (allowance[one] * allowance[other])
-            covariance[other, one] = covariance[one, other]
-        return step, covariance
-
-    def _bias(self, terms: float) -> FloatArray:
-        """(regressor, target): of the constants, when that many terms of time are fitted."""
-        rows, root = len(self.design), np.sqrt(self.weights)[:, None]
-        noise = self.shocks * root
-        inverse = level_covariance(self.design.regressors, self.weights)
-        pull = score_bias(
-            as_links(self.terms[0], self.design.layout), noise.T @ noise / rows, rows / terms
-        )
-        # A sample's inverse Gram matrix overstates the population's by about this factor.
-        spare = max(1 - self.design.width / rows, 1 / 3)
-        return np.asarray(-terms * spare * inverse[:, self.design.layout[LAGS]] @ pull)
-
-    @cached_property
-    def centre_terms(self) -> FloatArray:
-        terms = self.terms.copy()
-        terms[: self._band_terms] += self._correction[0]
-        return terms
-
-    @property
-    def mean_errors(self) -> FloatArray:
-        """(regressor, target): the standard error of the centre's mean over time."""
-        return np.asarray(np.sqrt(self._correction[1][0, 0]))
-
-    def _movement_loadings(self, basis: FloatArray) -> FloatArray:
-        """The correction already carries its share of the error in the first few terms."""
-        first = np.arange(1, len(self.terms)) < self._band_terms
-        return np.asarray(basis[:, 1:] * np.where(first, np.sqrt(1 - self._share), 1))
-
-    @property
-    def _jumps(self) -> FloatArray:
-        return self.terms[1 : 1 + len(self.design.episodes)]
-
-    def _basis(self, u: FloatArray) -> FloatArray:
-        return self.design.basis(self.design.place(u), len(self.terms))
-
-    def value(self, u: FloatArray) -> FloatArray:
-        return combine(self._basis(u), self.terms)
-
-    def centre(self, u: FloatArray) -> FloatArray:
-        return combine(self._basis(u), self.centre_terms)
-
-    def band(self, u: FloatArray) -> Band:
-        basis, covariance = self._basis(u), self._correction[1]
-        few = basis[:, : len(covariance)]
-        variance = combine(expand(few, few), covariance.reshape(-1, *covariance.shape[2:]))
-        loadings = self._movement_loadings(basis)
-        for moving in self.movements:
-            errors = combine(loadings, moving.factor)
-            variance[:, moving.regressors, moving.target] += np.vecdot(errors, errors)
-        if self.design.episodes:
-            variance += combine(
-                self.design.episodes.doubts(self.design.place(u)) ** 2, self._jumps**2
-            )
-        value, centre = combine(basis, self.terms), combine(basis, self.centre_terms)
-        return Band(value, centre, np.sqrt(np.abs(variance, out=variance), out=variance))
+    def unseen(self) -> FloatArray:
+        """(2, bin, regressor, target): the likely rise and fall by any further change."""
+        design = self.design.evened()
+        if self.evidence is None:
+            return np.zeros((2, len(design.bins), 1, 1))
+        found = np.zeros((2, len(design.bins), design.width, design.series), dtype=np.float32)
+        shocks = self.shocks * (1 if design.emphasis is None else design.emphasis)
+        variances = design.smoother.variances(shocks)
+        for scores in Scanner(design, variances).scores(shocks, variances):
+            moments = scores.courses.rises_and_falls(scores.values) * scores.units
+            found[:, :, *scores.pairs] = np.moveaxis(moments, -1, 1)
+        return found
 
     @cached_property
     def noise_path(self) -> SmoothNoise | ConstantNoise:
-        if self.constant:
-            return ConstantNoise(self.shocks)
-        return SmoothNoise(self.shocks, self.design.smoother, float(self.freedom.mean()))
+        if self.evidence is None:
+            return ConstantNoise.of(self.shocks)
+        return fit_noise(self.design, self.shocks, float(self.freedom.mean()), self.movements)
 
-    def noise(self, u: FloatArray) -> Band:
-        return self.noise_path.at(self.design.place(u)).band()
+    def episodes(self) -> Episodes:
+        """The stretches at whose edges a coefficient or the noise jumps, the surest first."""
+        found = [*self.movements, *self.noise_path.movements]
+        found.sort(key=lambda one: -one.evidence)
+        return distinct(
+            [*(one.edges for one in found if one.sudden), *self.noise_path.episodes.edges]
+        )
+
+    def value(self, u: FloatArray) -> FloatArray:
+        return moved(self.constants.value, self.movements, self.design.place(u))
+
+    def _hinted(self, places: FloatArray) -> FloatArray:
+        """The part of an unseen change that the data lean toward."""
+        return self.design.bins.interpolate(self.unseen[0] - self.unseen[1], places)
+
+    def centre(self, u: FloatArray) -> FloatArray:
+        places = self.design.place(u)
+        return moved(self.joint.centre, self.movements, places) + self._hinted(places)
+
+    def posterior(self, u: FloatArray) -> Posterior:
+        """Of each entry (time, regressor, target) alone."""
+        places, constants = self.design.place(u), self.constants
+        value = self.value(u)
+        variance, shape, dates = np.zeros((3, *value.shape))
+        for one in self.movements:
+            entry: Any = (slice(None), one.regressor, one.target)
+            variance[entry] += (one.errors(places) ** 2).sum(axis=1)
+            shape[entry] += self.design.bins.interpolate(one.doubt, places) ** 2
+            dates[entry] += one.misdating(places) ** 2
+        sizes = {"shape": np.sqrt(shape), "dates": np.sqrt(dates)} if self.movements else {}
+        unseen = {}
+        if self.evidence is not None:
+            rise, fall = (self.design.bins.interpolate(part, places) for part in self.unseen)
+            unseen = {"unseen rise": MARKOV * rise, "unseen fall": -MARKOV * fall}
+        return Posterior(
+            value=value,
+            centre=value + (np.asarray(constants.centre) - constants.value),
+            factor=np.sqrt(np.square(np.asarray(constants.factor)) + variance[..., None]),
+            allowances=tuple(
+                Allowance(
+                    name=name,
+                    direction=size,
+                    one_sided=name in unseen,
+                    rival=name in unseen,
+                    reason=REASONS[name],
+                )
+                for name, size in (sizes | unseen).items()
+            ),
+            dof=constants.dof,
+        )
+
+    def noise(self, u: FloatArray) -> Posterior:
+        return self.noise_path.at(self.design.place(u)).posterior()
 
     def sampler(self, count: int, rng: np.random.Generator) -> Sampler:
-        """A wild bootstrap: each row's residuals, in all equations, times one standard normal."""
-        found, p = self._directions(), self.design.series
-        rows, terms, width = found.shape
-        found = (found * self._allowance(terms)[:, None]).reshape(rows, -1).astype(np.float32)
-        noise = self.shocks.astype(np.float32)
-        errors = np.zeros((p, count, terms * width), dtype=np.float32)
-        for block in np.array_split(np.arange(rows), 1 + rows // 4096):
-            multipliers = rng.standard_normal((len(block), count), dtype=np.float32).T
-            part = found[block]
-            for target in range(p):
-                errors[target] += (multipliers * noise[block, target]) @ part
-        moved = [
-            one.factor @ rng.standard_normal((one.factor.shape[-1], count))
-            for one in self.movements
+        """The centre holds the mean of the unseen changes, so that mean is part of its error."""
+        design, p = self.design, self.design.series
+        constants = self.joint.draw(design, self.shocks.T @ self.shocks, count, rng)
+        hints = design.table(
+            rng.standard_normal((count, *design.columns.shape))[:, np.argsort(design.ranks)]
+        )
+        own = [
+            rng.standard_normal((one.errors(np.zeros(1)).size + 2, count)) for one in self.movements
         ]
-        normals = smooth_normals((count, p, p), self.noise_path.reach, rng)
-        dates = rng.standard_normal((count, 1, len(self._jumps)))
+        normals = smooth_normals((count, p, p), self.noise_path.bandwidth, rng)
 
         def draw(u: FloatArray) -> tuple[FloatArray, FloatArray]:
-            places, basis = self.design.place(u), self._basis(u)
-            summed = basis[:, :terms].astype(np.float32) @ errors.reshape(p, count, terms, width)
-            regression = summed.transpose(1, 2, 3, 0).astype(float, order="C")
-            loadings = self._movement_loadings(basis)
-            for moving, paths in zip(self.movements, moved, strict=True):
-                found = combine(loadings, paths).transpose(2, 0, 1)
-                regression[:, :, moving.regressors, moving.target] += found
-            if self.design.episodes:
-                regression += np.tensordot(
-                    dates * self.design.episodes.doubts(places), self._jumps, 1
-                )
-            return regression, self.noise_path.at(places).deviations(normals(places))
+            places = design.place(u)
+            regression = constants[:, None] + hints[:, None] * self._hinted(places)
+            for one, some in zip(self.movements, own, strict=True):
+                doubts = design.bins.interpolate(one.doubt, places), one.misdating(places)
+                errors = np.column_stack([one.errors(places), *doubts])
+                regression[:, :, one.regressor, one.target] += (errors @ some).T
+            return regression, self.noise_path.at(places).deviations(normals(places), design.ranks)
 
         return draw
 
     def row_residuals(self, rows: int) -> FloatArray:
         return self.design.in_record(self.residuals, rows)
 
-    @property
-    def lags(self) -> int:
-        return self.design.lags
-
     def state(self) -> dict[str, Any]:
-        movements = [
-            {"target": one.target, "regressors": one.regressors, "factor": one.factor}
-            for one in self.movements
-        ]
-        return {
-            "form": "basis",
-            "terms": self.terms,
-            "freedom": self.freedom,
-            "averaged": self.averaged,
-            "movements": movements,
-            "episodes": self.design.episodes.edges,
-        }
+        names = [one.name for one in fields(self) if one.name not in self.derived]
+        parts = {name: to_plain(getattr(self, name)) for name in names}
+        known = {"unseen": self.unseen, "noise_path": to_plain(self.noise_path)}
+        return {"form": self.form, "depth": self.design.depth, "parts": parts, "known": known}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], design: Design) -> "Expansion":
-        return cls(
-            design=replace(design, episodes=Episodes(state["episodes"])),
-            terms=state["terms"],
-            freedom=state["freedom"],
-            averaged=state["averaged"],
-            movements=[Movement(**one) for one in state["movements"]],
-        )
-
-
-def fit_constant(design: Design) -> Expansion:
-    """The usual VAR, by ordinary least squares."""
-    regressors = design.regressors
-    fitted = solve_gram(regressors.T @ regressors, regressors.T @ design.targets)
-    freedom = np.full(design.series, float(design.width))
-    return Expansion(design=design, terms=fitted[None], freedom=freedom)
+    def from_state(cls, state: dict[str, Any], design: Design) -> Self:
+        fit = cls(design=design, **from_plain(state["parts"]))
+        vars(fit).update(from_plain(state["known"]))
+        return fit

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...core.errors import DataError
 from ...core.types import FloatArray
+from ...regression.posterior import Posterior
 from ..model.local import correlation, diagonal
 from .basis import expand
-from .curves import Band, Sampler, smooth_normals
+from .curves import Sampler, smooth_normals
 from .design import Design
 from .directions import solve_gram
 from .noise import SmoothNoise, symmetric_power
@@ -56,6 +57,8 @@ class LocalRegression:
     of the fit at `band_bandwidth`.
     """
 
+    form: ClassVar[str] = "kernel"
+
     design: Design
     degree: int
     bandwidth: float
@@ -83,10 +86,11 @@ class LocalRegression:
     def centre(self, u: FloatArray) -> FloatArray:
         return self._values(self.design.place(u), self.band_bandwidth)
 
-    def band(self, u: FloatArray) -> Band:
+    def posterior(self, u: FloatArray) -> Posterior:
         fits = (self._fit(place, self.band_bandwidth) for place in self.design.place(u))
         centre, se = np.array([(fit.value, fit.se) for fit in fits]).swapaxes(0, 1)
-        return Band(centre if self.bandwidth == self.band_bandwidth else self.value(u), centre, se)
+        value = centre if self.bandwidth == self.band_bandwidth else self.value(u)
+        return Posterior(value=value, centre=centre, factor=se[..., None])
 
     @cached_property
     def _residuals(self) -> FloatArray:
@@ -105,16 +109,16 @@ class LocalRegression:
         rows = len(self.design)
         freedom = min(each * self.design.width, rows / ROWS_A_PARAMETER)
         noise = self._residuals * np.sqrt(rows / (rows - freedom))
-        return SmoothNoise(noise, self.design.smoother, freedom)
+        return SmoothNoise.of(noise, self.design.smoother, freedom)
 
-    def noise(self, u: FloatArray) -> Band:
-        return self._noise_path.at(self.design.place(u)).band()
+    def noise(self, u: FloatArray) -> Posterior:
+        return self._noise_path.at(self.design.place(u)).posterior()
 
     def sampler(self, count: int, rng: np.random.Generator) -> Sampler:
         """Errors with least squares' Kronecker covariance, at each equation's sandwich size."""
         width, p = self.design.width, self.design.series
         normals = smooth_normals((count, width, p), self.band_bandwidth / 2, rng)
-        noise_normals = smooth_normals((count, p, p), self._noise_path.reach, rng)
+        noise_normals = smooth_normals((count, p, p), self._noise_path.bandwidth, rng)
 
         def factors(place: float, noise: FloatArray) -> tuple[FloatArray, FloatArray]:
             fit = self._fit(place, self.band_bandwidth)
@@ -127,7 +131,9 @@ class LocalRegression:
             places = self.design.place(u)
             noise = self._noise_path.at(places)
             left, right = map(np.array, zip(*map(factors, places, noise.centre), strict=True))
-            return left @ normals(places) @ right, noise.deviations(noise_normals(places))
+            ranks = self.design.ranks
+            errors = left[..., self.design.shared] @ normals(places) @ right[:, ranks]
+            return errors, noise.deviations(noise_normals(places), ranks)
 
         return draw
 
@@ -136,7 +142,7 @@ class LocalRegression:
 
     def state(self) -> dict[str, Any]:
         return {
-            "form": "kernel",
+            "form": self.form,
             "degree": self.degree,
             "bandwidth": self.bandwidth,
             "band_bandwidth": self.band_bandwidth,

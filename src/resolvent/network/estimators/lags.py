@@ -1,146 +1,166 @@
-"""How many lags the series need."""
-
-from dataclasses import replace
+"""How many lags the series need: of their own past, and of each other's."""
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.fft import next_fast_len, rfft
 
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from ..model.local import diagonal
-from .basis import FEW_TERMS, make_bins, time_basis, usual_terms
-from .design import DRIVERS, LAGS, MOST_ENTRIES, Design, Normalised
-from .directions import inverse_factor, solve_gram
-from .methods import Options, shortfall
-from .scales import standardise
+from .basis import FEW_TERMS, expand, make_bins, time_basis, usual_terms
+from .design import DRIVERS, MOST_ENTRIES, Design, Normalised, Order
+from .people import People
+from .shrinkage import group_evidence, slab_odds
 from .smoother import common_weights, floored
 
-_MOST_LAGS = 12
+MOST_LAGS = 12
 _ROWS_A_REGRESSOR = 4
-# The search costs the square of its columns, so it takes many only if its last lag is needed.
-_USUAL_COLUMNS, _MOST_COLUMNS = 320, 1000
-# A far lag brings in all those before it. So lag l enters by chance through one of its links at
-# most at the first rate over l**5, and through all of them together at the second over l**3.
-_FALSE_LINK_RATE, _FALSE_LAG_RATE = 0.4, 0.1
-# A residual variance this small is rounding.
-_EXACT = 1e-12
+_MOST_COLUMNS, _MOST_ENTRIES = 800, 2e7  # of the lags of all series, and of all the Gram matrices
+_MOST_CYCLE_LAGS, _LEAST_CYCLES, _FALSE_CYCLE_RATE = 26, 3, 0.002
+# Centring and differences between subjects look like slight memory, which a large sample would
+# find. So a lag must show in this many subjects, and must not cost a diary many of its rows.
+JUDGED_SUBJECTS, _ROWS_KEPT_OF_SUBJECTS = 10, 0.85
+_LOG_ODDS = 1.0  # against each further lag
+_MOVING_LAGS = 3  # at which a link is also looked for that has a mean of zero
 
 
-def choose_lags(normalised: Normalised, options: Options, most: int) -> int:
-    """The last lag that improves the BIC, or at which one link or all together are significant.
+def choose_lags(normalised: Normalised, most: int, *, own: bool) -> Order:
+    """The orders with the most posterior probability.
 
-    The BIC alone charges for all p**2 links of a lag, and so misses a lag that has few. A first
-    search holds the coefficients constant and looks far back. A second lets them vary, since
-    variation that is ignored looks like longer memory, and can hide a link whose mean is zero.
+    A lag's evidence is the Bayes factor that some of its coefficients are not zero, in the fit that
+    ends there. Own lags are chosen first. So one series' long memory adds one regressor to its
+    equation for each lag, and not one for every series. Without `own`, the two orders are one.
     """
-    most = min(most, _MOST_LAGS)
-    while most > 1 and shortfall(normalised, most, options):
-        most -= 1
-    subjects = normalised.by_subject()
-    if len(subjects) == 1:
-        return _choose(normalised, most)
-    lags = int(np.median([_choose(one, most) for one in subjects]))
-    if lags == most:
-        return lags
-    # Together, subjects can show a lag that none shows alone; but so can their differences.
-    pooled = np.vstack([standardise(one.values)[0] for one in subjects])
-    return max(lags, _choose(replace(normalised, values=pooled), lags + 1))
+    p = normalised.series
+    least = normalised.usable(1) * (_ROWS_KEPT_OF_SUBJECTS if normalised.subjects[-1] else 0.5)
 
+    def affordable(width: int, lags: int) -> bool:
+        rows, columns = normalised.usable(lags), normalised.layout(lags).width
+        cheap = columns <= _MOST_COLUMNS and rows * columns <= MOST_ENTRIES
+        room = _ROWS_A_REGRESSOR * (width + columns - lags * p)
+        return cheap and max(room, least) <= rows and p * width**2 <= _MOST_ENTRIES
 
-def _choose(normalised: Normalised, most: int, budget: int = _USUAL_COLUMNS) -> int:
-    reach = _affordable(normalised, 1, most, budget)
+    reach = max((lag for lag in range(2, most + 1) if affordable(p + lag - 1, lag)), default=1)
     if reach == 1:
-        return 1
-    design = normalised.design(reach)
-    root, past = np.sqrt(_weights(design))[:, None], design.past
-    drift = time_basis(design.places, max(usual_terms(len(design)) // 2, FEW_TERMS)) * root
-    drift = np.hstack([drift, design.regressors[:, design.layout[DRIVERS]] * root])
-    targets = design.targets * root
-    lags = _last_needed(drift, past, targets, 1)
-    if lags == reach < _affordable(normalised, 1, most, _MOST_COLUMNS):
-        return _choose(normalised, most, _MOST_COLUMNS)
-    reach = _affordable(normalised, FEW_TERMS, min(max(lags, 3), reach), budget)
-    if reach < max(lags, 2):
-        return lags
-    return _last_needed(drift, past[:, : reach * normalised.series], targets, FEW_TERMS)
+        return Order(1, 1)
+    search = _Search(normalised.design(reach))
+    lags = 1 + _best(search.own_evidence())
+    depths = [lag for lag in range(2, reach + 1) if affordable(lag * p + max(lags - lag, 0), lag)]
+    depth = 1 + _best(search.link_evidence(lags, max(depths))) if depths and p > 1 else 1
+    if depth > 1:
+        lags = depth + _best(search.own_evidence(depth)) if depth < reach else depth
+    if own:
+        cycle = (
+            _half_cycle(normalised, Order(lags, depth))
+            if most == MOST_LAGS and not normalised.subjects[-1]
+            else 0
+        )
+        longer = (lag for lag in range(lags, cycle + 1) if affordable(depth * (p - 1) + lag, lag))
+        return Order(max(longer, default=lags), depth)
+    return Order(*[min(lags, max(depths, default=1))] * 2)
 
 
-def _weights(design: Design) -> FloatArray:
-    """The first lag's residuals, in a few long bins, are enough to show how the noise changes."""
-    bins = make_bins(design.places, min(len(design) // 30, 12) or 1)
-    first = np.delete(design.regressors, design.layout.positions(LAGS)[design.series :], axis=1)
-    rough = design.targets - (solve_gram(first.T @ first, first.T @ design.targets).T @ first.T).T
-    return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))
+def _half_cycle(normalised: Normalised, order: Order) -> int:
+    """The lags that span half of a cycle that those so far leave in the residuals, if there is one.
 
-
-def _affordable(normalised: Normalised, terms: int, most: int, budget: int) -> int:
-    """The most lags that leave rows enough for each regressor, and lose few of them to gaps."""
-    least = normalised.usable(1) / 2
-    for lags in range(most, 1, -1):
-        rows, columns = normalised.usable(lags), terms * normalised.layout(lags).width
-        cheap = columns <= budget or terms * lags == 2
-        if cheap and max(_ROWS_A_REGRESSOR * columns, least) <= rows <= MOST_ENTRIES / columns:
-            return lags
-    return 1
-
-
-def _last_needed(drift: FloatArray, past: FloatArray, targets: FloatArray, terms: int) -> int:
-    """`drift` holds the weighted terms of time and any drivers. Its first `terms` multiply `past`.
-
-    One Cholesky factor of their Gram matrix gives the fit of every order.
+    Each lag of a slow cycle adds little alone. Fisher's test of the periodogram sees them together.
     """
-    (rows, p), size = targets.shape, targets.shape[1] * terms
-    lags, first = np.arange(1, past.shape[1] // p + 1), drift.shape[1]
-    both = np.empty((first + len(lags) * size + p, rows)).T
-    columns = both[:, :-p]
-    columns[:, :first], both[:, -p:] = drift, targets
-    np.multiply(
-        past[:, :, None], drift[:, None, :terms], out=columns[:, first:].reshape(rows, -1, terms)
+    design = normalised.design(*order)
+    residuals = design.own_residuals
+    size: int = next_fast_len(2 * len(normalised.values))
+    placed = np.nan_to_num(
+        design.in_record(residuals / (residuals.std(axis=0) + 1e-300), len(normalised.values))
     )
-    gram = both.T @ both
-    whitener = inverse_factor(gram[:-p, :-p])
-    effects = whitener @ gram[:-p, -p:]
-    residuals = targets - (effects.T @ whitener @ columns.T).T
-    effects = effects[first:].reshape(len(lags), size, p)
-    gains = effects.mT @ effects
-    # The residual sums of squares and products without each lag and those after it, then with all.
-    last = residuals.T @ residuals + _EXACT * rows * np.eye(p)
-    left = np.concatenate([last[None], gains[::-1]]).cumsum(axis=0)[::-1]
-    spare = rows - first - size * lags
-    # Each lag pays the BIC's price for its constants, and the AIC's for its varying terms.
-    price = p**2 * (np.log(rows) + 2 * (terms - 1)) + 6 * np.log(lags)
-    volumes = np.linalg.slogdet(left)[1]
-    ratios = spare * (volumes[:-1] - volumes[1:])
-
-    constants, pulls = columns[:, first::terms], residuals**2
-    squares = np.square(constants, out=constants)
-    expected = gram.diagonal()[first:-p:terms, None] * (pulls.sum(axis=0) + _EXACT) / rows
-    excess = squares.T @ pulls / expected
-    variances = np.maximum(excess, 1).reshape(-1, p, p) * (diagonal(left[:-1]).T / spare).T[:, None]
-    blocks = whitener[first:, first:].reshape(len(lags), size, -1, size)[lags - 1, :, lags - 1]
-    estimates = (blocks.mT @ effects).reshape(len(lags), p, terms, p)
-    loadings = blocks.mT.reshape(len(lags), p, terms, size)
-    # Pillai's trace for all the constants of a lag, which a dense network needs.
-    means, spread = estimates[:, :, 0], loadings[:, :, 0] @ loadings[:, :, 0].mT
-    trace = (np.linalg.solve(spread, means) * np.linalg.solve(left[:-1], means.mT).mT).sum((1, 2))
-    trace *= (spare + p) / np.maximum(excess.reshape(len(lags), -1).mean(axis=1), 1)
-    one_link = _least_pvalues(estimates, loadings, variances) < _FALSE_LINK_RATE / lags**5.0
-    all_links = chdtrc(p**2, trace) < _FALSE_LAG_RATE / lags**3.0
-    return int(lags[(ratios > price) | one_link | all_links].max(initial=1))
+    shortest = max(size // (2 * _MOST_CYCLE_LAGS), 2 * _LEAST_CYCLES)
+    power = np.abs(rfft(placed, size, axis=0)[shortest:]) ** 2 / len(design)
+    if not power.size or power.max() < np.log(power.size / _FALSE_CYCLE_RATE):
+        return 0
+    return round(size / (shortest + int(power.max(axis=1).argmax())) / 2)
 
 
-def _least_pvalues(
-    estimates: FloatArray, loadings: FloatArray, variances: FloatArray
-) -> FloatArray:
-    """Bonferroni's p-value for the links of each lag, in the fit that ends at that lag.
+def _best(evidence: FloatArray) -> int:
+    return int(np.cumsum(np.append(0, evidence - _LOG_ODDS)).argmax())
 
-    A link is tested in its constant and as a whole, and the series' own lags together.
-    `variances` (lag, source, target) are the noise's, enlarged where the sandwich says so.
-    """
-    (_, p, terms, _), covariance = estimates.shape, loadings @ loadings.mT
-    constant = estimates[:, :, 0] ** 2 / covariance[:, :, :1, 0] / variances
-    own = chdtrc(p, np.trace(constant, axis1=1, axis2=2))
-    least = chdtrc(1, constant.max(axis=(1, 2)))
-    if terms > 1:
-        whole = (estimates * np.linalg.solve(covariance, estimates)).sum(axis=2) / variances
-        least = 2 * np.minimum(least, chdtrc(terms, whole.max(axis=(1, 2))))
-    return np.asarray(np.minimum(least * p**2, own))
+
+class _Search:
+    """Ignored variation looks like longer memory, so levels and first own lags may drift."""
+
+    def __init__(self, design: Design) -> None:
+        self._p, self._lags, rows = design.series, design.lags, len(design)
+        self._share = min(JUDGED_SUBJECTS / (design.subjects.max() + 1), 1)
+        both = np.hstack([design.past, design.targets])
+        if design.subjects.any():
+            both = both - People(design.subjects).row_means(both)
+        root = np.sqrt(_weights(design, both[:, : self._p], both[:, -self._p :]))[:, None]
+        self._time = time_basis(design.places, max(usual_terms(rows) // 2, FEW_TERMS))
+        level = np.hstack([self._time, design.regressors[:, design.layout[DRIVERS]]]) * root
+        bends = expand(both[:, : self._p], self._time[:, 1:FEW_TERMS])
+        self._columns = np.hstack([both, bends, level])
+        self._columns[:, : -level.shape[1]] *= root
+        self._gram = self._columns.T @ self._columns
+        self._gram.flat[:: len(self._gram) + 1] += 1e-10 * (self._gram.diagonal() + rows)
+        series = np.arange(self._p)[:, None]
+        self._targets = self._lags * self._p + series
+        first = both.shape[1] + bends.shape[1]
+        self._base = np.hstack(
+            [
+                np.tile(np.arange(first, len(self._gram)), (self._p, 1)),
+                both.shape[1] + series + self._p * np.arange(FEW_TERMS - 1),
+            ]
+        )
+        self._own = series + self._p * np.arange(self._lags)
+        self._others = np.nonzero(~np.eye(self._p, dtype=bool))[1].reshape(self._p, -1)
+
+    def _links(self, depth: int) -> IntArray:
+        return np.hstack([self._others + lag * self._p for lag in range(depth)])
+
+    def own_evidence(self, depth: int = 1) -> FloatArray:
+        """For each own lag past `depth`, given the others' lags up to it."""
+        given = np.hstack([self._base, self._own[:, :depth], self._links(depth)])
+        return self._evidence(given, self._own[:, depth:, None], depth)
+
+    def link_evidence(self, lags: int, depth: int) -> FloatArray:
+        """For each lag of the links from the second to `depth`, given `lags` own lags."""
+        links = self._links(depth).reshape(self._p, depth, -1)
+        given = np.hstack([self._base, self._own[:, :lags], links[:, 0]])
+        return self._evidence(given, links[:, 1:], 1)
+
+    def _evidence(self, given: IntArray, tested: IntArray, before: int) -> FloatArray:
+        """`tested` is (target, lag, member). One Cholesky factor gives the fit of every order."""
+        (p, lags, size), rows, first = tested.shape, len(self._columns), given.shape[1]
+        columns = np.hstack([given, tested.reshape(p, -1), self._targets])
+        factor = np.linalg.cholesky(self._gram[columns[:, :, None], columns[:, None]])
+        places = first + np.arange(lags * size).reshape(lags, size)
+        whiteners = np.linalg.inv(factor[:, places[:, :, None], places[:, None]])
+        effects = factor[:, -1, places]
+        left = np.cumsum(factor[:, -1, ::-1] ** 2, axis=1)[:, ::-1][:, places[:, -1] + 1]
+        variances = left / np.maximum(rows - places[:, -1] - 1, 1)
+        squares = (effects[..., None, :] @ whiteners)[..., 0, :] ** 2
+        squares /= diagonal(whiteners.mT @ whiteners) * variances[..., None]
+
+        weights = np.zeros((len(self._gram), p))
+        weights[columns, np.arange(p)[:, None]] = np.linalg.solve(
+            factor.mT, np.eye(columns.shape[1])[-1][None, :, None]
+        )[..., 0]
+        residuals = self._columns @ weights  # each of unit length
+        past, targets = self._columns[:, : self._lags * p], np.arange(p)[:, None, None]
+        meat = (past**2).T @ residuals**2
+        squares /= np.maximum(meat * rows / self._gram.diagonal()[: len(meat), None], 1)[
+            tested, targets
+        ]
+        squares *= self._share
+        odds = slab_odds(squares.swapaxes(0, 1).reshape(lags, -1))
+        if (near := _MOVING_LAGS - before) > 0:
+            early = past[:, : _MOVING_LAGS * p]
+            bends = sum(
+                (early.T @ (residuals * term[:, None])) ** 2 for term in self._time.T[1:FEW_TERMS]
+            )
+            ratios = (bends / (meat[: early.shape[1]] + 1e-300))[tested[:, :near], targets]
+            ratios = ratios.swapaxes(0, 1).reshape(ratios.shape[1], -1)
+            odds[:near] += (slab_odds(ratios * self._share, FEW_TERMS - 1) - odds[:near]) / 4
+        return group_evidence(odds)
+
+
+def _weights(design: Design, last: FloatArray, targets: FloatArray) -> FloatArray:
+    """The first own lag's residuals, in a few long bins, show how the noise changes."""
+    bins = make_bins(design.places, min(len(design) // 30, 12) or 1)
+    rough = targets - last * np.vecdot(last.T, targets.T) / (np.vecdot(last.T, last.T) + 1e-300)
+    return bins.spread(common_weights(floored(bins.sums(rough**2) / bins.counts[:, None])))

@@ -1,6 +1,6 @@
-"""From the normalised series and the user's options to fitted curves."""
+"""The estimators as values, and the way from normalised series to fitted curves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,63 +8,115 @@ import numpy as np
 
 from ...core.errors import DataError
 from ...core.progress import progress
-from ...core.words import counted
+from ...core.words import counted, label, listed
+from .columns import refuse_dependent
 from .curves import Curves
-from .design import Design, Normalised
-from .expansion import Expansion, fit_constant
+from .design import Design, Normalised, Order
+from .expansion import Expansion
 from .group import Group
 from .kernel import ROWS_A_PARAMETER, LocalRegression, fit_kernel
-from .lasso import fit_lasso
-from .sieve import fit_sieve
+from .lags import MOST_LAGS, choose_lags
+from .multilevel import Multilevel, fit_multilevel
+from .sieve import fit_constant, fit_lasso, fit_sieve
+from .subject import Subject
 
-METHODS = ("sieve", "kernel", "lasso", "constant")
-LEAST_ROWS, LEAST_TIMES = 30, 8
-LEAST_SUBJECTS = 3
+LEAST_ROWS, LEAST_TIMES, LEAST_SUBJECTS = 30, 8, 3
 # With fewer rows for each regressor, or more entries in all the equations' information matrices,
 # the default turns from the sieve to the lasso.
 _SIEVE_ROWS_A_REGRESSOR, _SIEVE_ENTRIES = 4, 1.5e7
 
 
 @dataclass(frozen=True, kw_only=True)
+class Method:
+    """An estimator.
+
+    Attributes:
+        words: They follow "Coefficients are".
+        rows: The fewest that it needs, from the regressors, series, lags and degree.
+        dates_changes: Whether it finds and dates changes itself. If not, the default fit does.
+        pools: Whether subjects share one multilevel fit. If not, each is fitted alone.
+    """
+
+    name: str
+    words: str
+    fit: Callable[[Design, "Options"], Curves]
+    rows: Callable[[int, int, int, int], int] = lambda width, series, lags, degree: 5 * (1 + lags)
+    dates_changes: bool = False
+    pools: bool = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return method_called, (self.name,)
+
+
+SIEVE = Method(
+    name="sieve",
+    words="constant, or smooth or sudden where the data show a change",
+    fit=lambda design, _: fit_sieve(design),
+    dates_changes=True,
+)
+LASSO = Method(
+    name="lasso",
+    words="chosen by the lasso",
+    fit=lambda design, _: fit_lasso(design),
+    dates_changes=True,
+)
+KERNEL = Method(
+    name="kernel",
+    words="estimated by kernel",
+    fit=lambda design, options: fit_kernel(design, options.degree, options.bandwidth),
+    rows=lambda width, series, lags, degree: 2 * ROWS_A_PARAMETER * (1 + degree) * width,
+    pools=False,
+)
+CONSTANT = Method(
+    name="constant",
+    words="held constant over time",
+    fit=lambda design, _: fit_constant(design),
+    rows=lambda width, series, lags, degree: width + series + 10,
+)
+METHODS = {method.name: method for method in (SIEVE, KERNEL, LASSO, CONSTANT)}
+
+
+def method_called(name: str) -> Method:
+    return METHODS[name]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """How to fit. `degree` and `bandwidth` belong to the kernel."""
 
-    method: str = "sieve"
+    method: Method = SIEVE
     degree: int = 1
     bandwidth: float | None = None
 
     def least_rows(self, normalised: Normalised, lags: int) -> int:
-        """The fewest usable rows for which this method's bands mean anything."""
-        width, series = normalised.layout(lags).width, normalised.series
-        needed = {
-            "constant": width + series + 10,
-            "kernel": 2 * ROWS_A_PARAMETER * (1 + self.degree) * width,
-        }
-        return max(LEAST_ROWS, needed.get(self.method, 5 * (1 + lags)))
+        """The fewest usable rows for which the method's bands mean anything."""
+        return max(
+            LEAST_ROWS,
+            self.method.rows(normalised.layout(lags).width, normalised.series, lags, self.degree),
+        )
 
 
-def method_for(designs: Sequence[Design], method: str) -> str:
-    """The method that is used when `method` is asked for."""
-    rows, width, p = min(map(len, designs)), designs[0].width, designs[0].series
-    crowded = rows < _SIEVE_ROWS_A_REGRESSOR * width or p * width**2 > _SIEVE_ENTRIES
-    return "lasso" if method == "sieve" and crowded else method
-
-
-def shortfall(normalised: Normalised, lags: int, options: Options) -> str | None:
-    """Why the record is too short for that many lags, if it is."""
-    subjects, least = normalised.by_subject(), options.least_rows(normalised, lags)
-    whose = "The shortest subject has" if len(subjects) > 1 else "The data have"
-    times = [one.times[one.history >= lags] for one in subjects]
-    if (rows := min(map(len, times))) < least:
+def _shortfall(normalised: Normalised, lags: int, options: Options, whose: str) -> str | None:
+    """Why the rows are too few for that many lags, if they are."""
+    usable, least = normalised.history >= lags, options.least_rows(normalised, lags)
+    if (rows := int(usable.sum())) < least:
         return (
-            f"{whose} {counted(rows, 'usable row')}, and the {options.method} fit of "
+            f"{whose} {counted(rows, 'usable row')}, and the {options.method.name} fit of "
             f"{normalised.series:,} series at {counted(lags, 'lag')} needs {least:,}. A usable "
-            "row is complete, and so are the rows before it in its run. Give more rows or fewer "
-            "lags, or leave out series that have many gaps."
+            "row is complete, and so are the rows before it in its run."
+        )
+    if normalised.subjects[-1]:
+        if (
+            count := np.count_nonzero(np.bincount(normalised.subjects[usable]) > 1)
+        ) >= LEAST_SUBJECTS:
+            return None
+        return (
+            f"{['No subject has', 'One subject has', 'Two subjects have'][count]} usable rows, and "
+            f"a sample takes {LEAST_SUBJECTS}. Fit each alone, or pool them with trials=."
         )
     # The first rows nearly always settle it, and sorting them all is slow.
-    doubtful = [one for one in times if len(set(one[:LEAST_TIMES].tolist())) < LEAST_TIMES]
-    if doubtful and (distinct := min(len(np.unique(one)) for one in doubtful)) < LEAST_TIMES:
+    times = normalised.times[usable]
+    if len(set(times[:LEAST_TIMES].tolist())) < LEAST_TIMES > (distinct := len(np.unique(times))):
         return (
             f"{whose} {counted(distinct, 'usable time')} within a trial, and a curve over time "
             f"needs {LEAST_TIMES}. Name such short runs with segments=, so that time runs on."
@@ -72,48 +124,85 @@ def shortfall(normalised: Normalised, lags: int, options: Options) -> str | None
     return None
 
 
-def make_designs(normalised: Normalised, lags: int, options: Options) -> list[Design]:
-    """One design for each subject, or one in all."""
-    subjects = normalised.by_subject()
-    if 1 < len(subjects) < LEAST_SUBJECTS:
+def _refuse_short(
+    normalised: Normalised,
+    names: Sequence[Hashable],
+    lags: int,
+    options: Options,
+    whose: str = "The data have",
+) -> None:
+    if (reason := _shortfall(normalised, lags, options, whose)) is None:
+        return
+    gaps = np.isnan(normalised.values).mean(axis=0)
+    if sparse := [repr(names[int(one)]) for one in np.flatnonzero(gaps > (1 + 3 * gaps.min()) / 4)]:
         raise DataError(
-            f"Two subjects are too few to be a sample; it takes {LEAST_SUBJECTS}. Fit each alone, "
-            "or pool them with trials=."
+            f"{reason} Most of the gaps are in {listed(sparse)}. Leave that out, or fit only the "
+            "rows on which it has a value."
         )
-    if reason := shortfall(normalised, lags, options):
-        raise DataError(reason)
-    return [one.design(lags) for one in subjects]
+    raise DataError(reason + " Give more rows or fewer lags." * reason.endswith("run."))
 
 
-def fit_designs(normalised: Normalised, designs: Sequence[Design], options: Options) -> Curves:
+def fit_curves(
+    normalised: Normalised,
+    names: Sequence[Hashable],
+    lags: int | None,
+    options: Options,
+    most: int = MOST_LAGS,
+    subjects: Sequence[Hashable] = (),
+) -> tuple[Method, Curves]:
+    """Check the rows, choose up to `most` lags if none are given, and fit."""
+    _refuse_short(normalised, names, lags or 1, options)
+    design = normalised.design(lags or 1)
+    refuse_dependent(design, names)
+    apart = [] if options.method.pools else members_of(normalised)
+    if lags is None:
+        while most > 1 and any(_shortfall(one, most, options, "") for one in apart or [normalised]):
+            most -= 1
+        order = choose_lags(normalised, most, own=options.method is SIEVE)
+        if order != Order(1, 1):
+            refuse_dependent(design := normalised.design(*order), names)
+    for number, one in enumerate(apart):
+        whose = f"Subject {label(subjects[number] if len(subjects) else number)} has"
+        _refuse_short(one, names, design.lags, options, whose)
+    if apart:
+        fits: list[Any] = [
+            options.method.fit(one.design(design.lags), options)
+            for one in progress(apart, "Fitting subjects")
+        ]
+        # Their mean has little noise, so each takes the bandwidth that has little bias.
+        fits = [replace(one, bandwidth=one.band_bandwidth) for one in fits]
+        return options.method, Group(fits, [len(one.values) for one in apart])
+    return fit_design(design, options)
+
+
+def fit_design(design: Design, options: Options) -> tuple[Method, Curves]:
     """Fit by `options.method`, or by the lasso where that is the sieve and cannot be afforded."""
-    method, averaged = method_for(designs, options.method), len(designs) > 1
-
-    def fit(design: Design) -> Curves:
-        if method == "kernel":
-            return fit_kernel(design, options.degree, options.bandwidth)
-        if method == "sieve":
-            return fit_sieve(design, averaged=averaged)
-        return replace(
-            (fit_lasso if method == "lasso" else fit_constant)(design), averaged=averaged
-        )
-
-    if not averaged:
-        return fit(designs[0])
-    members = [fit(design) for design in progress(designs, "Fitting subjects")]
-    return _group(normalised, members, shrunk=method in ("sieve", "lasso"))
+    method, (p, width) = options.method, design.columns.shape
+    if design.subjects.any():
+        return method, fit_multilevel(design, varies=method.dates_changes)
+    crowded = len(design) < _SIEVE_ROWS_A_REGRESSOR * width or p * width**2 > _SIEVE_ENTRIES
+    if method is SIEVE and crowded and design.depth == design.lags:
+        method = LASSO
+    return method, method.fit(design, options)
 
 
-def _group(normalised: Normalised, members: list[Curves], *, shrunk: bool) -> Group:
-    return Group(members, [len(one.values) for one in normalised.by_subject()], shrunk)
+def members_of(normalised: Normalised) -> list[Normalised]:
+    count = int(normalised.subjects[-1]) + 1
+    return [normalised.take(normalised.rows_of(one)) for one in range(count)] if count > 1 else []
+
+
+_FORMS: dict[str, Any] = {
+    kind.form: kind for kind in (Expansion, Multilevel, Subject, LocalRegression)
+}
 
 
 def restore_curves(state: dict[str, Any], normalised: Normalised, lags: int) -> Curves:
     """The curves whose `state()` this is."""
-    if state["form"] == "subjects":
-        pairs = zip(state["members"], normalised.by_subject(), strict=True)
-        return _group(
-            normalised, [restore_curves(*pair, lags) for pair in pairs], shrunk=state["shrunk"]
-        )
-    kind = LocalRegression if state["form"] == "kernel" else Expansion
-    return kind.from_state(state, normalised.design(lags))
+    if state["form"] == Group.form:
+        members = members_of(normalised)
+        fits = [restore_curves(*pair, lags) for pair in zip(state["members"], members, strict=True)]
+        return Group(fits, [len(one.values) for one in members])
+    curves: Curves = _FORMS[state["form"]].from_state(
+        state, normalised.design(lags, state.get("depth"))
+    )
+    return curves

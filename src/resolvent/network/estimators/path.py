@@ -1,25 +1,29 @@
 """An estimated path: the autoregression at every rescaled time, and how uncertain it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ...core.flags import Flags
 from ...core.progress import progress
 from ...core.record import Record
-from ...core.state import from_plain, to_plain
+from ...core.state import from_plain, stored, to_plain
 from ...core.types import BoolArray, FloatArray, Seed
-from .curves import Band, Curves
+from ...core.words import label
+from ...regression.posterior import Posterior
+from .curves import Curves
 from .design import DRIVERS, INTERCEPT, LAGS, Normalised
 from .expansion import Expansion
+from .group import Group
 from .kernel import LocalRegression
-from .methods import Options, restore_curves
+from .methods import METHODS, Method, Options, fit_design, restore_curves
+from .multilevel import Multilevel
 from .realtime import Replay
-
-__all__ = ["Band", "Local", "Path"]
+from .rows import rows_of
+from .subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,15 @@ class Local:
     intercept: FloatArray  # (..., p)
     coefficients: FloatArray  # (..., lag, target, source)
     noise: FloatArray  # (..., p, p)
+    effects: FloatArray  # (..., lag from 0, target, covariate), of the drivers less their means
+
+
+@stored("network panel")
+class Panel(NamedTuple):
+    """Each subject's label, and the label of their group or None."""
+
+    labels: tuple[Hashable, ...] = ()
+    groups: tuple[Hashable, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,6 +58,9 @@ class Path:
         lags: The length of the coefficients' lag axis.
         replay: With ``realtime=True``, what refits the rows up to each time.
         notes: Sentences on choices that were made for the user.
+        panel: The subjects, if there are any.
+        stride: The record has one row in this many of the data's.
+        seasons: How many of the last covariates were added unasked, from the dates.
         flags: The codes and wild values that were left out.
     """
 
@@ -52,11 +68,14 @@ class Path:
     covariates: Record | None = None
     normalised: Normalised
     curves: Curves
-    method: str
+    method: Method
     options: Options
     lags: int
     replay: Replay | None = None
     notes: tuple[str, ...] = ()
+    panel: Panel = field(default_factory=Panel)
+    stride: int = 1
+    seasons: int = 0
     flags: Flags = field(default_factory=Flags)
 
     @property
@@ -69,19 +88,40 @@ class Path:
         chosen = self.curves.bandwidth if isinstance(self.curves, LocalRegression) else None
         return self.options.bandwidth or chosen
 
+    def tested(self, normalised: Normalised, curves: Curves) -> Expansion | Subject:
+        """The fit in which changes are looked for: these `curves`, or else the default's."""
+        own = self.options.method.dates_changes and not isinstance(curves, Group)
+        if not own and not isinstance(curves, Subject):
+            curves = fit_design(normalised.design(curves.lags), Options())[1]
+        return cast(Expansion | Subject, curves)
+
     def episodes(self) -> tuple[FloatArray, BoolArray]:
         """The first and last time of each, (episode, 2), and whether it lasts to the end."""
         if not isinstance(self.curves, Expansion):
             return np.empty((0, 2)), np.empty(0, dtype=bool)
         design = self.curves.design
-        rows = np.searchsorted(design.places, design.episodes.edges[..., 0])
+        rows = np.searchsorted(design.places, self.curves.episodes().edges[..., 0])
         rows = rows[np.argsort(rows[:, 0])]
         return design.times[rows - np.arange(2)], rows[:, 1] == len(design)
 
     @property
-    def dof(self) -> int | None:
+    def dof(self) -> float | None:
         """With subjects, the degrees of freedom of Student's t for a band."""
-        return int(self.normalised.subjects[-1]) or None
+        if isinstance(self.curves, Expansion):
+            return self.curves.constants.dof
+        return len(self.curves.members) - 1 if isinstance(self.curves, Group) else None
+
+    @property
+    def asked_lags(self) -> int | None:
+        """The `lags` that give this fit again: none where the links' lags were chosen apart."""
+        design = getattr(self.curves, "design", None)
+        return None if design and design.depth < design.lags else self.lags
+
+    @property
+    def drivers(self) -> tuple[Hashable, ...]:
+        """The covariates that the user asked for."""
+        names = self.normalised.drivers.names
+        return names[: len(names) - self.seasons]
 
     @property
     def mean(self) -> FloatArray:
@@ -134,30 +174,32 @@ class Path:
         intercept = normalised.scale * (constant - offsets @ table[..., layout[LAGS], :])
         intercept += level * normalised.mean
         return Local(
-            intercept, self._links(table, normalised, lags), normalised.covariance_in_units(noise)
+            intercept,
+            self._links(table, normalised, lags),
+            normalised.covariance_in_units(noise),
+            self._effects(table, normalised, lags),
         )
 
-    def coefficients(self, u: FloatArray) -> Band:
-        """Each part is (time, lag, target, source)."""
+    def _posterior(
+        self,
+        u: FloatArray,
+        of: Callable[[Curves, FloatArray], Posterior],
+        convert: Callable[..., FloatArray],
+    ) -> Posterior:
+        """Each entry's alone, in the data's units, which `convert` gives from a fit's tables."""
         parts = [
-            [
-                self._links(part, normalised, curves.lags)
-                for part in vars(curves.band(times)).values()
-            ]
+            _converted(of(curves, times), partial(convert, normalised=normalised, lags=curves.lags))
             for normalised, curves, times in self._fits(u)
         ]
-        return Band(*_joined(parts))
+        return parts[0] if len(parts) == 1 else _end_to_end(parts)
 
-    def effects(self, u: FloatArray) -> Band:
-        """Each part is (time, lag from 0, target, covariate); 0 at a lag that adds nothing."""
-        parts = [
-            [
-                self._effects(part, normalised, curves.lags)
-                for part in vars(curves.band(times)).values()
-            ]
-            for normalised, curves, times in self._fits(u)
-        ]
-        return Band(*_joined(parts))
+    def coefficients(self, u: FloatArray) -> Posterior:
+        """(time, lag, target, source)."""
+        return self._posterior(u, lambda curves, times: curves.posterior(times), self._links)
+
+    def effects(self, u: FloatArray) -> Posterior:
+        """(time, lag from 0, target, covariate); 0 at a lag that adds nothing."""
+        return self._posterior(u, lambda curves, times: curves.posterior(times), self._effects)
 
     def _effects(self, table: FloatArray, normalised: Normalised, lags: int) -> FloatArray:
         drivers = normalised.drivers
@@ -168,41 +210,25 @@ class Path:
         effects[..., lag, covariate, :] = table[..., normalised.layout(lags)[DRIVERS], :]
         return np.asarray(effects.mT * normalised.scale[:, None] / drivers.scale)
 
-    def noise(self, u: FloatArray) -> Band:
-        """Each part is (time, p, p). The value and the centre are positive definite."""
-        parts = [
-            [normalised.covariance_in_units(part) for part in vars(curves.noise(times)).values()]
-            for normalised, curves, times in self._fits(u)
-        ]
-        return Band(*_joined(parts))
+    def noise(self, u: FloatArray) -> Posterior:
+        """(time, p, p). The value and the centre are positive definite."""
+        return self._posterior(
+            u,
+            lambda curves, times: curves.noise(times),
+            lambda table, normalised, lags: normalised.covariance_in_units(table),
+        )
 
     def local(self, u: FloatArray, *, centre: bool = False) -> Local:
         """The estimates, or the centres of their bands."""
         parts = []
         for normalised, curves, times in self._fits(u):
-            noise = curves.noise(times)
+            noise: Any = curves.noise(times)
             table = curves.centre(times) if centre else curves.value(times)
             local = self._local(
                 table, noise.centre if centre else noise.value, normalised, curves.lags, 1
             )
             parts.append(list(vars(local).values()))
         return Local(*_joined(parts))
-
-    def effect_sampler(self, count: int) -> Callable[[FloatArray], FloatArray]:
-        """As `sampler`, for the `effects`."""
-
-        def draw(u: FloatArray) -> FloatArray:
-            parts = [
-                self._effects(
-                    curves.sampler(count, np.random.default_rng(0))(times)[0],
-                    normalised,
-                    curves.lags,
-                )
-                for normalised, curves, times in self._fits(u)
-            ]
-            return np.concatenate(parts, axis=1)
-
-        return draw
 
     def sampler(self, count: int, rng: Seed) -> Callable[[FloatArray], Local]:
         """A function from times to `count` draws of the centre's error there.
@@ -223,11 +249,33 @@ class Path:
 
         return draw
 
+    def of_subject(self, group: Multilevel, place: int) -> "Path":
+        """That of the subject at this place among the group's people."""
+        number = int(group.people.numbers[place])
+        rows = self.normalised.rows_of(number)
+        normalised = self.normalised.take(rows)
+        return replace(
+            self,
+            record=rows_of(self.record, rows),
+            covariates=self.covariates and rows_of(self.covariates, rows),
+            normalised=normalised,
+            curves=Subject.of(group, place, normalised.design(group.lags, group.rows.depth)),
+            lags=group.lags,
+            replay=None,
+            notes=(
+                f"This is subject {label(self.panel.labels[number])}, shrunk toward a group "
+                f"of {len(group.people):,}.",
+            ),
+            panel=Panel(),
+            flags=Flags(),
+        )
+
     def state(self) -> dict[str, Any]:
         """Plain arrays and JSON. The record is not included."""
+        drivers = self.normalised.drivers
         return {
-            "method": self.method,
-            "asked_method": self.options.method,
+            "method": self.method.name,
+            "asked_method": self.options.method.name,
             "degree": self.options.degree,
             "bandwidth": self.options.bandwidth,
             "lags": self.lags,
@@ -235,9 +283,20 @@ class Path:
             "realtime": self.realtime,
             "realtime_lags": self.replay.lags if self.replay else None,
             "squares": self.normalised.squares,
+            "scales": [
+                self.mean,
+                self.scale,
+                self.normalised.longest,
+                drivers.mean,
+                drivers.scale,
+                drivers.depths,
+            ],
             "notes": list(self.notes),
             "covariates": self.covariates
             and to_plain({"names": self.covariates.names, "values": self.covariates.values}),
+            "panel": to_plain(self.panel),
+            "stride": self.stride,
+            "seasons": self.seasons,
             "flags": to_plain(self.flags),
             "curves": self.curves.state(),
         }
@@ -245,9 +304,13 @@ class Path:
     @classmethod
     def from_state(cls, state: dict[str, Any], record: Record) -> "Path":
         covariates = state["covariates"] and replace(record, **from_plain(state["covariates"]))
-        normalised = Normalised.of(record, covariates, squares=state["squares"])
+        normalised = Normalised.of(
+            record, covariates, squares=state["squares"], scales=state["scales"]
+        )
         options = Options(
-            method=state["asked_method"], degree=state["degree"], bandwidth=state["bandwidth"]
+            method=METHODS[state["asked_method"]],
+            degree=state["degree"],
+            bandwidth=state["bandwidth"],
         )
         replay = None
         if state["realtime"]:
@@ -257,11 +320,14 @@ class Path:
             covariates=covariates,
             normalised=normalised,
             curves=restore_curves(state["curves"], normalised, state["fitted_lags"]),
-            method=state["method"],
+            method=METHODS[state["method"]],
             options=options,
             lags=state["lags"],
             replay=replay,
             notes=tuple(state["notes"]),
+            panel=from_plain(state["panel"]),
+            stride=state["stride"],
+            seasons=state["seasons"],
             flags=from_plain(state["flags"]),
         )
 
@@ -271,3 +337,37 @@ def _joined(parts: list[list[FloatArray]], axis: int = 0) -> list[FloatArray]:
     if len(parts) == 1:
         return parts[0]
     return [np.concatenate(one, axis) for one in zip(*parts, strict=True)]
+
+
+def _converted(posterior: Posterior, convert: Callable[[FloatArray], FloatArray]) -> Posterior:
+    """Through a map that only selects entries and scales them."""
+    return replace(
+        posterior,
+        value=convert(posterior.value),
+        centre=convert(np.asarray(posterior.centre)),
+        factor=convert(np.asarray(posterior.factor)[..., 0])[..., None],
+        allowances=tuple(replace(a, direction=convert(a.direction)) for a in posterior.allowances),
+    )
+
+
+def _end_to_end(parts: list[Posterior]) -> Posterior:
+    """Along time. A part that lacks an allowance has none of it."""
+
+    def direction(part: Posterior, name: str) -> FloatArray:
+        return next((a.direction for a in part.allowances if a.name == name), 0 * part.value)
+
+    named = {one.name: one for part in parts for one in part.allowances}
+    value, centre, factor = (
+        np.concatenate([getattr(part, key) for part in parts])
+        for key in ("value", "centre", "factor")
+    )
+    return Posterior(
+        value=value,
+        centre=centre,
+        factor=factor,
+        allowances=tuple(
+            replace(one, direction=np.concatenate([direction(part, name) for part in parts]))
+            for name, one in sorted(named.items(), key=lambda pair: (pair[1].rival, pair[0]))
+        ),
+        dof=parts[-1].dof,
+    )

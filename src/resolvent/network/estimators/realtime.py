@@ -10,11 +10,9 @@ import numpy as np
 from ...core.errors import DataError
 from ...core.record import Record
 from ...core.words import label
-from .columns import refuse_dependent
 from .curves import Curves
 from .design import Normalised
-from .lags import choose_lags
-from .methods import LEAST_TIMES, Options, fit_designs, make_designs
+from .methods import LEAST_TIMES, Options, fit_curves
 from .scales import standardise
 
 # The lag axis cannot depend on later rows, so with automatic lags it has this fixed length.
@@ -32,7 +30,7 @@ class Replay:
         self, record: Record, normalised: Normalised, options: Options, lags: int | None
     ) -> None:
         self._record, self._panel, self._options, self.lags = record, normalised, options, lags
-        self.start = max(map(self._first_time, normalised.by_subject()))
+        self.start = self._first_time(normalised)
         self._fits: dict[float, tuple[Normalised, Curves]] = {}
         self._most_fits = _KEPT_VALUES // (
             normalised.values.size * (1 + (lags or MOST_AUTOMATIC_LAGS))
@@ -66,18 +64,8 @@ class Replay:
         whole, options = self._panel, self._options
         rows = whole.times <= u + 1e-12
         values, mean, scale = standardise(self._record.values[rows])
-        normalised = Normalised(
-            values=values,
-            mean=mean,
-            scale=scale,
-            times=whole.times[rows],
-            history=whole.history[rows],
-            subjects=whole.subjects[rows],
-            drivers=whole.drivers[rows],
-        )
+        normalised = replace(whole.take(rows), values=values, mean=mean, scale=scale)
         if options.bandwidth:
             options = replace(options, bandwidth=options.bandwidth / u)
-        lags = self.lags or choose_lags(normalised, options, MOST_AUTOMATIC_LAGS)
-        designs = make_designs(normalised, lags, options)
-        refuse_dependent(designs, self._record.names)
-        return normalised, fit_designs(normalised, designs, options)
+        names = self._record.names
+        return normalised, fit_curves(normalised, names, self.lags, options, MOST_AUTOMATIC_LAGS)[1]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.state import stored
 from ...core.types import FloatArray, IntArray
 from ..model.local import diagonal
 from .basis import Bins
@@ -12,30 +13,31 @@ from .episodes import Episodes
 
 # Standard deviations of the Gaussian kernels tried, as shares of the span. The first is flat, and
 # so is the second, which stops at the edges of episodes.
-_REACHES = np.array([np.inf, 100, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
+_BANDWIDTHS = np.array([np.inf, 100, 0.2, 0.12, 0.07, 0.04, 0.025, 0.015])
 # The others stop there too, but for these: a slow change need not pay for another curve's jump.
-_UNBROKEN = _REACHES[[0, 2]]
-_LEAST_ROWS_IN_REACH = 8
+_UNBROKEN = _BANDWIDTHS[[0, 2]]
+_LEAST_ROWS_IN_BANDWIDTH = 8
 # No local variance is put below this share of the mean, as a stretch of zeros would have it.
 LEAST_VARIANCE = 1e-4
 _TINY = np.finfo(float).tiny
 
 
+@stored("network smoother")
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """Averages of sums (bin, curve). A curve's reach is its kernel's standard deviation."""
+    """Averages of sums (bin, curve). A curve's bandwidth is its kernel's standard deviation."""
 
     bins: Bins
     episodes: Episodes
 
-    def _kernel(self, at: FloatArray, reaches: FloatArray) -> FloatArray:
-        """(reach, time, bin): the weight of each row of a bin. The rows' weights sum to 1."""
+    def _kernel(self, at: FloatArray, bandwidths: FloatArray) -> FloatArray:
+        """(bandwidth, time, bin): the weight of each row of a bin. The rows' weights sum to 1."""
         squares = (at[:, None] - self.bins.times) ** 2
         squares -= squares.min(axis=1, keepdims=True)
-        weights = np.multiply.outer(-0.5 / reaches**2, squares)
+        weights = np.multiply.outer(-0.5 / bandwidths**2, squares)
         np.exp(np.maximum(weights, -200, out=weights), out=weights)
         if self.episodes:
-            weights[~np.isin(reaches, _UNBROKEN)] *= self.episodes.kinship(at, self.bins.times)
+            weights[~np.isin(bandwidths, _UNBROKEN)] *= self.episodes.kinship(at, self.bins.times)
         return self._averaging(weights)
 
     def _averaging(self, weights: FloatArray) -> FloatArray:
@@ -43,14 +45,14 @@ class Smoother:
         return weights
 
     @cached_property
-    def _reaches(self) -> FloatArray:
-        usable = _REACHES * self.bins.counts.sum() >= _LEAST_ROWS_IN_REACH
+    def _bandwidths(self) -> FloatArray:
+        usable = _BANDWIDTHS * self.bins.counts.sum() >= _LEAST_ROWS_IN_BANDWIDTH
         usable[1] = bool(self.episodes)
-        return np.extract(usable, _REACHES)
+        return np.extract(usable, _BANDWIDTHS)
 
     @cached_property
     def _at_bins(self) -> FloatArray:
-        return self._kernel(self.bins.times, self._reaches)
+        return self._kernel(self.bins.times, self._bandwidths)
 
     @cached_property
     def _leave_one_out(self) -> FloatArray:
@@ -59,28 +61,28 @@ class Smoother:
         return self._averaging(others)
 
     @cached_property
-    def _wiggliness(self) -> FloatArray:
+    def _roughness(self) -> FloatArray:
         return np.sqrt(np.maximum(diagonal(self._at_bins) @ self.bins.counts - 1, 0))
 
-    def smooth(self, sums: FloatArray, reaches: FloatArray, at: FloatArray) -> FloatArray:
-        """(3, time, curve): the average, its effective number of rows, and its rise in a reach."""
-        distinct, (counts, times) = np.unique(reaches), (self.bins.counts, self.bins.times)
-        result = np.empty((3, len(at), len(reaches)))
-        for reach, weights in zip(distinct, self._kernel(at, distinct), strict=True):
-            chosen, offsets = reaches == reach, times - (weights @ (counts * times))[:, None]
+    def smooth(self, sums: FloatArray, bandwidths: FloatArray, at: FloatArray) -> FloatArray:
+        """(3, time, curve): the average, its effective rows, and its rise in a bandwidth."""
+        distinct, (counts, times) = np.unique(bandwidths), (self.bins.counts, self.bins.times)
+        result = np.empty((3, len(at), len(bandwidths)))
+        for bandwidth, weights in zip(distinct, self._kernel(at, distinct), strict=True):
+            chosen, offsets = bandwidths == bandwidth, times - (weights @ (counts * times))[:, None]
             result[0][:, chosen] = weights @ sums[:, chosen]
             result[1][:, chosen] = 1 / (weights**2 @ counts)[:, None]
-            result[2][:, chosen] = (weights * offsets / reach) @ sums[:, chosen]
+            result[2][:, chosen] = (weights * offsets / bandwidth) @ sums[:, chosen]
         return result
 
-    def reaches_of_means(self, sums: FloatArray) -> FloatArray:
+    def bandwidths_of_means(self, sums: FloatArray) -> FloatArray:
         """By the squared error of each bin, predicted from the others."""
         errors = (sums / self.bins.counts[:, None] - self._leave_one_out @ sums) ** 2
-        return self._reaches[self._choose(errors)]
+        return self._bandwidths[self._choose(errors)]
 
-    def reaches_of_variances(self, sums: FloatArray) -> FloatArray:
+    def bandwidths_of_variances(self, sums: FloatArray) -> FloatArray:
         """By the deviance of each bin, predicted from the others."""
-        return self._reaches[self._choose(self._deviances(sums))]
+        return self._bandwidths[self._choose(self._deviances(sums))]
 
     def variances(self, residuals: FloatArray) -> FloatArray:
         """(bin, series): the local variance of each series."""
@@ -95,15 +97,15 @@ class Smoother:
         return np.asarray(ratio - 1 - np.log(ratio))
 
     def _choose(self, errors: FloatArray) -> IntArray:
-        """The reach that suits the curves together, unless one gains enough by leaving it.
+        """The bandwidth that suits the curves together, unless one gains enough by leaving it.
 
         Together they show changes that are too slight to see in any one.
         """
         curves = errors.shape[-1]
         loss = len(self.bins) * np.log(self.bins.counts @ errors + _TINY)
-        shared = self._wiggliness[(loss.sum(axis=1) + np.sqrt(curves) * self._wiggliness).argmin()]
-        toll = np.log(1 + 2 * curves) * np.abs(self._wiggliness - shared)
-        return np.asarray((loss + toll[:, None]).argmin(axis=0))
+        shared = self._roughness[(loss.sum(axis=1) + np.sqrt(curves) * self._roughness).argmin()]
+        penalty = np.log(1 + 2 * curves) * np.abs(self._roughness - shared)
+        return np.asarray((loss + penalty[:, None]).argmin(axis=0))
 
 
 def floored(variances: FloatArray) -> FloatArray:

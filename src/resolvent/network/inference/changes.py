@@ -1,193 +1,91 @@
-"""When a link, or a same-time correlation, changed."""
+"""The changes of a fit as a table. Their sizes are read from the fitted path itself."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...core.types import FloatArray, IntArray
-from ..estimators.basis import make_bins
+from ...core.types import FloatArray
+from ...regression.bands import pointwise_multiplier
 from ..estimators.design import LAGS
-from ..estimators.directions import level_directions
 from ..estimators.expansion import Expansion
-from ..model.recursion import chunks
-from .scan import Scan, Sums
-from .sizing import size_up
+from ..estimators.movements import Movement
+from ..model.local import correlation
 
-_MOST_BINS, _ROWS_A_BIN = 200, 5
+_GRID = 200
+_GAIN_A_DATE = 3.0  # choosing a date to suit the data adds about this much to a squared score
+_SHOWN = 2.0  # standard errors, by which the path must differ between the two stretches
 
 
-@dataclass(frozen=True, eq=False)
-class _Member:
-    """One fit's rows, in the bins that all subjects share."""
-
-    fit: Expansion
-    edges: FloatArray
-
-    @cached_property
-    def _grid(self) -> IntArray:
-        """(bin, place in it): row numbers, and -1 past a bin's last row. A bin may be empty."""
-        times = self.fit.design.times
-        bounds = np.append(np.searchsorted(times, self.edges), len(times))
-        rows = bounds[:-1, None] + np.arange(np.diff(bounds).max())
-        return np.where(rows < bounds[1:, None], rows, -1)
-
-    def _stacked(self, columns: FloatArray) -> FloatArray:
-        """(bin, place in it, column), with zeros where there is no row."""
-        stack = columns[self._grid]
-        stack[self._grid < 0] = 0
-        return stack
-
-    @cached_property
-    def _free(self) -> FloatArray:
-        """(row, lagged regressor): the part of each that the other series lack.
-
-        Its own series' other lags are left in: in a persistent series they hold most of it.
-        """
-        fit, p = self.fit, self.fit.design.series
-        found = level_directions(fit.design.regressors, fit.weights, fit.drift(1))[
-            :, fit.design.layout[LAGS]
-        ]
-        by_source = found.T.reshape(-1, p, len(found)).swapaxes(0, 1) / fit.weights
-        gram = (by_source * fit.weights) @ by_source.mT
-        free = np.linalg.pinv(gram, hermitian=True) @ by_source
-        return free.swapaxes(0, 1).reshape(-1, len(found)).T
-
-    @cached_property
-    def _residuals(self) -> FloatArray:
-        return self._stacked(self.fit.residuals)
-
-    @cached_property
-    def _white(self) -> FloatArray:
-        fit = self.fit
-        return self._stacked(fit.shocks / fit.design.bins.spread(np.sqrt(fit.variances)))
-
-    def links(self, some: slice) -> Sums:
-        """The slope of every target on some lagged regressors, given the others' fitted curves."""
-        fit, design, free = self.fit, self.fit.design, self._free[:, some]
-        weighted = self._stacked(free * fit.weights[:, None]).mT
-        information = weighted * self._stacked(free).mT
-        powers = weighted, weighted**2, weighted * information
-
-        def sums(which: slice, residuals: FloatArray) -> FloatArray:
-            partners = residuals, residuals**2, residuals
-            return np.array(
-                [one[:, which] @ two for one, two in zip(powers, partners, strict=True)]
-            )
-
-        lagged = design.layout.positions(LAGS)[some]
-        found, level = sums(slice(None), self._residuals), fit.terms[0, lagged]
-        # A coefficient's own fitted change goes back into the residuals.
-        change = fit.bin_values[:, lagged] - level
-        for one in np.flatnonzero(fit.terms[1:, lagged].any(axis=(0, 2))):
-            effect = design.regressors[:, lagged[[one]]] * design.bins.spread(change[:, one])
-            which = slice(one, one + 1)
-            found[:, :, which] = sums(which, self._residuals + self._stacked(effect))
-        return Sums.of(
-            level=level,
-            usual=fit.weights @ fit.residuals**2 / len(design),
-            s=found[0],
-            ss=found[1],
-            si=found[2],
-            i=information.sum(axis=-1, keepdims=True),
-            ii=(information**2).sum(axis=-1, keepdims=True),
+def describe(
+    fit: Expansion, links: list[Movement], pairs: list[Movement], level: float
+) -> list[dict[str, Any] | None]:
+    """For changes in coefficients and then in correlations, a row; None if the path hides it."""
+    design, rows = fit.design, []
+    places = design.places[np.linspace(0, len(design) - 1, _GRID).round().astype(np.intp)]
+    for one in links:
+        same = [m for m in fit.movements if (m.regressor, m.target) == (one.regressor, one.target)]
+        path = fit.constants.value[one.regressor, one.target] + sum(m.value(places) for m in same)
+        lag, source = divmod(one.regressor - design.layout[LAGS].start, design.series)
+        what = {"source": source, "target": one.target, "kind": "link", "lag": lag + 1}
+        rows.append(_row(fit, one, what, places, path, np.ones(_GRID), level))
+    if pairs:
+        pieces = np.array_split(places, 1 + design.series**2 // 10_000)
+        paths = np.vstack(
+            [
+                correlation(fit.noise_path.value(some))[
+                    :, [m.regressor for m in pairs], [m.target for m in pairs]
+                ]
+                for some in pieces
+                if len(some)
+            ]
         )
-
-    def correlations(self, some: slice) -> Sums:
-        """``2 sum(a b) / sum(a**2 + b**2)`` for shocks a of some series and b of every series."""
-        b, a = self._white, self._white[..., some].mT
-        aa, bb = a**2, b**2
-        both = aa @ bb
-        products, mixed = a @ b, ((aa * a) @ b + a @ (bb * b)) / 2
-        i = (aa.sum(axis=2)[..., None] + bb.sum(axis=1)[:, None]) / 2
-        ii = ((aa**2).sum(axis=2)[..., None] + (bb**2).sum(axis=1)[:, None]) / 4 + both / 2
-        level = products.sum(axis=0) / i.sum(axis=0)
-        return Sums.of(
-            level=level,
-            usual=(1 - level**2) ** 2,
-            s=products - level * i,
-            ss=both - 2 * level * mixed + level**2 * ii,
-            si=mixed - level * ii,
-            i=i,
-            ii=ii,
-        )
+        for one, path in zip(pairs, paths.T, strict=True):
+            what = {"source": one.regressor, "target": one.target, "kind": "correlation", "lag": 0}
+            rows.append(_row(fit, one, what, places, path, 1 - path**2, level))
+    return rows
 
 
-class Changes:
-    """The likeliest change in each link and each correlation."""
-
-    def __init__(self, fits: list[Expansion]) -> None:
-        times = np.sort(np.concatenate([fit.design.times for fit in fits]))
-        count = min(_MOST_BINS, len(times) // len(fits) // _ROWS_A_BIN)
-        bins = make_bins((times - times[0]) / np.ptp(times), count)
-        self._firsts, self._lasts = times[bins.starts], times[bins.starts + bins.counts - 1]
-        self._members = [_Member(fit, self._firsts) for fit in fits]
-        self._scan = Scan(bins.counts / len(fits), len(fits))
-        self._series, self._lags = fits[0].design.series, fits[0].lags
-
-    def _samples(self, numbers: IntArray) -> Iterator[list[Sums]]:
-        """The sums of rising quantities ``(lag * p + source) * p + target``, a few at a time.
-
-        Those at lag 0 are the correlations.
-        """
-        p = self._series
-        for sums, first, count in [
-            (_Member.correlations, 0, p),
-            (_Member.links, p, self._lags * p),
-        ]:
-            for some in chunks(count, len(self._firsts) * p * len(self._members)):
-                inside = numbers - (first + some.start) * p
-                inside = inside[(inside >= 0) & (inside < (some.stop - some.start) * p)]
-                if len(inside):
-                    yield [sums(member, some).take(inside) for member in self._members]
-
-    def _run(self, numbers: IntArray) -> FloatArray:
-        return np.concatenate([[], *(self._scan.run(one)[0] for one in self._samples(numbers))])
-
-    @cached_property
-    def _by_lag(self) -> FloatArray:
-        """(lag, source, target): p-values."""
-        p = self._series
-        return self._run(p**2 + np.arange(self._lags * p**2)).reshape(-1, p, p)
-
-    def link_pvalues(self) -> FloatArray:
-        """(target, source): of the lag that changed most surely, allowing for that choice."""
-        return np.asarray(np.minimum(self._by_lag.min(axis=0).T * self._lags, 1))
-
-    @cached_property
-    def tests(self) -> tuple[IntArray, FloatArray]:
-        """A quantity for each correlation and each link, in rising order, and its p-value."""
-        p = self._series
-        pairs = np.flatnonzero(np.triu(np.ones((p, p)), 1))
-        links = np.arange(p**2) + p**2 * (1 + self._by_lag.argmin(axis=0).ravel())
-        order = links.argsort()
-        pvalues = np.append(self._run(pairs), self.link_pvalues().T.ravel()[order])
-        return np.append(pairs, links[order]), pvalues
-
-    def describe(self, numbers: IntArray, level: float) -> dict[str, Any]:
-        """The columns of `NetworkFit.changes`, with series as numbers and times in [0, 1]."""
-        parts = [size_up(one, self._scan.run(one)[1], level) for one in self._samples(numbers)]
-        edges = np.concatenate([np.empty((2, 3, 0), np.intp), *(part[0] for part in parts)], -1)
-        sizes = np.concatenate([np.empty((4, 0)), *(part[1] for part in parts)], -1)
-        lag, source, target = np.unravel_index(numbers, (self._lags + 1, *[self._series] * 2))
-        starts, ends = self._firsts[edges[0]], self._lasts[edges[1] - 1]
-        return {
-            "source": source,
-            "target": target,
-            "kind": np.where(lag > 0, "link", "correlation"),
-            "lag": lag,
-            "shape": np.where(edges[1, 0] == len(self._firsts), "shift", "episode"),
-            "time": starts[0],
-            "end": ends[0],
-            "before": sizes[0],
-            "after": sizes[1],
-            "change": sizes[1] - sizes[0],
-            "lower": sizes[2],
-            "upper": sizes[3],
-            "time_lower": starts[1],
-            "time_upper": starts[2],
-            "end_lower": ends[1],
-            "end_upper": ends[2],
-        }
+def _row(
+    fit: Expansion,
+    one: Movement,
+    what: dict[str, Any],
+    places: FloatArray,
+    path: FloatArray,
+    slope: FloatArray,
+    level: float,
+) -> dict[str, Any] | None:
+    """`slope` takes the movement's own scale to the path's."""
+    (start, end), errors = one.edges[:, 0], one.edges[:, 2]
+    inside, episode = (start < places) & (places < end), end <= 1
+    inside[np.abs(places - (start + min(end, 1)) / 2).argmin()] = True
+    if inside.all():
+        return None
+    contrast = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    change, se = contrast @ path, np.linalg.norm(contrast @ one.errors(places)) * slope.mean()
+    if not 0 < _SHOWN * se < abs(change):
+        return None
+    arm, size = pointwise_multiplier(level, fit.constants.dof), abs(change) / se
+    near = max(np.sqrt(max(size**2 - _GAIN_A_DATE * (1 + episode), 0)) - arm, 0)
+    # A blurred date or a smooth shape flattens the path, so the far end allows for both.
+    doubts = np.hypot(fit.design.bins.interpolate(one.doubt, places), one.misdating(places))
+    far = size + arm * np.hypot(1, np.abs(contrast) @ (doubts * slope) / se)
+    lower, upper = sorted(np.sign(change) * se * np.array([near, far]))
+    # A date's error has exponential tails, like Laplace's law.
+    margins = np.outer(errors, [0, -1, 1]) * -np.log1p(-level) / np.sqrt(2)
+    design = fit.design
+    rows = np.searchsorted(design.places, one.edges[:, :1] + margins) - [[0], [1]]
+    starts, ends = design.times[rows.clip(0, len(design) - 1)]
+    return what | {
+        "shape": "episode" if episode else "shift",
+        "time": starts[0],
+        "end": ends[0],
+        "before": path[~inside].mean(),
+        "after": path[inside].mean(),
+        "change": change,
+        "lower": lower,
+        "upper": upper,
+        "time_lower": starts[1],
+        "time_upper": starts[2],
+        "end_lower": ends[1],
+        "end_upper": ends[2],
+    }

@@ -15,6 +15,8 @@ from ..estimators.basis import combine, time_basis
 from ..estimators.design import LAGS, as_links
 from ..estimators.directions import level_directions
 from ..estimators.expansion import Expansion
+from ..estimators.movements import moved
+from ..estimators.scores import LEAST_SANDWICH
 from ..model.local import (
     diagonal,
     inverse_autocovariance,
@@ -23,34 +25,25 @@ from ..model.local import (
     two_sided_fourier,
 )
 from ..model.recursion import chunks
-from .pvalues import (
-    GRID,
-    LEAST_SANDWICH,
-    BatchTerms,
-    PairTests,
-    batch_terms,
-    from_terms,
-    shared_terms,
-    strongest,
-    term_pvalues,
-)
+from .pvalues import GRID, PairTests, batch_terms, from_terms, strongest
+from .same_time import steadied, white_shocks
 
 # The varying terms count toward a link's size only below this p-value: otherwise they are noise.
 _SURELY_VARYING = 0.01
 _COPIES = 8  # of a bin's largest matrix, held at once
 
 
-def pseudo_values(fit: Expansion) -> FloatArray:
+def pseudo_values(fit: Expansion, covariances: FloatArray) -> FloatArray:
     """(bin, lag 0..L, p, p): the blocks ``-D_r[a, b] / sqrt(D_0[a, a] D_0[b, b])``."""
     design, bins = fit.design, fit.design.bins
     p, lags, noise = design.series, design.lags, fit.shocks
-    polynomials = lag_polynomial(as_links(fit.bin_values, design.layout))
-    covariances = fit.noise_path.value(bins.times)
+    tables = moved(fit.constants.value, fit.movements, bins.times)
+    polynomials = lag_polynomial(as_links(tables, design.layout))
     # What each row's residual adds to the estimate of the coefficients, scaled as one row's share.
-    reach = level_directions(design.regressors, fit.weights, fit.drift(1, 2))[
-        :, design.layout[LAGS]
-    ]
-    reach = reach * (len(design) / fit.inflation.mean())
+    reach = np.zeros(design.regressors.shape)
+    reach[:, design.shared] = level_directions(design.regressors[:, design.shared], fit.weights)
+    spare = np.sqrt(np.maximum(1 - fit.freedom / len(design), 0)).mean()
+    reach = reach[:, design.layout[LAGS]] * (len(design) * spare)
     values = np.empty((len(bins), lags + 1, p, p))
     for some in chunks(len(bins), _COPIES * ((lags + 1) * p) ** 2):
         polynomial = side_by_side(polynomials[some])  # (bin, p, (L + 1) p)
@@ -84,10 +77,13 @@ def _components(fit: Expansion) -> FloatArray:
     A link at one lag shows best in the blocks. One between smooth signals shows only at low
     frequencies, since the blocks are then ruled by the high ones, where the spectrum is least.
     """
-    values, lags = pseudo_values(fit), fit.lags
+    sizes = np.sqrt(fit.variances)
+    covariances = steadied(white_shocks(fit)) * sizes[:, None] * sizes[:, :, None]
+    values, lags = pseudo_values(fit, covariances), fit.lags
     frequencies = (np.arange(lags) + 0.5) / (2 * lags)
-    noise = fit.noise_path.value(GRID).mean(axis=0)
-    blocks = inverse_autocovariance(as_links(fit.terms[0], fit.design.layout), noise)
+    blocks = inverse_autocovariance(
+        as_links(fit.constants.value, fit.design.layout), covariances.mean(axis=0)
+    )
     sizes = np.sqrt(diagonal(two_sided_fourier(blocks, frequencies)) / diagonal(blocks[0]))
     coherency = two_sided_fourier(values, frequencies) / (sizes[:, :, None] * sizes[:, None, :])
     return np.concatenate([values[:, :0:-1].mT, values, coherency.real, coherency.imag], axis=1)
@@ -105,19 +101,15 @@ def _rarity(fit: Expansion) -> FloatArray:
     return np.asarray(np.sqrt(np.maximum(LEAST_SANDWICH * rows / np.minimum(met, met.T), 1)))
 
 
-def _terms(fit: Expansion) -> BatchTerms:
-    design = fit.design
-    terms = batch_terms(design.bins, design.times, _components(fit))
+def conditional_tests(fit: Expansion) -> PairTests:
+    """The sample is the bins of rows."""
+    design, lags = fit.design, fit.lags
+    found = batch_terms(design.bins, design.times, _components(fit))
     # The rows were whitened with their own covariance, which hides some of their spread.
     hidden = np.sqrt(max(1 - design.series / len(design) / 2, 0.5))
-    return replace(terms, se=terms.se * _rarity(fit) / hidden)
-
-
-def conditional_tests(members: list[Expansion]) -> PairTests:
-    """The sample is the bins of one fit, or the subjects where there are several."""
-    sample, lags = [_terms(member) for member in members], members[0].lags
-    absent, constant = from_terms(term_pvalues(sample))
-    terms = shared_terms(sample).mean(axis=0)
+    pvalues = replace(found, se=found.se * _rarity(fit) / hidden).pvalues()
+    absent, constant = from_terms(pvalues[: 1 if fit.evidence is None else None])
+    terms = found.estimates
     terms[1:] *= constant < _SURELY_VARYING
     curves = combine(time_basis(GRID, len(terms)), terms)
     blocks, real, imaginary = np.split(curves, [2 * lags + 1, 3 * lags + 1], axis=1)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, stdtr
 
-from ...core.types import FloatArray
+from ...core.types import FloatArray, IntArray
 from ..estimators.basis import FEW_TERMS, Bins, combine, rank_times, time_basis
+from ..estimators.constants import weighted_simes
 
 # The times over which a link's size is averaged.
 GRID = (np.arange(24) + 0.5) / 24
-# A sandwich variance is trusted down to this share of what independent noise would give. In sparse
-# counts, a far smaller one only means that two rare events have not yet met.
-LEAST_SANDWICH = 0.7
+# A link with a mean of zero shows only as a change. That test gets this share of the level.
+_CHANGE_SHARE = 0.1
 _SMALLEST = 1e-300
 
 
@@ -23,7 +23,7 @@ class PairTests:
     absent: FloatArray
     constant: FloatArray
     weight: FloatArray  # signed, at the lag where the link is strongest
-    lag: FloatArray
+    lag: IntArray
 
 
 def simes(pvalues: FloatArray) -> FloatArray:
@@ -36,22 +36,15 @@ def simes(pvalues: FloatArray) -> FloatArray:
     return np.asarray(ranked.min(axis=-1, initial=1))
 
 
-def either(first: FloatArray, second: FloatArray, share: float) -> FloatArray:
-    """Bonferroni's p-value of two tests, of which the second gets a `share` of the level."""
-    return np.asarray(np.minimum(np.minimum(first / (1 - share), second / share), 1))
+def or_changing(mean: FloatArray, constant: FloatArray) -> FloatArray:
+    """That a link is absent, from the p-values that its mean is zero and that it is constant."""
+    shares = np.array([1 - _CHANGE_SHARE, _CHANGE_SHARE])
+    return weighted_simes(np.stack([mean, constant], axis=-1), shares)
 
 
-def _student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
+def student(estimates: FloatArray, se: FloatArray, dof: float) -> FloatArray:
     """Two-sided p-values."""
     return np.asarray(2 * stdtr(dof, -np.abs(estimates) / np.maximum(se, 1e-12)))
-
-
-def across_subjects(estimates: FloatArray) -> FloatArray:
-    """P-values of a zero mean along the first axis."""
-    count = len(estimates)
-    return _student(
-        estimates.mean(axis=0), estimates.std(axis=0, ddof=1) / np.sqrt(count), count - 1
-    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,6 +54,9 @@ class BatchTerms:
     estimates: FloatArray
     se: FloatArray
     dof: int
+
+    def pvalues(self) -> FloatArray:
+        return student(self.estimates, self.se, self.dof)
 
 
 def batch_terms(bins: Bins, times: FloatArray, values: FloatArray) -> BatchTerms:
@@ -80,22 +76,9 @@ def batch_terms(bins: Bins, times: FloatArray, values: FloatArray) -> BatchTerms
     return BatchTerms(estimates=estimates, se=np.sqrt(variance), dof=dof)
 
 
-def shared_terms(sample: list[BatchTerms]) -> FloatArray:
-    """(subject, term, ...), for the terms that every subject has."""
-    terms = min(len(one.estimates) for one in sample)
-    return np.array([one.estimates[:terms] for one in sample])
-
-
-def term_pvalues(sample: list[BatchTerms]) -> FloatArray:
-    """(term, ...): from the batches of one record, or across several subjects."""
-    if len(sample) > 1:
-        return across_subjects(shared_terms(sample))
-    return _student(sample[0].estimates, sample[0].se, sample[0].dof)
-
-
 def from_terms(pvalues: FloatArray) -> tuple[FloatArray, FloatArray]:
     """From p-values (term, component, ...), those of a link being absent and being constant."""
-    constant = simes(pvalues[1:].reshape(-1, *pvalues.shape[2:]))
+    constant = simes(pvalues[1:].reshape((len(pvalues) - 1) * pvalues.shape[1], *pvalues.shape[2:]))
     parts = [simes(pvalues[0]), constant][: len(pvalues)]
     return simes(np.array(parts)), constant
 
@@ -105,7 +88,7 @@ def equivalent_chi_square(pvalues: FloatArray) -> FloatArray:
     return np.asarray(chdtri(1, np.clip(pvalues, _SMALLEST, 1)))
 
 
-def strongest(curves: FloatArray) -> tuple[FloatArray, FloatArray]:
+def strongest(curves: FloatArray) -> tuple[FloatArray, IntArray]:
     """From curves (time, lag, ...), the strongest lag's signed root mean square, and its index."""
     size = np.sqrt(np.mean(curves**2, axis=0))
     lag = size.argmax(axis=0)

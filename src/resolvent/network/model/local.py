@@ -17,6 +17,7 @@ ComplexArray = NDArray[np.complexfloating[Any, Any]]
 
 # 64 doublings sum 2**64 terms, more than any root below 1 in floating point needs.
 MOST_DOUBLINGS = 64
+SCREENING_POWER = 64
 
 
 def adjoint(matrices: NDArray[Any]) -> NDArray[Any]:
@@ -59,6 +60,20 @@ def damped(coefficients: FloatArray, factor: FloatArray) -> FloatArray:
     """The coefficients whose roots are `factor` times as large, at the same frequencies."""
     powers = factor[..., None] ** np.arange(1, coefficients.shape[-3] + 1)
     return np.asarray(coefficients * powers[..., None, None])
+
+
+def damping(coefficients: FloatArray, ceiling: float) -> FloatArray:
+    """The factor, at most 1, that brings each VAR's largest root down to `ceiling`.
+
+    A power of the companion matrix with a norm below 1 proves that none is needed, and costs a
+    tenth of the eigenvalues.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        power = np.linalg.matrix_power(companion(coefficients) / ceiling, SCREENING_POWER)
+        doubtful = ~(np.abs(power).sum(axis=-1).max(axis=-1) < 1)
+    factor = np.ones(doubtful.shape)
+    factor[doubtful] = ceiling / np.maximum(largest_root(coefficients[doubtful]), ceiling)
+    return factor
 
 
 def lag_polynomial(coefficients: FloatArray) -> FloatArray:
@@ -159,10 +174,31 @@ def generalised_impact(noise: FloatArray) -> FloatArray:
     return np.asarray(noise / np.sqrt(diagonal(noise))[..., None, :])
 
 
-def variance_shares(coefficients: FloatArray, noise: FloatArray, horizon: int) -> FloatArray:
-    """The generalised decomposition of the forecast error over `horizon` steps; rows sum to 1."""
-    energy = (responses(coefficients, generalised_impact(noise), horizon - 1) ** 2).sum(axis=-3)
-    return np.asarray(energy / energy.sum(axis=-1, keepdims=True))
+def variance_shares(
+    coefficients: FloatArray,
+    impact: FloatArray,
+    horizon: int,
+    band: tuple[float, float] | None = None,
+) -> FloatArray:
+    """The decomposition of the forecast error over `horizon` steps; rows sum to 1.
+
+    With a `band` of frequencies, only the responses' energy within it counts (Baruník and Křehlík
+    2018). That integral is exact: it weighs their autocorrelation by the band's Fourier transform.
+    """
+    terms = responses(coefficients, impact, horizon - 1)
+    energy = (terms**2).sum(axis=-3)
+    total = energy.sum(axis=-1, keepdims=True)
+    if band is not None:
+        lags = np.fft.fftfreq(2 * horizon, 1 / (2 * horizon))
+        window = sum(
+            sign * 2 * end * np.sinc(2 * end * lags)
+            for sign, end in zip((-1, 1), band, strict=True)
+        )
+        weights = np.fft.rfft(window).real / horizon
+        weights[[0, -1]] /= 2
+        power = np.abs(np.fft.rfft(terms, 2 * horizon, axis=-3)) ** 2
+        energy = np.maximum(np.einsum("f,...fij->...ij", weights, power), 0)
+    return np.asarray(energy / total)
 
 
 def state_covariance(coefficients: FloatArray, noise: FloatArray) -> FloatArray:

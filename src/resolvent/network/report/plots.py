@@ -14,7 +14,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import FancyArrowPatch
 from numpy.typing import ArrayLike
 
-from ...core.estimate import PARTS, Estimate
+from ...core.estimate import Estimate
 from ...core.plotting import (
     BLUE,
     GREY,
@@ -30,7 +30,10 @@ from ...core.plotting import (
 )
 from ...core.words import percent
 from ..answers.laws import position
-from .summary import MOST_CONNECTED_SERIES, arrow, course, is_sudden, period, ranked, subject
+from ..estimators.times import Times
+from .spillovers import MOST_BANDED_SERIES, with_bands
+from .subjects import spreads
+from .summary import arrow, course, is_sudden, largest_changes, period, ranked, subject
 
 if TYPE_CHECKING:
     from ..answers.graphs import NetworkAnswers
@@ -38,7 +41,7 @@ if TYPE_CHECKING:
 COLOURS = {"constant": BLUE, "varying": RED}
 # Past these, arrows on a circle cannot be followed and a matrix reads better.
 MOST_NODES, MOST_ARROWS = 20, 60
-MOST_NAMED_TICKS = 70
+MOST_NAMED_TICKS, MOST_MAPPED_SERIES, SPREADS_SHOWN = 70, 16, 12
 LINKS_SHOWN, CHANGES_SHOWN, PANELS_SHOWN = 5, 2, 6
 _KINDS = {
     "constant": "a link with no clear change",
@@ -49,16 +52,37 @@ _KINDS = {
 
 def fit_panels(fit: NetworkAnswers, level: float) -> list[Panel]:
     """The clearest changes, the graphs and their leading links; for a page, connectedness too."""
-    changes = fit.changes(level=level)[: CHANGES_SHOWN * is_sudden(fit)]
+    changes = largest_changes(fit, level)[: CHANGES_SHOWN * is_sudden(fit)]
     changed = [_change_panel(fit, change, level) for change in changes.itertuples()]
     directed, conditional = (graph_panel(fit, 0.05, directed=kind) for kind in (True, False))
-    if fit.edges().empty and len(fit.edges(directed=False)):
-        panels, details = [*changed, conditional], [directed]
+    same_time = _graph(
+        fit,
+        fit.same_time_edges(),
+        "Linked at the same time",
+        "Same-time links: the shocks' partial correlations.",
+    )
+    if fit.subjects:
+        between = _graph(
+            fit,
+            fit.between_edges(),
+            "Linked between subjects",
+            "The partial correlations of the subjects' means.",
+        )
+        spread = Panel(
+            "The coefficients that differ most: the group's mean, and each subject's.",
+            partial(_draw_spreads, fit, level),
+            height=4.0,
+        )
+        panels = [directed, same_time, between, spread]
+        details = [*changed, *_link_panels(fit, level, changes), conditional]
+    elif fit.edges().empty and len(fit.edges(directed=False)):
+        panels, details = [*changed, conditional], [directed, same_time]
     else:
         panels = [*changed, directed, *_link_panels(fit, level, changes)][:PANELS_SHOWN]
-        details = [conditional]
-    if 1 < len(fit.names) <= MOST_CONNECTED_SERIES:
+        details = [same_time, conditional]
+    if 1 < len(fit.names) <= MOST_BANDED_SERIES:
         details += _connectedness_panels(fit, level)
+    if len(fit.names) <= MOST_MAPPED_SERIES:
         strongest = ranked(fit.edges(directed=False))[:1].itertuples()
         details += [map_panel(fit, edge.source, edge.target, None, level) for edge in strongest]
     return panels + [replace(panel, detail=True) for panel in details]
@@ -67,28 +91,26 @@ def fit_panels(fit: NetworkAnswers, level: float) -> list[Panel]:
 def _change_panel(fit: NetworkAnswers, change: Any, level: float) -> Panel:
     return Panel(
         f"The {subject(change)} differs {period(change)} (shaded). The dashes are its two levels; "
-        "the line and its band are the fit, which is more wary of a jump.",
+        "the line and its band are the fit.",
         partial(_draw_change, fit, change, level),
     )
 
 
 def _draw_change(fit: NetworkAnswers, change: Any, level: float, ax: Axes) -> None:
-    """The fitted course, and the two levels. A covariance is scaled by the fitted variances."""
+    """The fitted course, and the two levels."""
     if change.kind == "link":
         curve = course(fit, fit.coefficients(level=level), change)
         ax.set_ylabel(f"coefficient at lag {change.lag}")
     else:
         a, b = position(fit.path, change.source), position(fit.path, change.target)
-        noise = fit.noise(level=level)
-        sizes = np.sqrt(noise.value[:, a, a]) * np.sqrt(noise.value[:, b, b])
-        scaled = {part: (getattr(noise, part)[:, a, b] / sizes).clip(-1, 1) for part in PARTS}
-        curve = replace(noise[:, a, b], **scaled)
+        curve = fit.correlation(level=level)[:, a, b]
         ax.set_ylabel("correlation of the shocks")
-    times = curve.axes["time"]
-    x = positions(ax, times)
+    times = Times.of(fit.path)
+    x, grid = positions(ax, curve.axes["time"]), times.grid(fit.path.span).u
+    start, end = times.u[times.labels.get_indexer(pd.Index([change.time, change.end]))]
     draw_band(ax, x, curve, colour=RED)
-    first = min(times.searchsorted(change.time), len(x) - 1)
-    last = max(times.searchsorted(change.end, side="right") - 1, first)
+    first = min(int(grid.searchsorted(start)), len(x) - 1)
+    last = max(int(grid.searchsorted(end, side="right")) - 1, first)
     ax.axvspan(x[first], x[last], color=GREY, alpha=0.15, linewidth=0)
     rows = np.arange(len(x))
     levels = np.where((first <= rows) & (rows <= last), change.after, change.before)
@@ -118,7 +140,10 @@ def _link_panels(fit: NetworkAnswers, level: float, drawn: pd.DataFrame) -> list
 def _candidates(fit: NetworkAnswers, coefficients: Estimate) -> pd.DataFrame:
     """The pairs with the smallest p-values, each at the lag whose band lies furthest from zero."""
     pairs = fit.granger().nsmallest(LINKS_SHOWN // 2, "pvalue")
-    distance = (np.abs(coefficients.lower + coefficients.upper) / coefficients.se).mean(axis=0)
+    distance = (
+        np.abs(coefficients.lower + coefficients.upper)
+        / np.where(coefficients.se > 0, coefficients.se, np.inf)
+    ).mean(axis=0)
     targets, sources = (
         [fit.names.index(name) for name in pairs[end]] for end in ("target", "source")
     )
@@ -133,10 +158,10 @@ def _draw_link(curve: Estimate, edge: Any, ax: Axes) -> None:
 
 
 def _connectedness_panels(fit: NetworkAnswers, level: float) -> list[Panel]:
-    spread = cache(partial(fit.connectedness, level=level))
+    spread: Any = cache(partial(with_bands, fit, level))
     panels = [
         Panel(
-            "The share of ten-step forecast errors that comes from other series.",
+            f"The share of {fit.horizon}-step forecast errors that comes from other series.",
             lambda ax: _draw_total(spread().total, ax),
         ),
         Panel(
@@ -165,19 +190,59 @@ def _draw_total(total: Estimate, ax: Axes) -> None:
 
 def graph_panel(fit: NetworkAnswers, fdr: float, directed: bool) -> Panel:
     """The links as arrows on a circle or, where there are many, as a matrix."""
-    edges = fit.edges(fdr=fdr, directed=directed)
-    crowded = len(fit.names) > MOST_NODES or len(edges) > MOST_ARROWS
-    caption = (
-        "Directed links: one series' past helps to predict another."
-        if directed
-        else "Conditional links, same-time ones included."
+    if directed:
+        caption = "Directed links: one series' past helps to predict another."
+        return _graph(
+            fit, fit.edges(fdr=fdr), "Who drives whom (source → target)", caption, directed=True
+        )
+    edges = fit.edges(fdr=fdr, directed=False)
+    return _graph(
+        fit, edges, "Linked, given all the others", "Conditional links, same-time ones included."
     )
-    draw = partial(_draw_graph, fit, edges, directed, _draw_matrix if crowded else _draw_circle)
+
+
+def _graph(
+    fit: NetworkAnswers, edges: pd.DataFrame, title: str, caption: str, *, directed: bool = False
+) -> Panel:
+    crowded = len(fit.names) > MOST_NODES or len(edges) > MOST_ARROWS
+    draw = partial(
+        _draw_graph, fit, edges, title, directed, _draw_matrix if crowded else _draw_circle
+    )
     return Panel(caption, draw, wide=crowded, height=7.5 if crowded else 4.0)
 
 
+def _draw_spreads(fit: NetworkAnswers, level: float, ax: Axes) -> None:
+    shown = spreads(fit, level)[:SPREADS_SHOWN][::-1].reset_index(drop=True)
+    own = fit.subject_links(level=level).merge(shown.reset_index(), on=["source", "target", "lag"])
+    ax.scatter(
+        own["value"], own["index"], s=8, color=GREY, alpha=0.4, linewidths=0, label="subjects"
+    )
+    ax.errorbar(
+        shown["mean"],
+        shown.index,
+        xerr=shown["spread"],
+        fmt="o",
+        color=BLUE,
+        markersize=4,
+        label="mean and spread",
+    )
+    names = [
+        f"{literal(row.source)} → {literal(row.target)}" + f", lag {row.lag}" * (fit.lags > 1)
+        for row in shown.itertuples()
+    ]
+    ax.set_yticks(shown.index, names, fontsize=8)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    set_title(ax, "Spread across subjects")
+    legend_below(ax)
+
+
 def _draw_graph(
-    fit: NetworkAnswers, edges: pd.DataFrame, directed: bool, layout: Callable[..., None], ax: Axes
+    fit: NetworkAnswers,
+    edges: pd.DataFrame,
+    title: str,
+    directed: bool,
+    layout: Callable[..., None],
+    ax: Axes,
 ) -> None:
     place = {name: position for position, name in enumerate(fit.names)}
     placed = edges.assign(
@@ -185,10 +250,11 @@ def _draw_graph(
     )
     placed["size"] = edges["weight"].abs() / edges["weight"].abs().max()
     layout(ax, [literal(name) for name in fit.names], placed, directed)
-    title = "Who drives whom (source → target)" if directed else "Linked, given all the others"
     set_title(ax, "No link found" if edges.empty else title)
     for kind in edges["kind"].unique():
         ax.plot([], [], color=COLOURS[kind], linewidth=3, label=kind)
+    if layout is _draw_circle and (edges["weight"] < 0).any():
+        ax.plot([], [], color=GREY, linestyle="--", label="negative")
     if len(edges):
         ax.legend(loc="lower right", fontsize=9, frameon=False, handlelength=1, borderaxespad=0)
 
@@ -207,6 +273,7 @@ def _draw_circle(ax: Axes, names: list[str], edges: pd.DataFrame, directed: bool
             shrinkB=8,
             linewidth=0.6 + 2.6 * edge["size"],
             color=COLOURS[edge["kind"]],
+            linestyle="--" if edge["weight"] < 0 else "-",
             alpha=0.85,
         )
         ax.add_patch(patch)

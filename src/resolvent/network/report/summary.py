@@ -10,26 +10,26 @@ import pandas as pd
 from ...core.estimate import Estimate
 from ...core.summary import Summary
 from ...core.words import counted, interval, label, listed, number, percent, pvalue
-from ..answers.responses import USUAL_HORIZON, usual_spillovers
+from ..estimators.design import LAGS
+from ..estimators.people import People
+from ..estimators.seasons import is_season
+from ..estimators.subject import Subject
 from ..estimators.times import OVERHANG, Times
+from ..model.local import correlation
+from . import spillovers, subjects
 
 if TYPE_CHECKING:
     from ..answers.graphs import NetworkAnswers
 
 ROWS_SHOWN = 10
-# Connectedness costs the cube of the series, so past this it is left for the user to ask for.
-MOST_CONNECTED_SERIES = 16
-MOST_TABLED_SERIES = 8
 # Below this share of the complete rows, the rows that gaps have cost deserve a caution.
 LEAST_FITTED = 0.8
 DIRECTED = "Directed links (one series' past helps to predict another)"
 CONDITIONAL = "Conditional links (two series are related, given all the others)"
-METHOD_WORDS = {
-    "sieve": "estimated with a smoothness chosen for each",
-    "kernel": "estimated by kernel",
-    "lasso": "estimated by the lasso",
-    "constant": "held constant over time, though the tests let them vary",
-}
+SAME_TIME = "Same-time links (two series' shocks are related, given the others')"
+BETWEEN = "Links between subjects (their means are related, given the other means)"
+# One driver ties the series together if it explains this share of most, and dwarfs any second one.
+COMMON_SHARE, COMMON_SERIES, COMMON_LEAD = 0.3, 4, 3.0
 
 
 def ranked(edges: pd.DataFrame) -> pd.DataFrame:
@@ -69,14 +69,28 @@ def is_sudden(fit: NetworkAnswers) -> bool:
     return len(fit.episodes()) > 0 or not (fit.edges()["kind"] == "varying").any()
 
 
-def spillovers(fit: NetworkAnswers) -> pd.DataFrame:
-    """The connectedness table, averaged over time."""
-    return usual_spillovers(fit.path, Times.of(fit.path).grid(fit.path.span).u)
+def largest_changes(fit: NetworkAnswers, level: float) -> pd.DataFrame:
+    """The changes that the fit's own path shows, those that matter most to the network first.
+
+    A change counts by its size in standard deviations, times the share of the record that it sets
+    apart. A series' own lags come after the links and the correlations.
+    """
+    changes = fit.changes(level=level)[: None if fit.path.method.dates_changes else 0]
+    times, scale = Times.of(fit.path), dict(zip(fit.names, fit.path.scale, strict=True))
+
+    def weight(row: Any) -> float:
+        share = np.ptp(times.u[times.labels.get_indexer(pd.Index([row.time, row.end]))]) / np.ptp(
+            fit.path.span
+        )
+        size = abs(row.change) * (scale[row.source] / scale[row.target] if row.lag else 1)
+        return float(size * share * (1 - share) - (row.source == row.target))
+
+    return changes.iloc[np.argsort([-weight(row) for row in changes.itertuples()], kind="stable")]
 
 
 def key_figures(fit: NetworkAnswers) -> pd.DataFrame:
     """The row of `NetworkFit.overview`."""
-    edges, connected = fit.edges(), len(fit.names) <= MOST_CONNECTED_SERIES
+    edges = fit.edges()
     figures = {
         "rows_fitted": fit.rows_fitted,
         "lags": fit.lags,
@@ -84,8 +98,11 @@ def key_figures(fit: NetworkAnswers) -> pd.DataFrame:
         "varying_links": int((edges["kind"] == "varying").sum()),
         "conditional_links": len(fit.edges(directed=False)),
         "changes": len(fit.changes()),
-        "connectedness": spillovers(fit).iloc[-1, -1] if connected else np.nan,
+        "connectedness": spillovers.mean_table(fit).iloc[-1, -1],
+        "same_time_links": len(fit.same_time_edges()),
     }
+    if fit.subjects:
+        figures |= {"subjects": len(fit.subjects), "between_links": len(fit.between_edges())}
     return pd.DataFrame([figures])
 
 
@@ -105,6 +122,7 @@ def main_results(fit: NetworkAnswers, level: float) -> dict[str, Any]:
         "realtime": fit.path.realtime,
         "edges": edges,
         "conditional_edges": fit.edges(directed=False),
+        "same_time_edges": fit.same_time_edges(),
         "links": links,
         "granger": fit.granger(),
         "changes": fit.changes(level=level),
@@ -112,43 +130,106 @@ def main_results(fit: NetworkAnswers, level: float) -> dict[str, Any]:
         "ignored": fit.ignored(),
         "checks": fit.checks(),
     }
-    if len(fit.names) <= MOST_CONNECTED_SERIES:
-        spread = fit.connectedness(level=level)
-        results |= {"connectedness": spread.total, "net_connectedness": spread.net}
-        pairs = pd.MultiIndex.from_product(
-            [spread.net.axes["series"]] * 2, names=["target", "source"]
-        )
-        shares = spread.table.value.mean(axis=0).ravel()
-        results["connectedness_table"] = pairs.to_frame(index=False).assign(share=shares)
-    return results
+    if fit.path.drivers:
+        results["effects"] = fit.effects(level=level)
+    results |= spillovers.results_of(fit, level)
+    return results | (subjects.results_of(fit, level) if fit.subjects else {})
 
 
 def summarise(fit: NetworkAnswers, level: float) -> Summary:
     """The text of `NetworkFit.summary`."""
-    directed, conditional = ranked(fit.edges()), ranked(fit.edges(directed=False))
-    changes, p = fit.changes(level=level), len(fit.names)
+    directed, changes, p = ranked(fit.edges()), largest_changes(fit, level), len(fit.names)
+    undirected = {SAME_TIME: fit.same_time_edges(), CONDITIONAL: fit.edges(directed=False)}
+    undirected |= {BETWEEN: fit.between_edges()} if fit.subjects else {}
     graphs = [
         [_count(directed, p * (p - 1), DIRECTED), *_leading_links(fit, directed, level)],
-        [_count(conditional, p * (p - 1) // 2, CONDITIONAL)],
+        [_count(edges, p * (p - 1) // 2, kind) for kind, edges in undirected.items()],
     ]
     if p == 1:
         graphs = [[_own_past(fit, level)], []]
-    elif directed.empty and len(conditional):
+    elif directed.empty and len(undirected[CONDITIONAL]):
         graphs.reverse()
-    headline = map(_dated_change, changes[: int(is_sudden(fit))].itertuples())
-    findings = [*headline, *graphs[0], *graphs[1], _change(fit, changes)]
-    findings += fit.path.flags.sentences()
+    headline = [_dated_change(one) for one in changes[: int(is_sudden(fit))].itertuples()]
+    first, later = ([], headline) if fit.subjects else (headline, [])
+    findings = [*_common_driver(fit), *first, *graphs[0], *graphs[1], *later, *_drivers(fit, level)]
     columns = ["source", "target", "kind", "lag", "weight", "qvalue"]
     tables = [
-        _table("Shifts and episodes, the likeliest one of each pair", _change_rows(changes)),
-        _table("Directed links, weights in standard deviations", directed[columns]),
-        _table("Conditional links, weights as partial correlations", conditional[columns]),
+        ("Shifts and episodes, the likeliest one of each pair", _change_rows(changes)),
+        ("Directed links, weights in standard deviations", directed[columns]),
+        *(
+            (f"{kind.partition(' (')[0]}, weights as partial correlations", ranked(edges)[columns])
+            for kind, edges in undirected.items()
+            if not (fit.subjects and kind == CONDITIONAL)
+        ),
     ]
-    if 1 < p <= MOST_TABLED_SERIES:
-        tables.append(_spillover_rows(spillovers(fit)))
+    if fit.subjects:
+        sentences, more = subjects.in_words(fit, level)
+        findings, tables = findings + sentences, tables + more
+    if p > 1:
+        sentence, table = spillovers.in_words(fit)
+        findings, tables = [*findings, sentence], [*tables, table]
+    findings += [*_change(fit), *fit.path.flags.sentences()]
     heading = f"Network of {p:,} series at {counted(fit.lags, 'lag')}"
-    notes, cautions = _notes(fit, level), _cautions(fit)
-    return Summary(heading, findings, dict(tables), notes, checks=fit.checks(), cautions=cautions)
+    heading += f", in {len(fit.subjects):,} subjects" * bool(fit.subjects)
+    notes, cautions, shown = (
+        _notes(fit, level),
+        _cautions(fit),
+        dict(_table(*one) for one in tables),
+    )
+    return Summary(heading, findings, shown, notes, checks=fit.checks(), cautions=cautions)
+
+
+def _common_driver(fit: NetworkAnswers) -> list[str]:
+    """From the principal components of the series, less what the named drivers explain."""
+    path, p = fit.path, len(fit.names)
+    if p < COMMON_SERIES:
+        return []
+    design = path.normalised.design(path.curves.lags)
+    known = np.delete(design.regressors, design.layout.positions(LAGS), axis=1)
+    rows = design.targets - People(design.subjects).row_means(design.targets)
+    residuals = path.residuals[design.rows] / path.scale
+    levels, shocks = (
+        np.linalg.eigh(correlation(one.T @ one + 1e-9 * np.eye(p)))
+        for one in (rows - known @ np.linalg.lstsq(known, rows)[0], residuals)
+    )
+    sizes, axis = levels.eigenvalues, levels.eigenvectors[:, -1]
+    tied = int(np.sum(sizes[-1] * axis**2 > COMMON_SHARE))
+    memory = min(float(np.mean(design.memory**2)), 1 - 1 / len(rows))
+    effective = len(rows) * np.array([1, (1 - memory) / (1 + memory)])
+    by_chance = (1 + np.sqrt(p / effective)) ** 2  # the edge of the Marchenko-Pastur law
+    related = np.any(np.array([shocks.eigenvalues[-1], sizes[-1]]) > (1 + COMMON_SHARE) * by_chance)
+    if 2 * tied <= p or sizes[-1] < COMMON_LEAD * sizes[-2] or not related:
+        return []
+    return [
+        f"One common driver seems to tie {tied:,} of the {p:,} series together: it accounts for "
+        f"{percent(round(sizes[-1] / p, 2))} of their variance. It can pass for links between "
+        "them. If you have it, such as a stimulus or the market, give it as exog."
+    ]
+
+
+def _drivers(fit: NetworkAnswers, level: float) -> list[str]:
+    """For each named driver, its surest effect midway through the record."""
+    names = [name for name in fit.path.drivers if not is_season(name)][:ROWS_SHOWN]
+    if not names:
+        return []
+    effects, sentences = (
+        fit.effects(Times.of(fit.path).grid(fit.path.span, 3).labels[1:2], level=level)[0],
+        [],
+    )
+    for place, name in enumerate(names):
+        part = effects[:, :, place]
+        lag, target = np.unravel_index(
+            np.argmax(np.abs(part.value) / np.where(part.se > 0, part.se, np.inf)), part.shape
+        )
+        one, when = (
+            part[int(lag), int(target)],
+            f"after {counted(int(lag), 'row')}" if lag else "at once",
+        )
+        sentences.append(
+            f"The clearest effect of {label(name)} is on {label(fit.names[target])}, {when}: "
+            f"{interval(one.value, one.lower, one.upper)} a unit."
+        )
+    return sentences
 
 
 def _own_past(fit: NetworkAnswers, level: float) -> str:
@@ -161,20 +242,11 @@ def _own_past(fit: NetworkAnswers, level: float) -> str:
 def _dated_change(change: Any) -> str:
     otherwise = "before" if change.shape == "shift" else "at other times"
     return (
-        f"The clearest change is in the {subject(change)}: {number(change.after, 2)} "
+        f"The largest change is in the {subject(change)}: {number(change.after, 2)} "
         f"{period(change)}, against {number(change.before, 2)} {otherwise}, a difference of "
         f"{interval(change.change, change.lower, change.upper)}. It began between "
         f"{label(change.time_lower)} and {label(change.time_upper)}."
     )
-
-
-def _spillover_rows(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
-    rows = table.map("{:.1f}".format)
-    net = table.iloc[-1, :-1].to_numpy() - table.iloc[:-1, -1].to_numpy()
-    rows = pd.DataFrame([*rows.to_numpy(), [*map("{:z.1f}".format, net), ""]], columns=rows.columns)
-    rows.insert(0, "target", [*table.index, "net"], allow_duplicates=True)
-    caption = f"Spillovers from each source: per cent of the {USUAL_HORIZON}-step forecast error"
-    return f"{caption}, averaged over time", rows
 
 
 def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
@@ -206,16 +278,19 @@ def _at(curve: Estimate, position: int) -> str:
     return f"{interval(point.value, point.lower, point.upper)} at {label(when)}"
 
 
-def _change(fit: NetworkAnswers, changes: pd.DataFrame) -> str:
+def _change(fit: NetworkAnswers) -> list[str]:
     """The test of the whole and the search for dates, which can differ, in one verdict."""
-    test = fit.stationarity()
+    if isinstance(fit.path.curves, Subject):
+        return []
+    test, changes = fit.stationarity(), fit.changes()
     shown, dated = pvalue(test.pvalue), f"{counted(len(changes), 'shift')} or episode"
     dated += "s" * (len(changes) != 1)
+    dated += "" if fit.path.method.dates_changes else ", which the default method would draw"
     if test.pvalue <= 0.05:
         found = "" if changes.empty else f" A search over dates finds {dated}."
-        return f"The levels, the links or the noise change over time ({shown}).{found}"
+        return [f"The levels, the links or the noise change over time ({shown}).{found}"]
     found = "" if changes.empty else f", but a search over dates finds {dated}"
-    return f"No gradual change over time is clear ({shown}){found}."
+    return [f"No gradual change over time is clear ({shown}){found}."]
 
 
 def _change_rows(changes: pd.DataFrame) -> pd.DataFrame:
@@ -235,7 +310,9 @@ def _table(caption: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 
 def _cautions(fit: NetworkAnswers) -> list[str]:
     """On the rows that gaps have cost."""
-    path, cautions = fit.path, []
+    path, cautions = fit.path, list[str]()
+    if path.panel.labels or isinstance(path.curves, Subject):
+        return cautions  # skipped prompts are a diary's usual state
     whole = path.normalised.history >= 0
     first, last = path.times[whole].min(), path.times[whole].max()
     if (outside := np.maximum(first - path.times, path.times - last) > OVERHANG).any():
@@ -265,9 +342,27 @@ def _episodes(fit: NetworkAnswers) -> list[str]:
     ]
 
 
+def _terms(fit: NetworkAnswers) -> list[str]:
+    """What is in the equations beyond the usual."""
+    path, names = fit.path, fit.path.normalised.drivers.names
+    cycles = list(dict.fromkeys(str(name).split()[-1] for name in names if is_season(name)))
+    drivers = [name for name in names if not is_season(name)]
+    design = getattr(path.curves, "design", None)
+    notes = [f"The outside drivers are {listed(drivers)}."] * bool(drivers)
+    notes += [f"Seasons over the {listed(cycles)} were fitted from the dates."] * bool(cycles)
+    if design and design.depth < design.lags and len(fit.names) > 1:
+        notes.append(
+            f"Each series depends on its own last {design.lags} rows, and on the others' last "
+            f"{counted(design.depth, 'row')}. Give lags= to fit every link at every lag."
+        )
+    if fit.subjects:
+        notes.append("The subjects are the sample, and the coefficients are the group's means.")
+    return notes
+
+
 def _notes(fit: NetworkAnswers, level: float) -> list[str]:
     path = fit.path
-    method = METHOD_WORDS[path.method]
+    method = path.method.words
     if path.bandwidth:
         method += f", with a bandwidth of {path.bandwidth:.3g} of the span"
     hindsight = (
@@ -281,8 +376,7 @@ def _notes(fit: NetworkAnswers, level: float) -> list[str]:
         + path.record.doubt_on_ages(),
         *_episodes(fit),
         *path.notes,
-        *([f"The outside drivers are {listed(path.covariates.names)}."] if path.covariates else []),
-        *([f"The {path.dof + 1} subjects are the sample."] if path.dof else []),
+        *_terms(fit),
         f"Coefficients are {method}. Intervals are at {percent(level)}; links and "
         "changes are listed at a false discovery rate of 5%.",
         hindsight,

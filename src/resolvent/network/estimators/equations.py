@@ -1,0 +1,219 @@
+"""Each target's weighted regression, and the search for the coefficients in it that change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...core.types import FloatArray, IntArray
+from ...regression import terms
+from ...regression.posterior import Posterior, covariance_factor
+from ...regression.quadratic import Quadratic, solve
+from ...regression.smoothing import PenalisedFit, choose_smoothing
+from .basis import FEW_TERMS, combine
+from .courses import are_changes, profiles
+from .design import Design
+from .directions import solve_gram
+from .episodes import NEVER
+from .movements import Movement, surest
+from .scores import Scanner, Scores
+
+_MOST_ROUNDS = 8  # each adds at most one movement to each equation
+_MOST_VARYING_TERMS = 200  # in one equation; and at most half its spare rows
+_JITTER = 1e-11  # keeps the equations solvable where a series stands still
+_SLIGHT_EVIDENCE = 3.0  # the log Bayes factor past which all coefficients are let bend a little
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Equation:
+    """One target's `likelihood` in its constants, with its movements' terms integrated out.
+
+    Given the constants c, those terms are ``solved - response @ c``.
+    """
+
+    likelihood: Quadratic
+    movements: tuple[Movement, ...] = ()
+    varying: terms.Design | None = None
+    tuned: PenalisedFit | None = None
+    solved: FloatArray = field(default_factory=lambda: np.empty(0))
+    response: FloatArray = field(default_factory=lambda: np.empty((0, 0)))
+    evidence: float = 0.0  # the log marginal likelihood, over that with no movement
+
+    def fitted(self, constants: FloatArray, excess: FloatArray | None = None) -> list[Movement]:
+        """The movements, given the constants. `excess` is each regressor's sandwich factor."""
+        if self.tuned is None or self.varying is None:
+            return []
+        values, found = self.solved - self.response @ constants, []
+        for name, one in enumerate(self.movements):
+            block, factor = self.varying[name], None
+            if excess is not None:
+                covariance = self.tuned.covariance[block, block] * excess[one.regressor]
+                factor = covariance_factor(covariance)
+            found.append(replace(one, terms=Posterior(value=values[block], factor=factor)))
+        return found
+
+    def freedom(self, width: int) -> FloatArray:
+        """(regressor,): the effective number of varying terms."""
+        found = np.zeros(width)
+        if self.tuned is not None and self.varying is not None:
+            for name, one in enumerate(self.movements):
+                found[one.regressor] += self.tuned.freedom[self.varying[name]].sum()
+        return found
+
+
+class Equations:
+    """The regressions on the `shared` regressors and each target's `own`.
+
+    Each is weighted by the inverse of its local noise variance. `search` lets coefficients move.
+    """
+
+    def __init__(self, design: Design, shared: IntArray, own: Sequence[IntArray]) -> None:
+        self.design, self._shared, self._own = design, design.regressors[:, shared], own
+        self.columns = [np.append(shared, one) for one in own]
+        self._squares = design.bins.products(self._shared, self._shared)
+        self._products = design.bins.products(self._shared, design.targets)
+        self.movements: list[list[Movement]] = [[] for _ in own]
+        self.evidence = np.full((design.width, design.series), -np.inf)
+        self.variances: FloatArray = np.ones((len(design.bins), design.series))
+        self.shocks = design.own_residuals.copy(order="F")
+        self.each: list[Equation] = []
+        self.reweigh()
+
+    def reweigh(self) -> None:
+        """Take the weights from the latest shocks, and fit every equation again."""
+        self.variances = self.design.smoother.variances(self.shocks)
+        self.each = [self._equation(*pair) for pair in enumerate(self.movements)]
+        for target in range(self.design.series):
+            self._solve(target)
+
+    def _equation(self, target: int, movements: Sequence[Movement]) -> Equation:
+        design, weights = self.design, 1 / self.variances[:, target]
+        gram, right = (
+            combine(weights[None], self._squares)[0],
+            weights @ self._products[..., target],
+        )
+        varying = terms.Design(
+            one.term(name, design.places, design.regressors[:, one.regressor])
+            for name, one in enumerate(movements)
+        )
+        if len(own := self._own[target]) or movements:
+            further = np.hstack(
+                [design.regressors[:, own], *([varying.columns] if movements else [])]
+            )
+            weighted = further.T * design.bins.spread(weights)
+            cross = weighted @ self._shared
+            gram = np.block([[gram, cross.T], [cross, weighted @ further]])
+            right = np.append(right, weighted @ design.targets[:, target])
+        gram.flat[:: len(gram) + 1] += _JITTER * (weights @ design.bins.counts)
+        whole, count = Quadratic(gram, right), len(self.columns[target])
+        if not movements:
+            return Equation(likelihood=whole)
+        constants, moving = slice(count), slice(count, None)
+        marginal = whole.marginal(moving)
+        tuned = choose_smoothing(marginal, varying.penalties, tolerance=0.1)
+        gram[moving, moving] += np.diag(tuned.precision)
+        given = solve(
+            gram[moving, moving], np.column_stack([right[moving], gram[moving, constants]])
+        )
+        coupling = gram[constants, moving]
+        return Equation(
+            likelihood=Quadratic(
+                gram[constants, constants] - coupling @ given[:, 1:],
+                right[constants] - coupling @ given[:, 0],
+            ),
+            movements=tuple(movements),
+            varying=varying,
+            tuned=tuned,
+            solved=given[:, 0],
+            response=given[:, 1:],
+            evidence=float(tuned.log_evidence(marginal.linear)),
+        )
+
+    def _solve(self, target: int) -> None:
+        """Least squares' residuals, brought up to the size of the noise."""
+        design, equation = self.design, self.each[target]
+        constants = solve_gram(equation.likelihood.information, equation.likelihood.linear)
+        shared, own = np.split(constants, [self._shared.shape[1]])
+        left = design.targets[:, target] - self._shared @ shared
+        left -= design.regressors[:, self._own[target]] @ own
+        if equation.varying is not None:
+            left -= equation.varying.columns @ (equation.solved - equation.response @ constants)
+        spare = max(len(design) - len(constants) - equation.freedom(design.width).sum(), 1)
+        self.shocks[:, target] = left * np.sqrt(len(design) / spare)
+
+    def search(self) -> None:
+        """Add the likeliest change to each equation that has one, until none is left."""
+        scanner = Scanner(self.design, self.variances)
+        self._search_levels(scanner.levels(self.variances))
+        for _ in range(_MOST_ROUNDS):
+            batches, renewed = list(scanner.scores(self.shocks, self.variances)), set()
+            self._note(batches)
+            for scores, curve in surest(batches, self.evidence[np.isfinite(self.evidence)]):
+                target = scores.pairs[1, *curve]
+                if target not in renewed and self._adopt(Movement.proposed(scores, curve)):
+                    renewed.add(target)
+            if not renewed:
+                break
+        self._search_slight(batches)
+        if any(self.movements):
+            self.reweigh()
+
+    def _note(self, batches: list[Scores]) -> None:
+        """A coefficient that moves keeps the evidence with which it entered."""
+        for scores in batches:
+            self.evidence[*scores.pairs] = scores.evidence
+        for one in (one for each in self.movements for one in each):
+            entry = one.regressor, one.target
+            self.evidence[entry] = max(self.evidence[entry], one.evidence)
+
+    def _adopt(self, *new: Movement, least: float = -np.inf) -> bool:
+        """Add movements to one equation, if it has room and they gain `least` in log evidence."""
+        target, design = new[0].target, self.design
+        old = self.movements[target]
+        renewed = {one.regressor for one in new if not one.sudden}
+        movements = [*(one for one in old if one.sudden or one.regressor not in renewed), *new]
+        room = min(_MOST_VARYING_TERMS, (len(design) - len(self.columns[target])) // 2)
+        if sum(len(one.penalty) for one in movements) > room:
+            return False
+        equation = self._equation(target, movements)
+        if equation.evidence - self.each[target].evidence < max(least, 0):
+            return False
+        self.movements[target], self.each[target] = movements, equation
+        self._solve(target)
+        return True
+
+    def _search_levels(self, scores: Scores) -> None:
+        """Other series' lags can follow a drift that they share, and so hide it as false links.
+
+        So a drift is proposed by each series alone. One that no other series has could be a
+        slow parent's doing, and must be confirmed given the others.
+        """
+        drifting = np.flatnonzero(are_changes(scores.evidence[:, 0])).tolist()
+        least = _SLIGHT_EVIDENCE * (len(drifting) == 1)
+        for target in drifting:
+            self._adopt(Movement.proposed(scores, (target, 0)), least=least)
+
+    def _search_slight(self, batches: list[Scores]) -> None:
+        """Many coefficients may each move too little to show alone. Then all get a few terms."""
+        logs = sum(one.courses.slight_evidence(one.values).sum(axis=(0, 1)) for one in batches)
+        if np.max(logs) < _SLIGHT_EVIDENCE:
+            return
+        penalty, edges = 1 / profiles(FEW_TERMS)[0], np.array([[0.5, 0.1, 0.3], NEVER])
+        for target, columns in enumerate(self.design.columns):
+            still = set(columns[1:].tolist()) - {one.regressor for one in self.movements[target]}
+            slight = [
+                Movement(
+                    regressor=regressor,
+                    target=target,
+                    sudden=False,
+                    edges=edges,
+                    penalty=penalty,
+                    evidence=-_SLIGHT_EVIDENCE,
+                    doubt=np.zeros(len(self.design.bins)),
+                    terms=Posterior(value=np.zeros(len(penalty))),
+                )
+                for regressor in columns.tolist()
+                if regressor in still
+            ]
+            if slight:
+                self._adopt(*slight)
