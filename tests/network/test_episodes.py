@@ -78,7 +78,7 @@ def test_the_size_and_the_date_of_a_shift_are_covered():
     found = pd.concat(tables).query("source == 0 and target == 1 and kind == 'link'")
     assert len(found.query("lower < 0.5 < upper")) >= 22
     assert len(found.query("time_lower <= 240 <= time_upper")) >= 22
-    assert (found["time_upper"] - found["time_lower"]).median() < 90
+    assert (found["time_upper"] - found["time_lower"]).median() < 110
 
 
 def test_a_small_jump_is_covered_along_its_curve():

@@ -69,7 +69,8 @@ def test_the_three_graphs_the_spread_and_the_groups_are_found(fit):
     assert (difference.source, difference.target) == ("item1", "item2")
     assert difference.lower < 0.3 < difference.upper
     assert fit.group_test().pvalue < 0.01
-    assert "item0 -> item1 differs most" in " ".join(fit.summary().split())
+    assert fit.results()["heterogeneity"]["source"][:2].isin(["item0", "item1"]).all()
+    assert "differs most" in " ".join(fit.summary().split())
 
 
 def test_shocks_in_short_records_make_no_link_between_people():

@@ -5,7 +5,7 @@ from scipy import stats
 
 from resolvent import DataError
 from resolvent.regression.bands import band, normal_interval, simultaneous_multiplier
-from resolvent.regression.posterior import Posterior, covariance_factor
+from resolvent.regression.posterior import Allowance, Posterior, covariance_factor
 
 
 def test_independent_points_give_sidaks_multiplier():

@@ -181,7 +181,7 @@ class Batch(Result, Mapping[Hashable, Any]):
         """Every fit's table, one under another, with the series' key as the first column."""
         return self._stacked(self._ask_each(_table, level))
 
-    def table(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
+    def frame_of(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
         """Likewise, the frames that each fit's method of this `name` gives."""
         return self._stacked(self._ask_each(partial(_named_table, name), level))
 
@@ -253,7 +253,7 @@ def _table(fit: Any, level: float) -> pd.DataFrame:
 
 
 def _named_table(name: str, fit: Result, level: float) -> pd.DataFrame:
-    return fit.table(name, level=level)
+    return fit.frame_of(name, level=level)
 
 
 def _cautious_overview(fit: Any, level: float) -> pd.DataFrame:

@@ -69,7 +69,9 @@ def deliver(
         text = "\n".join([result.summary(level=output.level), *notes])
     wanted = {output.out: result.to_frame, output.overview: result.overview}
     tables = {path: make(level=output.level) for path, make in wanted.items() if path is not None}
-    tables |= {path: result.table(name, level=output.level) for name, path in output.tables.items()}
+    tables |= {
+        path: result.frame_of(name, level=output.level) for name, path in output.tables.items()
+    }
     with stop_tidily():
         for path, table in tables.items():
             _write_table(table, path)

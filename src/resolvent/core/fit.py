@@ -40,7 +40,7 @@ class Result(ABC):
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """The main answer as one flat table."""
 
-    def table(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
+    def frame_of(self, name: str, *, level: float = 0.95) -> pd.DataFrame:
         """The frame that the method of this `name` gives."""
         return cast("pd.DataFrame", getattr(self, name)(level=level))
 
