@@ -6,6 +6,7 @@ nav:
   - Start: index.md
   - Guides:
       - guides/diffusion.md
+      - Is a tipping point near?: guides/tipping.md
       - guides/curves.md
       - guides/fleet.md
       - guides/network.md
@@ -22,6 +23,7 @@ nav:
   - Methods:
       - methods/shared.md
       - methods/diffusion-fit.md
+      - A law that changes: methods/diffusion-change.md
       - methods/diffusion.md
       - methods/curves.md
       - methods/network-fit.md

@@ -43,6 +43,8 @@ def measure(truth, rng):
                 "error: drift over sigma": np.sqrt(
                     np.mean(((fit.drift(x).value - drift) / sigma) ** 2)
                 ),
+                "share: read as other than points": fit.law.hidden,
+                "share: called varying": fit.varying,
                 "error: log slowest time": abs(np.log(time.value / law.timescale)),
                 "log width: slowest time": min(np.log(time.upper / time.lower), 10),
             }

@@ -1,14 +1,18 @@
-"""The free fit and the families beside StochasticForceInference, kramersmoyal and pymle."""
+"""The free fit and the families beside StochasticForceInference, kramersmoyal, pymle,
+hmmlearn and ewstools.
+"""
 
 import contextlib
 import io
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import resolvent as rv
-from benchmarks.harness import Row, best_time
+from benchmarks.harness import DATA, Row, best_time
 from resolvent.diffusion.estimators.baseline import kramers_moyal_drift
+from truths.diffusion import changing, readings
 from truths.diffusion import open_cases as truths
 from truths.diffusion import spoilt as records
 
@@ -128,6 +132,93 @@ def families():
         yield Row(job, "pymle, exact", seconds, note=f"{gap:.3f} standard errors from ours")
 
 
+def whole_observation_model():
+    rng, job = np.random.default_rng(0), "Double well, n = 5,000, dt = 0.25"
+    for name, how in {
+        "points": {},
+        "means": {"averaged": True},
+        "means with error": {"averaged": True, "error": 0.04},
+        "points with error": {"error": 0.25},
+        "coloured noise": {"memory": 0.3},
+    }.items():
+        fit = partial(rv.fit_diffusion, readings.read("double well", ROWS, 0.25, rng, **how), 0.25)
+        yield Row(job, f"resolvent, {name}", best_time(fit), abs(fit().sigma(1).value / 0.7 - 1))
+    longer = readings.read("double well", 10 * ROWS, 0.25, rng, averaged=True)
+    yield Row(job, "resolvent, ten times the means", best_time(partial(rv.fit_diffusion, longer)))
+
+
+def noisy_hopping():
+    from hmmlearn.hmm import GaussianHMM
+
+    def theirs(values):
+        model = GaussianHMM(2, n_iter=200, init_params="c")
+        model.startprob_, model.means_ = np.full(2, 0.5), np.quantile(values, [[0.25], [0.75]])
+        model.transmat_ = np.array([[0.9, 0.1], [0.1, 0.9]])
+        return np.mean(1 / (1 - np.diag(model.fit(values[:, None]).transmat_)))
+
+    def stay(values):
+        return rv.fit_diffusion(values).states()["mean_stay"].mean()
+
+    rng, job = np.random.default_rng(0), "Hopping under noise, n = 3,000, true stay 100"
+    data = [readings.hopping(3000, rng)[0] for _ in range(9)]
+    for name, method in (("resolvent", stay), ("hmmlearn, told there are two", theirs)):
+        median = np.median([method(values) for values in data])
+        yield Row(job, name, best_time(partial(method, data[0])), note=f"median stay {median:.0f}")
+
+
+def early_warning():
+    import ewstools
+
+    def trend(values):
+        series = ewstools.TimeSeries(values)
+        series.detrend(method="Gaussian", bandwidth=0.2)
+        series.compute_auto(rolling_window=0.5)
+        series.compute_ktau()
+        return series
+
+    def theirs(values):
+        residuals, rng = trend(values).state["residuals"].to_numpy(), np.random.default_rng(0)
+        memory = np.corrcoef(residuals[1:], residuals[:-1])[0, 1]
+        return [trend(readings.autoregression(len(values), memory, rng)) for _ in range(200)]
+
+    def test(values):
+        return rv.fit_diffusion(values).early_warning()
+
+    rng, job = np.random.default_rng(0), "Fit and early warning, n = 1,000"
+    values, longer = (changing.Scenario("fold", n).simulate(rng)[1] for n in (1000, 10_000))
+    yield Row(job, "resolvent", best_time(partial(test, values)))
+    yield Row(job, "ewstools, 200 surrogates", best_time(partial(theirs, values)))
+    yield Row(job, "resolvent, n = 10,000", best_time(partial(test, longer)))
+
+
+def real_records():
+    if not DATA.exists():
+        return
+    vix = pd.read_csv(DATA / "vix.csv")["vix"].to_numpy()
+    ends = np.linspace(2000, len(vix) - 21, 30).astype(int)
+    bands = [rv.fit_diffusion(vix[:end]).forecast(21) for end in ends]
+    held = [
+        (b.lower <= vix[e:][:21]) & (vix[e:][:21] <= b.upper)
+        for b, e in zip(bands, ends, strict=True)
+    ]
+    note = f"covers {np.mean(held):.2f}; lowest end {min(band.lower.min() for band in bands):.1f}"
+    yield Row("VIX, 30 forecasts of 21 days", "resolvent", None, note=note)
+    fish = pd.read_csv(DATA / "fish.csv")["mx"].to_numpy()
+    times = [rv.fit_diffusion(fish[::k], 0.12 * k).timescales().value[0] for k in (1, 2, 4, 8, 16)]
+    note = "time scales " + ", ".join(f"{time:.1f}" for time in times)
+    yield Row("Fish, every 1st, 2nd, 4th, 8th and 16th row", "resolvent", None, note=note)
+
+
 def compare():
-    for rows in (double_well, other_truths, spoilt_records, ten_million, families):
+    for rows in (
+        double_well,
+        other_truths,
+        spoilt_records,
+        ten_million,
+        families,
+        whole_observation_model,
+        noisy_hopping,
+        early_warning,
+        real_records,
+    ):
         yield from rows()

@@ -230,7 +230,7 @@ def test_summary_does_not_take_a_random_walk_for_a_stable_state():
 
 def test_summary_does_not_take_a_trend_for_a_stable_state():
     trend = np.arange(500) + np.random.default_rng(0).normal(size=500)
-    assert "keeps rising" in rv.fit_diffusion(trend).summary().findings[0]
+    assert "keeps rising" in rv.fit_diffusion(trend, varying=False).summary().findings[0]
 
 
 def test_summary_says_when_the_counted_stays_contradict_the_model(fit):

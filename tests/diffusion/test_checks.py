@@ -55,7 +55,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("check", FAULTS)
 def test_each_check_catches_its_fault(check):
-    assert check in failures(FAULTS[check](np.random.default_rng(0)), averaged=False)
+    assert check in failures(FAULTS[check](np.random.default_rng(0)), averaged=False, varying=False)
 
 
 def test_a_slow_second_variable_is_caught():
@@ -68,14 +68,14 @@ def test_a_slow_second_variable_is_caught():
 def test_a_wrong_formula_is_caught():
     values = autoregression(np.random.default_rng(0).normal(size=500), 0.8)
     assert failures(values, family="ou") == set()
-    assert "formula fits" in failures(np.exp(values / 4), family="ou", measurement_error=False)
+    assert "formula fits" in failures(np.exp(values / 4), family="ou")
     assert "formula fits" in failures(values, sigma=0.8, measurement_error=False)
 
 
 def test_subjects_may_differ_but_each_must_be_a_diffusion():
     rng, labels = np.random.default_rng(0), np.repeat(range(4), 200)
     fine = autoregression(rng.normal(size=(4, 1000)), 0.95) * [[1], [1.3], [1.7], [2.2]]
-    assert "halves agree" in failures(fine[:, ::5].ravel(), trials=labels)
+    assert "halves agree" in failures(fine[:, ::5].ravel(), trials=labels, varying=False)
     assert failures(fine[:, ::5].ravel(), subjects=labels) == set()
     assert "rows are not averages" in failures(
         fine.reshape(-1, 5).mean(axis=1), subjects=labels, averaged=False

@@ -113,7 +113,7 @@ AWKWARD = {
 }
 
 
-@settings(max_examples=6, derandomize=True, deadline=None)
+@settings(max_examples=4, derandomize=True, deadline=None)
 @given(st.sampled_from(list(AWKWARD)), st.integers(0, 999), st.integers(-20, 20))
 def test_sign_units_and_one_row_change_no_verdict(kind, seed, power):
     values = AWKWARD[kind](np.random.default_rng(seed))

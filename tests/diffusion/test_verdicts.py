@@ -30,7 +30,8 @@ def test_short_skewed_records_are_not_bistable():
 def test_seasons_are_not_states_and_can_be_removed():
     days = pd.date_range("1990-01-01", periods=500, freq="14D")
     lake = pd.Series(3 * days.month.isin([5, 6, 7, 8, 9]) + ou_path(500, 0.5), days)
-    fit = rv.fit_diffusion(lake)
+    assert rv.fit_diffusion(lake).verdict().answer == "one state"
+    fit = rv.fit_diffusion(lake, varying=False)
     assert (fit.verdict().answer, fit.verdict().probability) == ("cannot tell", None)
     assert re.search("a cycle of about 36[456] days", fit.summary().findings[0])
     assert "--transform deseason" in fit.verdict().reason
@@ -73,7 +74,7 @@ def test_a_state_beyond_a_detection_limit_is_not_ruled_out():
 
 def test_a_cycle_that_blurs_two_states_comes_with_a_remedy_that_works():
     path = well_paths(1000, 0.5, 1)[0] + 0.6 * np.sin(2 * np.pi * np.arange(1000) / 17)
-    fit = rv.fit_diffusion(path)
+    fit = rv.fit_diffusion(path, varying=False)
     period = float(re.search(r"period=([\d.]+)", fit.verdict().reason)[1])
     assert fit.verdict().answer == "cannot tell"
     assert rv.fit_diffusion(rv.stats.remove_cycle(path, period)).verdict().answer == "bistable"

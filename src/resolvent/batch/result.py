@@ -168,8 +168,19 @@ class Batch(Result, Mapping[Hashable, Any]):
         ]
 
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
-        """Every series' key figures, and in `cautions` any reason to doubt them."""
-        return self._stacked(self._ask_each(_cautious_overview, level))
+        """Every series' key figures, and in `cautions` any reason to doubt them.
+
+        Each `..._pvalue` gains a `..._qvalue`: Benjamini and Hochberg's, across all the series.
+        """
+        from ..stats.multiple_testing import adjust_pvalues
+
+        frame = self._stacked(self._ask_each(_cautious_overview, level))
+        for name in [one for one in frame if str(one).endswith("_pvalue")]:
+            adjusted = pd.Series(adjust_pvalues(frame[name].fillna(1))).where(frame[name].notna())
+            frame.insert(
+                list(frame).index(name) + 1, str(name).replace("_pvalue", "_qvalue"), adjusted
+            )
+        return frame
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """Every fit's `results()`, and the failures."""

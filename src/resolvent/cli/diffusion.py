@@ -1,5 +1,6 @@
 """`resolvent diffusion`"""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -42,17 +43,23 @@ SWITCH: dict[str, Any] = {"is_flag": False, "flag_value": "yes", "metavar": "[HO
 @option("--domain", type=(float, float), metavar="LOW HIGH", help="Known reflecting walls.")
 @option("--measurement-error", type=number_or_auto, metavar="SD", help="auto, or its known size.")
 @option("--averaged", **SWITCH, type=share_or_choice, help="If rows are means: yes, no or a share.")
+@option("--varying", **SWITCH, type=choice, help="If the law changes with time: yes, no or auto.")
+@option("--forcing", metavar="NAME", help="A column with which the law changes, in place of time.")
 @source_options
 @output_options
 @seed_option
-def diffusion(source: Source, output: Output, seed: int, **options: Any) -> int:
+def diffusion(
+    source: Source, output: Output, seed: int, forcing: str | None, **options: Any
+) -> int:
     """What force drives one noisy series? Is it bistable?
 
     Fits dX = b(X) dt + sigma(X) dW to FILE, and reports the drift, the noise, the stable states and
-    how long the series stays in each.
+    how long the series stays in each. If the law changes, it says whether a tipping point is near.
     """
     from ..diffusion import fit_diffusion
     from .run import run
-    from .shapes import one_series
+    from .shapes import forced_series
 
-    return run(fit_diffusion, one_series, source, output, rng=seed, **options)
+    return run(
+        fit_diffusion, partial(forced_series, forcing=forcing), source, output, rng=seed, **options
+    )

@@ -191,7 +191,11 @@ def account_of(selection: Selection, *, fragment: bool = False) -> dict[str, Any
     frame = selection.frame[[*selection.values, *selection.runs.values()]]
     try:
         record = as_record(
-            frame, backward=bool(selection.backward), fragment=fragment, **selection.runs
+            frame,
+            average_repeats=True,
+            backward=bool(selection.backward),
+            fragment=fragment,
+            **selection.runs,
         )
     except DataError:
         if not fragment:

@@ -35,6 +35,14 @@ def one_series(selection: Selection) -> Selection:
     return _told_of_ages(selection)
 
 
+def forced_series(selection: Selection, *, forcing: str | None) -> Selection:
+    """The same, perhaps beside a column with which its law changes."""
+    if forcing is not None:
+        selection = _with_extras(selection, [forcing], "forcing")
+        selection = replace(selection, keywords={"forcing": selection.extras[0]})
+    return one_series(selection)
+
+
 def many_series(selection: Selection) -> Selection:
     """A series in each column; a long table of time, name and value is spread out first."""
     if selection.each_column:

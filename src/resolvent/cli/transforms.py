@@ -48,7 +48,11 @@ def transformed(
             values = _elementwise(step, values, frame.index, columns)
     else:
         record = as_record(
-            frame[[*columns, *runs.values()]], backward=backward, fragment=False, **runs
+            frame[[*columns, *runs.values()]],
+            backward=backward,
+            fragment=False,
+            average_repeats=False,
+            **runs,
         )
         values = record.values
         for step in steps:

@@ -1,7 +1,7 @@
 """The one door through which data enter: labels, time, gaps and runs."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Record:
     values: FloatArray  # (rows, columns), read-only; NaN where missing
     names: tuple[Hashable, ...]  # of the columns; 0, 1, ... for an array
     time: Timeline
+    merged: int = 0  # rows that were averaged into another with the same time
 
     def single(self) -> FloatArray:
         """The only column, for a job that takes one series."""
@@ -59,7 +60,12 @@ class Record:
         flaws = [
             counted(int(n), what) for n, what in ((gaps, "gap"), (missing, "missing value")) if n
         ]
-        return ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")]) + "."
+        merged = f" {counted(self.merged, 'more row')} shared a time, and were averaged in."
+        return (
+            ", ".join([*parts, "with " + (" and ".join(flaws) or "no gaps")])
+            + "."
+            + merged * bool(self.merged)
+        )
 
     def doubt_on_ages(self) -> str:
         """For a fit that depends on the direction of time, a sentence if that may be wrong."""
@@ -78,6 +84,7 @@ def as_record(
     subjects: Any = None,
     backward: bool = False,
     fragment: bool = False,
+    average_repeats: bool = False,
 ) -> Record:
     """Take in an array, a list, or a pandas, Polars or other table, without changing it.
 
@@ -85,7 +92,8 @@ def as_record(
     time. `times`, `segments`, `trials` and `subjects` are each a label for every row, or the name
     of a column, which is then not a series. With `backward`, the times are ages: the row with the
     highest, or else the last row, happened first. A `fragment` joins other rows, so one of its own
-    may lie far from the rest.
+    may lie far from the rest. With `average_repeats`, rows that share a number as their time, as
+    dated samples may, are averaged, unless most rows do.
 
     >>> as_record([4.0, 5.0, 7.0, 6.0], times=[0, 2, 4, 10]).time.ticks
     array([0., 1., 2., 5.])
@@ -98,8 +106,26 @@ def as_record(
     frame = as_frame(data)
     roles = assign_roles(frame, times, segments=segments, trials=trials, subjects=subjects)
     values = as_floats(roles.values)
+    rows, stamps = len(values), roles.times
+    plain_ages = stamps is not None and not roles.runs and stamps.dtype.kind in "iuf"
+    if (
+        average_repeats
+        and stamps is not None
+        and plain_ages
+        and rows / 2 < stamps.nunique() < rows
+        and not stamps.hasnans
+    ):
+        means = (
+            pd.DataFrame(values, stamps, roles.values.columns).groupby(level=0, sort=False).mean()
+        )
+        roles, values = replace(roles, values=means, times=means.index), as_floats(means)
     time = build_timeline(roles, backward=bool(backward), fragment=fragment)
     if not isinstance(time.order, pd.RangeIndex):
         values = values[time.order]
         values.flags.writeable = False
-    return Record(values=values, names=tuple(roles.values.columns.tolist()), time=time)
+    return Record(
+        values=values,
+        names=tuple(roles.values.columns.tolist()),
+        time=time,
+        merged=rows - len(values),
+    )

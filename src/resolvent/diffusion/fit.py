@@ -11,6 +11,7 @@ import pandas as pd
 from ..core.fit import Fit, format_call
 from ..core.summary import Summary
 from .answers.methods import DiffusionAnswers
+from .report.change import change_findings, change_panels
 from .report.summary import overview, summarise
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class DiffusionFit(DiffusionAnswers, Fit):
     Attributes:
         law: The estimated drift and σ, with their uncertainty.
         series: The values that were fitted.
+        change: How the law changes, or None. `law` is then the one at the end of the record.
 
     >>> import resolvent as rv
     >>> well = rv.Diffusion(lambda x: x - x**3, sigma=0.7, domain=(-3, 3))
@@ -38,7 +40,9 @@ class DiffusionFit(DiffusionAnswers, Fit):
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """The states, the rates with their units, and the checks that fail, in plain words."""
-        return summarise(self, self._limits, level)
+        return summarise(
+            self.now, self.now._limits, level, change_findings(self, level), varying=self.varying
+        )
 
     def results(self, *, level: float = 0.95) -> dict[str, Any]:
         """The main answers by name."""
@@ -53,8 +57,8 @@ class DiffusionFit(DiffusionAnswers, Fit):
             "sigma": self.sigma(level=level),
             "stationary_density": self.stationary_density(level=level),
             "timescale": self.timescales(level=level)[0],
-            "verdict": self._verdict.answer,
-            "verdict_probability": self._verdict.probability,
+            "verdict": self.verdict().answer,
+            "verdict_probability": self.verdict().probability,
             "states": self.states(level=level),
             "equilibria": self.equilibria(level=level),
             "params": self.parameters(level=level),
@@ -68,15 +72,25 @@ class DiffusionFit(DiffusionAnswers, Fit):
             "bic": self.bic,
             "ignored": self.ignored(),
             "checks": self.checks(),
-        }
+            "varying": self.varying,
+        } | (
+            {
+                "recovery_rate": self.recovery_rate(level=level),
+                "early_warning": self.early_warning(),
+                "tipping_point": self.tipping_point(level=level),
+            }
+            if self.warns
+            else {}
+        )
 
     def overview(self, *, level: float = 0.95) -> pd.DataFrame:
         """One row: the verdict, the lowest and highest states with their stays, and the checks."""
-        return overview(self, level)
+        pvalue = self.early_warning().pvalue if self.warns else np.nan
+        return overview(self.now, level).assign(varying=self.varying, slowing_pvalue=pvalue)
 
     def to_frame(self, *, level: float = 0.95) -> pd.DataFrame:
         """The drift, σ, the potential and the stationary density across the data, with bands."""
-        columns = {"x": self._points(None)}
+        columns = {"x": self.now._points(None)}
         for name in ("drift", "sigma", "potential", "stationary_density"):
             curve = getattr(self, name)(level=level)
             columns |= {
@@ -90,7 +104,7 @@ class DiffusionFit(DiffusionAnswers, Fit):
         """The drift, the record, σ, the density, the potential and the residuals."""
         from .report.plots import fit_panels
 
-        return fit_panels(self, self._residuals.scores, level)
+        return change_panels(self, level) + fit_panels(self.now, self.now._residuals.scores, level)
 
     def call(self) -> str:
         """The Python call that makes this fit again; `Ellipsis` stands for what only you have."""
@@ -105,6 +119,9 @@ class DiffusionFit(DiffusionAnswers, Fit):
             family=law.family,
             method=None if law.method == "likelihood" else law.method,
             averaged=law.averaged or None,
+            varying=bool(self.change and self.change.terms.speed and self.change.terms.noise)
+            or None,
+            forcing=series.forcing_name or None,
             backward=series.backward or None,
             subjects=None if series.subjects is None else ...,
         )

@@ -12,16 +12,21 @@ from ..core.errors import DataError
 from ..core.options import check_choice
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
+from ..core.words import counted
 from .estimators.family_fit import fit_family, read_family
 from .estimators.free_fit import fit_free
 from .estimators.inputs import read_options, read_series
 from .estimators.own_family import Family
-from .estimators.preparation import Options, prepare_series
+from .estimators.preparation import LEAST_STEPS, Options, prepare_series
 from .estimators.spectral import fit_spectral
 from .estimators.subjects import fit_across_subjects
+from .estimators.trends import Trends, find_trends
 from .fit import DiffusionFit
+from .model.change import Change
 from .model.law import Law
 from .model.warp import Warp
+from .observation.censoring import censored_ends
+from .observation.course import Course
 from .observation.scales import choose_warp, leans_down, warped
 from .observation.series import Series
 
@@ -36,6 +41,8 @@ def fit_diffusion(
     family: Any = None,
     measurement_error: str | bool | float | None = "auto",
     averaged: str | bool | float = "auto",
+    varying: str | bool = "auto",
+    forcing: Any = None,
     backward: bool = False,
     method: str = "likelihood",
     rng: Seed = None,
@@ -48,8 +55,8 @@ def fit_diffusion(
 
     The fit maximises the exact likelihood, the sum of ``log p(x[i], x[i + 1])`` over the steps, so
     it is right whether a step is far shorter than the relaxation time or longer than it. Unless a
-    family is named, b and log σ are splines, smoothed by marginal likelihood. It assumes that the
-    law does not change over time; `checks()` tests that and more.
+    family is named, b and log σ are splines, smoothed by marginal likelihood. `checks()` tests
+    what it assumes.
 
     Args:
         data: An array, a list, or a pandas or Polars column. NaN is a gap, bridged at its length.
@@ -64,6 +71,9 @@ def fit_diffusion(
         averaged: True if each row is a mean over its interval, or the share of the interval that
             it averages; False for values at an instant. "auto" chooses from the data among those
             two and noise with a short memory.
+        varying: Whether the law changes with time: its level, a cycle, its σ or its pull. "auto"
+            lets it where the record clearly shows that.
+        forcing: What the law changes with, in place of time: values, or a column's name.
         backward: Whether time runs against the rows or the times, as ages before present do.
         method: "likelihood"; "bayes" for posterior draws; "spectral" for the estimator of Gobet,
             Hoffmann and Reiss.
@@ -84,7 +94,14 @@ def fit_diffusion(
     family = None if family is None else read_family(family)
     options = read_options(sigma, domain, measurement_error, averaged)
     series = read_series(
-        data, dt, backward, times=times, segments=segments, trials=trials, subjects=subjects
+        data,
+        dt,
+        backward,
+        forcing,
+        times=times,
+        segments=segments,
+        trials=trials,
+        subjects=subjects,
     )
     in_own_units = (
         family
@@ -98,6 +115,13 @@ def fit_diffusion(
     working = warped(series, warp)
     if turned:
         working = replace(working, values=-working.values, warp=warp._replace(sign=-warp.sign))
+    plain = estimator is _point_estimate and subjects is None
+    trends = _trends(
+        working, varying, plain=plain, free=not (family or options.sigma or options.domain)
+    )
+    if trends:
+        working = replace(trends.rest, forcing=Course.of(series).places)
+        options = replace(options, terms=trends.terms)
     if subjects is not None:
         if estimator is not _point_estimate:
             raise DataError(f"method={method!r} takes no subjects. Use the default method.")
@@ -105,8 +129,38 @@ def fit_diffusion(
         law = fit_across_subjects(fit, working)
     else:
         law = estimator(working, options, family, rng)
-    law = law.mirrored() if turned else law
-    return DiffusionFit(law=law.unwarped(warp, float(series.quantiles((0.5,))[0])), series=series)
+    change = Change.of(law, trends.terms, trends.level, -1 if turned else 1) if trends else None
+    if change:
+        law = change.law_at(Course.of(series).places[-1], series.ticks()[-1])
+    elif turned:
+        law = law.mirrored()
+    return DiffusionFit(
+        law=law.unwarped(warp, float(series.quantiles((0.5,))[0])), series=series, change=change
+    )
+
+
+def _trends(series: Series, varying: str | bool, *, plain: bool, free: bool) -> Trends | None:
+    """The changes to fit. Unasked, only the free fit by the default method looks for any."""
+    if isinstance(varying, str):
+        check_choice(varying, "varying", ("auto",))
+    assumed = not isinstance(varying, str) and bool(varying)
+    asked = assumed or (series.forcing is not None and bool(varying))
+    if asked and not plain:
+        raise DataError(
+            "A law that changes needs the default method, and no subjects. Leave those out, or "
+            "leave out varying and forcing."
+        )
+    steps = int(np.isfinite(series.intervals).sum())
+    if asked and steps < LEAST_STEPS:
+        raise DataError(
+            f"The series is too short to show a trend: it has {counted(steps, 'step')}, and a law "
+            f"that changes needs {LEAST_STEPS}. Use a longer series, or varying=False."
+        )
+    if not (asked or (varying and plain and free and steps >= LEAST_STEPS)):
+        return None
+    return find_trends(
+        series, assumed=assumed, shifts=free and not censored_ends(series.values).any()
+    )
 
 
 def _likeliest(

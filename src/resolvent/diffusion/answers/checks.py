@@ -13,8 +13,8 @@ from ...core.fit import check_table
 from ...core.types import FloatArray
 from ...stats.change import change_test
 from ..model.law import Law
+from ..observation.cycle import Cycle
 from ..observation.series import Series
-from .cycle import Cycle
 from .residuals import Residuals
 
 _LEAST_STEPS = 15  # of one subject
@@ -57,7 +57,7 @@ MEANINGS = {
     "halves agree": (
         "The same law holds early and late in the record.",
         "The drift or the noise is not the same early and late in the record, so the fit is an "
-        "average over time. Fit the parts separately.",
+        "average over time. Let it change, with varying=True, or fit the parts separately.",
     ),
     "no cycle": (
         "No regular cycle drives the series.",

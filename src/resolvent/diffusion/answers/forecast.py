@@ -34,14 +34,26 @@ _READING_PARTS = 4  # of a step, where a row is a mean over it
 
 
 def forecast_band(
-    law: Law, series: Series, steps: int, *, level: float, simultaneous: bool
+    law: Law,
+    series: Series,
+    cycle: FloatArray,
+    bounds: FloatArray,
+    *,
+    level: float,
+    simultaneous: bool,
 ) -> Estimate:
-    """The mean and the band of the next rows, as they will be read, jumps included."""
+    """The mean and the band of the next rows, as they will be read, jumps included.
+
+    `cycle` is what the level adds at each step, on the scale of the fit.
+    """
+    steps = len(cycle)
     if law.resolved:
         draws = _follow(law, series, steps)
     else:
         draws = _settled(Answers.of(law, series.values), steps)
-    draws = draws.clip(*natural_bounds(series.values))
+    if cycle.any():
+        draws = law.warp.back(law.warp.forward(draws) + cycle)
+    draws = draws.clip(*bounds)
     mean = draws.mean(axis=0)
     axes = forecast_axis(series.labels, series.cadence, steps)
     return band(

@@ -5,32 +5,38 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ...core.errors import ConvergenceError, DataError
 from ...core.estimate import PARTS, Estimate
 from ...core.limits import check_limit
 from ...core.options import check_count
 from ...core.threads import methods_on_one_thread
-from ...core.types import BoolArray, FloatArray
+from ...core.types import BoolArray, FloatArray, IntArray
 from ...regression.bands import LOG, PLAIN, Scale, normal_interval
+from ..estimators.approach import Approach, analyse_approach, find_collapse
 from ..model.arguments import mode_count, one_state, states_within, user_curves
+from ..model.change import Change, Terms
 from ..model.diffusion import Diffusion
 from ..model.law import Law
 from ..observation.censoring import censored_ends
+from ..observation.course import Course
+from ..observation.cycle import Cycle, find_cycle
+from ..observation.scales import natural_bounds, warped
 from ..observation.series import Series
 from ..transition.generator import Function
 from .checks import run_checks
-from .cycle import Cycle, find_cycle
 from .equilibria import find_equilibria
 from .forecast import MAX_STEPS, JumpDiffusion, forecast_band
 from .quantities import Answers
 from .ranks import hidden_states
 from .residuals import Residuals
 from .states import describe_states
-from .stays import Stays, count_stays
+from .stays import Stays, count_stays, last_state
 from .uncertainty import (
     MOST_POINTS,
     CurveOf,
@@ -42,20 +48,34 @@ from .uncertainty import (
     with_unit_root,
 )
 from .verdicts import Verdict, judge
+from .warning import EarlyWarning, rate_band, tipping_of, warning_of
 from .wells import Wells, find_wells
 
 _SHOWN_POINTS = 101
 _SHOWN_SHARES = (0.002, 0.998)  # of the data, so that an outlier does not set the range
+_SURE = 0.95  # the probability of several states from which each has its own recovery rate
 _TIMESCALE_DRAWS = 200  # each costs an eigendecomposition
 
 
 @methods_on_one_thread
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DiffusionAnswers:
-    """An estimated `law`, and the `series` that it was fitted to."""
+    """An estimated `law`, and the `series` that it was fitted to.
+
+    If there is a `change`, `law` is the one at the end. Each answer's `at` is a time label or a
+    value of the forcing, and is answered by `_at`: a fixed law, with the series moved to its level
+    and with `knobs` that say how each row's own law differed.
+    """
 
     law: Law
     series: Series
+    change: Change | None = None
+    knobs: FloatArray | None = None
+
+    @property
+    def varying(self) -> bool:
+        """Whether the law was let change."""
+        return self.change is not None
 
     @property
     def domain(self) -> tuple[float, float]:
@@ -65,8 +85,8 @@ class DiffusionAnswers:
     @cached_property
     def model(self) -> Diffusion:
         """The law of the state itself. Its paths and its stationary density have the jumps."""
-        if self._answers.chain:
-            return JumpDiffusion(self._answers)
+        if self.now._answers.chain:
+            return JumpDiffusion(self.now._answers)
         return Diffusion(self.law.drift, self.law.sigma, self.law.domain)
 
     @property
@@ -111,68 +131,106 @@ class DiffusionAnswers:
         return replace(found, lower=max(found.lower, 0.0))
 
     def drift(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        x: ArrayLike | None = None,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """b at x, by default across the data: the mean rate of change, per unit of time."""
-        found = self._curve("drift", self.law.drift, x, level, simultaneous)
-        if not simultaneous or self.law.rough is None:
+        own = self._at(at)
+        found = own._curve("drift", own.law.drift, x, level, simultaneous)
+        if not simultaneous or own.law.rough is None:
             return found
         # A whole band must hold at the sharpest bend too, where smoothing's bias is largest.
-        rough = self._curve("drift", self.law.drift, x, level, simultaneous, rough=True)
+        rough = own._curve("drift", own.law.drift, x, level, simultaneous, rough=True)
         return replace(
             found, lower=found.lower / 2 + rough.lower / 2, upper=found.upper / 2 + rough.upper / 2
         )
 
     def sigma(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        x: ArrayLike | None = None,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """σ at x: the noise's standard deviation, per square root of the unit of time."""
-        return self._curve("sigma", self.law.log_sigma, x, level, simultaneous, scale=LOG)
+        own = self._at(at)
+        return own._curve("sigma", own.law.log_sigma, x, level, simultaneous, scale=LOG)
 
     def potential(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        x: ArrayLike | None = None,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """``-∫b`` at x, measured from its lowest point."""
-        return self._curve("potential", self._answers.potential, x, level, simultaneous, rough=True)
+        own = self._at(at)
+        return own._curve("potential", own._answers.potential, x, level, simultaneous, rough=True)
 
     def stationary_density(
-        self, x: ArrayLike | None = None, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        x: ArrayLike | None = None,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """The long-run density of the state at x, ``∝ exp(∫2b/σ²) / σ²``."""
-        logs = partial(self._curve, "stationary density", self._answers.log_density, rough=True)
-        if is_gaussian(self.law):
+        own = self._at(at)
+        logs = partial(own._curve, "stationary density", own._answers.log_density, rough=True)
+        if is_gaussian(own.law):
             return like_a_count(logs(x, level, simultaneous))
         return logs(x, level, simultaneous, scale=LOG)
 
     def passage_time(
-        self, start: ArrayLike, target: float, *, level: float = 0.95, simultaneous: bool = False
+        self,
+        start: ArrayLike,
+        target: float,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """The mean time from `start` until the state first reaches `target`."""
-        starts = states_within(start, self.domain, "start")
-        end = one_state(target, self.domain, "target")
+        own = self._at(at)
+        starts = states_within(start, own.domain, "start")
+        end = one_state(target, own.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
-        times = partial(self._answers.log_passage, starts=starts.ravel(), target=end)
-        found = time_band(self.law, times, level=level, simultaneous=simultaneous)
+        times = partial(own._answers.log_passage, starts=starts.ravel(), target=end)
+        found = time_band(own.law, times, level=level, simultaneous=simultaneous)
         found = shaped(found, "passage time", start=starts)
         return replace(found, **{part: getattr(found, part) * (starts != end) for part in PARTS})
 
     def timescales(
-        self, k: int = 1, *, level: float = 0.95, simultaneous: bool = False
+        self, k: int = 1, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Estimate:
         """The k slowest relaxation times, ``-1/λ`` for the generator's eigenvalues below 0."""
-        count, answers = mode_count(k), self._answers
-        scales = answers.linear_log_timescales if is_gaussian(self.law) else answers.log_timescales
+        own = self._at(at)
+        count, answers = mode_count(k), own._answers
+        scales = answers.linear_log_timescales if is_gaussian(own.law) else answers.log_timescales
         times = partial(scales, count=count)
-        found = time_band(self.law, times, _TIMESCALE_DRAWS, level=level, simultaneous=simultaneous)
-        found = with_unit_root(found, self.series.span) if self.law.resolved else found
+        found = time_band(own.law, times, _TIMESCALE_DRAWS, level=level, simultaneous=simultaneous)
+        found = with_unit_root(found, own.series.span) if own.law.resolved else found
         return shaped(found, "time scale", mode=np.arange(1, count + 1))
 
     def functional(
-        self, psi: Function | Sequence[Function], *, level: float = 0.95, simultaneous: bool = False
+        self,
+        psi: Function | Sequence[Function],
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
     ) -> Estimate:
         """``∫ psi·b`` over `domain`, for one psi or a list; efficient among smooth σ."""
+        own = self._at(at)
         curves = user_curves(psi, "psi")
-        found = self._answers.functionals(curves, level=level, simultaneous=simultaneous)
+        found = own._answers.functionals(curves, level=level, simultaneous=simultaneous)
         numbers = np.arange(len(curves)) if isinstance(psi, Sequence) else 0
         return shaped(found, "functional", psi=numbers)
 
@@ -181,30 +239,74 @@ class DiffusionAnswers:
     ) -> Estimate:
         """The mean of each of the next values, one usual step apart, and where it will fall.
 
-        The band includes the noise, jumps, measurement error and the error of the fit itself.
+        The band includes the noise, jumps, measurement error and the error of the fit itself. A law
+        that changes stays as it is at the end, but for its cycle.
         Its axis is `time`, from the last value seen, or `step` if the rows have no times.
         """
         check_limit(
             check_count(steps, "steps"), MAX_STEPS, "steps", "Further out, use stationary_density."
         )
-        return forecast_band(self.law, self.series, steps, level=level, simultaneous=simultaneous)
+        cycle: FloatArray = np.zeros(steps + 1)
+        if self.change:
+            places = np.full(steps + 1, Course.of(self.series).places[-1])
+            cycle = self.change.level(places, self.series.ticks()[-1] + np.arange(steps + 1))
+        bounds = natural_bounds(self.series.values)
+        return forecast_band(
+            self.law,
+            self.now.series,
+            cycle[1:] - cycle[0],
+            bounds,
+            level=level,
+            simultaneous=simultaneous,
+        )
 
-    def equilibria(self, *, level: float = 0.95) -> pd.DataFrame:
+    def recovery_rate(
+        self, at: Any = None, *, level: float = 0.95, simultaneous: bool = False
+    ) -> Estimate:
+        """The pull -b' at the occupied state, per unit of time, at a list of times or forcings.
+
+        By default they are an even grid, up to any collapse. The rate may change even in a fit
+        whose law does not.
+        """
+        course = self.approach.course
+        numbers = course.number(np.linspace(0, 1, _SHOWN_POINTS)) if at is None else course.read(at)
+        order = np.argsort(course.numbers)
+        rows = order[np.minimum(course.numbers[order].searchsorted(numbers), len(order) - 1)]
+        found = rate_band(
+            self.approach, numbers, self._occupied[rows], level=level, simultaneous=simultaneous
+        )
+        return found[0] if at is not None and np.ndim(at) == 0 else found
+
+    def early_warning(self) -> EarlyWarning:
+        """The test that recovery is slowing, given the other changes that can look like that."""
+        return warning_of(self.approach)
+
+    def tipping_point(self, *, level: float = 0.95) -> Estimate:
+        """The time or forcing at which the state vanishes, if its squared rate goes on falling.
+
+        It is in the labels' own numbers, and dates are years with a fraction. `upper` is infinite
+        if the record does not show that the state will vanish; where the numbers fall along the
+        record, so is `lower`.
+        """
+        return tipping_of(self.approach, int(self._occupied[-1]), level)
+
+    def equilibria(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """The zeros of b: `position`, `lower`, `upper`, `stable`, and the `probability` it is real.
 
         A pair that the estimate lacks is listed too, if its probability is 0.1 or more. Zeros
         move, and may appear or vanish, if the data are transformed. `states` do not.
         """
-        return find_equilibria(self._answers, self.series, level)
+        own = self._at(at)
+        return find_equilibria(own._answers, own.series, level)
 
-    def verdict(self) -> Verdict:
+    def verdict(self, at: Any = None) -> Verdict:
         """Whether the series is bistable: the `answer`, its `probability` and the `reason`.
 
         The answer is "cannot tell" for a short record, a single shift, or a cycle such as seasons.
         """
-        return self._verdict
+        return self._at(at)._verdict
 
-    def states(self, *, level: float = 0.95) -> pd.DataFrame:
+    def states(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """The metastable states, lowest first: one, unless several are likely. See `verdict`.
 
         Each has its range from `lower` to `upper`. Its `centre`, its `share` of time, its
@@ -212,9 +314,8 @@ class DiffusionAnswers:
         `_upper`; `counted_exits` says how often it was left. A stay lasts from reaching one centre
         until reaching another, and is infinite for a state that is never left.
         """
-        return describe_states(
-            self._answers, self._wells, self.series, self._stays, self._limits, level
-        )
+        own = self._at(at)
+        return describe_states(own._answers, own._wells, own.series, own._stays, own._limits, level)
 
     def allowances(self) -> pd.DataFrame:
         """What widens the bands beyond the likelihood's own error: each `name` and `reason`."""
@@ -227,7 +328,78 @@ class DiffusionAnswers:
 
     def checks(self) -> pd.DataFrame:
         """Tests of the model's assumptions: `check`, `pvalue`, `passed` and `meaning`."""
-        return self._checks.copy()
+        return self.now._checks.copy()
+
+    @cached_property
+    def now(self) -> DiffusionAnswers:
+        """The answers under the law at the end of the record."""
+        return self._moved(Course.of(self.series).numbers[-1], last=True) if self.change else self
+
+    @cached_property
+    def approach(self) -> Approach:
+        """What `recovery_rate`, `early_warning` and `tipping_point` rest on."""
+        warp, wells = self.law.warp, self.now._answers.x[self.now._wells.centres]
+        wells = wells if self.now._wells.probability >= _SURE else wells[:1]
+        if self.change:
+            ends = Course.of(self.series).places[-1:], self.series.ticks()[-1:]
+            return analyse_approach(
+                warped(self.series, warp),
+                warp.forward(wells) - self.change.level(*ends),
+                self.averaged,
+            )
+        return analyse_approach(warped(self.series, warp), warp.forward(wells), self.averaged)
+
+    @cached_property
+    def warns(self) -> bool:
+        """Whether the summary tests for an early warning: if the law has a trend, or collapses."""
+        terms = self.change.terms if self.change else Terms()
+        if not (terms.level or terms.knob_count or find_collapse(self.series.values)):
+            return False
+        try:
+            return self.approach is not None
+        except (ConvergenceError, DataError):
+            return False
+
+    def _at(self, at: Any) -> DiffusionAnswers:
+        if at is None:
+            return self.now
+        if len(numbers := Course.of(self.series).read(at)) != 1:
+            raise DataError(
+                "at must be one time, or one value of the forcing. Ask for each in turn."
+            )
+        return self._moved(numbers[0]) if self.change else self
+
+    def _moved(self, number: float, *, last: bool = False) -> DiffusionAnswers:
+        change, series, warp = cast(Change, self.change), self.series, self.law.warp
+        course, ticks = Course.of(series), series.ticks()
+        at = (
+            course.place(np.array([number])),
+            np.array([ticks[-1] if last else course.tick(number)]),
+        )
+        values = (
+            warp.forward(series.values) - change.level(course.places, ticks) + change.level(*at)
+        )
+        law = self.law
+        if not last:
+            law = change.law_at(at[0][0], at[1][0]).unwarped(
+                warp, float(series.quantiles((0.5,))[0])
+            )
+        knobs = None
+        if change.terms.knob_count:
+            knobs, own = change.knobs(course.places), change.knobs(at[0])
+            knobs[[0, 2]] /= own[[0, 2]]
+            knobs[1] -= knobs[0] * own[1]
+        return DiffusionAnswers(
+            law=law, series=replace(series, values=warp.back(values)), knobs=knobs
+        )
+
+    @cached_property
+    def _occupied(self) -> IntArray:
+        own = self.now
+        if len(centres := own._answers.x[own._wells.centres]) == 1:
+            return np.zeros(len(own.series.values), dtype=int)
+        nearest = np.abs(own.series.values[:, None] - centres).argmin(axis=1)
+        return np.where((last := last_state(own.path, own.law, centres)) < 0, nearest, last)
 
     def _curve(
         self,
@@ -288,7 +460,7 @@ class DiffusionAnswers:
 
     @cached_property
     def _residuals(self) -> Residuals:
-        return Residuals.of(self.law, self.series, self._limits)
+        return Residuals.of(self.law, self.series, self._limits, self.knobs)
 
     @cached_property
     def _limits(self) -> BoolArray:
@@ -296,7 +468,8 @@ class DiffusionAnswers:
 
     @cached_property
     def _cycle(self) -> Cycle:
-        return find_cycle(self._residuals)
+        own = self._residuals
+        return find_cycle(own.ticks[own.steps], own.directions, own.places[own.steps])
 
     @cached_property
     def _checks(self) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import numpy as np
 from ...core.types import FloatArray
 from ..model.law import Law
 from ..observation.forms import LinearForm, no_drift_terms, no_sigma_terms
-from ..observation.hidden import filtered_likelihood
+from ..observation.hidden import filtered_likelihood, longest_substep
+from ..observation.kalman import KalmanLikelihood
 from ..observation.reading import LEAST_JUMP_SHARE, Reading, Rows, Track, guard_density
 from ..observation.screen import rounding
 from ..observation.units import Units
@@ -41,7 +42,7 @@ class _Setting:
         self.plan = Plan.of(self.drift, self.sigma, domain, walls, self.steps)
         self.jumps = law.jumps._replace(scale=law.jump_scale / units.scale)
 
-    def track(self) -> Track:
+    def track(self, knobs: FloatArray | None = None) -> Track:
         """The filter's pass, in standard units."""
         law, units, edges = self.law, self.units, None
         reading = Reading(
@@ -65,11 +66,19 @@ class _Setting:
             known_sigma=self.sigma,
         )
         rows, none = Rows(self.values, self.durations, outliers, edges), np.zeros(0)
+        if knobs is not None:
+            scaled = knobs * np.array([1, units.dt / units.scale, 1, 1, 1])[:, None]
+            longest = longest_substep(self.plan)
+            return KalmanLikelihood(
+                known, 0, rows, reading, self.domain, longest, lambda _: scaled
+            ).track(none)
         return filtered_likelihood(known, rows, self.plan, reading, none).track(none)
 
 
 @np.errstate(all="ignore")
-def predictive_ranks(law: Law, values: FloatArray, intervals: FloatArray) -> FloatArray:
+def predictive_ranks(
+    law: Law, values: FloatArray, intervals: FloatArray, knobs: FloatArray | None = None
+) -> FloatArray:
     """The probability, given the past, of a value below each one; NaN where there is no forecast.
 
     `intervals` are the times since the value before, infinite at the start of a run.
@@ -78,8 +87,8 @@ def predictive_ranks(law: Law, values: FloatArray, intervals: FloatArray) -> Flo
     if not stepped.any():
         return ranks
     own = _Setting(law, values, intervals)
-    if law.hidden:
-        ranks = own.track().ranks
+    if law.hidden or knobs is not None:
+        ranks = own.track(knobs).ranks
     else:
         steps = _unrounded(own.steps, rounding(own.values), own.domain)
         ordinary = np.empty(len(steps))

@@ -39,10 +39,15 @@ class Residuals:
     subjects: IntArray
 
     @classmethod
-    def of(cls, law: Law, whole: Series, limits: BoolArray) -> Self:
-        """The residuals under `law`, which leaves out the values at the detection `limits`."""
+    def of(
+        cls, law: Law, whole: Series, limits: BoolArray, knobs: FloatArray | None = None
+    ) -> Self:
+        """The residuals under `law`, which leaves out the values at the detection `limits`.
+
+        `knobs` say how the law differed from that at each row.
+        """
         series = uncensored(whole, limits)
-        ticks = np.cumsum(np.where(np.isinf(whole.intervals), whole.dt, whole.intervals))
+        ticks = whole.ticks()
         if limits.any():
             ticks = ticks[
                 (whole.values >= series.values.min()) & (whole.values <= series.values.max())
@@ -52,9 +57,11 @@ class Residuals:
         intervals[1:][np.diff(rows) != 1] = intervals[0] = np.inf
         _, kind, counts = np.unique(values, return_inverse=True, return_counts=True)
         return cls(
-            ranks=predictive_ranks(law, values, intervals),
+            ranks=predictive_ranks(
+                law, values, intervals, None if knobs is None or limits.any() else knobs[:, rows]
+            ),
             places=((2 * np.cumsum(counts) - counts) / len(values) - 1)[kind],
-            ticks=ticks[rows] / series.dt,
+            ticks=ticks[rows],
             subjects=0 * rows if series.subjects is None else series.subjects[rows],
         )
 

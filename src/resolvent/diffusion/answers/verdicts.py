@@ -11,7 +11,7 @@ import pandas as pd
 from ...core.types import BoolArray, FloatArray, IntArray
 from ...core.words import listed, number
 from ..observation.censoring import uncensored
-from .cycle import Cycle
+from ..observation.cycle import Cycle
 from .equilibria import REACHED
 from .stays import counted_gap
 from .wells import LIKELY
@@ -137,11 +137,9 @@ def unsettled(fit: DiffusionAnswers, centres: FloatArray) -> str | None:
         return None
     lowest, highest = series.quantiles(REACHED)
     falls, rises = centres[0] < lowest and not walls[0], centres[0] > highest and not walls[1]
-    drift = fit.drift(np.clip(series.quantiles((0.1, 0.5, 0.9)), *fit.domain))
-    falls, rises = (
-        falls or np.all(drift.upper < 0) and not walls[0],
-        rises or np.all(drift.lower > 0) and not walls[1],
-    )
+    if not (fit.law.warp.sign or any(walls)):
+        drift = fit.drift(np.clip(series.quantiles((0.1, 0.5, 0.9)), *fit.domain))
+        falls, rises = falls or np.all(drift.upper < 0), rises or np.all(drift.lower > 0)
     if falls or rises:
         return (
             f"The series keeps {'falling' if falls else 'rising'} and does not settle within the "

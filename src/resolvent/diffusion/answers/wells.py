@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...core.types import BoolArray, FloatArray, IntArray
+from ..model.law import Law
 from ..observation.series import Series
 from .quantities import Answers
 from .stays import count_stays, counted_gap
@@ -25,6 +26,7 @@ _DIP = 0.2  # in the log density: the least barrier
 _FITTED_GAP, _COUNTED_GAP = 1.5, 1.25
 _MANY_EXITS = 5  # from each state: a random walk, whose gap may seem wide, has fewer
 _LEAST_ERRORS = 1.0  # of measurement, between centres: a fit invents closer ones under large errors
+_BRIEF, _ONE_EXCURSION = 0.1, 0.7  # of the record; and the most probability that such a visit gives
 _MOST_STATES = 20
 
 
@@ -89,7 +91,7 @@ def find_wells(answers: Answers, series: Series, path: Series) -> Wells:
         count = max(len(centres), 2)
         wide = gaps[:, count - 2] >= np.log(_FITTED_GAP * count / (count - 1))
         if (fitted := float(np.mean(parted & wide))) >= LIKELY:
-            return fitted
+            return _ONE_EXCURSION if _brief(path, law, x[centres]) else fitted
         return max(fitted, _counted_chance(answers, series, path, centres))
 
     found = [
@@ -98,6 +100,12 @@ def find_wells(answers: Answers, series: Series, path: Series) -> Wells:
     ]
     best = max(found, key=lambda wells: len(wells.centres))
     return replace(best, probability=max(wells.probability for wells in found))
+
+
+def _brief(path: Series, law: Law, centres: FloatArray) -> bool:
+    """Whether a state rests on one short visit, which a flexible drift would always explain so."""
+    times, exits = count_stays(path, law, centres)
+    return len(centres) > 1 and bool(np.any((exits < 2) & (times < _BRIEF * times.sum())))
 
 
 def _views(answers: Answers, parameters: FloatArray, x: FloatArray) -> list[FloatArray]:

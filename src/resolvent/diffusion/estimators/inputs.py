@@ -1,24 +1,57 @@
 """The arguments that every function for fitting a diffusion shares."""
 
+from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ...core.covariates import with_covariates
 from ...core.errors import DataError
 from ...core.options import check_choice, check_positive
-from ...core.record import as_record
+from ...core.record import Record, as_record
+from ...core.table import as_frame, find_column
 from ..model.arguments import UserCurve, check_domain
 from ..observation.scales import cut_circle
 from ..observation.series import Series
 from .preparation import Options
 
 
-def read_series(data: Any, dt: float | None, backward: bool, **roles: Any) -> Series:
-    """The user's one column, with its `times`, `segments`, `trials` and `subjects`."""
-    record = as_record(data, backward=backward, **roles)
+def read_series(
+    data: Any, dt: float | None, backward: bool, forcing: Any = None, **roles: Any
+) -> Series:
+    """The user's one column, with its `forcing`, `times`, `segments`, `trials` and `subjects`."""
+    if isinstance(forcing, list | tuple) and not len(forcing):
+        raise DataError("The forcing is empty. Give a value for each row, or a column's name.")
+    if isinstance(forcing, str):  # read together, so that rows that share a time are averaged alike
+        frame = as_frame(data)
+        name = find_column(frame, forcing, "forcing")
+        both = as_record(frame, backward=backward, average_repeats=True, **roles)
+        own = np.array([one == name for one in both.names])
+        if own.all() or not own.any():
+            raise DataError(
+                f"With {name!r} as the forcing, one other column must hold the series, "
+                "and neither may be its time."
+            )
+        record, beside = (
+            replace(both, values=both.values[:, part], names=tuple(compress(both.names, part)))
+            for part in (~own, own)
+        )
+        return _series(record, beside, dt, backward, roles)
+    pair = with_covariates(
+        data, forcing, "forcing", backward=backward, average_repeats=True, **roles
+    )
+    return _series(*pair, dt, backward, roles)
+
+
+def _series(
+    record: Record, forcing: Record | None, dt: float | None, backward: bool, roles: dict[str, Any]
+) -> Series:
     by_subject = roles.get("subjects") is not None
-    return cut_circle(Series.from_record(record, dt, backward=backward, by_subject=by_subject))
+    return cut_circle(
+        Series.from_record(record, dt, backward=backward, by_subject=by_subject, forcing=forcing)
+    )
 
 
 def read_options(

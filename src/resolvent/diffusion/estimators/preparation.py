@@ -1,11 +1,13 @@
 """From a series and the user's options to a `Problem`, or to a refusal that says why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from ...core.errors import DataError
 from ...core.words import counted
+from ..model.change import Terms
 from ..observation.censoring import censored_ends, uncensored
 from ..observation.extent import Extent
 from ..observation.pilot import Pilot
@@ -21,7 +23,7 @@ from .selection import Sketch, candidates, choose_reading
 
 LEAST_STEPS, LEAST_FAMILY_STEPS = 80, 20
 
-LEAST_VALUES = 6  # distinct ones; a series with fewer is a chain of categories
+LEAST_VALUES = 4  # distinct ones; a series with fewer is a chain of categories
 _MOST_ERROR = 1.2  # of the values' spread, which is known only roughly
 _PILOT_STEPS = 50_000
 _SKETCHED = 30_000  # rows on which readings are compared
@@ -38,6 +40,7 @@ class Options:
     domain: tuple[float, float] | None = None
     measurement_error: float | bool | None = None  # None: test for it; True: estimate it
     averaged: float | None = None  # None: test for it, and for a memory in the noise
+    terms: Terms = field(default_factory=Terms)  # how the law changes, besides its level
 
 
 def prepare_series(series: Series, options: Options, *, free: bool, formula: bool) -> Problem:
@@ -59,9 +62,8 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
             steps = Steps.between(series.values, series.intervals)
             pilot = Pilot.of(units.steps(steps.thinned(_PILOT_STEPS)))
     tick = rounding(series.warp.back(series.values[:SAMPLED]))
-    # On the working scale, in standard units, where the data usually are.
-    usual = series.warp.stretch(series.warp.back(np.array(units.centre)))
-    width = float(tick / usual / units.scale)
+    stretch = series.warp.stretch(series.warp.back(series.values[:SAMPLED]))
+    width = float(tick * np.mean(1 / stretch) / units.scale)  # on the scale of the fit
 
     def problem(*, filtered: bool) -> Problem:
         counted = _counted(steps, pilot, units, width)
@@ -87,6 +89,7 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
             coarse=coarse,
             jumps=free,
             filtered=filtered,
+            terms=options.terms,
         )
 
     head = units.inward(series.values[:SAMPLED]), units.durations(series.intervals[:SAMPLED])
@@ -109,10 +112,13 @@ def prepare_series(series: Series, options: Options, *, free: bool, formula: boo
         readings = [one for one in readings if not one.red or series.subjects is None]
         rows = found.rows[:_SKETCHED]
         sketch = Sketch(pilot, found.extent.core, found.known_sigma)
-        reading, states, faint = choose_reading(sketch, rows, readings)
+        terms, knobs = options.terms, None
+        if terms.knob_count:
+            knobs = partial(terms.knobs, terms.knob_columns(found.row_places[:_SKETCHED]))
+        reading, states, faint = choose_reading(sketch, rows, readings, knobs, terms.knob_count)
         found = replace(found, reading=reading, pilot=states, unseen=(faint, 0.0))
     if found is None or not (found.reading.hidden or coarse):
-        found = replace(problem(filtered=False), unseen=unseen)
+        found = replace(problem(filtered=options.terms.knob_count > 0), unseen=unseen)
     if options.domain is not None:
         _require_inside(series, options.domain, tick, noisy=found.reading.noise > 0)
     return found

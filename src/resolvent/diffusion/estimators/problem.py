@@ -7,12 +7,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...core.errors import ConvergenceError
-from ...core.types import FloatArray
+from ...core.types import BoolArray, FloatArray
 from ...regression.scoring import Likelihood, Optimum, Precision, maximise, stalled
+from ..model.change import Terms
 from ..model.jumps import Jumps
 from ..observation.extent import Extent
 from ..observation.forms import Form, as_functions
-from ..observation.hidden import HiddenLikelihood, filtered_likelihood
+from ..observation.hidden import HiddenLikelihood, filtered_likelihood, longest_substep
 from ..observation.kalman import KalmanLikelihood
 from ..observation.markov import MarkovEvaluation, MarkovLikelihood
 from ..observation.pilot import JUMP, Pilot
@@ -22,7 +23,7 @@ from ..observation.units import Units
 from ..transition.generator import Function
 from ..transition.resolution import Plan
 from ..transition.steps import Steps
-from .selection import READING_PRECISION
+from .selection import KNOB_PRECISION, READING_PRECISION
 
 _MOST_PLANS, _FILTER_ITERATIONS = 4, 10
 _FILTER_NOISE = 0.4  # standard errors, within which the filter's likelihood is not smooth
@@ -58,6 +59,8 @@ class Problem:
             averaging likewise, as a negative error.
         tick: The step to which the values are rounded, in the data's units; or 0.
         coarse: Whether that rounding is part of the reading.
+        terms: How the law changes with u, which is the series' `forcing`. The parameters of its
+            knobs come last.
         jumps: Whether rare jumps are allowed for.
         jump_law: Their law, once it has been fitted. Until then it is the guard's.
         filtered: Whether the likelihood is a filter's, and not that of exactly observed steps.
@@ -77,6 +80,7 @@ class Problem:
     jump_law: Jumps | None = None
     filtered: bool = False
     coarse: bool = False
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def domain(self) -> tuple[float, float]:
@@ -92,11 +96,8 @@ class Problem:
     @cached_property
     def rows(self) -> Rows:
         """The values that are within reach of the domain; a run ends at any other."""
-        series, extent, units = self.series, self.extent, self.units
+        series, units, near = self.series, self.units, self._near
         values, intervals = units.inward(series.values), units.durations(series.intervals)
-        reach = JUMP * self.reading.noise * np.array([-1, 1])
-        lowest, highest = np.where(extent.walls, extent.domain + reach, extent.core)
-        near = (lowest <= values) & (values <= highest)
         intervals = np.where(np.roll(near, 1), intervals, np.inf)[near]
         steps = Steps(np.roll(values[near], 1), values[near], np.minimum(intervals, 1e6), intervals)
         # As many jumps again are too small to stand out.
@@ -104,6 +105,18 @@ class Problem:
         share = self.jump_law.share if self.jump_law else max(share * self.jumps, LEAST_JUMP_SHARE)
         edges = units.inward(series.edges(self.tick))[:, near] if self.coarse else None
         return Rows(steps.end, intervals, share / (1 - share) * self.as_jump(steps), edges)
+
+    @property
+    def row_places(self) -> FloatArray:
+        """u at each of `rows`."""
+        return np.asarray(self.series.forcing)[self._near]
+
+    @cached_property
+    def _near(self) -> BoolArray:
+        extent, values = self.extent, self.units.inward(self.series.values)
+        reach = JUMP * self.reading.noise * np.array([-1, 1])
+        lowest, highest = np.where(extent.walls, extent.domain + reach, extent.core)
+        return np.asarray((lowest <= values) & (values <= highest))
 
     def as_jump(self, steps: Steps) -> FloatArray:
         """The density of each step, if it is a jump."""
@@ -117,8 +130,11 @@ class Problem:
     def fitted_jumps(self, solution: Solution) -> Jumps | None:
         """The law of the jumps that a solution shows, if it shows any."""
         found = solution.optimum.evaluation
-        if not self.jumps or found.jumps < max(
-            _LEAST_JUMPS, 2 * LEAST_JUMP_SHARE * solution.weights.sum()
+        # With a given σ, too many jumps would hide that it is too small.
+        if (
+            not self.jumps
+            or self.known_sigma
+            or found.jumps < max(_LEAST_JUMPS, 2 * LEAST_JUMP_SHARE * solution.weights.sum())
         ):
             return None
         if isinstance(found, MarkovEvaluation):
@@ -134,7 +150,8 @@ class Problem:
 
     def other_precisions(self) -> FloatArray:
         """The prior precisions of the parameters that follow the form's."""
-        return np.full(len(self.reading.free), READING_PRECISION)
+        counts = len(self.reading.free), self.terms.knob_count
+        return np.repeat([READING_PRECISION, KNOB_PRECISION], counts)
 
     def own(self, parameters: FloatArray) -> FloatArray:
         """The form's share of a likelihood's parameters (..., P)."""
@@ -160,6 +177,11 @@ class Problem:
             as_jump = self.as_jump(self.steps)
             markov = MarkovLikelihood(form, self.steps, plan, as_jump, jumps=self.jumps)
             return markov, markov.weight
+        if self.terms.knob_count:
+            knobs = partial(self.terms.knobs, self.terms.knob_columns(self.row_places))
+            setting = self.reading, self.extent.domain, longest_substep(plan), knobs
+            changing = KalmanLikelihood(form, len(self.own(near)), self.rows, *setting)
+            return changing, np.ones(len(self.rows.values))
         found = filtered_likelihood(form, self.rows, plan, self.reading, near)
         return found, np.ones(len(self.rows.values))
 

@@ -24,6 +24,7 @@ from ..transition.steps import Steps
 
 PRICE = 2.0  # in log-likelihood, of each parameter of a reading, as in Akaike's rule doubled
 READING_PRECISION = 0.5  # of the prior on the log of an error or a memory, about its start
+KNOB_PRECISION = 0.1  # and on each parameter of a change
 _SUBSTEP = 0.3  # of the pilot's relaxation time, which averaging lengthens
 _TOLERANCE = 0.4  # standard errors, which leave under 0.1 of log-likelihood
 _ROUGH = 2.0  # standard errors, within which the quadratic gives a maximum's height
@@ -98,12 +99,12 @@ class Sketch:
         reading: Reading,
         start: FloatArray,
         knobs: Knobs | None = None,
-        more: FloatArray | None = None,
+        count: int = 0,
     ) -> Optimum:
-        """The maximum over the sketch, the reading and the knobs, whose prior precisions are
-        `more`. Parameters that `start` lacks begin at 0."""
-        cut, more = len(self.precision), np.zeros(0) if more is None else more
-        rest = np.append(np.full(len(reading.free), READING_PRECISION), more)
+        """The maximum over the sketch, the reading and the `count` parameters of the
+        knobs. Parameters that `start` lacks begin at 0."""
+        cut = len(self.precision)
+        rest = np.repeat([READING_PRECISION, KNOB_PRECISION], [len(reading.free), count])
         precision = np.diag(np.append(np.zeros(cut), rest))
         precision[:cut, :cut] = self.precision
         exact = not (self.knots or reading.averaged or reading.memory)
@@ -176,7 +177,7 @@ def candidates(
 
 
 def choose_reading(
-    sketch: Sketch, rows: Rows, readings: list[Reading]
+    sketch: Sketch, rows: Rows, readings: list[Reading], knobs: Knobs | None = None, count: int = 0
 ) -> tuple[Reading, Pilot, float]:
     """The likeliest reading at `PRICE` a parameter; the pilot of the state under it; and, if it has
     no error, the largest that the data do not rule out."""
@@ -187,7 +188,7 @@ def choose_reading(
             reading.averaged / 6 + bool(reading.memory and not reading.red) / 5,
         )
         with suppress(ConvergenceError):
-            fits[reading] = sketch.climb(rows, reading, sketch.start(pilot))
+            fits[reading] = sketch.climb(rows, reading, sketch.start(pilot), knobs, count)
     if not fits:
         raise stalled()
 
@@ -197,7 +198,7 @@ def choose_reading(
         )
 
     heights = {reading: height(fit) for reading, fit in fits.items()}
-    if sketch.bend(fits[max(fits, key=worth)].parameters) > _BENT:
+    if not count and sketch.bend(fits[max(fits, key=worth)].parameters) > _BENT:
         # A memory can stand in for what a Gaussian filter misses, so it is judged again.
         kinds = {
             (one.averaged * (1 + len(one.free)), bool(one.memory), bool(one.red)): one

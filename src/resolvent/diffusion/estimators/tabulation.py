@@ -57,10 +57,12 @@ class Tabulation:
     ) -> Posterior:
         """Of `Law.parameters`, by the delta method, from that of the form's parameters."""
         parameters, jacobian = self.coefficients(mean[None])
-        own = slice(jacobian.shape[1])
+        own, factor = slice(jacobian.shape[1]), covariance_factor(covariance)
+        if not self.problem.terms.knob_count:
+            factor = covariance_factor(covariance[own, own])
         return Posterior(
             value=parameters[0],
-            factor=jacobian @ covariance_factor(covariance[own, own]),
+            factor=jacobian @ factor[own],
             draws=None if draws is None else self.coefficients(draws)[0],
         )
 
@@ -103,6 +105,11 @@ class Tabulation:
             if series.warp.sign
             else 0
         )
+        if knobs := problem.terms.knob_count:
+            scales = np.ones(knobs)
+            scales[problem.terms.design["tilt"]] = units.scale / units.dt
+            factor = scales[:, None] * covariance_factor(covariance)[-knobs:]
+            more["effects"] = Posterior(value=scales * mean[-knobs:], factor=factor)
         law = Law(
             drift_knots=units.outward(self.drift_basis.knots),
             sigma_knots=units.outward(self.sigma_basis.knots),

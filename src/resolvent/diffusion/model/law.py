@@ -56,6 +56,7 @@ class Law:
         step: The usual step, to which `averaged` and `jump_share` refer; 0 if it was not saved.
         warp: The scale on which the law was fitted.
         inner: The law on that scale, unless it is the data's own.
+        effects: Of the parameters of a change, fitted along with this; the factors share columns.
         loglik: The log-likelihood, given the first value of each run.
         freedom: The effective number of parameters.
         steps: The number of steps in the likelihood.
@@ -86,6 +87,7 @@ class Law:
     step: float = 0.0
     warp: Warp = Warp()  # noqa: RUF009
     inner: "Law | None" = None
+    effects: Posterior | None = None
     loglik: float | None = None
     freedom: float | None = None
     steps: int = 0

@@ -14,12 +14,12 @@ from ...core.types import FloatArray
 from .forms import Form
 from .reading import Reading, Rows, Track
 
-# From the last parameters to each row's level, speed, tilt, and factors of σ, error and memory.
+# From the last parameters to each row's speed, tilt, and factors of σ, error and memory.
 Knobs = Callable[[FloatArray], FloatArray]
 
 _NODES = 257
 _NUDGE = 1e-6
-_STILL = np.array([0.0, 1, 0, 1, 1, 1])[:, None]
+_STILL = np.array([1.0, 0, 1, 1, 1])[:, None]
 
 
 class KalmanLikelihood:
@@ -53,10 +53,10 @@ class KalmanLikelihood:
 
     def settings(self, parameters: FloatArray) -> tuple[FloatArray, Reading]:
         """Each row's knobs and the reading, from the parameters after the form's."""
-        found, knobs = self.reading.at(parameters), np.empty((6, len(self.intervals)))
+        found, knobs = self.reading.at(parameters), np.empty((5, len(self.intervals)))
         knobs[:] = self.knobs(parameters[len(found.free) :]) if self.knobs else _STILL
-        knobs[4] = np.sqrt((knobs[4] * found.error) ** 2 + self.rounding)
-        knobs[5] *= found.memory
+        knobs[3] = np.sqrt((knobs[3] * found.error) ** 2 + self.rounding)
+        knobs[4] *= found.memory
         return knobs, found
 
     def run(self, coefficients: FloatArray, settings: tuple[FloatArray, Reading]) -> FloatArray:
@@ -70,7 +70,8 @@ class KalmanLikelihood:
             return np.full_like(out, np.nan)
         gaussian_filter(
             rows.values, self.intervals, rows.outliers, curves, self.x[0], self.x[1] - self.x[0],
-            knobs, float(self.reading.averaged), float(found.white), float(found.red), float(self.longest), out,
+            knobs, float(found.averaged), float(found.white), float(found.red),
+            float(self.longest), out,
         )  # fmt: skip
         return out
 

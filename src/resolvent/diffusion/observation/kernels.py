@@ -114,7 +114,7 @@ def gaussian_filter(
 ) -> None:
     """Carry the mean and covariance of (X, U), with the drift averaged over three sigma points.
 
-    `curves` are b and σ² at ``lower + width·i``. Each row's `knobs` are its level, speed, tilt,
+    `curves` are b and σ² at ``lower + width·i``. Each row's `knobs` are its speed, tilt,
     noise factor, error and memory. `outliers` is each row's density as a jump. `out` gets each
     row's log density, its predicted mean and variance, its chance of being no jump, and X's mean
     and variance after it.
@@ -122,11 +122,10 @@ def gaussian_filter(
     drifts, squares, last = curves[0], curves[1], curves.shape[1] - 1.0
     x = u = xx = xu = uu = 0.0
     for row in range(len(values)):
-        level, speed, tilt = knobs[0, row], knobs[1, row], knobs[2, row]
-        noise, error, memory = knobs[3, row] ** 2, knobs[4, row] ** 2, knobs[5, row]
-        value, ordinary, zero = values[row], 0.0, lower + level
+        speed, tilt, noise = knobs[0, row], knobs[1, row], knobs[2, row] ** 2
+        error, memory, value, ordinary = knobs[3, row] ** 2, knobs[4, row], values[row], 0.0
         out[0, row], out[1, row], out[2, row] = 0.0, 0.0, 1.0
-        square = noise * _read(squares, min(max((value - zero) / width, 0.0), last))
+        square = noise * _read(squares, min(max((value - lower) / width, 0.0), last))
         fresh = error + red**2 + square * _spread_of_state(averaged, memory, white, red)
         if math.isfinite(intervals[row]):
             before, outer, within, inner = _substeps(intervals[row], averaged, longest)
@@ -134,8 +133,8 @@ def gaussian_filter(
                 inner, inner * within * (averaged > 0), memory, white, red
             )
             for part in range(before + within):
-                x = min(max(x, zero - last * width / 4), zero + 1.25 * last * width)
-                step, place = outer if part < before else inner, (x - zero) / width
+                x = min(max(x, lower - last * width / 4), lower + 1.25 * last * width)
+                step, place = outer if part < before else inner, (x - lower) / width
                 square = noise * _read(squares, min(max(place, 0.0), last))
                 arm = max(math.sqrt(3 * (xx + square * step / 2)) / width, 0.5)
                 left, right = _read(drifts, place - arm), _read(drifts, place + arm)

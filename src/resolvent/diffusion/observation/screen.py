@@ -45,7 +45,9 @@ class Screen:
         duration = np.minimum(intervals[1:], 1e6)
         steps = Steps(values[:-1], values[1:], duration, duration)
         surprise, usable = pilot.residuals(steps), duration <= 3.5
-        if usable.mean() < 0.7:
+        if np.mean(duration <= 1.5) > 0.6:  # steps across gaps would blur it
+            usable = duration <= 1.5
+        elif usable.mean() < 0.7:
             usable = duration <= min(np.quantile(duration[:_MOST_SAMPLED], 0.7), 1e5)
         usable &= np.abs(surprise) < JUMP
         rows = 1 + np.flatnonzero(usable[1:] & usable[:-1])

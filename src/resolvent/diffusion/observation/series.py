@@ -14,6 +14,7 @@ from ...core.options import check_positive
 from ...core.record import Record
 from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
+from ...core.words import counted, label
 from ..model.warp import Warp
 
 _SAMPLED = 20_000
@@ -38,6 +39,7 @@ class Series:
         flags: The codes and wild values that were left out.
         cadence: The usual step of the labels, whatever `dt` is; None if they are not times.
         warp: The scale that the values have been put on.
+        forcing: Each row's value of what the law changes with, if that is not time.
     """
 
     values: FloatArray
@@ -52,10 +54,18 @@ class Series:
     flags: Flags = field(default_factory=Flags)
     cadence: Cadence | None = None
     warp: Warp = Warp()  # noqa: RUF009
+    forcing: FloatArray | None = None
+    forcing_name: str = ""
 
     @classmethod
     def from_record(
-        cls, record: Record, dt: float | None, *, backward: bool, by_subject: bool = False
+        cls,
+        record: Record,
+        dt: float | None,
+        *,
+        backward: bool,
+        by_subject: bool = False,
+        forcing: Record | None = None,
     ) -> Self:
         """The record's only column. `dt` is the length of its usual step, in the user's unit."""
         record, flags = screened(record)
@@ -86,6 +96,8 @@ class Series:
             flags=flags,
             subjects=time.subjects[seen] if by_subject else None,
             cadence=cadence_of(time),
+            forcing=None if forcing is None else _forcing_at(forcing, seen),
+            forcing_name="" if forcing is None else str(forcing.names[0]).removesuffix(" 0"),
         )
 
     @property
@@ -98,6 +110,10 @@ class Series:
     def span(self) -> float:
         """The time covered, within runs."""
         return float(self.intervals.sum(where=np.isfinite(self.intervals)))
+
+    def ticks(self) -> FloatArray:
+        """Time in usual steps, with one step from each run to the next."""
+        return np.cumsum(np.where(np.isinf(self.intervals), 1, self.intervals / self.dt))
 
     def quantiles(self, shares: tuple[float, ...]) -> FloatArray:
         """Of the values; for a long series, from an even sample."""
@@ -120,5 +136,19 @@ class Series:
             values=self.values[kept],
             intervals=self.intervals[kept],
             labels=self.labels[kept],
+            forcing=None if self.forcing is None else self.forcing[kept],
             subjects=None if self.subjects is None else self.subjects[kept],
         )
+
+
+def _forcing_at(forcing: Record, rows: BoolArray) -> FloatArray:
+    values = screened(forcing)[0].single()[rows]
+    if (missing := np.isnan(values)).any():
+        raise DataError(
+            f"The forcing has gaps: it lacks {counted(int(missing.sum()), 'row')} where the "
+            f"series has a value, first at {label(forcing.time.labels[rows][missing][0])}. Fill "
+            "them, as by interpolation, or drop those rows."
+        )
+    if values.min() == values.max():
+        raise DataError("The forcing is constant, so nothing can change with it. Leave it out.")
+    return values

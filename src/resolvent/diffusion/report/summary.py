@@ -29,14 +29,19 @@ _METHODS = {
 }
 
 
-def summarise(fit: DiffusionAnswers, limits: BoolArray, level: float) -> Summary:
-    """The verdict first; then the noise, the checks, the tables and the conventions.
+def summarise(
+    fit: DiffusionAnswers, limits: BoolArray, level: float, changes: list[str], *, varying: bool
+) -> Summary:
+    """Any `changes` and the verdict first; then the noise, the checks, tables and conventions.
 
     `limits` say whether the lowest value, and the highest, is a detection limit.
     """
     states, verdict = fit.states(level=level), fit.verdict()
     levels = np.unique(np.clip(fit.series.quantiles(_SHOWN_QUANTILES), *fit.domain))
-    several, findings = _several(fit, states), [verdict.reason]
+    several, findings = (
+        _several(fit, states),
+        [*changes, "At the end of the record: " * varying + verdict.reason],
+    )
     if several:
         findings += _stays(fit, states, level)
     elif _settles(fit, states):

@@ -9,8 +9,7 @@ from ...core.fit import CHECK_LEVEL
 from ...core.types import FloatArray
 from ...core.words import number
 from ...stats.whitening import whitened
-from ..observation.series import Series
-from .residuals import Residuals
+from .series import Series
 
 _MOST_CELLS = 1 << 16  # of time; a longer record is searched only for slower cycles
 _OVERSAMPLING = 4
@@ -71,11 +70,14 @@ class Cycle:
         return bool(np.any(np.abs(cycle_days / _CALENDAR_DAYS - 1) < _CALENDAR_SLACK))
 
 
-def find_cycle(residuals: Residuals) -> Cycle:
-    """The periodogram's highest peak, allowing for the search over frequencies (Baluev, 2008)."""
-    ticks = residuals.ticks[residuals.steps] - residuals.ticks[0]
+def find_cycle(ticks: FloatArray, directions: FloatArray, values: FloatArray) -> Cycle:
+    """The periodogram's highest peak, allowing for the search over frequencies (Baluev, 2008).
+
+    `directions` are the residuals of the steps that end at `ticks`, with these `values`.
+    """
+    ticks = ticks - ticks[0] + 1
     width = max(ticks[-1] / _MOST_CELLS, 1.0)
-    cells = np.bincount(np.rint(ticks / width).astype(int), residuals.directions)
+    cells = np.bincount(np.rint(ticks / width).astype(int), directions / directions.std())
     size = 1 << int(np.log2(_OVERSAMPLING * len(cells)))
     power = np.abs(np.fft.rfft(cells, size)) ** 2 / len(ticks)
     power /= np.maximum(_background(power, size // len(cells)), 1)
@@ -94,7 +96,7 @@ def find_cycle(residuals: Residuals) -> Cycle:
     ) / _MULTIPLES
     nearest = np.rint(lines).astype(int)
     periods = size * width / lines[(power[nearest] >= _PRESENT) & (nearest >= lowest)]
-    values = residuals.places[residuals.steps]
+    values = values - values.mean()
     period = max(periods, key=lambda one: _explained(values, ticks / one, 1))
     return Cycle(pvalue, float(period), _explained(values, ticks / period, _HARMONICS))
 

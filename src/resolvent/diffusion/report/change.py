@@ -1,0 +1,133 @@
+"""A law that changes, and an approach to a tipping point, in words and pictures."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.words import interval, listed, number
+from ..answers.warning import ALARM
+from ..observation.course import Course
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ...core.plotting import Panel
+    from ..answers.methods import DiffusionAnswers
+
+_MOST_POINTS, _PLACES = 4000, 13
+
+
+def change_findings(fit: DiffusionAnswers, level: float) -> list[str]:
+    """What changes and, unless that is only a cycle, whether recovery is slowing."""
+    series, course, sentences = fit.series, Course.of(fit.series), []
+    if fit.change:
+        terms = fit.change.terms
+        period = f"{number(terms.period * series.dt)} {series.units}"
+        kinds = {
+            f"a cycle of {period}": terms.harmonics,
+            "a moving level": terms.level,
+            "a tilt of its potential": terms.tilt,
+            "a moving sigma": terms.noise,
+            "a changing strength of pull": terms.speed,
+        }
+        sentences.append(
+            f"The law changes with {course.name}: the fit has "
+            f"{listed([kind for kind, size in kinds.items() if size], 9)}."
+        )
+    if fit.warns:
+        test, tipping, own = (
+            fit.early_warning(),
+            fit.tipping_point(level=level),
+            fit.approach.course,
+        )
+        if test.collapse:
+            sentences.insert(
+                0, f"The series collapses at {test.collapse}, so its approach is analysed."
+            )
+        rate = fit.recovery_rate([own.first, own.last], level=level)
+        start, end = (interval(one.value, one.lower, one.upper) for one in (rate[0], rate[1]))
+        slowing = test.pvalue <= ALARM
+        sentences.append(
+            f"Recovery is {'slowing' if slowing else 'not clearly slowing'} "
+            f"(p = {test.pvalue:.2g}): its rate goes from {start} to {end} per {series.unit}. "
+            f"{test.finding}"
+        )
+        if slowing and np.isfinite(tipping.value):
+            ends = [own.shown(end) for end in (tipping.lower, tipping.upper) if np.isfinite(end)]
+            span = (
+                " to ".join(ends)
+                if len(ends) == 2
+                else f"{''.join(f'{end} at the soonest, and ' for end in ends)}perhaps never"
+            )
+            sentences.append(
+                f"If that trend goes on, which the record cannot show, the state vanishes at "
+                f"{own.shown(tipping.value)} ({span})."
+            )
+    return sentences
+
+
+def change_panels(fit: DiffusionAnswers, level: float) -> list[Panel]:
+    """The states over the data, and the recovery rate."""
+    from ...core.plotting import Panel
+
+    states = Panel(
+        "The stable states as the law changes, with their bands, over the data.",
+        partial(_draw_states, fit, level),
+        wide=True,
+        height=2.8,
+    )
+    rate = Panel(
+        "How fast the series returns to its state. It falls to zero at a tipping point.",
+        partial(_draw_rate, fit, level),
+        wide=True,
+        height=2.4,
+    )
+    return [states] * fit.varying + [rate] * fit.warns
+
+
+def _draw_states(fit: DiffusionAnswers, level: float, ax: Axes) -> None:
+    from ...core.plotting import BLUE, GREY, literal, positions, set_title
+
+    course, series = Course.of(fit.series), fit.series
+    rows = slice(None, None, len(series.values) // _MOST_POINTS + 1)
+    ax.plot(
+        positions(ax, course.labels(course.numbers[rows])),
+        series.values[rows],
+        ".",
+        color=GREY,
+        markersize=1.5,
+    )
+    numbers = course.number(np.linspace(0, 1, _PLACES))
+    if fit.change and fit.change.terms.harmonics:  # in one phase of the cycle, or it would alias
+        ticks, period = series.ticks(), fit.change.terms.period
+        same = np.abs((ticks[-1] - ticks + 0.5) % period - 0.5) < 0.5
+        numbers = (
+            course.numbers[same][:: int(same.sum()) // _PLACES + 1]
+            if series.forcing is None
+            else numbers
+        )
+    for at, place in zip(numbers, positions(ax, course.labels(numbers)), strict=True):
+        zeros = fit.equilibria(level=level, at=at).query("stable and probability > 0.5")
+        ax.vlines(
+            [place] * len(zeros), zeros["lower"], zeros["upper"], color=BLUE, alpha=0.5, linewidth=3
+        )
+        ax.plot([place] * len(zeros), zeros["position"], "o", color=BLUE, markersize=4)
+    set_title(ax, "The states, over the data")
+    ax.set(
+        xlabel=literal(course.name),
+        ylabel=literal(series.name) if isinstance(series.name, str) else "x",
+    )
+    ax.xaxis.set_inverted(course.last < course.first)
+
+
+def _draw_rate(fit: DiffusionAnswers, level: float, ax: Axes) -> None:
+    from ...core.plotting import draw_band, literal, positions, set_title
+
+    rate, course = fit.recovery_rate(level=level), fit.approach.course
+    draw_band(ax, positions(ax, rate.axes[course.name]), rate)
+    set_title(ax, "Recovery rate")
+    ax.set(xlabel=literal(course.name), ylabel=f"per {literal(fit.series.unit)}", ylim=(0, None))
+    ax.xaxis.set_inverted(course.last < course.first)
