@@ -59,6 +59,7 @@ class Batch(Result, Mapping[Hashable, Any]):
     ) -> None:
         keys = in_order({*fits, *failures})
         self._client, self._folder, self._waiting = client, folder, dict(waiting or {})
+        self._sums: set[Hashable] = set()
         self.silent: list[Hashable] = []
         self.started: list[Hashable] = []
         self.revised: dict[Hashable, int] = {}
@@ -130,12 +131,13 @@ class Batch(Result, Mapping[Hashable, Any]):
         """A batch to show, with `more` results, such as sums, before its own."""
         both = copy(self)
         both._fits, both.failures = {**more, **self._fits}, {**failures, **self.failures}
+        both._sums = {*more, *failures}
         both._texts = self._texts | texts_of([*more, *failures])
         return both
 
     def summary(self, *, level: float = 0.95) -> Summary:
         """How many series were fitted, the first ones' key figures, and why any failed."""
-        total, shown = len(self._texts), self._first(SHOWN)
+        total, shown = len(self._texts) - len(self._sums), self._first(SHOWN)
         summaries = {
             k: fit.summary(level=level) for k, fit in shown.items() if isinstance(fit, Result)
         }
@@ -149,10 +151,13 @@ class Batch(Result, Mapping[Hashable, Any]):
             f"Only the first {SHOWN} fits and failures are shown. All are in overview() and "
             "failures or, from the command, in --overview and --json."
         )
-        headings = {one.heading for one in summaries.values()}
+        headings = {one.heading for text, one in summaries.items() if text not in self._sums}
         return Summary(
             f"{headings.pop() if len(headings) == 1 else 'A fit'}, for each {label(self.by)}",
-            [f"{len(self):,} of {total:,} series were fitted.", *self.news()],
+            [
+                f"{len(self._fits.keys() - self._sums):,} of {total:,} series were fitted.",
+                *self.news(),
+            ],
             {f"Key figures (any interval is at {percent(level)})": self._stacked(rows)},
             [cut] if max(len(self), len(self.failures)) > SHOWN else [],
             cautions=cautions,

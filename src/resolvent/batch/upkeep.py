@@ -120,6 +120,10 @@ class Upkeep:
         if not isinstance(site.fit, Stored) or site.fit.pickled:
             fit, _, revised = self.add(opened(site.fit), None, rows, {})
             return replace(site, fit=fit, revised=revised), fit
+        if _times(rows) is None:
+            raise DataError(
+                "The rows have no times, so a second run would add them again. Give their times."
+            )
         path = site.fit.path
         base, origin, journal = load_with_journal(path)
         fit, later_origin, revised = self.add(base, journal.changes, rows, origin)

@@ -18,7 +18,7 @@ from .answers.methods import CurveAnswers
 from .data.reading import add_rows
 from .data.settings import LEAST_CURVES, Settings
 from .data.table import Table
-from .estimators.forecaster import train
+from .estimators.training import train, updated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,7 @@ class CurveFit(CurveAnswers, Fit):
         if settings.provisional and np.count_nonzero(table.recorded) >= LEAST_CURVES:
             with suppress(DataError):
                 return self.of(table, replace(settings, like=None, provisional=False))
-        forecaster = self._forecaster.updated(self._table, table)
+        forecaster = updated(self._forecaster, self._table, table)
         return type(self)(_table=table.ignoring(forecaster.wild), _forecaster=forecaster)
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:

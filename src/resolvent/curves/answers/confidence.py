@@ -19,9 +19,10 @@ from ...regression.bands import (
 )
 from ..data.table import Table
 from ..estimators.components import principal_components
-from ..estimators.forecaster import Forecaster, train
+from ..estimators.forecaster import Forecaster
 from ..estimators.ridge import FREE, inverse_root, row_squares
 from ..estimators.scaling import Scaling
+from ..estimators.training import train
 from ..estimators.tuning import sobolev_metric
 from .outlook import Interval, Outlook
 

@@ -17,7 +17,8 @@ from ...core.threads import methods_on_one_thread
 from ...core.types import FloatArray, Seed
 from ..data.table import Table
 from ..estimators.committee import MEMBERS
-from ..estimators.forecaster import Forecaster, train
+from ..estimators.forecaster import Forecaster
+from ..estimators.training import train
 from .confidence import mean_error
 from .forecasts import (
     Ball,

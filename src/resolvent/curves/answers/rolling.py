@@ -13,7 +13,8 @@ from ...core.types import FloatArray, IntArray
 from ..data.grid import hour_of
 from ..data.settings import Settings
 from ..data.table import Table
-from ..estimators.forecaster import Forecaster, checkpoints, start_at
+from ..estimators.forecaster import Forecaster
+from ..estimators.training import checkpoints, start_at
 from .outlook import Outlook
 
 _BLOCK = 256  # origins forecast at once

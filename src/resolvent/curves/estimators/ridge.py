@@ -6,11 +6,11 @@ with one coefficient. X's columns come in groups, each with a penalty that all p
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import solve_triangular
 
 from ...core.errors import DataError
 from ...core.state import stored
@@ -92,8 +92,7 @@ class Solution:
 def solve(moments: Moments, penalty: FloatArray) -> Solution:
     """Minimise ``|Y - sum a_j L_j - X B|**2 + sum penalty B**2`` over a and B."""
     root = inverse_root(moments.gram, penalty)
-    whitened = blas.dtrmm(1, root, moments.cross.reshape(-1, len(root)).T, trans_a=True)
-    flat = whitened.T.reshape(len(moments.cross), -1)
+    flat = (moments.cross.reshape(-1, len(root)) @ root).reshape(len(moments.cross), -1)
     left = moments.squares - flat.dot(flat.T)
     # One curve's worth of prior keeps collinear terms apart, and an empty one at zero.
     prior = np.maximum(left.diagonal()[1:], moments.least) / moments.count + moments.rounding
@@ -111,23 +110,16 @@ def solve(moments: Moments, penalty: FloatArray) -> Solution:
 
 
 def inverse_root(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
-    """Upper triangular F with ``F @ F.T`` the inverse of ``matrix + diag(ridge)``.
-
-    LAPACK is called directly, because NumPy's checks cost more than these small factorisations.
-    """
-    system = matrix.copy()
-    if not system.size:
-        return system
-    diagonal = system.ravel()[:: len(system) + 1]
-    diagonal += ridge
-    upper, failed = lapack.dpotrf(system.T, overwrite_a=True)
-    if failed:
+    """Upper triangular F with ``F @ F.T`` the inverse of ``matrix + diag(ridge)``."""
+    identity = np.eye(len(matrix))
+    try:
+        upper = np.linalg.cholesky(matrix + ridge * identity, upper=True)
+    except np.linalg.LinAlgError as error:
         raise DataError(
             "Some curves are so much larger than the rest that the others are lost in rounding. "
             "Mark any that are mistakes as missing, or fit their logarithms."
-        )
-    root: FloatArray = lapack.dtrtri(upper, overwrite_c=True)[0]
-    return root
+        ) from error
+    return np.asarray(solve_triangular(upper, identity, check_finite=False))
 
 
 def neutral_penalty(moments: Moments, groups: IntArray) -> FloatArray:
@@ -154,11 +146,6 @@ def choose_penalties(
     first = neutral if start is None else np.bincount(groups, start) / np.bincount(groups)
     bounds = least, np.where(free, least, _SHRUNK_AWAY * neutral)
     return tune(evaluate, first, bounds, most_updates=rounds, accelerated=False)
-
-
-@cache
-def _upper_triangle(size: int) -> BoolArray:
-    return np.tri(size, dtype=bool).T
 
 
 def row_squares(matrix: FloatArray) -> FloatArray:
@@ -220,11 +207,13 @@ class Ridge:
             size = len(inputs[block])
             array = np.eye(size + len(root), order="F")
             array[size:, :size], array[size:, size:] = (inputs[block] @ root).T, root.T
-            upper = lapack.dgeqrf(array, lwork=32 * len(array), overwrite_a=True)[0]
+            upper = np.linalg.qr(array, mode="r")
             residuals = targets[block] - inputs[block] @ coefficients
-            innovations[block] = lapack.dtrtrs(upper[:size, :size], residuals, trans=1)[0]
+            innovations[block] = solve_triangular(
+                upper[:size, :size], residuals, trans="T", check_finite=False
+            )
             gains[block], scales[block] = upper[:size, size:], upper.diagonal()[:size]
-            root = (upper[size:, size:] * _upper_triangle(len(root))).T
+            root = upper[size:, size:].T
             coefficients = coefficients + gains[block].T @ innovations[block]
         before = Ridge(root=self.root, coefficients=self.coefficients)
         updates = Updates(before=before, rows=rows, gains=gains, innovations=innovations)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.state import stored
 from ...core.types import BoolArray, FloatArray, IntArray
 from ..data.grid import Grid, interpolate
+from ..data.table import Table
 from .components import principal_components
 from .scales import Scale
 
@@ -61,6 +62,12 @@ class Scaling:
         standard = self.scale.forward(values) - self.centre[:points]
         standard /= self.unit[:points]
         return standard
+
+    def curves_of(self, table: Table, start: int, stop: int) -> FloatArray:
+        """A range of rows, with missing curves at zero and missing points rebuilt."""
+        curves = self.standardise(table.trusted(start, stop))
+        curves[~table.present[start:stop]] = 0
+        return self.factors.fill(curves) if np.count_nonzero(np.isnan(curves)) else curves
 
     def restore(self, standard: FloatArray) -> FloatArray:
         """Curves in the user's units."""

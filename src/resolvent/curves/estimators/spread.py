@@ -6,7 +6,7 @@ its level. Past errors over their own scales are the pool from which shocks are 
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -43,6 +43,13 @@ class Recent:
     fast: FloatArray  # (origins, 1), over `level`
     latest: FloatArray  # (origins, 1), over `level`
     by_point: FloatArray  # (origins, points), over `level`
+
+
+class Inflation(NamedTuple):
+    """Why a new shock is larger than the past ones, each as a factor."""
+
+    optimism: float  # these were centred, and the penalties were tuned on their curves
+    lag: float  # the level trailed errors that were shrinking
 
 
 @stored("spread")
@@ -101,8 +108,11 @@ class Spread:
         weights = _positive_regression(drivers, relative, points)
         shocks = errors / (recent.level * _combine(weights, drivers))
         shocks -= shocks.sum(axis=0) / len(shocks)
-        shocks *= np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks)) * _lag_of(recent.level[:, 0])
-        return replace(spread, weights=weights, pool=shocks)
+        inflation = Inflation(
+            optimism=float(np.sqrt(1 + (1 + _OPTIMISM * choices) / len(shocks))),
+            lag=_lag_of(recent.level[:, 0]),
+        )
+        return replace(spread, weights=weights, pool=shocks * inflation.optimism * inflation.lag)
 
     @classmethod
     def fixed(cls, errors: FloatArray) -> Self:
