@@ -29,6 +29,8 @@ bench-features: .venv/has-test
 
 bench-many: .venv/has-test
 	$(BIN)/python -m benchmarks.many $(ARGS)
+	$(BIN)/python -m benchmarks.fleet $(ARGS)
+	$(BIN)/python -m benchmarks.fleet --dask $(ARGS)
 
 calibrate: .venv/has-test
 	$(BIN)/python -m benchmarks.calibration --jobs -1 $(ARGS)

@@ -248,6 +248,11 @@ def test_the_mornings_command(transform, tmp_path, monkeypatch, capsys):
     assert contents(tmp_path / "fits") == saved
 
 
+def test_rows_with_no_times_are_not_added_to_a_folder(tmp_path):
+    rows = FLEET.drop(columns="time")
+    assert "no times" in many(rows, period=6, folder=tmp_path).update(rows[:6]).failures["s0"]
+
+
 def test_the_command_backtests_every_site_and_sum(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FLEET.assign(zone="North").to_csv("all.csv", index=False)

@@ -20,9 +20,9 @@ from ..data.table import Table
 from .borrowing import borrowed_forecasts
 from .profiles import MEMORY
 from .scaling import Scaling
-from .second_stage import SecondStage, blocks
+from .second_stage import SecondStage, blocks, ridge_share
 from .tuning import Tuned
-from .walk import Walk, prior_odds
+from .walk import Walk, trend_odds
 
 MEMBERS = ("ridge", "pointwise regression", "random walk with drift", "similar series")
 RIDGE, SECOND_STAGE, WALK, BORROWED = range(len(MEMBERS))
@@ -85,12 +85,14 @@ class Committee:
             size=max(float(np.abs(errors * even).sum()) / max(errors.size, 1), 1e-4),
         )
         own = count >= LEAST_CURVES
-        odds = [
-            own,
-            own and not sparse,
-            (own and not sparse) * settings.calendar * prior_odds(curves[tuned.rows]),
-            bool(prior) * (1 + (_PRIOR_CURVES / count) ** 2),
-        ]
+        odds = np.zeros(len(MEMBERS))
+        if own:
+            odds[RIDGE] = ridge_share(count)
+        if own and not sparse:
+            odds[SECOND_STAGE] = 1
+            odds[WALK] = settings.calendar * (odds[RIDGE] + trend_odds(curves[tuned.rows]))
+        if prior is not None:
+            odds[BORROWED] = 1 + (_PRIOR_CURVES / count) ** 2
         week = np.zeros((0, len(even)))
         if prior is not None:
             mean, size = (
@@ -105,7 +107,7 @@ class Committee:
             week=week,
             even=even,
             varied=(scaling.spread > 0) | (not own),
-            odds=np.array(odds, dtype=float),
+            odds=odds,
             losses=np.zeros((0, len(odds))),
         )
 

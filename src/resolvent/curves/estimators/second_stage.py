@@ -22,9 +22,7 @@ from .spread import moving_mean
 _HALF_LIFE = 150  # curves; or a twentieth of them, if that is more
 _OLDEST = 1000  # curves before a checkpoint that are learnt from
 _HUBER = 1.5  # mean absolute errors, beyond which an error counts by its size and not its square
-_RIDGE_CURVES = (
-    100  # with this many curves, the prior leans equally on the ridge and on persistence
-)
+_RIDGE_CURVES = 200  # with this many, the prior leans equally on the ridge and on persistence
 _SOLVED_EVERY, _RECENT = 10, 150  # curves; more seldom before the last `_RECENT` of a checkpoint
 _MEMORY_RATE = 4  # of a covariate's effect along the curve, which falls by e in a quarter of it
 _MINOR = 0.4  # the prior spread of a product's or an accumulation's coefficient, beside the others'
@@ -154,7 +152,7 @@ class SecondStage:
         persistent = profile + sum(
             w * one for w, one in zip(PERSISTENCE[:3], columns, strict=False)
         )
-        share = 1 - _RIDGE_CURVES / (self.count - table.present.argmax() + _RIDGE_CURVES)
+        share = ridge_share(self.count - int(table.present.argmax()))
         columns += [share * (ridge - persistent), profile, np.ones((1, 1))]
         spread = np.sqrt(1 + np.mean(self.heights**2))
         last = (ahead[-1] if ahead else curves[rows - 1])[:, -1:] + self.heights[-1]
@@ -198,6 +196,11 @@ class SecondStage:
         columns += [*_MINOR * built_up, *_factor(built_up) * last / _MINOR]
         carried = history[0, (filters.rows - 1 - filters.first).clip(0), -1:] * fade
         return columns, _factor(built_up[0] + carried)
+
+
+def ridge_share(curves: int) -> float:
+    """How far the ridge, with its many coefficients, is trusted before its errors are seen."""
+    return curves / (curves + _RIDGE_CURVES)
 
 
 def _factor(values: FloatArray) -> FloatArray:

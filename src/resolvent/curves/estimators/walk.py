@@ -56,15 +56,15 @@ class Walk:
         return np.maximum(starts, table.present.argmax())
 
 
-def prior_odds(curves: FloatArray) -> float:
-    """Of a unit root beside a fitted trend: ``1 + (100 / n) R² / (1 - R²)``, for a line in time.
+def trend_odds(curves: FloatArray) -> float:
+    """Of a unit root beside a fitted trend: ``(100 / n) R² / (1 - R²)``, for a line in time.
 
     A line through a short random walk leaves residuals that seem to revert to it, so errors
     one curve ahead flatter the line just where it explains most.
     """
     if len(curves) < 3:
-        return 1.0
+        return 0.0
     times, centred = np.arange(len(curves)) - (len(curves) - 1) / 2, curves - curves.mean(axis=0)
     explained = np.square(times @ centred).sum() / (times @ times)
     left = max(np.vdot(centred, centred) - explained, explained / 100)
-    return float(1 + _SHORT_RECORD / len(curves) * explained / (left or 1))
+    return float(_SHORT_RECORD / len(curves) * explained / (left or 1))

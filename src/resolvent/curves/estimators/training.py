@@ -1,0 +1,222 @@
+"""Where a forecaster starts: all that is chosen at a checkpoint.
+
+Its settings are tuned on the curves up to the last of a fixed series of checkpoints, and later
+curves are absorbed exactly. A fresh fit, an updated fit and a backtest's fit at the same curve are
+therefore one and the same.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.errors import DataError
+from ...core.types import FloatArray, IntArray
+from ...core.words import counted
+from ...regression.bands import fixed_normals
+from ..data.grid import interpolate
+from ..data.prior import Prior, size_of
+from ..data.settings import LEAST_CURVES, LEAST_PAIRS, Settings
+from ..data.table import Table
+from .committee import WEIGHED, Committee
+from .covariates import Covariate
+from .forecaster import Forecaster
+from .kernel import MOST_ANALOGUES, Analogues
+from .ridge import Ridge, leave_one_out
+from .scales import Scale, choose_scale, named_scale
+from .scaling import Scaling
+from .screening import Screen
+from .spread import Spread, pool_size
+from .support import Pull, Support
+from .terms import find_cycle, phase
+from .tuning import tune, untuned
+
+_GROWTH = 1.25  # from one checkpoint to the next, so settings rest on four fifths of the curves
+_CHECKPOINTS = np.array([math.ceil(LEAST_CURVES * _GROWTH**k) for k in range(80)])
+_PILOT_CURVES, _PILOT_POINTS = 365, 24
+_PRIOR_ERRORS = 2  # a prior's errors say as much of a new series' as this many of its own
+
+
+def train(table: Table, settings: Settings, stop: int) -> Forecaster:
+    """The forecaster of the rows up to `stop`."""
+    count = int(checkpoints(table, settings, np.array([stop]))[0])
+    return start_at(table, settings, count).advance(table, stop)
+
+
+def updated(forecaster: Forecaster, old: Table, new: Table) -> Forecaster:
+    """The forecaster of `new`, from that of `old` as far as the two tables agree."""
+    count, agreed = forecaster.design.count, new.agrees_until(old, len(forecaster.curves))
+    if agreed < count or checkpoints(new, forecaster.settings, np.array([new.stop]))[0] != count:
+        return train(new, forecaster.settings, new.stop)
+    if agreed == len(forecaster.curves):
+        return forecaster.advance(new, new.stop)
+    kept, committee = forecaster.rows < count, forecaster.committee
+    if committee is not None:
+        stage = replace(committee.stage, solved=(), coefficients=(), sums=None)
+        committee = replace(committee, stage=stage)
+    rewound = replace(
+        forecaster,
+        **{name: getattr(forecaster, name)[kept] for name in ("rows", "fitted", "leverages")},
+        learner=forecaster.initial,
+        wild=forecaster.wild[forecaster.wild[:, 0] < count],
+        curves=forecaster.curves[:count],
+        committee=committee,
+    )
+    return rewound.advance(new, new.stop)
+
+
+def checkpoints(table: Table, settings: Settings, stops: IntArray) -> IntArray:
+    """For the fit to the rows up to each of the rising `stops`, how many it is tuned on."""
+    table = table.ignoring()
+    (rows,) = table.present.nonzero()
+    counts = rows.searchsorted(stops)
+    if counts[0] < settings.least_curves:
+        raise DataError(
+            f"There {'is' if counts[0] == 1 else 'are'} {counted(counts[0], 'whole curve')} "
+            f"to learn from, and bands need at least {settings.least_curves}. Give a longer record"
+            f"{', or fits of similar series as like' * (settings.like is None)}."
+        )
+    if settings.method == "cutoff":
+        return stops
+    passed = _CHECKPOINTS[_CHECKPOINTS.searchsorted(counts, side="right") - 1]
+    chosen = np.where(counts < LEAST_CURVES, stops, rows[np.minimum(passed, counts) - 1] + 1)
+    for count in set(chosen.tolist()):
+        if not _can_tune(table, settings, count):
+            chosen = np.where(chosen == count, stops, chosen)
+    return np.asarray(chosen)
+
+
+def _can_tune(table: Table, settings: Settings, count: int) -> bool:
+    """False if the rows before a checkpoint are too broken, or alike, to stand for the rest."""
+    rows = table.follows(settings.lags or (1,), 0, count)
+    for name in table.future_covariates:
+        rows = rows[~np.isnan(table.covariates[name][rows, 0])]
+    if len(rows) < LEAST_PAIRS:
+        return False
+    recent = table.values[rows[-LEAST_PAIRS:]]
+    return bool(np.count_nonzero(np.fmax.reduce(recent) > np.fmin.reduce(recent)))
+
+
+def start_at(table: Table, settings: Settings, count: int) -> Forecaster:
+    """The forecaster that is tuned on, and has learnt from, the first `count` rows."""
+    screen, wild = Screen.of(table, count)
+    table = table.ignoring(wild)
+    values = table.trusted(0, count)[table.present_before(count)]
+    support, young = Support.of(values), len(values) < LEAST_CURVES
+    covariates = tuple(Covariate.of(name, table, count) for name in table.predictors if not young)
+    scale = _scale(table, count, support, covariates, settings)
+    scaling = Scaling.of(values, table.grid, scale)
+    curves = scaling.curves_of(table, 0, count)
+    if young and settings.like:
+        tuned, (inputs, targets) = untuned(table, curves, settings.like.persistence)
+    else:
+        tuned, (inputs, targets) = tune(
+            table, curves, scaling, covariates, settings, sparse=support.is_sparse
+        )
+    rows, root, coefficients = tuned.rows, tuned.solution.root, tuned.solution.coefficients
+    learner: Ridge | Analogues = Ridge(root=root, coefficients=coefficients)
+    if settings.method == "kernel":
+        rows = rows[-MOST_ANALOGUES:]
+        inputs, targets = inputs[-len(rows) :], targets[-len(rows) :]
+        learner, errors, leverages = Analogues.tuned(
+            inputs, targets, rows, tuned.columns_at(*tuned.design.lags), (root, coefficients)
+        )
+    else:
+        errors, leverages = leave_one_out(inputs, targets, root, coefficients)
+    if settings.is_default and not young:
+        # A row that is left out still has later ones to lean on, which no other member has.
+        first = max(len(rows) - WEIGHED, len(rows) // 4)
+        early = Ridge.of(inputs[:first], targets[:first], tuned.solution.penalty)
+        _, errors[first:], leverages[first:] = early.absorb(
+            inputs[first:], targets[first:], rows[first:]
+        )
+    committee = None
+    if settings.is_default:
+        committee = Committee.of(
+            table, curves, errors, scaling, tuned, settings, sparse=support.is_sparse
+        )
+    forecaster = Forecaster(
+        settings=settings,
+        screen=screen,
+        wild=wild,
+        scaling=scaling,
+        tuned=tuned,
+        initial=learner,
+        learner=learner,
+        spread=Spread.fixed(errors),
+        support=support,
+        pulls=(),
+        curves=curves,
+        rows=rows,
+        fitted=curves[rows] - errors,
+        leverages=leverages,
+        errors=errors,
+        committee=committee,
+    ).finished(table, 0)
+    if young and settings.like:
+        return replace(forecaster, spread=_borrowed_spread(forecaster, settings.like, values))
+    return _with_spread(forecaster, table)
+
+
+def _scale(
+    table: Table, count: int, support: Support, covariates: Sequence[Covariate], settings: Settings
+) -> Scale:
+    """The one that was asked for or, for the default model, the one that suits the first rows."""
+    values = table.trusted(0, count)
+    lowest, highest = (np.array(end.reduce(values, axis=None)) for end in (np.fmin, np.fmax))
+    # A ceiling that the data pile up at may be lifted, and a scale that ends there would be lost.
+    floors = replace(support, atoms=tuple(atom for atom in support.atoms if atom.side < 0))
+    low, high = floors.ends(lowest, highest, settings.bounds).tolist()
+    if settings.scale != "auto":
+        return named_scale(settings.scale, values, (low, high))
+    rows = table.follows((1,), 0, count)[-_PILOT_CURVES:]
+    if not settings.is_default or len(rows) < LEAST_CURVES - 1 or support.is_sparse:
+        return Scale()
+    points = np.argsort(table.grid.positions)[:: -1 - (values.shape[1] - 1) // _PILOT_POINTS][::-1]
+    (used,) = table.present[rows[0] - 1 : count].nonzero()
+    curves = interpolate(values[rows[0] - 1 + used])[0][:, points]
+    places = (rows[0] - 1 + used).searchsorted(rows)
+    cycle = max(find_cycle(table, curves) if table.clock.days_apart else 0, 1)
+    known = [phase(table, rows, cycle)[:, None] == np.arange(cycle)]
+    known += [_quarters(one.shapes(table, rows)[0]) for one in covariates]
+
+    def pilot(z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        before, week = z[places - 1], z[(places - max(cycle, 2)).clip(0)]
+        week = np.where(places[:, None] < max(cycle, 2), before, week)
+        return np.hstack([*known, _quarters(before), before[:, -1:], _quarters(week)]), z[places]
+
+    return choose_scale(curves, (low, high), pilot)
+
+
+def _quarters(curves: FloatArray) -> FloatArray:
+    parts = np.array_split(curves, min(4, curves.shape[1]), axis=1)
+    return np.column_stack([part.mean(axis=1) for part in parts])
+
+
+def _with_spread(forecaster: Forecaster, table: Table) -> Forecaster:
+    """The forecaster at a checkpoint, with the law of its errors."""
+    scaling, support, last = forecaster.scaling, forecaster.support, -pool_size(len(table.grid))
+    rows, errors = forecaster.rows[last:], forecaster.errors[last:]
+    leverages = forecaster.leverages[last:]
+    means = forecaster.curves[rows] - errors * np.sqrt(1 + leverages)[:, None]
+    if np.count_nonzero(missing := np.isnan(table.trusted(0, len(forecaster.curves))[rows])):
+        # A rebuilt point is smoother than a real one, and its error would understate the truth.
+        errors = errors + scaling.factors.doubt(missing) * fixed_normals(*errors.shape)
+    choices = forecaster.tuned.choices
+    spread = Spread.of(
+        errors, means, leverages, scaling.spread, choices, patchy=bool(support.atoms)
+    )
+    places, heights = table.present.cumsum()[rows] - 1, scaling.restore(means)
+    pulls = tuple(Pull.of(atom, places, heights, spread.pool) for atom in support.atoms)
+    return replace(forecaster, spread=spread, pulls=pulls)
+
+
+def _borrowed_spread(forecaster: Forecaster, prior: Prior, values: FloatArray) -> Spread:
+    """The prior's errors, at a size between their own and that of the series' few."""
+    scaling, own = forecaster.scaling, forecaster.errors
+    errors = scaling.standardise(scaling.restore(0 * scaling.unit) + size_of(values) * prior.errors)
+    relative = np.square(own).mean(axis=1) / (np.square(errors).mean() or 1)
+    return Spread.fixed(
+        errors * np.sqrt((_PRIOR_ERRORS + relative.sum()) / (_PRIOR_ERRORS - 1 + len(own)))
+    )
