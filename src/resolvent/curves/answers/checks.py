@@ -29,7 +29,11 @@ def run_checks(forecaster: Forecaster, table: Table) -> pd.DataFrame:
         return check_table([]).astype({"pvalue": float, "passed": bool})
     rows, lags = forecaster.rows, forecaster.design.lags
     rank = int(np.clip(len(rows) // _CURVES_PER_COMPONENT, 1, _COMPONENTS))
-    errors = _scores(forecaster.errors, rank)
+    # The operator's own errors: the other models start from a prior, whose errors are not white.
+    misses = (forecaster.curves[rows] - forecaster.fitted) / np.sqrt(1 + forecaster.leverages)[
+        :, None
+    ]
+    errors = _scores(misses, rank)
     rank = errors.shape[1]
     past = _scores(forecaster.curves[rows - lags[0]], min(rank, 2))
     in_time = np.full((rows[-1] + 1 - rows[0], errors.shape[1]), np.nan)

@@ -87,7 +87,7 @@ class Committee:
         own = count >= LEAST_CURVES
         odds = np.zeros(len(MEMBERS))
         if own:
-            odds[RIDGE] = ridge_share(count)
+            odds[RIDGE] = ridge_share(int(count))
         if own and not sparse:
             odds[SECOND_STAGE] = 1
             odds[WALK] = settings.calendar * (odds[RIDGE] + trend_odds(curves[tuned.rows]))

@@ -207,13 +207,13 @@ class Ridge:
             size = len(inputs[block])
             array = np.eye(size + len(root), order="F")
             array[size:, :size], array[size:, size:] = (inputs[block] @ root).T, root.T
-            upper = np.linalg.qr(array, mode="r")
+            upper = np.asarray(np.linalg.qr(array, mode="r"))
             residuals = targets[block] - inputs[block] @ coefficients
             innovations[block] = solve_triangular(
                 upper[:size, :size], residuals, trans="T", check_finite=False
             )
             gains[block], scales[block] = upper[:size, size:], upper.diagonal()[:size]
-            root = upper[size:, size:].T
+            root = np.ascontiguousarray(upper[size:, size:].T)
             coefficients = coefficients + gains[block].T @ innovations[block]
         before = Ridge(root=self.root, coefficients=self.coefficients)
         updates = Updates(before=before, rows=rows, gains=gains, innovations=innovations)
