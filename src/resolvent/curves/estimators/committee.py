@@ -20,7 +20,7 @@ from ..data.table import Table
 from .borrowing import borrowed_forecasts
 from .profiles import MEMORY
 from .scaling import Scaling
-from .second_stage import SecondStage, blocks, ridge_share
+from .second_stage import SecondStage, blocks
 from .tuning import Tuned
 from .walk import Walk, trend_odds
 
@@ -87,7 +87,7 @@ class Committee:
         own = count >= LEAST_CURVES
         odds = np.zeros(len(MEMBERS))
         if own:
-            odds[RIDGE] = ridge_share(int(count))
+            odds[RIDGE] = (count / (count + len(tuned.groups))) ** 2  # of its curves and columns
         if own and not sparse:
             odds[SECOND_STAGE] = 1
             odds[WALK] = settings.calendar * (odds[RIDGE] + trend_odds(curves[tuned.rows]))

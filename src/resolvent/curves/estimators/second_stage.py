@@ -152,7 +152,7 @@ class SecondStage:
         persistent = profile + sum(
             w * one for w, one in zip(PERSISTENCE[:3], columns, strict=False)
         )
-        share = ridge_share(self.count - int(table.present.argmax()))
+        share = 1 - _RIDGE_CURVES / (self.count - table.present.argmax() + _RIDGE_CURVES)
         columns += [share * (ridge - persistent), profile, np.ones((1, 1))]
         spread = np.sqrt(1 + np.mean(self.heights**2))
         last = (ahead[-1] if ahead else curves[rows - 1])[:, -1:] + self.heights[-1]
@@ -196,11 +196,6 @@ class SecondStage:
         columns += [*_MINOR * built_up, *_factor(built_up) * last / _MINOR]
         carried = history[0, (filters.rows - 1 - filters.first).clip(0), -1:] * fade
         return columns, _factor(built_up[0] + carried)
-
-
-def ridge_share(curves: int) -> float:
-    """How far the ridge, with its many coefficients, is trusted before its errors are seen."""
-    return curves / (curves + _RIDGE_CURVES)
 
 
 def _factor(values: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from ..data.table import Table
 
 _GAINS = (1.0, 0.8, 0.6, 0.4)
 _MEMORY = 10  # curves that make the level; older ones weigh under 1%
-_SHORT_RECORD = 100  # curves
+_SHORT_RECORD = 25  # curves
 _SAMPLE_VALUES = 10_000
 
 
@@ -57,7 +57,7 @@ class Walk:
 
 
 def trend_odds(curves: FloatArray) -> float:
-    """Of a unit root beside a fitted trend: ``(100 / n) R² / (1 - R²)``, for a line in time.
+    """Of a unit root beside a fitted trend: ``(25 / n) (R² / (1 - R²))²``, for a line in time.
 
     A line through a short random walk leaves residuals that seem to revert to it, so errors
     one curve ahead flatter the line just where it explains most.
@@ -66,5 +66,5 @@ def trend_odds(curves: FloatArray) -> float:
         return 0.0
     times, centred = np.arange(len(curves)) - (len(curves) - 1) / 2, curves - curves.mean(axis=0)
     explained = np.square(times @ centred).sum() / (times @ times)
-    left = max(np.vdot(centred, centred) - explained, explained / 100)
-    return float(_SHORT_RECORD / len(curves) * explained / (left or 1))
+    left = max(np.vdot(centred, centred) - explained, explained / 20)
+    return float(_SHORT_RECORD / len(curves) * (explained / (left or 1)) ** 2)
