@@ -230,3 +230,14 @@ def test_a_weak_link_between_persistent_series_is_found():
         fit.granger().query("source == 0 and target == 1")["pvalue"].item() for fit in sample
     ]
     assert np.mean(np.array(pvalues) <= 0.05) > 0.7
+
+
+def test_a_link_through_a_product_is_found_and_a_curved_own_past_is_none():
+    x = np.random.default_rng(0).normal(size=(1000, 4))
+    x[:, 3] += x[:, 0]
+    for row in range(1, 1000):
+        x[row, 2] += 0.4 * x[row - 1, 0] * x[row - 1, 1]
+        x[row, 3] += 0.6 * abs(x[row - 1, 3])
+    edges = rv.fit_network(x).edges(fdr=0.001)
+    assert pairs_of(edges) == {(0, 2), (1, 2)}
+    assert "nonlinear" in set(edges["kind"])

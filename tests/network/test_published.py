@@ -176,9 +176,10 @@ def test_the_stimulus_is_a_peak_and_takes_most_links_with_it(shared):
     assert len(given.edges()) < len(alone.edges())
 
 
-def test_the_graphs_of_simulated_brains_are_recovered(shared):
-    scores = f1_scores(shared("data/graphs/links.csv").parent, "netsim")
-    assert scores["NetSim, up to 15 series"] > 0.8
+def test_known_graphs_are_recovered(shared):
+    scores = f1_scores(shared("data/graphs/links.csv").parent)
+    assert scores["NetSim, up to 15 series"] > 0.82
+    assert scores["Lorenz-96"] > 0.62
     assert scores["NetSim, 50 series"] > 0.6
 
 

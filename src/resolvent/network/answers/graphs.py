@@ -90,6 +90,7 @@ class NetworkAnswers(Answers):
         """The links found at the false discovery rate `fdr`, each "constant" or "varying".
 
         Directed links are Granger's, and their `weight` is a coefficient in standard deviations.
+        One that shows only in a product of two series is "nonlinear".
         Undirected ones are the conditional graph of the inverse covariance, which includes
         same-time links; their `weight` is a partial correlation.
         """

@@ -18,6 +18,7 @@ _MOST_CYCLE_LAGS, _LEAST_CYCLES, _FALSE_CYCLE_RATE = 26, 3, 0.002
 # Centring and differences between subjects look like slight memory, which a large sample would
 # find. So a lag must show in this many subjects, and must not cost a diary many of its rows.
 JUDGED_SUBJECTS, _ROWS_KEPT_OF_SUBJECTS = 10, 0.85
+_USUAL_WORK = 3e8
 _LOG_ODDS = 1.0  # against each further lag
 _MOVING_LAGS = 3  # at which a link is also looked for that has a mean of zero
 
@@ -44,7 +45,11 @@ def choose_lags(normalised: Normalised, most: int, *, own: bool) -> Order:
     search = _Search(normalised.design(reach))
     lags = 1 + _best(search.own_evidence())
     depths = [lag for lag in range(2, reach + 1) if affordable(lag * p + max(lags - lag, 0), lag)]
-    depth = 1 + _best(search.link_evidence(lags, max(depths))) if depths and p > 1 else 1
+    # The search costs the cube of its columns, so it takes many only if its last lag is needed.
+    quick = max((lag for lag in depths if p * (lag * p) ** 3 <= _USUAL_WORK), default=2)
+    depth = 1 + _best(search.link_evidence(lags, quick)) if depths and p > 1 else 1
+    if quick == depth < max(depths, default=1):
+        depth = 1 + _best(search.link_evidence(lags, max(depths)))
     if depth > 1:
         lags = depth + _best(search.own_evidence(depth)) if depth < reach else depth
     if own:
@@ -86,14 +91,14 @@ class _Search:
     def __init__(self, design: Design) -> None:
         self._p, self._lags, rows = design.series, design.lags, len(design)
         self._share = min(JUDGED_SUBJECTS / (design.subjects.max() + 1), 1)
-        both = np.hstack([design.past, design.targets])
+        self._memory, both = design.memory, np.vstack([design.past.T, design.targets.T]).T
         if design.subjects.any():
             both = both - People(design.subjects).row_means(both)
         root = np.sqrt(_weights(design, both[:, : self._p], both[:, -self._p :]))[:, None]
         self._time = time_basis(design.places, max(usual_terms(rows) // 2, FEW_TERMS))
         level = np.hstack([self._time, design.regressors[:, design.layout[DRIVERS]]]) * root
         bends = expand(both[:, : self._p], self._time[:, 1:FEW_TERMS])
-        self._columns = np.hstack([both, bends, level])
+        self._columns = np.vstack([both.T, bends.T, level.T]).T
         self._columns[:, : -level.shape[1]] *= root
         self._gram = self._columns.T @ self._columns
         self._gram.flat[:: len(self._gram) + 1] += 1e-10 * (self._gram.diagonal() + rows)
@@ -140,7 +145,7 @@ class _Search:
         weights[columns, np.arange(p)[:, None]] = np.linalg.solve(
             factor.mT, np.eye(columns.shape[1])[-1][None, :, None]
         )[..., 0]
-        residuals = self._columns @ weights  # each of unit length
+        residuals = (weights.T @ self._columns.T).T  # each of unit length
         past, targets = self._columns[:, : self._lags * p], np.arange(p)[:, None, None]
         meat = (past**2).T @ residuals**2
         squares /= np.maximum(meat * rows / self._gram.diagonal()[: len(meat), None], 1)[
@@ -149,11 +154,15 @@ class _Search:
         squares *= self._share
         odds = slab_odds(squares.swapaxes(0, 1).reshape(lags, -1))
         if (near := _MOVING_LAGS - before) > 0:
-            early = past[:, : _MOVING_LAGS * p]
+            # Each lag is freed of the one before it, whose movement would otherwise show here too.
+            early = past[:, : _MOVING_LAGS * p].copy(order="F")
+            early[:, p:] -= past[:, : early.shape[1] - p] * np.resize(
+                self._memory, early.shape[1] - p
+            )
             bends = sum(
                 (early.T @ (residuals * term[:, None])) ** 2 for term in self._time.T[1:FEW_TERMS]
             )
-            ratios = (bends / (meat[: early.shape[1]] + 1e-300))[tested[:, :near], targets]
+            ratios = (bends / ((early**2).T @ residuals**2 + 1e-300))[tested[:, :near], targets]
             ratios = ratios.swapaxes(0, 1).reshape(ratios.shape[1], -1)
             odds[:near] += (slab_odds(ratios * self._share, FEW_TERMS - 1) - odds[:near]) / 4
         return group_evidence(odds)

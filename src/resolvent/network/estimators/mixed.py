@@ -13,8 +13,8 @@ from ...regression.quadratic import Quadratic, solve
 from ..model.local import diagonal
 
 _LEAST = 1e-4  # of a subject's own squared error: a spread's variance this small is zero
-_MOST_STEPS, _FALL = 30, 100.0  # the most by which one step divides a variance
-_TOLERANCE = 0.02  # of twice the log likelihood's gain
+_MOST_STEPS, _FALL = 6, 100.0  # the most by which one step divides a variance
+_TOLERANCE = 0.002  # of twice the log likelihood's gain, for one spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Mixed:
             free = (variance > 2 * least) | (slope > 0)
             information = np.einsum("sjk,sjk->jk", fit.weights, fit.weights) * np.outer(free, free)
             step = solve(information + np.diag(~free + 1e-12), slope * free)
-            if step @ slope < _TOLERANCE:
+            if step @ slope < _TOLERANCE * len(step) ** 1.5:
                 break
             fit = cls(each, 1 / np.maximum(variance + step, np.maximum(least, variance / _FALL)))
         return fit

@@ -190,22 +190,22 @@ def moderated(squares: FloatArray, dof: FloatArray) -> tuple[FloatArray, FloatAr
 class _Sample:
     """The subjects' sums, and the fit of the slopes that are constant over time."""
 
-    def __init__(self, design: Design, people: People, moving: FloatArray) -> None:
-        self.design, self._people = design, people
-        centred = _centred(design)
-        self._regressors, self._targets = (
-            centred.regressors,
-            centred.targets - moving + people.row_means(moving),
-        )
+    def __init__(self, design: Design, people: People) -> None:
+        self.design, self._people, self._centred = design, people, _centred(design)
+        self._regressors, self._targets = self._centred.regressors, self._centred.targets
         self._grams = people.products(self._regressors, self._regressors)
-        self._products = self._slopes(people.products(self._regressors, self._targets))
         self._pairs, self._still = people.pairs(design.slots), _still(design, people)
         self.equations: list[Mixed] = []
-        self.mean = np.zeros(self._products.shape[1:])
+        self.mean = np.zeros((design.series, design.columns.shape[1] - 1))
         self.deviations: FloatArray = np.zeros((len(people), design.width, design.series))
         self._measure_noise(np.zeros(self._still.shape))
-        self.linear = self._products
-        for _ in range(_ROUNDS):
+
+    def fit(self, moving: FloatArray, rounds: int) -> None:
+        """To what the group's `moving` part leaves, from where the last fit ended."""
+        self._targets = self._centred.targets - moving + self._people.row_means(moving)
+        self._products = self._slopes(self._people.products(self._regressors, self._targets))
+        self.linear = self._recentred(self.mean) if self.equations else self._products
+        for _ in range(rounds):
             self._fit()
 
     def _slopes(self, tables: FloatArray) -> FloatArray:
@@ -289,7 +289,8 @@ def fit_multilevel(design: Design, *, varies: bool = True) -> Multilevel:
     """Fit the constants; let the group's coefficients move in what they leave; fit them again."""
     people, p = People(design.subjects), design.series
     moving: FloatArray = np.zeros((len(design), p))
-    sample, movements, evidence = _Sample(design, people, moving), [], None
+    sample, movements, evidence = _Sample(design, people), [], None
+    sample.fit(moving, _ROUNDS)
     if varies and min(len(design.bins) / _LEAST_BINS, np.median(people.counts) / LEAST_ROWS) >= 1:
         left = _group_part(design, sample.deviations, moving)
         equations = Equations(left, left.shared, list(left.columns[:, len(left.shared) :]))
@@ -301,7 +302,7 @@ def fit_multilevel(design: Design, *, varies: bool = True) -> Multilevel:
                 one = equations.each[target]
                 movements += one.fitted(one.likelihood.moments()[0], excess[:, target])
             moving = effects_of(movements, left.regressors, left.places, p)
-            sample = _Sample(design, people, moving)
+            sample.fit(moving, 1)
 
     feedback, (influence, dofs) = (
         sample.feedback(),

@@ -55,15 +55,16 @@ def stride_of(record: Record) -> int:
     values = record.values
     whole = ~np.isnan(values.sum(axis=1))
     breaks = np.cumsum(np.append(0, ~record.time.adjacent) + ~whole)
-    starts = np.flatnonzero(
-        (breaks[_WINDOW - 1 :] == breaks[: max(len(breaks) + 1 - _WINDOW, 0)])
-        & whole[: max(len(breaks) + 1 - _WINDOW, 0)]
-    )
-    if not len(starts):
+    for window in (_WINDOW, _WINDOW // 2, _WINDOW // 4)[: 3 if record.time.trials[-1] else 1]:
+        starts = np.arange(len(values) - window + 1)
+        starts = starts[whole[starts] & (breaks[starts] == breaks[starts + window - 1])]
+        if len(starts):
+            break
+    else:
         return 1
-    starts = starts[:: max(len(starts) // _MOST_WINDOWS, _WINDOW // 2)]
-    pieces = values[starts[:, None] + np.arange(_WINDOW)] / np.nanmax(np.abs(values), axis=0)
-    pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * np.blackman(_WINDOW)[:, None]
+    starts = starts[:: max(len(starts) // _MOST_WINDOWS, window // 8)]
+    pieces = values[starts[:, None] + np.arange(window)] / np.nanmax(np.abs(values), axis=0)
+    pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * np.blackman(window)[:, None]
     power = np.mean(np.abs(np.fft.rfft(pieces, axis=1)) ** 2, axis=0) + 1e-300
     return _stride(np.median(np.log(power / power.sum(axis=0)), axis=1))
 

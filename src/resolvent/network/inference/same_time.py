@@ -43,9 +43,9 @@ def same_time_tests(fit: Expansion) -> PairTests:
     left /= np.sqrt(np.mean(left**2, axis=0))
     weight = -correlation(precision) * (1 - np.eye(p))
     excess = np.maximum((left**2).T @ left**2 / rows / (1 + 2 * weight**2), LEAST_SANDWICH)
-    excess = np.maximum(
-        excess, np.median(excess[np.triu_indices(p, p > 1)])
-    )  # as for shared volatility
+    # A pair has the usual excess, as of a shared volatility, unless its own is surely more.
+    usual = np.median(excess[np.triu_indices(p, p > 1)])
+    excess = np.maximum(excess - np.sqrt(8 / rows), usual)
     spare = rows - fit.freedom.mean()
     dof = max(spare - controls + 1, 1)
     tested, dofs = _given_neighbours(white, weight * np.sqrt(dof / (1 - weight**2))) or (

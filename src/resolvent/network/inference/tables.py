@@ -23,6 +23,7 @@ from ..estimators.path import Path
 from ..estimators.subject import Subject
 from .changes import describe
 from .conditional import conditional_tests
+from .products import product_pvalues
 from .pvalues import GRID, PairTests, equivalent_chi_square, or_changing, simes, strongest, student
 from .same_time import changing_pairs, same_time_tests, white_shocks
 from .stationarity import variance_pvalues
@@ -68,7 +69,7 @@ class LinkTests:
         )
 
     @cached_property
-    def directed(self) -> PairTests:
+    def _linear(self) -> PairTests:
         """A link's size is not shrunk."""
         fit, constant = self.fit, self._constancy(self.fit)
         tables = moved(
@@ -77,6 +78,18 @@ class LinkTests:
         weight, lag = strongest(as_links(tables, fit.design.layout))
         absent = fit.absent if fit.evidence is None else or_changing(fit.absent, constant)
         return PairTests(absent=absent, constant=constant, weight=weight, lag=lag + 1)
+
+    @cached_property
+    def directed(self) -> PairTests:
+        """With any links that act through products of series."""
+        fit, linear = self.fit, self._linear
+        if (
+            fit.evidence is None
+            or isinstance(fit, Multilevel)
+            or (found := product_pvalues(fit)) is None
+        ):
+            return linear
+        return replace(linear, absent=or_changing(linear.absent, found))
 
     @cached_property
     def _across(self) -> tuple[PairTests, PairTests] | None:
@@ -183,8 +196,9 @@ class LinkTests:
     def edges(self, tests: PairTests, fdr: float, *, directed: bool = False) -> pd.DataFrame:
         """The links found at this false discovery rate, and at the same rate those that vary."""
         fdr = check_level(fdr, "fdr")
-        varying = np.zeros(self._others.shape, dtype=bool)
+        varying, linear = np.full(self._others.shape, not directed), tests.absent
         if directed:  # a link is called varying only if the fitted path does
+            linear = self._linear.absent
             for one in self._link_movements(self.fit, -np.inf).values():
                 varying[one.target, self._source(one)] = True
         table = self._table(
@@ -192,14 +206,14 @@ class LinkTests:
             fdr,
             kind=tests.constant,
             moves=varying,
+            linear=linear,
             weight=tests.weight,
             lag=tests.lag,
             pvalue=tests.absent,
         )
-        moves, sure = table.pop("moves"), adjust_pvalues(table["kind"]) <= fdr
-        return pd.DataFrame(
-            table | {"kind": np.where(moves & sure if directed else sure, "varying", "constant")}
-        )
+        moves = table.pop("moves") & (adjust_pvalues(table["kind"]) <= fdr)
+        kinds = np.select([moves, table.pop("linear") > fdr], ["varying", "nonlinear"], "constant")
+        return pd.DataFrame(table | {"kind": kinds})
 
     def _source(self, movement: Movement) -> int:
         return int(movement.regressor - self.fit.design.layout[LAGS].start) % len(self.names)

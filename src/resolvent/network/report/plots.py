@@ -38,7 +38,7 @@ from .summary import arrow, course, is_sudden, largest_changes, period, ranked, 
 if TYPE_CHECKING:
     from ..answers.graphs import NetworkAnswers
 
-COLOURS = {"constant": BLUE, "varying": RED}
+COLOURS = {"constant": BLUE, "varying": RED, "nonlinear": INK}
 # Past these, arrows on a circle cannot be followed and a matrix reads better.
 MOST_NODES, MOST_ARROWS = 20, 60
 MOST_NAMED_TICKS, MOST_MAPPED_SERIES, SPREADS_SHOWN = 70, 16, 12
@@ -46,6 +46,7 @@ LINKS_SHOWN, CHANGES_SHOWN, PANELS_SHOWN = 5, 2, 6
 _KINDS = {
     "constant": "a link with no clear change",
     "varying": "a link that changes",
+    "nonlinear": "the linear part of a link that acts through a product of two series",
     "none": "no clear link, though one of the nearest",
 }
 

@@ -260,7 +260,12 @@ def _count(edges: pd.DataFrame, possible: int, kind: str) -> str:
 def _leading_links(fit: NetworkAnswers, edges: pd.DataFrame, level: float) -> list[str]:
     """A sentence on the strongest link that moves, and one on the strongest that does not."""
     sentences = []
-    for edge in edges.drop_duplicates("kind").itertuples():
+    if hidden := int((edges["kind"] == "nonlinear").sum()):
+        sentences.append(
+            f"Of these, {hidden:,} show only in a product of two series. The fit is linear, so its "
+            "coefficients and forecasts leave them out."
+        )
+    for edge in edges[edges["kind"] != "nonlinear"].drop_duplicates("kind").itertuples():
         opening = f"The strongest {edge.kind} link is {arrow(edge)}: its lag-{edge.lag} coefficient"
         curve = course(fit, fit.coefficients(level=level), edge) if edge.kind == "varying" else None
         if curve is not None and np.ptp(curve.value) > 0:
