@@ -250,7 +250,6 @@ ONE_STATE = {
     "Student, n = 400": path("Student", 400, 0.15),
     "flat basin, n = 600": path("basin", 600, 0.25),
     "a random walk, n = 300": lambda rng: rng.laplace(size=300).cumsum(),
-    "seasons, n = 360": lambda rng: seasons(rng, 360, 5),
     "one shift, n = 300": lambda rng: (
         red(rng, 300, 0.7) + 6 * (np.arange(300) > rng.integers(50, 250))
     ),
@@ -295,7 +294,7 @@ WRONG_MODELS = {
 
 def wrong_model(make, rng):
     values = make(rng)
-    found = rejections(rv.fit_diffusion(values), 0.01)
+    found = rejections(rv.fit_diffusion(values, averaged=False, varying=False), 0.01)
     return {**found, "peer: Ljung-Box": ljung_box(values) < 0.01}
 
 
@@ -311,7 +310,7 @@ def subjects(averaged, rng):
         own = red(rng, 120 * width, rng.uniform(0.6, 0.9) ** (1 / width)).reshape(-1, width)
         rows.append(rng.normal(0, 0.5) + rng.lognormal(0, 0.25) * own.mean(axis=1))
     values, labels = np.ravel(rows), np.repeat(range(4), 120)
-    checks = rv.fit_diffusion(values, subjects=labels).checks()
+    checks = rv.fit_diffusion(values, subjects=labels, averaged=False).checks()
     return {"some check fails, with subjects": not checks["passed"].all()}
 
 

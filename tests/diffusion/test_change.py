@@ -24,7 +24,7 @@ def fit_of(scenario, rng, **options):
 
 def test_a_fold_is_warned_of_and_dated():
     rng, fold = np.random.default_rng(0), Scenario("fold")
-    fits = [fit_of(fold, rng) for _ in range(20)]
+    fits = [fit_of(fold, rng, varying=False) for _ in range(20)]
     assert np.mean([fit.early_warning().pvalue < 0.05 for fit in fits]) >= 0.5
     rates = [fit.recovery_rate() for fit in fits]
     assert np.mean([covered(rate, fold.rate(rate.axes["time"])) for rate in rates]) > 0.88
@@ -33,7 +33,10 @@ def test_a_fold_is_warned_of_and_dated():
 
 def test_rivals_raise_few_alarms_and_are_named():
     rng = np.random.default_rng(0)
-    tests = {k: [fit_of(Scenario(k), rng).early_warning() for _ in range(6)] for k in KINDS[1:]}
+    tests = {
+        k: [fit_of(Scenario(k), rng, varying=False).early_warning() for _ in range(6)]
+        for k in KINDS[1:]
+    }
     assert np.mean([test.pvalue < 0.05 for own in tests.values() for test in own]) < 0.12
     for kind, cause in {"level": "a moving level", "louder": "louder noise"}.items():
         assert sum(cause in test.favoured for test in tests[kind]) >= 5
@@ -51,6 +54,10 @@ def test_a_moving_level_leaves_the_recovery_time(level):
     assert all(fit.varying for fit in fits)
     assert np.median([fit.timescales().value for fit in fits]) == pytest.approx(TIME, rel=0.15)
     assert fits[0].verdict().answer == "one state"
+    whole = np.linspace(*fits[0].domain, 400)
+    assert np.trapezoid(fits[0].stationary_density(whole).value, whole) == pytest.approx(
+        1, abs=0.02
+    )
     for row in (100, 700):
         assert fits[0].states(at=row)["centre"][0] == pytest.approx(level[row], abs=0.6)
 

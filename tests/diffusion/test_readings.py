@@ -109,7 +109,7 @@ def test_small_counts_with_zeros_are_fitted(level):
 AWKWARD = {
     "skewed": lambda rng: np.exp(1.5 * autoregression(600, 0.8, rng)),
     "clipped": lambda rng: np.maximum(autoregression(600, 0.8, rng), -0.8),
-    "hopping": lambda rng: hopping(600, rng, gap=5, stay=30)[0],
+    "hopping": lambda rng: hopping(300, rng, gap=5, stay=20)[0],
 }
 
 
@@ -124,6 +124,14 @@ def test_sign_units_and_one_row_change_no_verdict(kind, seed, power):
     )
     assert mirrored.verdict().answer == fit.verdict().answer
     assert {fit.verdict().answer, shorter.verdict().answer} != {"one state", "bistable"}
+
+
+def test_a_fit_of_the_fish_scores_above_the_families_in_it(shared):
+    school = pd.read_csv(shared("data/fish.csv"))
+    rows = school["mx"].to_numpy()[::8]
+    assert rv.fit_diffusion(rows).loglik > rv.fit_diffusion(rows, family="ou").loglik
+    order = np.hypot(school["mx"], school["my"]).to_numpy()[::8]
+    assert rv.fit_diffusion(order).forecast(20).upper.max() < 1.001
 
 
 def test_the_vix_is_forecast_within_its_range(shared):

@@ -104,7 +104,9 @@ class DiffusionFit(DiffusionAnswers, Fit):
         """The drift, the record, σ, the density, the potential and the residuals."""
         from .report.plots import fit_panels
 
-        return change_panels(self, level) + fit_panels(self.now, self.now._residuals.scores, level)
+        return change_panels(self, level) + fit_panels(
+            self.now, self.now._residuals.scores, level, record=not self.varying
+        )
 
     def call(self) -> str:
         """The Python call that makes this fit again; `Ellipsis` stands for what only you have."""

@@ -1,6 +1,7 @@
 """`fit_diffusion`: from the user's data and options to a fit."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import DataError
+from ..core.errors import ConvergenceError, DataError
 from ..core.options import check_choice
 from ..core.threads import one_blas_thread
 from ..core.types import FloatArray, Seed
 from ..core.words import counted
+from ..regression.scoring import stalled
 from .estimators.family_fit import fit_family, read_family
 from .estimators.free_fit import fit_free
 from .estimators.inputs import read_options, read_series
@@ -22,7 +24,7 @@ from .estimators.spectral import fit_spectral
 from .estimators.subjects import fit_across_subjects
 from .estimators.trends import Trends, find_trends
 from .fit import DiffusionFit
-from .model.change import Change
+from .model.change import Change, Terms
 from .model.law import Law
 from .model.warp import Warp
 from .observation.censoring import censored_ends
@@ -119,24 +121,43 @@ def fit_diffusion(
     trends = _trends(
         working, varying, plain=plain, free=not (family or options.sigma or options.domain)
     )
+    sign = -1 if turned else 1
     if trends:
-        working = replace(trends.rest, forcing=Course.of(series).places)
-        options = replace(options, terms=trends.terms)
-    if subjects is not None:
+        rest = replace(trends.rest, forcing=Course.of(series).places)
+        law, terms = _changing(
+            rest, replace(options, terms=trends.terms), family, sure=varying != "auto"
+        )
+        change = Change.of(law, terms, trends.level, sign) if terms.design.width else None
+    elif subjects is not None:
         if estimator is not _point_estimate:
             raise DataError(f"method={method!r} takes no subjects. Use the default method.")
         fit = partial(_likeliest, options=options, family=family, rng=None)
-        law = fit_across_subjects(fit, working)
+        law, change = fit_across_subjects(fit, working), None
     else:
-        law = estimator(working, options, family, rng)
-    change = Change.of(law, trends.terms, trends.level, -1 if turned else 1) if trends else None
+        law, change = estimator(working, options, family, rng), None
     if change:
         law = change.law_at(Course.of(series).places[-1], series.ticks()[-1])
     elif turned:
         law = law.mirrored()
-    return DiffusionFit(
-        law=law.unwarped(warp, float(series.quantiles((0.5,))[0])), series=series, change=change
-    )
+    law = law.unwarped(warp, float(series.quantiles((0.5,))[0]))
+    return DiffusionFit(law=law, series=series, change=change)
+
+
+def _changing(
+    series: Series, options: Options, family: str | Family | None, *, sure: bool
+) -> tuple[Law, Terms]:
+    """The fit, and its terms. Unless a change is `sure`, σ and the pull move only if that pays.
+
+    They are fitted by a Gaussian filter, which may lose more in a bent law than they gain.
+    """
+    terms, fits = options.terms, []
+    rivals = [terms] if sure or terms.tilt else [terms, replace(terms, speed=0, noise=0)]
+    for own in dict.fromkeys(rivals):
+        with suppress(ConvergenceError):
+            fits.append((_likeliest(series, replace(options, terms=own), family, None), own))
+    if not fits:
+        raise stalled()
+    return max(fits, key=lambda fit: (fit[0].loglik or 0) - fit[1].knob_count)
 
 
 def _trends(series: Series, varying: str | bool, *, plain: bool, free: bool) -> Trends | None:

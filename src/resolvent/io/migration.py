@@ -39,6 +39,10 @@ def _diffusion(state: State) -> State:
         "walls": tuple(law["walls"]),
         "estimates": {name: tuple(pair) for name, pair in law["estimates"].items()},
     }
+    if law["jump_share"]:  # their law was a fixed guard, so their size is that of the largest moves
+        moves = np.sort(np.abs(np.diff(series.values))[np.isfinite(series.intervals[1:])])
+        largest = moves[-max(round(law["jump_share"] * len(moves)), 1) :]
+        law["jump_scale"] = float(np.hypot.reduce(largest) / np.sqrt(len(largest)))
     return {"law": with_allowances(Law(**law), series), "series": series}
 
 

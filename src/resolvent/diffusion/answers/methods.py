@@ -71,6 +71,7 @@ class DiffusionAnswers:
     series: Series
     change: Change | None = None
     knobs: FloatArray | None = None
+    reach: tuple[float, float] | None = None  # of the whole record, where curves may be asked for
 
     @property
     def varying(self) -> bool:
@@ -80,7 +81,9 @@ class DiffusionAnswers:
     @property
     def domain(self) -> tuple[float, float]:
         """The fitted range: the walls that were given, or else a little beyond the data."""
-        return self.law.domain
+        seen = (self.series.values.min(), self.series.values.max()) if self.change else self.reach
+        ends = [*self.law.domain, *(seen or ())]
+        return float(min(ends)), float(max(ends))
 
     @cached_property
     def model(self) -> Diffusion:
@@ -199,8 +202,8 @@ class DiffusionAnswers:
     ) -> Estimate:
         """The mean time from `start` until the state first reaches `target`."""
         own = self._at(at)
-        starts = states_within(start, own.domain, "start")
-        end = one_state(target, own.domain, "target")
+        starts = states_within(start, own.law.domain, "start")
+        end = one_state(target, own.law.domain, "target")
         check_limit(starts.size, MOST_POINTS, "starts", "Ask for fewer, and interpolate.")
         times = partial(own._answers.log_passage, starts=starts.ravel(), target=end)
         found = time_band(own.law, times, level=level, simultaneous=simultaneous)
@@ -390,7 +393,10 @@ class DiffusionAnswers:
             knobs[[0, 2]] /= own[[0, 2]]
             knobs[1] -= knobs[0] * own[1]
         return DiffusionAnswers(
-            law=law, series=replace(series, values=warp.back(values)), knobs=knobs
+            law=law,
+            series=replace(series, values=warp.back(values)),
+            knobs=knobs,
+            reach=self.domain,
         )
 
     @cached_property

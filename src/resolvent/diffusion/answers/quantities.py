@@ -16,6 +16,7 @@ from ..transition.axis import Axis
 from ..transition.generator import Generator, nudges
 from ..transition.grid import Grid
 from ..transition.integrals import (
+    LARGEST_LOG,
     Curve,
     gauss_points,
     log_masses,
@@ -106,8 +107,10 @@ class Answers:
     def log_density(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """The log stationary density."""
         if self.chain:
-            return self.chain.log_density(parameters, at)
-        return self._between_nodes(self.log_curves(parameters, self.x)[0], at)
+            logs = self.chain.log_density(parameters, at)
+        else:
+            logs = self._between_nodes(self.log_curves(parameters, self.x)[0], at)
+        return np.where((at < self.law.domain[0]) | (at > self.law.domain[1]), -LARGEST_LOG, logs)
 
     def potential(self, at: FloatArray, parameters: FloatArray) -> FloatArray:
         """``-∫b``, from the node at which the estimate's own potential is lowest."""
@@ -118,7 +121,9 @@ class Answers:
             )
         lowest = running_integral(self.x, self.law.drift(self.x)).argmax()
         curves = -running_integral(self.x, self.law.drift(self.x, parameters))
-        return self._between_nodes(curves - curves[:, [lowest]], at)
+        inside = np.clip(at, *self.law.domain)  # beyond it the drift is a line
+        beyond = (at - inside) * self.law.drift(at / 2 + inside / 2, parameters)
+        return np.asarray(self._between_nodes(curves - curves[:, [lowest]], at) - beyond)
 
     def log_passage(self, parameters: FloatArray, starts: FloatArray, target: float) -> FloatArray:
         """The log mean time from each start to `target`; 0 stands in where they are equal."""

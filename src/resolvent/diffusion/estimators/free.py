@@ -55,6 +55,7 @@ def spline_form(problem: Problem, *, known_drift: Function | None = None) -> Spl
     """Splines for whichever of the drift and σ is not known."""
     pilot, count = problem.pilot, problem.steps.weight.sum()
     count *= min(pilot.share, 1) ** 2  # rows that are mostly error show less detail
+    count *= not problem.terms.knob_count  # and so does the Gaussian filter
     knots = int(np.clip(4 + 2.4 * count**0.25, 10, 40))
     place_knots = _knot_placer(problem)
     basis = SplineBasis(place_knots(knots))

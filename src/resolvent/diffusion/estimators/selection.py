@@ -28,6 +28,7 @@ KNOB_PRECISION = 0.1  # and on each parameter of a change
 _SUBSTEP = 0.3  # of the pilot's relaxation time, which averaging lengthens
 _TOLERANCE = 0.4  # standard errors, which leave under 0.1 of log-likelihood
 _ROUGH = 2.0  # standard errors, within which the quadratic gives a maximum's height
+_GAUSSIAN_LOSS = 0.015  # of log-likelihood a row, which a Gaussian filter may lose in a bent drift
 _BENT = 0.15  # the spread of the drift's slope, per step, from which a Gaussian filter may mislead
 # Prior precisions of a change of slope between knots: in the drift's usual size, and in log σ.
 _DRIFT_STIFFNESS, _SIGMA_STIFFNESS = 0.5, 100.0
@@ -205,7 +206,9 @@ def choose_reading(
             for one in sorted(fits, key=worth)
             if one.hidden
         }
-        if len(kinds) > 1 and max(fits, key=worth).memory:
+        worths = sorted(map(worth, kinds.values()))
+        close = len(kinds) > 1 and worths[-1] - worths[-2] < _GAUSSIAN_LOSS * len(rows.values)
+        if close and max(fits, key=worth).memory:
             with suppress(ConvergenceError):
                 heights = {one: sketch.exact_height(rows, one, fits[one]) for one in kinds.values()}
     best, unseen = max(heights, key=worth), 0.0

@@ -15,6 +15,7 @@ _SAMPLED = 5000
 _LEAST_GAIN = 0.1  # in log-likelihood a step; below it, a spline for σ does as well
 _LEAST_SKEW = 2.0  # the reach of the values above their median, over their reach below it
 _OFFSETS = np.geomspace(1e-3, 1, 7)  # over the median size
+_ONE = 1.001  # a share that was worked out from rounded numbers may pass 1
 _CIRCLES = (2 * np.pi, 360.0)
 
 
@@ -22,7 +23,7 @@ def natural_bounds(values: FloatArray) -> FloatArray:
     """0 for values of one sign, and 1 (or -1) as well if none goes beyond it."""
     lowest, highest = values.min(), values.max()
     if lowest >= 0:
-        return np.array([0, 1 if highest <= 1 else np.inf])
+        return np.array([0, max(highest, 1) if highest <= _ONE else np.inf])
     return -natural_bounds(-values)[::-1] if highest <= 0 else np.array([-np.inf, np.inf])
 
 

@@ -78,8 +78,8 @@ class Screen:
         return float(np.sqrt(np.clip((self.size + 1.96 * self.se) / self.gain, 0, 1)))
 
     def faint_averaging(self) -> float:
-        """As the size of a negative error, the averaging that a negative `size` hints at."""
-        return float(np.sqrt(np.clip(-2 * self.size / self.gain, 0, 1)))
+        """As the size of a negative error, the averaging hinted at by a `size` below `-se`."""
+        return float(np.sqrt(np.clip(-2 * (self.size + self.se) / self.gain, 0, 1)))
 
 
 def real_share(values: FloatArray, intervals: FloatArray, screen: Screen) -> float:

@@ -33,10 +33,12 @@ _MOST_POINTS = 6000  # of the record; more would not show, and would swell a pag
 _LAGS = 20
 
 
-def fit_panels(fit: DiffusionAnswers, residuals: FloatArray, level: float) -> list[Panel]:
+def fit_panels(
+    fit: DiffusionAnswers, residuals: FloatArray, level: float, *, record: bool
+) -> list[Panel]:
     """The drift, the record, σ, the density and the potential; for a page, the residuals too."""
     drift, sigma = fit.drift(level=level), fit.sigma(level=level)
-    return [
+    panels = [
         Panel(
             "The average push at each value. A stable zero is one that the series is pulled to.",
             partial(_draw_drift, fit, drift),
@@ -68,6 +70,7 @@ def fit_panels(fit: DiffusionAnswers, residuals: FloatArray, level: float) -> li
             detail=True,
         ),
     ]
+    return [panel for panel in panels if record or not panel.wide]
 
 
 def _draw_drift(fit: DiffusionAnswers, drift: Estimate, ax: Axes) -> None:

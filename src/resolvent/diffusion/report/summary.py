@@ -252,7 +252,10 @@ def _notes(fit: DiffusionAnswers, level: float) -> list[str]:
     if law.family and fit.aic is not None:
         notes.append(f"Log-likelihood {fit.loglik:,.1f}, AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}.")
     if MIGRATED in law.posterior.route:
-        notes.append("It was saved in format 1, so its bands' allowances were worked out again.")
+        notes.append(
+            "It was saved in format 1, so its bands' allowances were worked out again"
+            f"{', and the size of its jumps' * bool(law.jump_share)}."
+        )
     if law.effective_draws is not None:
         notes.append(f"The draws are worth {law.effective_draws:,.0f} independent ones.")
     return notes
