@@ -9,7 +9,7 @@ from ...core.types import FloatArray, IntArray
 from ...regression import terms
 from ...regression.posterior import Posterior, covariance_factor
 from ...regression.quadratic import Quadratic, solve
-from ...regression.smoothing import PenalisedFit, choose_smoothing
+from ...regression.smoothing import PenalisedFit, choose_smoothing, solve_penalised
 from .basis import FEW_TERMS, combine
 from .courses import are_changes, profiles
 from .design import Design
@@ -17,6 +17,7 @@ from .directions import solve_gram
 from .episodes import NEVER
 from .movements import Movement, surest
 from .scores import Scanner, Scores
+from .shrinkage import STRENGTHS
 
 _MOST_ROUNDS = 8  # each adds at most one movement to each equation
 _MOST_VARYING_TERMS = 200  # in one equation; and at most half its spare rows
@@ -111,6 +112,20 @@ class Equations:
         constants, moving = slice(count), slice(count, None)
         marginal = whole.marginal(moving)
         tuned = choose_smoothing(marginal, varying.penalties, tolerance=0.1)
+        if design.emphasis is not None:
+            # A square's level and slopes stand in for each other, so neither is let go rigid.
+            loosest = (
+                np.array(
+                    [
+                        weights @ design.bins.sums(design.regressors[:, one.regressor] ** 2)
+                        for one in movements
+                    ]
+                )
+                / STRENGTHS[1]
+            )
+            tuned = solve_penalised(
+                marginal, varying.penalties, np.minimum(tuned.smoothing, loosest)
+            )
         gram[moving, moving] += np.diag(tuned.precision)
         given = solve(
             gram[moving, moving], np.column_stack([right[moving], gram[moving, constants]])
@@ -166,7 +181,7 @@ class Equations:
             entry = one.regressor, one.target
             self.evidence[entry] = max(self.evidence[entry], one.evidence)
 
-    def _adopt(self, *new: Movement, least: float = -np.inf) -> bool:
+    def _adopt(self, *new: Movement, least: float = 0) -> bool:
         """Add movements to one equation, if it has room and they gain `least` in log evidence."""
         target, design = new[0].target, self.design
         old = self.movements[target]
@@ -176,7 +191,7 @@ class Equations:
         if sum(len(one.penalty) for one in movements) > room:
             return False
         equation = self._equation(target, movements)
-        if equation.evidence - self.each[target].evidence < max(least, 0):
+        if equation.evidence - self.each[target].evidence < least:
             return False
         self.movements[target], self.each[target] = movements, equation
         self._solve(target)
@@ -196,11 +211,13 @@ class Equations:
     def _search_slight(self, batches: list[Scores]) -> None:
         """Many coefficients may each move too little to show alone. Then all get a few terms."""
         logs = sum(one.courses.slight_evidence(one.values).sum(axis=(0, 1)) for one in batches)
-        if np.max(logs) < _SLIGHT_EVIDENCE:
+        if np.max(logs) < _SLIGHT_EVIDENCE and self.design.emphasis is None:
             return
         penalty, edges = 1 / profiles(FEW_TERMS)[0], np.array([[0.5, 0.1, 0.3], NEVER])
         for target, columns in enumerate(self.design.columns):
-            still = set(columns[1:].tolist()) - {one.regressor for one in self.movements[target]}
+            still = set(columns[self.design.emphasis is None :].tolist()) - {
+                one.regressor for one in self.movements[target]
+            }
             slight = [
                 Movement(
                     regressor=regressor,
@@ -216,4 +233,4 @@ class Equations:
                 if regressor in still
             ]
             if slight:
-                self._adopt(*slight)
+                self._adopt(*slight, least=0 if self.design.emphasis is None else -np.inf)

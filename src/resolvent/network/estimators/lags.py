@@ -12,12 +12,13 @@ from .shrinkage import group_evidence, slab_odds
 from .smoother import common_weights, floored
 
 MOST_LAGS = 12
-_ROWS_A_REGRESSOR = 4
+_ROWS_A_REGRESSOR, _AMPLE_ROWS = 4, 25
 _MOST_COLUMNS, _MOST_ENTRIES = 800, 2e7  # of the lags of all series, and of all the Gram matrices
 _MOST_CYCLE_LAGS, _LEAST_CYCLES, _FALSE_CYCLE_RATE = 26, 3, 0.002
 # Centring and differences between subjects look like slight memory, which a large sample would
 # find. So a lag must show in this many subjects, and must not cost a diary many of its rows.
 JUDGED_SUBJECTS, _ROWS_KEPT_OF_SUBJECTS = 10, 0.85
+_CLEAR = 2.0  # standard errors
 _USUAL_WORK = 3e8
 _LOG_ODDS = 1.0  # against each further lag
 _MOVING_LAGS = 3  # at which a link is also looked for that has a mean of zero
@@ -52,6 +53,13 @@ def choose_lags(normalised: Normalised, most: int, *, own: bool) -> Order:
         depth = 1 + _best(search.link_evidence(lags, max(depths)))
     if depth > 1:
         lags = depth + _best(search.own_evidence(depth)) if depth < reach else depth
+    # Where most series have a second lag, so may their links: the two can cancel, and show little.
+    if (
+        lags > depth == 1
+        and search.common_second_lag
+        and 2 * p * _AMPLE_ROWS <= normalised.usable(2)
+    ):
+        depth = 2
     if own:
         cycle = (
             _half_cycle(normalised, Order(lags, depth))
@@ -90,6 +98,7 @@ class _Search:
 
     def __init__(self, design: Design) -> None:
         self._p, self._lags, rows = design.series, design.lags, len(design)
+        self.common_second_lag = False  # `own_evidence` finds out
         self._share = min(JUDGED_SUBJECTS / (design.subjects.max() + 1), 1)
         self._memory, both = design.memory, np.vstack([design.past.T, design.targets.T]).T
         if design.subjects.any():
@@ -152,6 +161,12 @@ class _Search:
             tested, targets
         ]
         squares *= self._share
+        if (
+            before == 1
+            and tested.shape[2] == 1
+            and np.array_equal(tested[:, 0, 0], self._own[:, 1])
+        ):
+            self.common_second_lag = bool(np.mean(squares[:, 0] > _CLEAR**2) > 0.5)
         odds = slab_odds(squares.swapaxes(0, 1).reshape(lags, -1))
         if (near := _MOVING_LAGS - before) > 0:
             # Each lag is freed of the one before it, whose movement would otherwise show here too.

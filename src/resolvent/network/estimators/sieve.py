@@ -8,8 +8,8 @@ from scipy.special import fdtrc
 from ...core.types import FloatArray
 from ...regression.posterior import Posterior
 from ...stats.multiple_testing import adjust_pvalues
-from ..model.local import diagonal
-from .bias import score_bias
+from ..model.local import correlation, diagonal
+from .bias import endogeneity, score_bias
 from .constants import Links, absence_pvalues
 from .design import LAGS, Design, as_links
 from .directions import level_directions, solve_gram
@@ -29,6 +29,7 @@ def fit_sieve(given: Design) -> Expansion:
     equations = Equations(design, design.shared, list(design.columns[:, len(design.shared) :]))
     equations.search()
     excess = _excess(design, equations.shocks, equations.variances)
+    excess[design.layout[LAGS]] *= _unit_root_excess(design, equations.shocks)
     links = Links(
         design,
         np.array([one.likelihood.information for one in equations.each]),
@@ -81,6 +82,16 @@ def _excess(design: Design, shocks: FloatArray, variances: FloatArray) -> FloatA
     squares = np.square(columns, out=columns).T
     found = squares @ (shocks * weights) ** 2 / (squares @ weights + 1e-300)
     return np.maximum(found, LEAST_SANDWICH)
+
+
+def _unit_root_excess(design: Design, shocks: FloatArray) -> FloatArray:
+    """Recentring takes out the first order of the bias, and near a unit root its square is left.
+
+    That reaches a link as far as the two series' shocks are correlated (Stambaugh 1999).
+    """
+    first_order = endogeneity(design, roomy=False)[design.layout[LAGS]] - 1
+    shared = np.abs(correlation(shocks.T @ shocks + 1e-9 * np.eye(design.series)))
+    return np.asarray(1 + np.tile(shared, (design.lags, 1)) * first_order**2)
 
 
 def _pulls(
