@@ -281,9 +281,9 @@ def many_people():
 
 
 def compare():
-    yield from graphs()
+    yield from sorted(graphs(), key=lambda row: row.job)
     yield from log_scores()
-    yield from many_people()
+    yield from sorted(many_people(), key=lambda row: row.job, reverse=True)
     yield from open_case()
     yield from dense_truth()
     yield from fifty_series()

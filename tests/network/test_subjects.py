@@ -158,6 +158,8 @@ def test_questions_about_subjects_need_them(diary):
         rv.fit_network(diary, groups="group")
     with pytest.raises(rv.DataError, match="no subjects"):
         rv.fit_network(diary[["item0", "item1"]]).heterogeneity()
+    with pytest.raises(rv.DataError, match="Subject 1 has more than one row for day 2, prompt 1"):
+        rv.fit_network(pd.concat([diary, diary[30:31]]), subjects="person")
     with pytest.raises(rv.DataError, match="Subject 0 has"):
         rv.fit_network(diary, subjects="person", method="kernel")
 

@@ -158,10 +158,24 @@ def with_subjects(data: Any, runs: dict[str, Any], exog: Any) -> Diary:
         frame, exog = frame[kept], exog[kept] if by_row else exog
         present = np.unique(codes[kept & (codes >= 0)])
         panel = Panel(*(tuple(part[one] for one in present) if part else () for part in panel))
+    if "times" in labels:
+        _refuse_repeats({role: one[kept] for role, one in labels.items()})
     lost = int(np.sum(unplaced & ~blank))
     notes += [f"Left out, for want of a prompt: {counted(lost, 'row')} with answers."] * bool(lost)
     left_out = tuple(name for name in fixed if groups is None or name != groups.name)
     return Diary(frame, runs, exog, panel, left_out, tuple(notes))
+
+
+def _refuse_repeats(labels: "dict[str, pd.Index[Any]]") -> None:
+    table = pd.DataFrame({role: one.to_numpy() for role, one in labels.items()}).dropna()
+    if "segments" in labels and (repeated := table[table.duplicated()]).size:
+        row = repeated.astype(object).iloc[0]
+        raise DataError(
+            f"Subject {label(row['subjects'])} has more than one row for "
+            f"{labels['segments'].name or 'segment'} {label(row['segments'])}, "
+            f"{labels['times'].name or 'time'} {label(row['times'])}. Drop the repeated rows, or "
+            "fit each period of the study on its own."
+        )
 
 
 def _labels(frame: pd.DataFrame, given: Any, role: str) -> "pd.Index[Any]":
