@@ -124,6 +124,7 @@ FEATURES = [
     on_fit("curves forecast, 7 steps", lambda fit: fit.forecast(7, simultaneous=True)),
     on_fit("curves forecast, half seen", lambda fit: fit.forecast(2, seen=np.zeros(24))),
     on_fit("curves peak and total", lambda fit: (fit.peak(), fit.total())),
+    on_fit("curves, 99 quantiles", lambda fit: fit.quantiles(np.arange(1, 100) / 100)),
     on_fit("curves peak_time", lambda fit: fit.peak_time()),
     on_fit("curves, 1,000 scenarios", lambda fit: fit.scenarios(1000, rng=0)),
     on_fit("curves expected", lambda fit: fit.expected(simultaneous=True)),
