@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,8 @@ def updated(
         parts += [Part(keys, list) for keys in bundles({k: 1 for k in held if k not in sent})]
         has_newcomers = any(key not in held or isinstance(held[key], Waiting) for key in sent)
         if has_newcomers and like is None and "like" not in getattr(job.start, "keywords", ()):
-            job = replace(job, prior=_prior(fits))
+            (prior,) = _each(fits, [list(fits)[:: len(fits) // _LENDERS + 1]], _prior)
+            job = replace(job, prior=prior)
         tasks = [
             Task(one.keys, (one.source, {k: held[k] for k in one.keys if k in held}))
             for one in parts
@@ -74,31 +75,51 @@ def updated(
     return _batch_of(fits, {site.key: site for site in sites}), {s.key: s.answer for s in sites}
 
 
+class Template(NamedTuple):
+    """How a fleet was fitted: the call, a file's origin, and the names of a fit's columns."""
+
+    start: Callable[..., CurveFit]
+    origin: dict[str, Any]
+    name: str
+    covariates: list[Hashable]
+
+
+def template_of(fits: Batch) -> Template:
+    """That of the first sound fit. A worker opens it, so that this process holds no history."""
+    found: Template | DataError = DataError("The batch has no fit. Make one with fit_many first.")
+    for key in islice(fits, _LENDERS):
+        (found,) = _each(fits, [[key]], _template)
+        if isinstance(found, Template):
+            return found
+    raise found  # type: ignore[misc]
+
+
+def _template(fits: Mapping[Hashable, Any]) -> Template | DataError:
+    (stored,) = fits.values()
+    try:
+        moment_of(model := opened(stored))
+    except DataError as error:
+        return error
+    is_saved = isinstance(stored, Stored) and not stored.pickled
+    origin = read_heading(stored.now().path)[1] if is_saved else {}
+    origin.pop("rows", None)
+    return Template(starter(model), origin, model.name, list(model._table.covariates))
+
+
 def _upkeep(fits: Batch, like: Any, question: Callable[[CurveFit], Any] | None) -> Upkeep:
-    """New sites are fitted as the first sound one was."""
-    for stored in fits._fits.values():
-        try:
-            moment_of(model := opened(stored))
-        except DataError:
-            if isinstance(stored, Stored) and len(fits) > 1 and fits._function == "fit_curves":
-                continue
-            raise
-        origin = read_heading(stored.now().path)[1] if fits._folder else {}
-        start = starter(model) if like is None else partial(starter(model), like=prior_of(like))
-        origin = {name: one for name, one in origin.items() if name not in (KEY, MARK, "rows")}
-        return Upkeep(
-            start=start, prior=None, folder=fits._folder, origin=origin, question=question
-        )
-    raise DataError("The batch has no fit to update. Fit the whole record with fit_many first.")
+    start, origin, *_ = template_of(fits)
+    return Upkeep(
+        start=start if like is None else partial(start, like=prior_of(like)),
+        prior=None,
+        folder=fits._folder,
+        origin={name: one for name, one in origin.items() if name not in (KEY, MARK)},
+        question=question,
+    )
 
 
-def _prior(fits: Batch) -> Any:
-    lenders = []
-    for key in list(fits)[:: len(fits) // _LENDERS + 1]:
-        try:
-            lenders.append(fits[key])
-        except DataError:
-            continue
+def _prior(fits: Mapping[Hashable, Any]) -> Any:
+    """From those of `fits` that open and are on the first one's grid; None if they cannot lend."""
+    lenders = [one for one in _answers(lambda fit: fit, fits).values() if isinstance(one, CurveFit)]
     alike = [one for one in lenders if one._table.grid.labels.equals(lenders[0]._table.grid.labels)]
     return prior_of(alike) if alike and alike[0]._forecaster.settings.is_default else None
 
@@ -141,14 +162,13 @@ def _client(fits: Batch) -> Any:
 
 
 def _each(
-    fits: Batch, keys: Iterable[Hashable], call: Callable[[Mapping[Hashable, Any]], Any]
+    fits: Batch, parts: Iterable[list[Hashable]], call: Callable[[Mapping[Hashable, Any]], Any]
 ) -> Iterator[Any]:
-    """`call` on the fits of a few of `keys` at a time, wherever the batch runs."""
+    """`call` on the fits of each of the `parts`, wherever the batch runs."""
 
     def lost(task: Task) -> NoReturn:
         raise DataError(f"For {listed(task.keys)}: {DIED}")
 
-    parts = bundles(dict.fromkeys(keys, 1))
     tasks = [Task(some, ({key: fits._fits[key] for key in some},)) for some in parts]
     with connected(_client(fits)) as cluster:
         yield from run_tasks(call, tasks, cluster, lost=lost)
@@ -167,7 +187,10 @@ def _answers(question: Callable[[Any], Any], fits: Mapping[Hashable, Any]) -> An
 
 def _ask(fits: Batch, keys: Iterable[Hashable], question: Callable[[Any], Any]) -> Answers:
     return dict(
-        chain.from_iterable(x.items() for x in _each(fits, keys, partial(_answers, question)))
+        chain.from_iterable(
+            x.items()
+            for x in _each(fits, bundles(dict.fromkeys(keys, 1)), partial(_answers, question))
+        )
     )
 
 
@@ -273,7 +296,10 @@ def summed(fits: Batch, keys: Iterable[Hashable] | None) -> Any:
 
 
 def _gather(fits: Batch, keys: list[Hashable], moment: float | None, steps: int | None) -> Share:
-    return reduce(operator.add, _each(fits, keys, partial(_share, moment, steps)))  # type: ignore[no-any-return]
+    shares: Iterator[Share] = _each(
+        fits, bundles(dict.fromkeys(keys, 1)), partial(_share, moment, steps)
+    )
+    return reduce(operator.add, shares)
 
 
 def _share(moment: float | None, steps: int | None, fits: Mapping[Hashable, Any]) -> Share:

@@ -18,7 +18,7 @@ from .job import Job, Origin, Outcome
 from .parts import cut_into_parts
 from .result import Batch
 from .runners import DIED, Task, connected, run_tasks
-from .saved import scan
+from .saved import Contents, scan
 
 
 def fit_many(
@@ -130,9 +130,13 @@ def fitted(
         )
 
 
-def open_batch(path: FilePath, *, client: Any = None, kind: str | None = None) -> Batch:
-    """The fits in a batch's folder, which must be of one analysis or have one of this `kind`."""
-    found = scan(path, client=client, kind=kind)
+def open_batch(path: FilePath) -> Batch:
+    """The fits in a batch's folder, which must be of one analysis."""
+    return batch_of(scan(path), None)
+
+
+def batch_of(found: Contents, client: Any) -> Batch:
+    """The batch of what a folder holds, whose work runs on `client`."""
     return Batch(
         found.fits,
         found.failures,

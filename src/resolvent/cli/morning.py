@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..batch.fleet import forecaster, long_table, updated
-from ..batch.folder import Scratch
+from ..batch.fleet import Template, forecaster, long_table, template_of, updated
+from ..batch.many import batch_of
 from ..batch.result import SHOWN, Batch
 from ..batch.saved import scan
 from ..batch.upkeep import Added, Origin, Upkeep
@@ -19,7 +19,7 @@ from ..core.fit import Result
 from ..core.summary import Summary
 from ..core.words import counted, label, percent
 from ..curves import CurveFit
-from ..io.loading import read_heading
+from ..io.loading import KEY
 from ..io.sources import open_sheet
 from .interrupt import stop_tidily
 from .options import Output, Source
@@ -55,28 +55,16 @@ def morning(
     check_paths(output := replace(output, save=None), source.file)
     question = forecaster(steps, output.level, quantiles or ())
     found = scan(folder, client=source.scheduler, kind="curves")
-    saved = read_heading(next(iter(found.fits.values())).path)[1]
-    source = read_as_before(replace(source, by=source.by or str(found.by)), saved, folder)
-    model = next(iter(found.fits.values())).open()
-    exog = saved.get("exog") or [x for x in model._table.covariates if isinstance(x, str)]
+    model = template_of(batch_of(found, source.scheduler))
+    source = read_as_before(replace(source, by=source.by or str(found.by)), model.origin, folder)
     groups = Regions.saved(found.folder, regions)
-    selection, faults = _sound_rows(source, saved, exog, model, groups)
+    selection, faults = _sound_rows(source, model, groups)
     frame = selection.frame
-    if "key" not in saved:  # a name shows only some of a key
+    if KEY not in model.origin:  # a file's name shows only some of its key
         found = scan(
             folder, client=source.scheduler, kind="curves", keys=frame[selection.by].unique()
         )
-    fits = Batch(
-        found.fits,
-        found.failures,
-        by=selection.by,
-        function="fit_curves",
-        options={},
-        scratch=Scratch(),
-        client=source.scheduler,
-        folder=found.folder,
-        waiting=found.waiting,
-    )
+    fits = batch_of(replace(found, by=selection.by), source.scheduler)
     blank = replace(
         selection,
         by=None,
@@ -108,9 +96,11 @@ def morning(
 
 
 def _sound_rows(
-    source: Source, saved: Mapping[str, Any], exog: Sequence[str], model: CurveFit, groups: Regions
+    source: Source, model: Template, groups: Regions
 ) -> tuple[Selection, dict[Hashable, str]]:
     """The file without the series whose cells cannot be read, and why each of those cannot."""
+    saved = model.origin
+    exog = saved.get("exog") or [name for name in model.covariates if isinstance(name, str)]
     sheet = open_sheet(
         source.file, sheet=source.sheet, separator=source.separator, header=source.header
     )
@@ -118,7 +108,7 @@ def _sound_rows(
     def select(cells: pd.DataFrame) -> Selection:
         read = groups.set_aside(select_from_sheet(replace(sheet, cells=cells), source))
         selection = like_before(read, columns=saved.get("columns", ()), exog=exog)
-        refuse_other_series(read, selection, saved, model)
+        refuse_other_series(read, selection, saved, model.name)
         selection.frame  # noqa: B018, as it refuses a faulty cell
         return selection
 

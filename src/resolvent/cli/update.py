@@ -50,7 +50,7 @@ def update(path: str, source: Source, output: Output, exog: Sequence[str], **ahe
     read = select_from_file(read_as_before(source, saved, path))
     exog = exog or saved.get("exog") or _columns_for_covariates(read, earlier)
     selection = like_before(read, columns=saved.get("columns", ()), exog=exog)
-    refuse_other_series(read, selection, saved, earlier)
+    refuse_other_series(read, selection, saved, earlier.name if earlier else None)
 
     origin, notes = origin_of(read, selection) | saved, list(selection.notes)
     if earlier is None:
@@ -81,12 +81,12 @@ def _columns_for_covariates(read: Selection, earlier: CurveFit | None) -> list[s
 
 
 def refuse_other_series(
-    read: Selection, selection: Selection, saved: Mapping[str, Any], earlier: CurveFit | None
+    read: Selection, selection: Selection, saved: Mapping[str, Any], name: str | None
 ) -> None:
     """By the names of the columns of values. Those of a curve's points are checked later."""
     old, new = saved.get("spread"), spread_columns(read, selection)
     if not (old and new):
-        old, new = saved.get("columns", [earlier.name] if earlier else []), selection.values
+        old, new = saved.get("columns", [name] if name else []), selection.values
         if len(old) > 1 or len(new) > 1:
             return
         if "columns" not in saved:  # the fit's own name may tell of its transform
