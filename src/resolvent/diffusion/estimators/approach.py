@@ -176,8 +176,11 @@ def analyse_approach(series: Series, centres: FloatArray, averaged: float) -> Ap
 
 
 def _rates(sketch: Sketch, accounts: list[Account], states: FloatArray) -> FloatArray:
-    """Draws of the rate at both ends, from each account in proportion to its likelihood."""
-    worths = np.array([one.worth for one in accounts])
+    """Draws of the rate at both ends, from each account in proportion to its likelihood.
+
+    A rival pays only one unit here: a band must allow for what a test need not believe.
+    """
+    worths = np.array([height(one.optimum) - bool(one.rival.price) for one in accounts])
     shares = np.cumsum(np.exp(worths - np.logaddexp.reduce(worths)))
     chosen = np.searchsorted(shares[:-1], (np.arange(DRAWS) + 0.5) / DRAWS)
     around = np.add.outer([-0.01, 0.01], states)
