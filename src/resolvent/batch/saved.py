@@ -11,12 +11,12 @@ from ..core.errors import DataError
 from ..core.types import FilePath
 from ..io.loading import ANALYSIS, BY, KEY, read_heading
 from .folder import WAITING, Stored, Waiting, by_stem, key_in_name, series_files
-from .parts import bundles
 from .runners import DIED, Task, connected, run_tasks
 
 Heading = tuple[Path, str, dict[str, Any]]  # a file, its kind, and the batch's part of its origin
 
 _DAMAGED = "damaged"
+_FILES_AT_ONCE = 128  # a heading takes far less time to read than a task does to send
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +36,10 @@ def scan(
 ) -> Contents:
     """The folder's one analysis, or its one of this `kind`. `keys` name files that hold none."""
     folder = Path(path).expanduser().resolve()
-    parts = bundles(dict.fromkeys(series_files(folder), 1))
+    every = series_files(folder)
+    parts = [
+        every[first : first + _FILES_AT_ONCE] for first in range(0, len(every), _FILES_AT_ONCE)
+    ]
     with connected(client) as cluster:
         done = run_tasks(
             _headings,
