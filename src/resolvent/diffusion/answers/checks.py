@@ -56,8 +56,8 @@ MEANINGS = {
     ),
     "halves agree": (
         "The same law holds early and late in the record.",
-        "The drift or the noise is not the same early and late in the record, so the fit is an "
-        "average over time. Let it change, with varying=True, or fit the parts separately.",
+        "The drift or the noise differs early and late in the record, beyond what the fit follows. "
+        "Fit the parts separately or, if the law was held fixed, give varying=True.",
     ),
     "no cycle": (
         "No regular cycle drives the series.",

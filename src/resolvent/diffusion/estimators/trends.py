@@ -194,8 +194,11 @@ def _slow_period(series: Series, steps: _Steps) -> float:
     peak = _LEAST_CYCLES * 4 + int(power[_LEAST_CYCLES * 4 :].argmax())
     if 2 * power[peak] < _DOMINANT * len(steps.rows) ** 2 * steps.start.var():
         return 0.0
-    gain, *beside = (_wave_gain(steps, ticks, peak / 4 + off) for off in (0, *range(3, 11)))
-    return float(4 * ticks[-1] / peak) if gain > _CLEAR_WAVE * max(np.mean(beside) / 2, 1) else 0.0
+    # Slow wandering raises the neighbours on both sides too, and a harmonic or a trend only a few.
+    sides = [peak / 4 + off for off in range(-4, 5) if off and peak / 4 + off >= 1]
+    background = np.median([_wave_gain(steps, ticks, one) for one in sides]) / (2 * np.log(2))
+    clear = _wave_gain(steps, ticks, peak / 4) > _CLEAR_WAVE * max(float(background), 1)
+    return float(4 * ticks[-1] / peak) if clear else 0.0
 
 
 def _refined(series: Series, steps: _Steps, period: float) -> float:

@@ -136,7 +136,11 @@ def _cautions(fit: DiffusionAnswers, limits: BoolArray, switches: int) -> list[s
             )
     checks = fit.checks()
     if not checks["passed"][checks["check"] == "halves agree"].all():
-        cautions.append("The law changes during the record, so this describes only its average.")
+        cautions.append(
+            "The law changes in more ways than the fit follows."
+            if fit.varying
+            else "The law changes during the record, so this describes only its average."
+        )
     if 0 < switches < _MANY_EXITS:
         cautions.append(
             f"The record has only {switches} switches, which changes in the conditions could also "
