@@ -157,10 +157,6 @@ class Design:
         placed[self.rows] = values
         return placed
 
-    def lags_of(self, source: int) -> IntArray:
-        """The regressors that are lags of one series."""
-        return self.layout.positions(LAGS)[source :: self.series]
-
     def unlinked(self) -> BoolArray:
         """(regressor, target): whether the regressor is anything but another series' past."""
         own = np.ones((self.width, self.series), dtype=bool)

@@ -94,8 +94,12 @@ def pose(
 
     def read(table: Any) -> Record:
         nonlocal left_out, wild
-        record, flags = screened(as_record(table, **roles), keep_wild=keep_wild)
-        left_out, wild = left_out + flags, wild + screened(record)[1]
+        given = as_record(table, **roles)
+        record, flags = screened(given)
+        if flags and keep_wild:
+            record, flags = screened(given, keep_wild=True)
+            wild += screened(record)[1]
+        left_out += flags
         return record
 
     if groups is None:
